@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+NAMESPACE := .cache/namespace
+FOLDERS := cli doctor teams supervisor hooks
+
+# Relay starts many short Python processes; without bytecode each one compiles its source again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-harnesses lint soak bench
+
+demo: $(READY)
+	$(BIN)/relay demo
+
+test: $(READY)
+	$(BIN)/pytest -q -n auto
+
+test-harnesses: $(READY)
+	tests/harnesses/run $(BIN)/pytest -q -n auto tests/harnesses
+
+lint: $(READY) $(NAMESPACE)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	cd $(NAMESPACE) && $(CURDIR)/$(BIN)/mypy --config-file $(CURDIR)/pyproject.toml -p relay
+	PYTHONPATH=$(NAMESPACE) $(BIN)/lint-imports
+
+soak: $(READY)
+	$(BIN)/python -m tests.soak
+
+bench: $(READY)
+	$(BIN)/python -m tests.bench
+
+$(READY): pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -r requirements-dev.txt
+	$(BIN)/pip install -q --no-deps --no-build-isolation -e .
+	touch $@
+
+# mypy and import-linter cannot follow the package-dir mapping, so they read the source through links.
+$(NAMESPACE):
+	mkdir -p $@/relay
+	for folder in $(FOLDERS); do ln -sfn ../../../$$folder $@/relay/$$folder; done

@@ -1,0 +1,1 @@
+"""Checks that a run can work, made before anything is spent."""

@@ -1,0 +1,1 @@
+"""The stop gate and the boundary guard. Standard library only."""

@@ -1,0 +1,1 @@
+"""The supervisor: it reads files, starts processes, waits, compares and adds up."""

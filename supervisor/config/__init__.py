@@ -1,0 +1,1 @@
+"""relay.json: its models, and loading it."""

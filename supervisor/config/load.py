@@ -1,0 +1,94 @@
+"""From relay.json and the command line's flags to a Config, or to an error that a person can act on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from relay.supervisor.config import models
+from relay.supervisor.config.models import VERSION, Config
+from relay.supervisor.errors import RelayError
+from relay.supervisor.store.typed import locate, read_json
+from relay.supervisor.text import one_line
+
+_SECTIONS: dict[str, type[models.Section]] = {
+    "harness": models.HarnessConfig,
+    "fallback": models.HarnessConfig,
+    "prices": models.Prices,
+    "caps": models.Caps,
+    "session": models.SessionConfig,
+    "checks": models.Check,
+    "judge": models.Judge,
+}
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """Flags, which win over the file."""
+
+    harness: str | None = None
+    model: str | None = None
+    caps: Mapping[str, float] = field(default_factory=dict)
+
+    def apply(self, config: Config) -> Config:
+        harness = config.harness.model_dump()
+        if self.harness and self.harness != config.harness.name:
+            # Another CLI has no use for this one's model, arguments, program or prices.
+            harness = {"name": self.harness, "max_turns": harness["max_turns"], "env": harness["env"]}
+        if self.model:
+            harness["model"] = self.model
+        changed = {"harness": harness, "caps": {**config.caps.model_dump(), **self.caps}}
+        return parse_config(config.model_dump(by_alias=True) | changed, "The flags")
+
+
+def config_path(root: Path) -> Path:
+    return locate(root / "relay.json")
+
+
+def load_config(root: Path) -> Config:
+    path = config_path(root)
+    if not path.exists():
+        raise RelayError(f'{path} does not exist. Run `relay init`, or `relay run "your goal"`.')
+    return parse_config(read_json(path), str(path))
+
+
+def parse_config(data: Any, source: str) -> Config:
+    if not isinstance(data, dict):
+        raise RelayError(f'{source} must hold a JSON object, such as {{"version": {VERSION}}}.')
+    version = data.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise RelayError(f"{source} has format version {version}, and this Relay reads {VERSION}. Upgrade Relay.")
+    try:
+        return Config.model_validate(data)
+    except ValidationError as error:
+        problems = [_explain(problem) for problem in error.errors()[:10]]
+        raise RelayError("\n".join(f"{source}: {problem}" for problem in problems)) from None
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    """The value is never repeated: it may be a secret."""
+    location = problem["loc"]
+    name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+    name = one_line(name, 120)
+    if problem["type"] == "extra_forbidden":
+        return f'unknown key "{name}". {_nearest_key(location)}'
+    if problem["type"] == "missing":
+        return f'"{name}" is missing. Add ' + (f'"version": {VERSION}.' if name == "version" else "it.")
+    if problem["type"] == "model_type":
+        return f'"{name}" must be an object. Write it as {{"key": value}}.'
+    message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "change it to be")
+    return f'"{name}": {message}.' if name else f"{message}."
+
+
+def _nearest_key(location: tuple[str | int, ...]) -> str:
+    *parents, key = (part for part in location if isinstance(part, str))
+    section = _SECTIONS[parents[-1]] if parents else Config
+    known = [name for name, spec in section.model_fields.items() if not spec.alias]
+    if not get_close_matches(key, known, 1):
+        homes = [name for name, other in _SECTIONS.items() if key in other.model_fields]
+        if homes or key in Config.model_fields:
+            return f'It belongs under "{homes[0]}".' if homes else "It belongs at the top level."
+    return f'Did you mean "{get_close_matches(key, known, 1, cutoff=0)[0]}"?'

@@ -1,0 +1,228 @@
+"""What relay.json may hold. The field descriptions become the published JSON Schema."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from relay.supervisor.text import parse_tokens
+
+VERSION = 1
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _amount(value: Any) -> Any:
+    if isinstance(value, str):
+        return parse_tokens(value)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _passable(value: str) -> str:
+    if re.search("[\0\ud800-\udfff]", value):
+        raise ValueError("it holds a NUL or half a surrogate pair, which no program can be given; remove it")
+    return value
+
+
+def _filled(value: str) -> str:
+    if not value.strip():
+        raise ValueError("it is blank; fill it in or remove it")
+    return value
+
+
+def _variable_name(value: str) -> str:
+    if not re.fullmatch(r"[^=\s]+", value):
+        raise ValueError("this is not a variable name; remove spaces and = from it")
+    return value
+
+
+def _inside_repository(value: str) -> str:
+    path = value.strip().replace("\\", "/").removeprefix("./")
+    if not path or ".." in path.split("/") or path.startswith(("/", "~")):
+        raise ValueError("write a path relative to the repository's root, without `..`")
+    return path
+
+
+def _shorthand(key: str) -> BeforeValidator:
+    """Lets a bare string stand for an object with that one key."""
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
+Word = Annotated[str, AfterValidator(_passable)]
+Text = Annotated[Word, AfterValidator(_filled)]
+RepositoryPath = Annotated[Text, AfterValidator(_inside_repository)]
+Seconds = Annotated[float, Field(gt=0, le=30 * 24 * 3600)]
+Count = Annotated[int, Field(ge=1, le=10**15)]
+Positive = Annotated[float, Field(gt=0, le=10**9)]
+Price = Annotated[float, Field(ge=0)]
+HarnessName = Literal["claude", "grok", "codex", "gemini", "opencode", "command", "stand-in"]
+JudgeMode = Literal["checks", "metric", "panel", "session"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", strict=True, frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ignore_letter_case(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        lowered = {_lower(key): value for key, value in data.items()}
+        if len(lowered) < len(data):
+            raise ValueError("two keys differ only in letter case; keep one")
+        return lowered
+
+
+class Prices(Section):
+    """Dollars per million tokens, used when the harness reports no dollars."""
+
+    input: Price
+    output: Price
+    cache_read: Price | None = None
+    """Null means the input price."""
+    cache_write: Price | None = None
+    """Null means the input price."""
+
+
+class HarnessConfig(Section):
+    name: Annotated[HarnessName, BeforeValidator(_lower)] = "claude"
+    """The coding CLI to run."""
+    model: Text | None = None
+    """Null leaves the choice to the CLI."""
+    max_turns: Count = 200
+    """Model requests per session."""
+    args: list[Word] = []
+    """Extra arguments for the CLI."""
+    env: dict[Annotated[Word, AfterValidator(_variable_name)], Word] = {}
+    """Extra variables for its sessions."""
+    command: Annotated[list[Word], Field(min_length=1)] | None = None
+    """The program and its arguments. For a named CLI it replaces the program found on PATH."""
+    prices: Prices | None = None
+    allow_overage: bool = False
+    """Go on when a subscription moves into paid overage, instead of waiting for its reset."""
+    fallback: list[Annotated["HarnessConfig", _shorthand("name")]] = []
+    """Harnesses to use, in order, while this one waits out a usage limit."""
+
+    @model_validator(mode="after")
+    def _is_launchable(self) -> Self:
+        if self.name == "command" and not self.command:
+            raise ValueError('the harness "command" needs a program; add "command": ["python3", "/path/agent.py"]')
+        if any(other.fallback for other in self.fallback):
+            raise ValueError("a fallback has fallbacks of its own; put them all in one list")
+        return self
+
+
+class Caps(Section):
+    """Limits on the whole run, across restarts. Null is no cap."""
+
+    rounds: Count | None = 20
+    tokens: Annotated[Count, BeforeValidator(_amount)] | None = 200_000_000
+    """The sum of input, output, cache reads and cache writes. "5M" and "200k" are accepted."""
+    usd: Positive | None = None
+    hours: Positive | None = None
+    """Awake time while Relay runs, waits included."""
+    rounds_without_promotion: Count | None = 5
+
+
+class SessionConfig(Section):
+    deadline_seconds: Seconds | None = None
+    """Null derives it from earlier sessions."""
+    idle_seconds: Seconds | None = 1800
+    """End a session that prints nothing for this long."""
+    grace_seconds: Annotated[float, Field(ge=0, le=3600)] = 10
+    """Time to exit after the result, and between the first signal and SIGKILL."""
+    backoff_seconds: Seconds = 2
+    """The first pause after a failure. It doubles with each further one."""
+    outage_seconds: Seconds | None = 12 * 3600
+    """Stop when the service has been down for this long."""
+
+
+class Check(Section):
+    command: Text
+    """A shell command. Exit 0 passes."""
+    junit: RepositoryPath | None = None
+    """The JUnit XML report that it writes. Tests are then compared one by one."""
+    timeout_seconds: Seconds | None = None
+    """Null means judge.timeout_seconds."""
+
+
+class Judge(Section):
+    mode: Annotated[JudgeMode, BeforeValidator(_lower)] | None = None
+    """Null means metric when there is a command, and panel otherwise."""
+    command: Text | None = None
+    """The metric: a shell command whose last line of output is the score."""
+    better: Annotated[Literal["lower", "higher"], BeforeValidator(_lower)] = "lower"
+    margin: Annotated[float, Field(ge=0)] = 0.01
+    """The least gain that promotes, as a share of the champion's score."""
+    repeats: Annotated[int, Field(ge=1, le=1000)] = 1
+    """Above 1, both sides are measured this often, in alternation, and their medians compared."""
+    pattern: Text | None = None
+    """A regular expression that finds the score in ordinary output: the first group of its last match."""
+    target: float | None = None
+    """Stop when the champion's score reaches this."""
+    stop_when_passing: bool = False
+    """Stop when every check passes, if some failed at the start."""
+    capture: Text | None = None
+    """A shell command that renders a candidate into $RELAY_CAPTURE_DIR for the panel."""
+    harness: Annotated[HarnessConfig, _shorthand("name")] | None = None
+    """The panel's harness. Null means the builder's."""
+    model: Text | None = None
+    """The panel's model. Null means that of its harness."""
+    timeout_seconds: Seconds = 1800
+    """For setup, each check, the metric and the capture."""
+
+    @property
+    def kind(self) -> JudgeMode:
+        return self.mode or ("metric" if self.command else "panel")
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.kind == "metric" and not self.command:
+            raise ValueError('the mode "metric" needs a command that prints a score; add "command"')
+        if self.kind != "metric" and self.target is not None:
+            raise ValueError(f'a target needs the mode "metric", not "{self.kind}"; remove one of the two')
+        try:
+            re.compile(self.pattern or "")
+        except re.error as error:
+            raise ValueError(f"the pattern is not a regular expression ({error}); correct it") from None
+        return self
+
+
+class Config(Section):
+    """Relay's configuration."""
+
+    schema_url: str | None = Field(None, alias="$schema")
+    """For editors. Relay ignores it."""
+    version: Annotated[int, Field(ge=VERSION, le=VERSION)]
+    harness: Annotated[HarnessConfig, _shorthand("name")] = Field(default_factory=HarnessConfig)
+    caps: Caps = Field(default_factory=Caps)
+    session: SessionConfig = Field(default_factory=SessionConfig)
+    setup: Text | None = None
+    """A shell command that makes a clean checkout ready to run."""
+    setup_inputs: list[RepositoryPath] | None = None
+    """Run setup again only when one of these paths changes. Null lets Relay decide from the command."""
+    checks: list[Annotated[Check, _shorthand("command")]] = []
+    """Failing one that the champion passes loses the round."""
+    judge: Judge = Field(default_factory=Judge)
+    protect: list[RepositoryPath] = []
+    """Files, folders or globs. A challenger that touches one loses."""
+    prompt_template: Text | None = None
+    """A Jinja file that replaces the builder's prompt."""
+    notify: Text | None = None
+    """A shell command that gets JSON on stdin for a promotion, a long wait and a stop."""
+
+    @property
+    def judge_harness(self) -> HarnessConfig:
+        harness = self.judge.harness or self.harness
+        return harness.model_copy(update={"model": self.judge.model}) if self.judge.model else harness
+
+    @property
+    def harnesses(self) -> list[HarnessConfig]:
+        """Every harness that a run may launch."""
+        firsts = [self.harness, self.judge_harness] if self.judge.kind == "panel" else [self.harness]
+        every = [harness for first in firsts for harness in (first, *first.fallback)]
+        return [harness for index, harness in enumerate(every) if harness not in every[:index]]

@@ -1,0 +1,1 @@
+"""One adapter per coding CLI, behind the protocol in base.py."""

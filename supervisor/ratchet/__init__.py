@@ -1,0 +1,1 @@
+"""Rounds and the champion: the record, the boundary check, judging and delivery."""

@@ -1,0 +1,1 @@
+"""What people read: STATUS.md, workbench.md, progress.html and the terminal."""

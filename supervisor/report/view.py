@@ -1,0 +1,129 @@
+"""The facts that reports are drawn from. Every string may come from a user or a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from relay.supervisor.config.models import Caps, JudgeMode
+
+State = Literal["not_started", "running", "waiting", "paused", "stopped", "crashed"]
+
+
+@dataclass(frozen=True)
+class Spend:
+    """The whole run's, finished sessions only."""
+
+    tokens: int = 0
+    usd: float | None = None
+    usd_basis: Literal["reported", "computed", "estimated"] = "reported"
+    """The weakest basis of any part of `usd`."""
+    hours: float = 0
+    estimated_sessions: int = 0
+
+
+@dataclass(frozen=True)
+class Activity:
+    """What the engine is doing now."""
+
+    kind: Literal["session", "command", "wait"]
+    label: str
+    elapsed: float = 0
+    deadline: float | None = None
+    """Seconds from its start."""
+    until: float | None = None
+    """When a wait ends, in epoch seconds."""
+    tokens: int = 0
+    """The live session's, not yet part of Spend."""
+    usd: float | None = None
+    action: str = ""
+
+
+class Watcher:
+    """Hears what the engine does. This one ignores it."""
+
+    def say(self, text: str) -> None:
+        """A line that is worth keeping on the screen."""
+
+    def began(self, activity: Activity) -> None:
+        """A session, a command or a wait began."""
+
+    def tick(self, activity: Activity) -> None:
+        """About once a second while it lasts."""
+
+
+@dataclass(frozen=True)
+class SessionView:
+    number: int
+    role: str
+    harness: str
+    seconds: float
+    deadline_seconds: float
+    tokens: int
+    usd: float | None
+    spend_basis: str
+    gate: str
+    ending: str
+    """In a few words: "submitted round 3", "killed: deadline"."""
+
+
+@dataclass(frozen=True, slots=True)
+class VoteView:
+    for_challenger: bool
+    tie: bool
+    gap: str
+
+
+@dataclass(frozen=True, slots=True)
+class RoundView:
+    number: int
+    kind: Literal["start", "round", "amend"]
+    """The start is round 0. An amendment has the number of the round before it, and is the champion from then on."""
+    at: str
+    commit: str
+    summary: str
+    promoted: bool | None
+    """None until it is judged."""
+    reason: str = ""
+    score: float | None = None
+    passed: int | None = None
+    """Checks and tests that pass, of `total`."""
+    total: int | None = None
+    votes: Sequence[VoteView] = ()
+    tokens: int = 0
+    """Of every session spent on this round, judges and empty sessions included."""
+    usd: float | None = None
+    captures: Sequence[Path] = ()
+
+
+@dataclass(frozen=True)
+class ChampionView:
+    round: int
+    commit: str
+    score: float | None = None
+
+
+@dataclass(frozen=True)
+class RunView:
+    """Of a fixed size, however long the run."""
+
+    goal: str
+    state: State
+    reason: str
+    """Why it stopped, or what it waits for."""
+    at: float
+    pid: int | None
+    waiting_until: float | None
+    mode: JudgeMode
+    better: Literal["lower", "higher"]
+    target: float | None
+    champion: ChampionView | None
+    rounds: int
+    rounds_without_promotion: int
+    sessions: int
+    spend: Spend
+    caps: Caps
+    last_sessions: Sequence[SessionView] = ()
+    last_rounds: Sequence[RoundView] = ()
+    warnings: Sequence[str] = ()
+    faults: Sequence[str] = ()

@@ -1,0 +1,1 @@
+"""Durable files, the lock and git."""

@@ -1,0 +1,70 @@
+"""Durable writes. Every change to a record goes through here, so that tests can fail each one in turn."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+def append(path: Path, data: bytes, *, durable: bool = True) -> None:
+    """Add to the end of a file. A failure can leave a torn tail, which readers must expect."""
+    is_new = not path.exists()
+    _write(path, data, os.O_APPEND, durable, 0o666)
+    if is_new and durable:
+        _sync_folder(path.parent)
+
+
+def replace(path: Path, data: bytes | str, *, durable: bool = True, mode: int = 0o666) -> None:
+    """Readers see the old content or the new. `durable=False` is for files that can be derived again."""
+    content = data.encode(errors="replace") if isinstance(data, str) else data
+    draft = path.with_name(f".{path.name[:200]}.{os.getpid()}.tmp")
+    try:
+        _write(draft, content, os.O_TRUNC, durable, mode)
+        os.replace(draft, path)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
+        error.filename = str(path)
+        raise
+    if durable:
+        _sync_folder(path.parent)
+
+
+def truncate(path: Path, size: int) -> None:
+    with _naming(path), path.open("r+b") as file:
+        file.truncate(size)
+        os.fsync(file.fileno())
+
+
+def remove(path: Path) -> None:
+    path.unlink(missing_ok=True)
+
+
+def _write(path: Path, data: bytes, flag: int, durable: bool, mode: int) -> None:
+    if not path.parent.is_dir():
+        path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | flag, mode)
+    with _naming(path), open(descriptor, "wb") as file:
+        file.write(data)
+        file.flush()
+        if durable:
+            os.fsync(descriptor)
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with _naming(folder):
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """A full disk is reported without a file name; the user needs one."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise

@@ -1,0 +1,106 @@
+"""Relay's own calls to git. They never prompt, never run the user's hooks and never hear Ctrl+C."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from relay.supervisor.errors import Exit, RelayError
+from relay.supervisor.text import one_line
+
+# Inherited from a git hook or an alias, these would aim every call at some other repository.
+LOCATION_VARIABLES = frozenset(
+    f"GIT_{name}"
+    for name in (
+        *("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "NAMESPACE", "PREFIX"),
+        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES"),
+    )
+)
+NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_PAGER": "cat", "GCM_INTERACTIVE": "never"}
+_SETTINGS = (
+    *("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.fsync=loose-object,reference", "core.quotePath=false"),
+    *("gc.auto=0", "maintenance.auto=false", "commit.gpgSign=false", "color.ui=false", "submodule.recurse=false"),
+)
+_UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+class GitError(RelayError):
+    def __init__(self, message: str) -> None:
+        super().__init__(message, Exit.FAILURE)
+
+
+@dataclass(frozen=True)
+class Git:
+    """A working tree and its git directory. Naming both keeps git from wandering up to a parent repository."""
+
+    root: Path
+    directory: Path
+
+    @classmethod
+    def discover(cls, start: Path) -> "Git":
+        done = _spawn(["git", "rev-parse", "--show-toplevel", "--absolute-git-dir"], start, b"", {})
+        if done.returncode:
+            complaint = os.fsdecode(done.stderr)
+            if "not a git repository" in complaint:
+                raise RelayError(f"{start} is not in a git repository. Go to your project, or run `git init` here.")
+            raise RelayError(f"git cannot work in {start}: {one_line(complaint, 400)}")
+        root, directory = os.fsdecode(done.stdout).splitlines()
+        return cls(Path(root), Path(directory))
+
+    @property
+    def common_directory(self) -> Path:
+        """Where objects and refs live. It differs from `directory` in a linked worktree."""
+        pointer = self.directory / "commondir"
+        return (self.directory / pointer.read_text().strip()).resolve() if pointer.exists() else self.directory
+
+    def __call__(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        return os.fsdecode(self.raw(*args, stdin=stdin, env=env)).rstrip("\n")
+
+    def raw(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        argv = ["git", f"--git-dir={self.directory}", f"--work-tree={self.root}", *settings, *args]
+        done = _spawn(argv, self.root, stdin, env or {})
+        if done.returncode:
+            complaint = one_line(os.fsdecode(done.stderr or done.stdout), 600)
+            raise GitError(f"`git {args[0]}` failed in {self.root}: {complaint}")
+        return done.stdout
+
+    def attempt(self, *args: str) -> str | None:
+        """The output, or None when git says no."""
+        try:
+            return self(*args)
+        except GitError:
+            return None
+
+    def paths(self, *args: str) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return [path for path in os.fsdecode(self.raw(*args)).split("\0") if path]
+
+    def resolve(self, *names: str) -> list[str | None]:
+        """The object id of each name, or None where it is missing, in one call."""
+        answers = self("cat-file", "--batch-check=%(objectname)", stdin=os.fsencode("\n".join(names) + "\n"))
+        return [None if " " in answer else answer for answer in answers.split("\n")]
+
+    def changed_paths(self, old: str, new: str) -> list[str]:
+        return self.paths("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+
+    def unfinished_operation(self) -> str | None:
+        return next((name for marker, name in _UNFINISHED.items() if (self.directory / marker).exists()), None)
+
+
+def _spawn(argv: list[str], cwd: Path, stdin: bytes, extra: Mapping[str, str]) -> subprocess.CompletedProcess[bytes]:
+    env = {name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES}
+    env |= {**NO_PROMPTS, "LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", **extra}
+    try:
+        return subprocess.run(argv, cwd=cwd, env=env, input=stdin, capture_output=True, start_new_session=True)
+    except FileNotFoundError:
+        if not cwd.is_dir():
+            raise GitError(f"{cwd} no longer exists.") from None
+        raise RelayError("git is not on PATH. Install git 2.30 or later.", Exit.DOCTOR) from None

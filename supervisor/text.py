@@ -1,0 +1,86 @@
+"""Untrusted text made safe to show, and amounts as people read and write them."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from decimal import Decimal
+
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MARKDOWN = re.compile(r"([\\`*\[\]|])")
+_SECRET_NAME = re.compile(r"KEY|TOKEN(?!S)|SECRET|PASSW|CREDENTIAL|AUTHORIZATION|HEADERS", re.IGNORECASE)
+_AMOUNT = re.compile(r"(\d+(?:\.\d+)?|\d{1,3}(?:[,_]\d{3})+)\s*([kmb]?)", re.IGNORECASE)
+_SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
+HIDDEN = "[hidden]"
+
+
+def plain(text: str) -> str:
+    """Without anything that a terminal would act on. Newlines and tabs stay."""
+    return _CONTROLS.sub("", _ESCAPES.sub("", text))
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    return clip(" ".join(plain(text).split()), limit)
+
+
+def markdown(text: str, limit: int = 200) -> str:
+    """One line that stays literal text in a Markdown paragraph or table cell."""
+    return _MARKDOWN.sub(r"\\\1", one_line(text, limit)).replace("<", "&lt;")
+
+
+def secrets_in(env: Mapping[str, str]) -> list[str]:
+    """The values to keep out of records, longest first so that no secret leaves part of another behind."""
+    found = {value for name, value in env.items() if _SECRET_NAME.search(name) and len(value) >= 8}
+    return sorted((value for value in found if not value.startswith("/")), key=len, reverse=True)
+
+
+def redact(text: str, secrets: list[str]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, HIDDEN)
+    return text
+
+
+def parse_tokens(text: str) -> int:
+    match = _AMOUNT.fullmatch(text.strip())
+    amount = Decimal(match[1].replace(",", "")) * _SCALES[match[2].lower()] if match else None
+    if amount is None or amount < 1 or amount % 1:
+        raise ValueError(f"{one_line(text, 40)!r} is not a token amount; write it like 5M, 200k or 150000")
+    return int(amount)
+
+
+def tokens(count: float) -> str:
+    for suffix, scale in (("B", 10**9), ("M", 10**6), ("k", 10**3)):
+        if count >= scale:
+            return f"{count / scale:.2f}".rstrip("0").rstrip(".") + suffix
+    return f"{count:.0f}"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f}".removesuffix(".0") + " s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02} min"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def timestamp(epoch: float | None = None) -> str:
+    """ISO 8601 in UTC, to the millisecond. Now, unless a time is given."""
+    moment = datetime.now(UTC) if epoch is None else datetime.fromtimestamp(epoch, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def local_time(epoch: float) -> str:
+    return datetime.fromtimestamp(epoch).astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")

@@ -1,0 +1,1 @@
+"""Team protocols that run on the supervisor's session engine."""

@@ -1,0 +1,1 @@
+"""The pair: an Architect and an Engineer."""
