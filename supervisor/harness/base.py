@@ -71,6 +71,7 @@ class Progress:
     warnings: list[str] = field(default_factory=list)
     action: str = ""
     """The agent's latest step, for the live view."""
+    model: str | None = None
     session_id: str | None = None
     """The CLI's own id, where it takes none from Relay."""
 

@@ -1,0 +1,75 @@
+"""Any program as the agent. It gets the prompt on stdin, and may print usage, error and result lines."""
+
+from collections.abc import Mapping
+from typing import Literal, cast, get_args
+
+from relay.supervisor.config.models import HarnessConfig
+from relay.supervisor.harness.base import Event, Failure, FailureKind, Launch, Reader, Request, Tokens
+from relay.supervisor.harness.fields import amount, count, epoch, string
+
+PROGRAM: str | None = None
+HOOKS: Literal["both", "guard", "none"] = "none"
+CAPS_TURNS = True
+TAKES_BUDGET = False
+LOGIN_REMEDY = "Log in again, or renew the key or the credit that your agent uses"
+
+
+def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | None:
+    return None
+
+
+def launch(request: Request) -> Launch:
+    return Launch([*(request.settings.command or ()), *request.settings.args], request.prompt)
+
+
+def reader(request: Request) -> Reader:
+    return CommandReader(request)
+
+
+def describe(event: Event) -> str | None:
+    match event.get("type"):
+        case "usage":
+            return f"usage: {_tokens(event).total} tokens"
+        case "error":
+            return f"error: {string(event.get('kind'))} {string(event.get('message'))}".rstrip()
+        case _:
+            return string(event.get("text")) or None
+
+
+class CommandReader(Reader):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._usage_lines = 0
+        self._is_fully_priced = True
+
+    def feed(self, event: Event) -> None:
+        progress = self.progress
+        match event.get("type"):
+            case "usage":
+                self._add(_tokens(event), amount(event.get("cost_usd")))
+            case "error" if event.get("kind") in get_args(FailureKind):
+                kind = cast(FailureKind, event["kind"])
+                progress.failure = Failure(kind, string(event.get("message")), epoch(event.get("resets_at")))
+            case "result":
+                progress.result, progress.finished = string(event.get("text")), True
+                progress.turns = count(event.get("turns")) or progress.turns
+                progress.hit_max_turns = progress.turns >= self.request.settings.max_turns
+            case _:
+                progress.action = string(event.get("text")) or progress.action
+
+    def finish(self, exit_code: int | None, stderr: str) -> None:
+        self.progress.spend_is_final = self._usage_lines > 0 and (self.progress.finished or exit_code == 0)
+
+    def _add(self, tokens: Tokens, cost: float | None) -> None:
+        progress = self.progress
+        self._usage_lines += 1
+        self._is_fully_priced &= cost is not None or not tokens.total
+        progress.tokens += tokens
+        progress.turns = max(progress.turns, self._usage_lines)
+        progress.finished = False  # It is still spending, so the caps and the deadline apply again.
+        if cost is not None or not self._is_fully_priced:
+            progress.cost_usd = (progress.cost_usd or 0) + (cost or 0) if self._is_fully_priced else None
+
+
+def _tokens(event: Event) -> Tokens:
+    return Tokens(*(count(event.get(f"{name}_tokens")) for name in ("input", "output", "cache_read", "cache_write")))

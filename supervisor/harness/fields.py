@@ -1,0 +1,33 @@
+"""Values out of JSON that may hold anything."""
+
+from math import isfinite
+from typing import Any
+
+_LARGEST = 10**15
+
+
+def obj(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def string(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def amount(value: Any) -> float | None:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return float(value) if is_number and 0 <= value <= _LARGEST and isfinite(value) else None
+
+
+def count(value: Any) -> int:
+    return int(amount(value) or 0)
+
+
+def epoch(value: Any) -> float | None:
+    """Seconds, whether they were given as seconds or as milliseconds."""
+    moment = amount(value)
+    return moment / 1000 if moment and moment > 1e11 else moment

@@ -1,0 +1,228 @@
+"""The session engine. A workflow drives it like this:
+
+with hold_lock(home), Engine.open(Account(home, config), config, watcher) as engine:
+    if lost := engine.recover():
+        engine.record(lost, worked=...)
+    while ...:
+        outcome = engine.run(Task(...))  # Raises Stop for a cap, a pause, three strikes or a login.
+        engine.record(outcome, worked=...)  # The disk says whether it worked.
+"""
+
+import json
+import shutil
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import asdict
+from math import inf
+from typing import Any
+
+from relay.supervisor.config.models import Config, HarnessConfig
+from relay.supervisor.errors import Exit, Stop
+from relay.supervisor.harness.base import Progress
+from relay.supervisor.harness.registry import HARNESSES
+from relay.supervisor.report.view import Activity, Watcher
+from relay.supervisor.session import charge, environment, launch, recovery
+from relay.supervisor.session.account import Account
+from relay.supervisor.session.awake import staying_awake
+from relay.supervisor.session.live import Allowance, LiveSession
+from relay.supervisor.session.log import SessionLine
+from relay.supervisor.session.retries import Hold, Now, Retries
+from relay.supervisor.session.runner import TICK_SECONDS, Runner
+from relay.supervisor.session.spend import price
+from relay.supervisor.session.task import Outcome, Task, Ticket
+from relay.supervisor.store import files
+from relay.supervisor.store.home import Home
+from relay.supervisor.store.lock import locked
+from relay.supervisor.text import clip, local_time, one_line, redact, timestamp
+
+LONG_WAIT_SECONDS = 60
+NOTIFY_SECONDS = 10
+_CLOCK_SECONDS = 30
+
+
+def hold_lock(home: Home) -> AbstractContextManager[None]:
+    refusal = f"Another supervisor is running here: it holds the lock {home.lock}. Let it finish, or stop it first."
+    return locked(home.lock, timeout=0.3, refusal=refusal)
+
+
+class Engine:
+    def __init__(self, account: Account, config: Config, runner: Runner) -> None:
+        self.account = account
+        self.home = account.home
+        self.config = config
+        self.runner = runner
+        self._retries = Retries(config.session)
+        self._due: Stop | None = None
+
+    @classmethod
+    @contextmanager
+    def open(cls, account: Account, config: Config, watcher: Watcher) -> Iterator["Engine"]:
+        """The caller holds the lock. From here on, a signal pauses the run instead of ending the process."""
+        files.remove(account.home.stop_request)
+        runner = Runner(account.home.ownership, grace=config.session.grace_seconds, watcher=watcher)
+        with runner, runner.interrupts.from_signals(), staying_awake():
+            account.start_clock()
+            try:
+                yield cls(account, config, runner)
+            finally:
+                if account.totals.sessions:
+                    account.save_clock()
+
+    def recover(self) -> Outcome | None:
+        """End what a dead supervisor left running. Returns its session, if that still needs a line."""
+        if ended := self.runner.end_leftovers():
+            self.runner.watcher.say(f"Ended what an earlier run left behind: {', '.join(ended)}")
+        if self.home.log.settle().state == "torn":
+            self.runner.watcher.say("Warning: relay.jsonl had a torn last line, which is mended.")
+        self.account.log.catch_up()
+        ticket = recovery.read_ticket(self.home)
+        if ticket and ticket.session > self.account.totals.sessions:
+            return recovery.replay(ticket, self.home, self.config)
+        if ticket:
+            self._retire(ticket)
+        return None
+
+    def obstacle(self, *roles: str, heed_stop: bool = True) -> Stop | None:
+        """Why one session of each of these roles should not start."""
+        if self.runner.interrupts.count:
+            return Stop("paused by a signal", Exit.PAUSED)
+        if self._due:
+            return self._due
+        if heed_stop and self.home.stop_request.exists():
+            return Stop("`relay stop` asked for it")
+        reason = self.account.brake(*roles)
+        return Stop(reason) if reason else None
+
+    def admit(self, harness: HarnessConfig, *roles: str, heed_stop: bool = True) -> HarnessConfig:
+        """Raise Stop, or wait out any limit and return the harness to use."""
+        while True:
+            if stop := self.obstacle(*roles, heed_stop=heed_stop):
+                raise stop
+            choice = self._retries.choose(harness, _now())
+            if not isinstance(choice, Hold):
+                return choice
+            self._wait(choice, roles)
+
+    def run(self, task: Task, *, heed_stop: bool = True) -> Outcome:
+        settings = self.admit(task.harness, task.role, heed_stop=heed_stop)
+        plan = launch.plan(task, settings, self.account.usd_left)
+        ticket = Ticket(
+            session=self.account.totals.sessions + 1,
+            role=task.role,
+            harness=settings.name,
+            model=settings.model,
+            session_id=plan.request.session_id,
+            started=time.time(),
+            deadline=self.account.deadline(task.role),
+            prompt_bytes=len(plan.launch.prompt.encode(errors="replace")),
+            cwd=task.cwd,
+            scratch=plan.request.scratch,
+            context=dict(task.context),
+        )
+        folder = self.home.session(ticket.session)
+        files.replace(folder / "prompt.md", redact(plan.launch.prompt, plan.secrets), durable=False)
+        files.replace(self.home.ticket, ticket.model_dump_json())
+        session = LiveSession(plan, ticket, folder, self.config.session, self._allowance(settings))
+        return session.run(self.runner, task.rules)
+
+    def record(
+        self,
+        outcome: Outcome,
+        *,
+        worked: bool,
+        reason: str = "",
+        faults: Sequence[str] = (),
+        warnings: Sequence[str] = (),
+        fields: Mapping[str, Any] | None = None,
+        stop: Stop | None = None,
+        next_roles: Sequence[str] = (),
+    ) -> SessionLine:
+        """Write the session's line. `stop` is one that the workflow will raise itself; `fields` are its own."""
+        account = self.account
+        line = charge.draft_line(outcome, worked, account.totals, account.spent.seconds)
+        self._due = self._retries.note(outcome, worked, _now()) or self._unpriced(outcome, line)
+        line.faults = [one_line(fault, 600) for fault in faults]
+        line.warnings += [one_line(warning, 600) for warning in warnings]
+        line.ending = one_line(reason, 400) or line.ending
+        stop = stop or self.obstacle() or account.brake_after(line, next_roles)
+        line.verdict, line.reason = ("stop", stop.reason) if stop else ("continue", line.ending)
+        self.home.log.append({**line.model_dump(), **(fields or {})})
+        account.log.catch_up()
+        result = {**asdict(outcome.progress), "result": clip(outcome.progress.result, 100_000)}
+        result |= {"exit_code": outcome.exit_code, "killed": outcome.killed}
+        files.replace(self.home.session(line.session) / "result.json", json.dumps(result, indent=2), durable=False)
+        self._retire(outcome.ticket)
+        return line
+
+    def notify(self, event: str, **details: object) -> None:
+        """Tell the user's command. Nothing that it does can harm the run."""
+        if not self.config.notify:
+            return
+        message = json.dumps({"event": event, "at": timestamp(), **details}).encode() + b"\n"
+        try:
+            done = self.runner.command(
+                self.config.notify,
+                self.home.root,
+                timeout=NOTIFY_SECONDS,
+                label="notify",
+                stdin=message,
+                pausable=False,
+            )
+            problem = None if done.passed else done.ending
+        except OSError as error:
+            problem = f"could not start: {error}"
+        if problem:
+            self.runner.watcher.say(f"Warning: the notify command {problem}.")
+
+    def _wait(self, hold: Hold, roles: Sequence[str]) -> None:
+        seconds = hold.left(_now())
+        until, watcher = time.time() + seconds, self.runner.watcher
+        watcher.say(f"Waiting for {hold.reason}, until {local_time(until)}.")
+        if seconds >= LONG_WAIT_SECONDS:
+            self.notify("wait", reason=hold.reason, until=timestamp(until))
+        watcher.began(Activity("wait", hold.reason, 0, seconds, until))
+        saved = time.monotonic()
+        while (left := hold.left(_now())) > 0:
+            self.runner.rest(min(left, TICK_SECONDS))
+            if stop := self.obstacle(*roles):
+                raise stop
+            watcher.tick(Activity("wait", hold.reason, seconds - left, seconds, until))
+            if time.monotonic() - saved >= _CLOCK_SECONDS:
+                self.account.save_clock()
+                saved = time.monotonic()
+
+    def _allowance(self, settings: HarnessConfig) -> Allowance:
+        caps, spent, totals = self.account.caps, self.account.spent, self.account.totals
+
+        def usd_of(progress: Progress) -> float | None:
+            if progress.cost_usd is not None:
+                return progress.cost_usd
+            if settings.prices:
+                return price(progress.tokens, settings.prices)
+            return totals.estimate_usd(progress.tokens) if caps.usd or totals.knows_prices else None
+
+        seconds = (caps.hours or inf) * 3600 - spent.seconds
+        return Allowance((caps.tokens or inf) - spent.tokens, (caps.usd or inf) - spent.usd, seconds, usd_of)
+
+    def _unpriced(self, outcome: Outcome, line: SessionLine) -> Stop | None:
+        """A dollar cap must never silently mean no cap."""
+        if self.account.caps.usd is None or line.cost_usd is not None or not line.tokens.total:
+            return None
+        line.warnings.append("it reported no dollars, so an estimate counts against the dollar cap")
+        settings = outcome.settings
+        env = {**environment.inherited(), **settings.env}
+        could_have = self.account.totals.knows_prices or HARNESSES[settings.name].reports_dollars(settings, env)
+        if could_have or outcome.killed not in (None, "grace") or outcome.progress.failure:
+            return None
+        reason = f"{settings.name} reported no dollars, so the dollar cap cannot hold"
+        return Stop(f"{reason}. Set harness.prices, or set caps.usd to null and rely on the token cap", Exit.USAGE)
+
+    def _retire(self, ticket: Ticket) -> None:
+        if ticket.scratch.name == ticket.session_id:
+            shutil.rmtree(ticket.scratch, ignore_errors=True)
+        files.remove(self.home.ticket)
+
+
+def _now() -> Now:
+    return Now(time.time(), time.monotonic())

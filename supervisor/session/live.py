@@ -1,0 +1,168 @@
+"""One session from spawn to exit: read its output, and say when it must be ended."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+
+from relay.supervisor.config.models import SessionConfig
+from relay.supervisor.harness.base import Event, Progress
+from relay.supervisor.report.view import Activity
+from relay.supervisor.session import hooking
+from relay.supervisor.session.launch import Plan
+from relay.supervisor.session.messages import Ended, Spawn
+from relay.supervisor.session.runner import Monitor, Runner
+from relay.supervisor.session.task import Outcome, Ticket
+from relay.supervisor.store import files
+from relay.supervisor.text import duration, one_line
+
+CHECKPOINT = "checkpoint.json"
+_CHECKPOINT_SECONDS = 30
+_STDERR_BYTES = 16 * 1024
+
+
+def events(lines: bytes) -> Iterator[Event]:
+    """The JSON objects among these lines. Anything else is skipped."""
+    for line in lines.split(b"\n"):
+        if line.lstrip().startswith(b"{"):
+            try:
+                event = json.loads(line.decode(errors="replace"))
+            except (ValueError, RecursionError):
+                continue
+            yield event
+
+
+def read_stderr(folder: Path) -> str:
+    try:
+        with (folder / "stderr.txt").open("rb") as file:
+            file.seek(max(0, file.seek(0, 2) - _STDERR_BYTES))
+            return file.read().decode(errors="replace")
+    except OSError:
+        return ""
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What the caps leave for this session."""
+
+    tokens: float
+    usd: float
+    seconds: float
+    usd_of: Callable[[Progress], float | None]
+
+
+class LiveSession(Monitor):
+    def __init__(self, plan: Plan, ticket: Ticket, folder: Path, timing: SessionConfig, allowance: Allowance) -> None:
+        super().__init__(Activity("session", f"session {ticket.session} ({ticket.role})", deadline=ticket.deadline))
+        self.plan = plan
+        self.ticket = ticket
+        self.folder = folder
+        self.timing = timing
+        self.allowance = allowance
+        self.reader = plan.harness.reader(plan.request)
+        self._heard_at = 0.0
+        self._finished_at = inf
+
+    def run(self, runner: Runner, rules: hooking.Rules | None) -> Outcome:
+        scratch, hooks = self.plan.request.scratch, self.plan.request.hooks
+        stdin = self.plan.prepare()
+        if rules and hooks:
+            hooking.arm(scratch, rules, self.ticket.cwd, self.ticket.deadline, runner.keeper_pid)
+        outcome = self._spawn(runner, self.plan, stdin)
+        while hooks and hooks.gate and self.plan.harness.HOOKS == "guard" and _ended_its_turn(outcome):
+            if not (refusal := hooking.ask_gate(scratch)):
+                break
+            self.reader.progress.finished, self._finished_at = False, inf
+            again = self.plan.resumed(outcome.progress.session_id or self.ticket.session_id, refusal)
+            earlier, outcome = outcome, self._spawn(runner, again, again.prepare())
+            outcome.warnings[:0] = earlier.warnings
+        if rules and hooks:
+            outcome.gate, unfired = hooking.read_marks(scratch, rules, outcome.progress, _ended_its_turn(outcome))
+            outcome.warnings += unfired
+        return outcome
+
+    def _spawn(self, runner: Runner, plan: Plan, stdin: Path | None) -> Outcome:
+        stream, errors = self.folder / "stream.jsonl", self.folder / "stderr.txt"
+        part_of, grace = f"session {self.ticket.session}", self.timing.grace_seconds
+        spawn = Spawn(plan.launch.argv, self.ticket.cwd, plan.env, stdin, stream, errors, part_of, grace, plan.secrets)
+        ended, killed = runner.follow(spawn, self)
+        stderr = read_stderr(self.folder)
+        self.reader.finish(ended.exit_code, stderr)
+        self._checkpoint()
+        progress = self.reader.progress
+        progress.hit_max_turns |= killed == "turns"
+        warnings = self._warnings(ended, killed)
+        return Outcome(
+            self.ticket, plan.request.settings, progress, ended.exit_code, killed, "not_fired", warnings, stderr
+        )
+
+    def started(self, pid: int) -> None:
+        self.ticket.pid = pid
+        self._checkpoint()
+
+    def output(self, lines: bytes) -> None:
+        self._heard_at = self.elapsed
+        for event in events(lines):
+            self.reader.feed(event)
+        if lines:
+            self.tick()
+
+    def tick(self) -> None:
+        self.reader.poll()
+        progress, ticket = self.reader.progress, self.ticket
+        self._finished_at = min(self._finished_at, self.elapsed) if progress.finished else inf
+        has_spent = (progress.tokens, progress.cost_usd) != (ticket.tokens, ticket.cost_usd)
+        if has_spent or self.elapsed - ticket.seconds >= _CHECKPOINT_SECONDS:
+            self._checkpoint()
+
+    def limits(self) -> dict[str, float]:
+        progress, left, now = self.reader.progress, self.allowance, self.elapsed
+        if progress.finished:
+            # It spends no more, so only the grace period can end it. A moment is needed even to exit.
+            return {"grace": self._finished_at + max(self.timing.grace_seconds, 1) - now}
+        usd = progress.cost_usd if self.plan.harness.TAKES_BUDGET else left.usd_of(progress)
+        is_spent = progress.tokens.total >= left.tokens or (usd or 0) >= left.usd
+        is_over = not self.plan.harness.CAPS_TURNS and progress.turns > self.plan.request.settings.max_turns
+        return {
+            "cap": 0 if is_spent else left.seconds - now,
+            "turns": 0 if is_over else inf,
+            "deadline": self.ticket.deadline - now,
+            "idle": self._heard_at + (self.timing.idle_seconds or inf) - now,
+        }
+
+    def activity(self) -> Activity:
+        base, progress = super().activity(), self.reader.progress
+        spent = progress.tokens.total, self.allowance.usd_of(progress)
+        return Activity(base.kind, base.label, base.elapsed, base.deadline, None, *spent, one_line(progress.action))
+
+    def _checkpoint(self) -> None:
+        """The stored stream may lose its middle; this keeps the whole sum for a recovery."""
+        progress, ticket = self.reader.progress, self.ticket
+        ticket.tokens, ticket.cost_usd, ticket.seconds = progress.tokens, progress.cost_usd, self.elapsed
+        with suppress(OSError):
+            files.replace(ticket.scratch / CHECKPOINT, ticket.model_dump_json(), durable=False)
+
+    def _warnings(self, ended: Ended, killed: str | None) -> list[str]:
+        causes = {
+            "deadline": f"at its deadline of {duration(self.ticket.deadline)}",
+            "idle": f"after {duration(self.timing.idle_seconds or 0)} without output (idle)",
+            "cap": "when it reached a cap",
+            "turns": "at its turn cap",
+            "pause": "for a pause",
+            "grace": "because it stayed after its result",
+            "keeper_lost": "because Relay's keeper process died",
+        }
+        warnings = [f"the session was killed {causes[killed]}"] if killed else []
+        if ended.swept:
+            warnings.append(f"swept children that it left running: {', '.join(ended.swept)}")
+        if ended.survivors:
+            warnings.append(f"could not end {', '.join(ended.survivors)}; end them yourself")
+        return warnings
+
+
+def _ended_its_turn(outcome: Outcome) -> bool:
+    progress = outcome.progress
+    is_cut_short = outcome.is_excused or progress.hit_max_turns or outcome.killed not in (None, "grace")
+    return not is_cut_short and (outcome.exit_code == 0 or outcome.killed == "grace")

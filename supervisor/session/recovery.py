@@ -1,0 +1,48 @@
+"""The outcome of a session whose supervisor died, from what it left on disk."""
+
+import time
+from contextlib import suppress
+from typing import cast
+
+from relay.supervisor.config.models import Config, HarnessConfig, HarnessName
+from relay.supervisor.errors import Exit, RelayError
+from relay.supervisor.harness.base import Request
+from relay.supervisor.harness.registry import HARNESSES
+from relay.supervisor.session import environment, live
+from relay.supervisor.session.task import Outcome, Ticket
+from relay.supervisor.store.home import Home
+
+
+def read_ticket(home: Home) -> Ticket | None:
+    try:
+        ticket = Ticket.model_validate_json(home.ticket.read_bytes())
+    except FileNotFoundError:
+        return None
+    except ValueError:
+        problem = f"{home.ticket} is damaged, so the last session cannot be charged. Delete it to go on without."
+        raise RelayError(problem, Exit.FAULT) from None
+    with suppress(OSError, ValueError):
+        return Ticket.model_validate_json((ticket.scratch / live.CHECKPOINT).read_bytes())
+    return ticket
+
+
+def replay(ticket: Ticket, home: Home, config: Config) -> Outcome:
+    bare = HarnessConfig.model_construct(name=cast(HarnessName, ticket.harness), model=ticket.model)
+    settings = next((one for one in config.harnesses if (one.name, one.model) == (bare.name, bare.model)), bare)
+    env = {**environment.inherited(), **settings.env}
+    reader = HARNESSES[settings.name].reader(Request(settings, "", ticket.cwd, ticket.scratch, ticket.session_id, env))
+    folder = home.session(ticket.session)
+    with suppress(FileNotFoundError), (stream := folder / "stream.jsonl").open("rb") as lines:
+        for line in lines:
+            for event in live.events(line):
+                reader.feed(event)
+        # The last output may be later than the last checkpoint, but a night asleep is no running time.
+        heard = min(stream.stat().st_mtime, time.time()) - ticket.started
+        ticket.seconds = max(ticket.seconds, min(heard, ticket.seconds + 60))
+    stderr = live.read_stderr(folder)
+    reader.finish(None, stderr)
+    progress = reader.progress
+    if progress.tokens.total < ticket.tokens.total:
+        progress.tokens, progress.cost_usd, progress.spend_is_final = ticket.tokens, ticket.cost_usd, False
+    warning = "the supervisor died during this session; its line was written at the next start"
+    return Outcome(ticket, settings, progress, None, "crash", "not_fired", [warning], stderr)

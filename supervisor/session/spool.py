@@ -1,0 +1,72 @@
+"""Storing a stream of any size in bounded memory and disk: its start, and its end."""
+
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from relay.supervisor.store import files
+from relay.supervisor.text import HIDDEN
+
+MAX_LINE_BYTES = 4 * 1024 * 1024
+HEAD_BYTES = 8 * 1024 * 1024
+TAIL_BYTES = 1024 * 1024
+_LONG_LINE = b'{"type":"relay","text":"A line past the size limit was left out."}\n'
+_GAP = b'{"type":"relay","text":"%d bytes were left out here."}\n'
+
+
+class Spool:
+    def __init__(self, path: Path, secrets: Sequence[str]) -> None:
+        self._path = path
+        self._secrets = [secret.encode(errors="surrogateescape") for secret in secrets]
+        self._partial = bytearray()
+        self._is_skipping = False
+        self._room = HEAD_BYTES
+        self._tail: deque[bytes] = deque()
+        self._tail_size = 0
+        self._left_out = 0
+        self._write(b"")
+
+    def take(self, chunk: bytes) -> bytes:
+        """Store the lines that `chunk` completes, and return them."""
+        finished, newline, rest = chunk.rpartition(b"\n")
+        lines = b""
+        if newline:
+            lines = bytes(self._partial) + finished + newline
+            if self._is_skipping:
+                lines = _LONG_LINE + lines.partition(b"\n")[2]
+            self._partial.clear()
+            self._is_skipping = False
+        self._partial += rest
+        if self._is_skipping or len(self._partial) > MAX_LINE_BYTES:
+            self._partial.clear()
+            self._is_skipping = True
+        for secret in self._secrets:
+            lines = lines.replace(secret, HIDDEN.encode())
+        if lines:
+            self._store(lines)
+        return lines
+
+    def close(self) -> bytes:
+        """Returns a last line that had no newline."""
+        last = self.take(b"\n") if self._partial or self._is_skipping else b""
+        if self._tail:
+            self._write((_GAP % self._left_out if self._left_out else b"") + b"".join(self._tail))
+        return last
+
+    def _store(self, lines: bytes) -> None:
+        if self._room > 0:
+            self._room -= len(lines)
+            self._write(lines)
+            return
+        self._tail.append(lines)
+        self._tail_size += len(lines)
+        while self._tail_size - len(self._tail[0]) >= TAIL_BYTES:
+            dropped = len(self._tail.popleft())
+            self._tail_size -= dropped
+            self._left_out += dropped
+
+    def _write(self, data: bytes) -> None:
+        # The session's spend is still counted, and its tree still ended, when its log cannot be stored.
+        with suppress(OSError):
+            files.append(self._path, data, durable=False)

@@ -1,0 +1,55 @@
+"""Where a session engine keeps its files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_state_path
+
+from relay.supervisor.store.journal import Journal
+
+
+def state_directory() -> Path:
+    """The user's own, outside every repository."""
+    return user_state_path("relay").resolve()
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+    """The user's project."""
+    folder: Path
+    """What people read."""
+    private: Path
+    """What must outlive a tidy-up of `folder`."""
+
+    @property
+    def log(self) -> Journal:
+        return Journal(self.folder / "relay.jsonl", self.mirror / "relay.jsonl")
+
+    @property
+    def ownership(self) -> Path:
+        return self.folder / "ownership.md"
+
+    def session(self, number: int) -> Path:
+        return self.folder / "sessions" / f"{number:04}"
+
+    @property
+    def mirror(self) -> Path:
+        return self.private / "mirror"
+
+    @property
+    def lock(self) -> Path:
+        return self.private / "lock"
+
+    @property
+    def ticket(self) -> Path:
+        """Exists from just before a session starts until its line is written."""
+        return self.private / "session.json"
+
+    @property
+    def clock(self) -> Path:
+        return self.private / "clock"
+
+    @property
+    def stop_request(self) -> Path:
+        return self.private / "stop"
