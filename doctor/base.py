@@ -1,0 +1,114 @@
+"""What a check is, what it may look at and what it reports."""
+
+import tempfile
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, TypeVar, cast
+
+from relay.supervisor.config.load import Overrides, load_config
+from relay.supervisor.config.models import Config
+from relay.supervisor.session.runner import Runner
+from relay.supervisor.store.git import Git
+
+Status = Literal["pass", "warn", "fail", "skip"]
+T = TypeVar("T")
+_GRAVITY: tuple[Status, ...] = ("fail", "warn", "pass", "skip")
+
+
+@dataclass(frozen=True)
+class Finding:
+    status: Status
+    detail: str
+    """What was found and why it matters."""
+    fix: str = ""
+    """What to do about it."""
+    repair: Callable[[], object] | None = None
+    """What `--fix` does. It must lose nothing and touch nothing but Relay's own files."""
+
+
+def passed(detail: str) -> Finding:
+    return Finding("pass", detail)
+
+
+def skipped(detail: str) -> Finding:
+    return Finding("skip", detail)
+
+
+def warned(detail: str, fix: str, repair: Callable[[], object] | None = None) -> Finding:
+    return Finding("warn", detail, fix, repair)
+
+
+def failed(detail: str, fix: str, repair: Callable[[], object] | None = None) -> Finding:
+    return Finding("fail", detail, fix, repair)
+
+
+def worst(findings: Iterable[Finding], otherwise: str = "There is nothing to check.") -> Finding:
+    """Several findings as one: all those of the gravest status, joined. With none, a skip."""
+    every = list(findings) or [skipped(otherwise)]
+    status = min((finding.status for finding in every), key=_GRAVITY.index)
+    kept = [finding for finding in every if finding.status == status]
+    repairs = [finding.repair for finding in kept if finding.repair]
+    return Finding(
+        status,
+        "\n".join(dict.fromkeys(finding.detail for finding in kept)),
+        "\n".join(dict.fromkeys(finding.fix for finding in kept if finding.fix)),
+        (lambda: [repair() for repair in repairs]) if repairs else None,
+    )
+
+
+class Context:
+    """The project as the checks see it. Each part is worked out when first asked for, and may raise RelayError."""
+
+    def __init__(self, start: Path, overrides: Overrides | None = None, *, is_preflight: bool = False) -> None:
+        self.start = start
+        self.overrides = overrides or Overrides()
+        self.is_preflight = is_preflight
+        """`relay run` is asking: it holds the lock, and what is reported can reach the builder."""
+        self.cleanup = ExitStack()
+        self._results: dict[Callable[..., Any], Any] = {}
+
+    @cached_property
+    def git(self) -> Git:
+        return Git.discover(self.start)
+
+    @property
+    def root(self) -> Path:
+        return self.git.root
+
+    @cached_property
+    def config(self) -> Config:
+        """relay.json with the flags applied."""
+        return self.overrides.apply(load_config(self.root))
+
+    @cached_property
+    def scratch(self) -> Path:
+        """An empty folder outside the repository, removed when the doctor ends."""
+        folder = tempfile.TemporaryDirectory(prefix="relay-doctor-", ignore_cleanup_errors=True)
+        return Path(self.cleanup.enter_context(folder)).resolve()
+
+    @cached_property
+    def runner(self) -> Runner:
+        return self.cleanup.enter_context(Runner(self.scratch / "ownership.md", grace=2))
+
+    def once(self, work: Callable[["Context"], T]) -> T:
+        """The result of `work`, shared between the checks that need it."""
+        if work not in self._results:
+            self._results[work] = work(self)
+        return cast(T, self._results[work])
+
+
+@dataclass(frozen=True)
+class Check:
+    id: str
+    """Public: it names the check on the command line and in the JSON."""
+    purpose: str
+    """One line that says what holds when it passes."""
+    look: Callable[[Context], Finding]
+    """A RelayError or OSError that it raises counts as a failure."""
+    needs: tuple[str, ...] = ("config",)
+    """It is skipped when one of these earlier checks failed or was skipped for that reason."""
+    in_preflight: bool = True
+    """False when `relay run` has a step of its own for this."""
