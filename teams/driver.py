@@ -1,0 +1,122 @@
+"""What an unattended team needs around the session engine. A team's `run` command goes like this:
+
+config = load_team_config(root, overrides)
+with team.claim(config):  # The lock, and every refusal that costs nothing.
+    return drive(team.home(run), config, play)  # `play` is the team's loop; the result is the exit code.
+"""
+
+import hashlib
+import os
+import shlex
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from relay.supervisor import text
+from relay.supervisor.config.load import Overrides, config_path, load_config, parse_config
+from relay.supervisor.config.models import VERSION, Caps, Config, HarnessConfig
+from relay.supervisor.errors import Exit, RelayError, Stop
+from relay.supervisor.harness import registry
+from relay.supervisor.report.terminal import Terminal
+from relay.supervisor.report.view import Watcher
+from relay.supervisor.session import environment
+from relay.supervisor.session.account import Account
+from relay.supervisor.session.engine import Engine, hold_lock
+from relay.supervisor.session.log import SessionLine, describe_damage
+from relay.supervisor.store import files
+from relay.supervisor.store.home import Home, state_directory
+
+
+def load_team_config(root: Path, overrides: Overrides) -> Config:
+    """A team needs no relay.json: without one it takes the defaults and the coding CLI that is installed."""
+    if config_path(root).exists():
+        return overrides.apply(load_config(root))
+    harness = {} if overrides.harness else {"harness": registry.detect() or "claude"}
+    return overrides.apply(parse_config({"version": VERSION, **harness}, "The defaults"))
+
+
+@dataclass(frozen=True)
+class Team:
+    name: str
+    root: Path
+    """The user's project, which need not be a git repository."""
+    state: Path
+    """The team's own files, such as root/.relay."""
+
+    def home(self, run: str = "") -> Home:
+        """Each `run` has its own sessions, so the caps count it alone. It must be safe as a folder's name."""
+        folder = self.state / f"{self.name}-run"
+        key = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
+        return Home(self.root, folder / run, state_directory() / "teams" / f"{self.name}-{key}" / run)
+
+    @contextmanager
+    def claim(self, config: Config) -> Iterator[None]:
+        """Hold the lock that all runs of this team share, `home().lock`, once the harness is known to be usable."""
+        home = self.home()
+        with hold_lock(home):
+            for settings in (config.harness, *config.harness.fallback):
+                _refuse_unusable(settings, config.caps, self.root)
+            if not (ignore := home.folder / ".gitignore").exists():
+                files.replace(ignore, "*\n", durable=False)
+            yield
+
+
+def drive(home: Home, config: Config, play: Callable[[Engine], str], watcher: Watcher | None = None) -> Exit:
+    """`play` starts with `engine.recover()`. It returns why the work is over, or raises Stop."""
+    _refuse_damage(home)
+    watcher = watcher or Terminal()
+    account = Account(home, config)
+    with Engine.open(account, config, watcher) as engine:
+        watcher.say(f"Harness: {config.harness.name}. Caps: {_describe_caps(config.caps)}.")
+        try:
+            stop, word = Stop(play(engine)), "Finished"
+        except Stop as raised:
+            stop, word = raised, "Paused" if raised.code == Exit.PAUSED else "Stopped"
+        except RelayError as error:
+            engine.notify("stop", reason=str(error), exit_code=int(error.code))
+            raise
+        watcher.say(f"{word}: {stop.reason}.")
+        watcher.say(_describe_spend(account))
+        if word != "Finished":
+            watcher.say("Run the same command again to carry on.")
+        engine.notify("stop", reason=stop.reason, exit_code=int(stop.code))
+    return stop.code
+
+
+def _refuse_unusable(settings: HarnessConfig, caps: Caps, root: Path) -> None:
+    harness, env = registry.HARNESSES[settings.name], {**environment.inherited(), **settings.env}
+    program = settings.command[0] if settings.command else harness.PROGRAM
+    if program and not shutil.which(root / program if os.sep in program else program, path=env.get("PATH")):
+        problem = f"The harness {settings.name} needs the program {text.one_line(program)}, which was not found."
+        raise RelayError(f"{problem} Install it, or choose another with --harness or in relay.json.", Exit.DOCTOR)
+    if caps.usd is not None and not settings.prices and harness.reports_dollars(settings, env) is False:
+        problem = f"{settings.name} reports no dollars here, so the dollar cap cannot hold."
+        raise RelayError(f"{problem} Set harness.prices in relay.json, or use a token cap instead.", Exit.DOCTOR)
+
+
+def _refuse_damage(home: Home) -> None:
+    log = home.log
+    if (found := log.compare()).is_damaged:
+        fault = describe_damage(str(log.path), found, SessionLine.model_validate)
+        log.path.parent.mkdir(parents=True, exist_ok=True)
+        restore = shlex.join(["cp", str(log.mirror), str(log.path)])
+        raise RelayError(f"{fault}. The caps count from it, so restore it with: {restore}", Exit.FAULT)
+
+
+def _describe_caps(caps: Caps) -> str:
+    shown = [
+        caps.tokens and f"{text.tokens(caps.tokens)} tokens",
+        caps.usd and text.dollars(caps.usd),
+        caps.hours and text.duration(caps.hours * 3600),
+    ]
+    return ", ".join(cap for cap in shown if cap) or "none on tokens, dollars or hours"
+
+
+def _describe_spend(account: Account) -> str:
+    spend = account.spend
+    parts = [text.counted(account.totals.sessions, "session"), f"{text.tokens(spend.tokens)} tokens"]
+    if spend.usd is not None:
+        parts.append(text.dollars(spend.usd) + ("" if spend.usd_basis == "reported" else f" ({spend.usd_basis})"))
+    return f"Spent: {', '.join(parts)}, {text.duration(spend.hours * 3600)}. Session logs: {account.home.folder}"
