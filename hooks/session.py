@@ -1,0 +1,64 @@
+"""One session's folder: the facts that the supervisor wrote there, and the marks that the hooks leave.
+
+The guard runs before every tool call, so this package keeps clear of typing, dataclasses and pathlib: importing them
+would double its cost.
+"""
+
+import json
+import os
+
+VERSION = 1
+FACTS = "facts.json"
+
+
+class Session:
+    def __init__(self, folder: str, text: bytes) -> None:
+        facts = json.loads(text)
+        if facts["v"] != VERSION:
+            raise ValueError("the facts are from another version of Relay")
+        self.folder = folder
+        self.cwd: str = facts["cwd"]
+        self.deny_read: list[str] = facts["deny_read"]
+        self.deny_write: list[str] = facts["deny_write"]
+        self.protect: list[str] = facts["protect"]
+        self.keeper_pid: int = facts["keeper_pid"]
+        self.give_way_at: float = facts["give_way_at"]
+        """On the monotonic clock, which all processes share and which stops while the machine sleeps."""
+        self.ledger: str | None = facts.get("ledger")
+        self.ledger_bytes: int = facts.get("ledger_bytes", 0)
+        self.remedy: str = facts.get("remedy", "")
+        self.markers: dict[str, str] = facts.get("markers", {})
+
+    @classmethod
+    def load(cls, folder: str) -> "Session | None":
+        """None when the folder is no session's."""
+        try:
+            with open(f"{folder}/{FACTS}", "rb") as file:
+                return cls(folder, file.read())
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+
+    def mark(self, name: str, *words: str) -> None:
+        try:
+            with open(f"{self.folder}/{name}.marks", "ab") as file:
+                file.write(json.dumps(words).encode() + b"\n")
+        except OSError:
+            return  # A full disk must not turn a denial into a pass.
+
+    def has_marks(self, name: str) -> bool:
+        return os.path.exists(f"{self.folder}/{name}.marks")
+
+    def marks(self, name: str) -> list[list[str]]:
+        try:
+            with open(f"{self.folder}/{name}.marks", "rb") as file:
+                return [json.loads(line) for line in file if line.endswith(b"]\n") and line.startswith(b"[")]
+        except (OSError, ValueError):
+            return []
+
+    def has_new_ledger_line(self) -> bool:
+        try:
+            with open(self.ledger or os.devnull, "rb") as file:
+                file.seek(self.ledger_bytes)
+                return file.readline().endswith(b"\n")
+        except OSError:
+            return False
