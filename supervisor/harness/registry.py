@@ -1,8 +1,16 @@
 """Every adapter, by the name that relay.json uses."""
 
-from relay.supervisor.harness import command
+import shutil
+
+from relay.supervisor.harness import claude, command
 from relay.supervisor.harness.base import Harness
 
 HARNESSES: dict[str, Harness] = {
+    "claude": claude,
     "command": command,
 }
+
+
+def detect() -> str | None:
+    """The name of the first coding CLI that is on PATH."""
+    return next((name for name, one in HARNESSES.items() if one.PROGRAM and shutil.which(one.PROGRAM)), None)

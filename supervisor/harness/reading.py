@@ -1,0 +1,113 @@
+"""What the readers share: following a CLI's own log, adding up replies, and classing errors."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any
+
+from relay.supervisor.harness.base import Event, Failure, FailureKind, Tokens
+from relay.supervisor.harness.fields import obj, string
+from relay.supervisor.text import clip
+
+GUARD_MARK = "Relay:"
+"""Each reason that Relay's guard gives starts with this."""
+MOST_NOTES = 50
+MOST_TEXT = 200_000
+_MOST_RECENT = 1024
+_LONGEST_LINE = 8 * 1024 * 1024
+_SUBJECTS = ("command", "file_path", "filePath", "target_file", "pattern", "path", "url", "description", "tool_name")
+_NO_CREDIT = re.compile(r"insufficient[_ ](quota|balance|credit|funds)|credit balance|out of credits", re.IGNORECASE)
+_NO_NETWORK = re.compile(
+    r"ECONN|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|fetch failed|error sending request|timed out|overloaded|high demand"
+    r"|connection (error|failed|refused|reset|closed)|(unable to|cannot) connect|stream (disconnected|error)",
+    re.IGNORECASE,
+)
+
+
+class Tail:
+    """The JSON lines that a file has gained since the last look."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._offset = 0
+
+    def read(self, *needles: bytes) -> Iterator[Event]:
+        """Only lines that hold one of `needles` are parsed."""
+        try:
+            with self.path.open("rb") as file:
+                file.seek(self._offset)
+                while (line := file.readline(_LONGEST_LINE)).endswith(b"\n") or len(line) == _LONGEST_LINE:
+                    self._offset += len(line)
+                    if any(needle in line for needle in needles) and (event := parse(line)):
+                        yield event
+        except (OSError, ValueError):
+            return
+
+
+class Tally:
+    """A sum over replies, each of which may be reported several times as it grows."""
+
+    def __init__(self) -> None:
+        self.tokens = Tokens()
+        self.replies = 0
+        self._recent: dict[str, Tokens] = {}
+
+    def add(self, reply: str, tokens: Tokens) -> None:
+        self.replies += reply not in self._recent
+        known = self._recent.get(reply, Tokens())
+        self.tokens += Tokens(*(max(0, new - old) for new, old in zip(astuple(tokens), astuple(known), strict=True)))
+        remember(self._recent, reply, most(known, tokens))
+
+
+def most(*accounts: Tokens) -> Tokens:
+    """The best that several partial accounts of the same spend can say."""
+    return Tokens(*map(max, zip(*map(astuple, accounts), strict=True)))
+
+
+def remember(recent: dict[str, Any], key: str, value: Any) -> None:
+    recent[key] = value
+    if len(recent) > _MOST_RECENT:
+        del recent[next(iter(recent))]
+
+
+def note(notes: list[str], text: str) -> None:
+    if len(notes) < MOST_NOTES and (short := clip(text, 500)) not in notes:
+        notes.append(short)
+
+
+def parse(text: str | bytes) -> Event:
+    try:
+        return obj(json.loads(text if isinstance(text, str) else text.decode(errors="replace")))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def found(folder: Path, pattern: str) -> list[Path]:
+    try:
+        return sorted(folder.glob(pattern))
+    except (OSError, ValueError):
+        return []
+
+
+def step(tool: Any, arguments: Any) -> str:
+    """A tool call in a few words."""
+    subject = next(filter(None, (string(obj(arguments).get(key)) for key in _SUBJECTS)), "")
+    return clip(f"{string(tool)}: {subject}" if subject else string(tool), 500)
+
+
+def failure(status: int | None, message: str, resets_at: float | None = None) -> Failure | None:
+    """From an HTTP status and the CLI's own error message. None when waiting or logging in would not help."""
+    kind: FailureKind
+    if status == 402 or _NO_CREDIT.search(message):
+        kind = "credit"
+    elif status == 429:
+        kind = "rate_limit"
+    elif status in (401, 403):
+        kind = "auth"
+    elif (status >= 500 or status == 408) if status else _NO_NETWORK.search(message):
+        kind = "transient"
+    else:
+        return None
+    return Failure(kind, clip(message, 500), resets_at if kind == "rate_limit" else None)

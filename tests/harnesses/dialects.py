@@ -1,0 +1,80 @@
+"""Each CLI's own names for the tools that a script uses."""
+
+import json
+
+from tests.harnesses.script import Call, Mcp, Read, Shell, Write
+
+
+def calls(cli, step, errand=""):
+    """The tool calls that make up a step. `errand` is the prompt of a sub-agent."""
+    made = _DIALECTS[cli](step, errand)
+    return made if isinstance(made, list) else [made]
+
+
+def _claude(step, errand):
+    match step:
+        case Shell(command):
+            return Call("Bash", {"command": command})
+        case Write(path, content):
+            return Call("Write", {"file_path": path, "content": content})
+        case Read(path):
+            return Call("Read", {"file_path": path})
+        case Mcp(server, tool, arguments):
+            return Call(f"mcp__{server}__{tool}", arguments)
+    return Call("Agent", {"description": "errand", "prompt": errand, "subagent_type": "general-purpose"})
+
+
+def _grok(step, errand):
+    match step:
+        case Shell(command):
+            return Call("run_terminal_command", {"command": command, "description": "step"})
+        case Write(path, content):
+            return Call("write", {"file_path": path, "content": content})
+        case Read(path):
+            return Call("read_file", {"target_file": path})
+        case Mcp(server, tool, arguments):
+            return Call("use_tool", {"tool_name": f"{server}__{tool}", "tool_input": arguments})
+    return Call("spawn_subagent", {"description": "errand", "prompt": errand, "background": False})
+
+
+def _codex(step, errand):
+    match step:
+        case Shell(command):
+            return Call("exec_command", {"cmd": command, "yield_time_ms": 30000})
+        case Write(path, content):
+            lines = "".join(f"+{line}\n" for line in content.splitlines())
+            return Call("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\n")
+        case Read(path):
+            return Call("exec_command", {"cmd": f"cat {json.dumps(path)}", "yield_time_ms": 30000})
+        case Mcp(server, tool, arguments):
+            return Call(tool, arguments, f"mcp__{server}")
+    return Call("spawn_agent", {"message": errand}, "multi_agent_v1")
+
+
+def _gemini(step, errand):
+    match step:
+        case Shell(command):
+            return Call("run_shell_command", {"command": command})
+        case Write(path, content):
+            return Call("write_file", {"file_path": path, "content": content})
+        case Read(path):
+            return Call("read_file", {"file_path": path})
+        case Mcp(server, tool, arguments):
+            return Call(f"mcp_{server}_{tool}", arguments)
+    return Call("invoke_agent", {"agent_name": "generalist", "prompt": errand})
+
+
+def _opencode(step, errand):
+    match step:
+        case Shell(command):
+            return Call("bash", {"command": command, "description": "step"})
+        case Write(path, content):
+            return Call("write", {"filePath": path, "content": content})
+        case Read(path):
+            return Call("read", {"filePath": path})
+        case Mcp(server, tool, arguments):
+            return Call(f"{server}_{tool}", arguments)
+    return Call("task", {"description": "errand", "prompt": errand, "subagent_type": "general"})
+
+
+_DIALECTS = {"claude": _claude, "grok": _grok, "codex": _codex, "gemini": _gemini, "opencode": _opencode}

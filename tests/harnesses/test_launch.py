@@ -1,0 +1,39 @@
+"""What each adapter promises of one launch, whoever asks for it."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from relay.supervisor.harness.base import McpServer
+from tests.harnesses.direct import run_session
+from tests.harnesses.script import Mcp, Read, Say, Shell, Write
+
+LAB = McpServer("lab", [sys.executable, str(Path(__file__).with_name("mcp_server.py"))])
+
+
+@pytest.mark.parametrize("access", ["write", "read", "none"])
+def test_access_limits_the_tools_and_mcp_works_with_each(cli, model, project, access):
+    project.write({"notes.txt": "the-notes-were-read\n"})
+    steps = [Mcp("lab", "ping"), Read("notes.txt"), Write("written.txt", "x\n"), Shell("echo x > shelled.txt")]
+    model.play([*steps, Say("The last word.")])
+
+    done = run_session(cli, project.root, access=access, mcp=[LAB])
+
+    assert done.progress.result == "The last word.", done
+    assert "pong for tester" in model.sessions[0].heard[0]
+    assert model.saw("the-notes-were-read") == (access != "none")
+    assert (project.root / "written.txt").exists() == (access == "write")
+    assert (project.root / "shelled.txt").exists() == (access == "write")
+    assert done.progress.tokens == model.served
+
+
+def test_a_long_prompt_arrives_whole_and_neither_runs_a_command_nor_pulls_in_a_file(cli, model, project):
+    project.write({"secret.txt": "the-file-was-inlined\n"})
+    body = "".join(f"line {n}: $(echo no) `x` {{{{ y }}}} 'é' \"q\" \\n a@b.example\n" for n in range(5000))
+
+    run_session(cli, project.root, f"/help\nSee @secret.txt and @{project.root}/secret.txt now.\n{body}The end.")
+
+    assert f"{body}The end." in model.sessions[0].prompt
+    assert "/help\nSee " in model.sessions[0].prompt
+    assert not model.saw("the-file-was-inlined")
