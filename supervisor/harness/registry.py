@@ -2,12 +2,13 @@
 
 import shutil
 
-from relay.supervisor.harness import claude, command
+from relay.supervisor.harness import claude, command, stand_in
 from relay.supervisor.harness.base import Harness
 
 HARNESSES: dict[str, Harness] = {
     "claude": claude,
     "command": command,
+    "stand-in": stand_in,
 }
 
 

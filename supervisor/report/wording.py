@@ -1,0 +1,120 @@
+"""The phrases that every report shares, so that they all say the same thing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from relay.supervisor import text
+from relay.supervisor.report.view import Activity, RoundView, RunView
+
+
+@dataclass(frozen=True)
+class Meter:
+    """An amount against its cap."""
+
+    name: str
+    used: str
+    cap: str | None
+    share: float | None
+    """From 0 to 1. None when there is no cap, or the amount is unknown."""
+    note: str = ""
+
+    @property
+    def reading(self) -> str:
+        reading = f"{self.used} of {self.cap}" if self.cap else f"{self.used}, no cap"
+        return f"{reading} ({self.note})" if self.note else reading
+
+
+def meters(run: RunView, live: Activity | None = None) -> list[Meter]:
+    """Spend against each cap. `live` adds what the session in progress has used."""
+    spend, caps = run.spend, run.caps
+    tokens, usd, seconds = spend.tokens, spend.usd, spend.hours * 3600
+    if live:
+        tokens, seconds = tokens + live.tokens, seconds + live.elapsed
+        usd = usd if live.usd is None else (usd or 0) + live.usd
+    if usd is None and not tokens:
+        usd = 0
+    guessed = f"{text.counted(spend.estimated_sessions, 'session')} estimated" if spend.estimated_sessions else ""
+    basis = "" if spend.usd_basis == "reported" or not usd else spend.usd_basis
+    limit = caps.hours and caps.hours * 3600
+    every: list[tuple[str, float | None, float | None, Callable[[Any], str], str]] = [
+        ("Rounds", run.rounds, caps.rounds, str, ""),
+        ("Tokens", tokens, caps.tokens, text.tokens, guessed),
+        ("Dollars", usd, caps.usd, text.dollars, basis),
+        ("Time", seconds, limit, text.duration, ""),
+        ("Rounds since a win", run.rounds_without_promotion, caps.rounds_without_promotion, str, ""),
+    ]
+    return [_meter(*row) for row in every]
+
+
+def _meter(name: str, used: float | None, cap: float | None, show: Callable[[Any], str], note: str) -> Meter:
+    share = min(1, used / cap) if cap and used is not None else None
+    return Meter(name, show(used), show(cap) if cap else None, share, note)
+
+
+def is_live(run: RunView) -> bool:
+    return run.state in ("running", "waiting")
+
+
+def state(run: RunView) -> str:
+    name = run.state.replace("_", " ")
+    if run.state == "waiting":
+        until = f", until {text.local_time(run.waiting_until)}" if run.waiting_until else ""
+        return f"waiting for {run.reason or 'the service'}{until}"
+    return f"{name}: {run.reason}" if run.reason else name
+
+
+def score(value: float) -> str:
+    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value + 0:.6g}"
+
+
+def champion(run: RunView) -> str:
+    if not run.champion:
+        return "none yet"
+    scored = "" if run.champion.score is None else f", score {score(run.champion.score)}"
+    return f"round {run.champion.round}, commit {run.champion.commit[:10]}{scored}"
+
+
+def title(entry: RoundView) -> str:
+    return f"Amendment after round {entry.number}" if entry.kind == "amend" else f"Round {entry.number}"
+
+
+def outcome(entry: RoundView) -> str:
+    if entry.kind != "round":
+        return "start" if entry.kind == "start" else "amended"
+    return "pending" if entry.promoted is None else "promoted" if entry.promoted else "lost"
+
+
+def is_champion(entry: RoundView) -> bool:
+    """Whether it became the champion in its time."""
+    return entry.kind != "round" or bool(entry.promoted)
+
+
+def votes_for(entry: RoundView) -> int:
+    return sum(vote.for_challenger for vote in entry.votes)
+
+
+def measures(entry: RoundView) -> list[str]:
+    found = [] if entry.score is None else [f"score {score(entry.score)}"]
+    if entry.votes:
+        found.append(f"{votes_for(entry)} of {text.counted(len(entry.votes), 'vote')}")
+    if entry.total:
+        found.append(f"{entry.passed or 0} of {entry.total} passing")
+    return found
+
+
+def cost(tokens: int, usd: float | None) -> str:
+    return f"{text.tokens(tokens)} tokens" + ("" if usd is None else f", {text.dollars(usd)}")
+
+
+def facts(entry: RoundView) -> list[str]:
+    spent = [cost(entry.tokens, entry.usd)] if entry.tokens or entry.usd else []
+    return [*measures(entry), *spent, f"commit {entry.commit[:10]}", f"{entry.at[:16].replace('T', ' ')} UTC"]
+
+
+def ballots(entry: RoundView) -> list[tuple[str, str]]:
+    """Each judge's choice, and the gap that it named."""
+    return [
+        ("A tie" if vote.tie else "For the challenger" if vote.for_challenger else "For the champion", vote.gap)
+        for vote in entry.votes
+    ]
