@@ -50,8 +50,8 @@ def _objection(session: Session, kind: str, path: str) -> str | None:
     kept = [*session.deny_write, session.folder]
     if _is_barred(session, real, kept) or (kind == REMOVE and any(_within(root, real) for root in kept)):
         return f"{real} belongs to the user or to Relay's record, and a session may not change it. {instead}"
-    if kind != WORK and (name := _protected(session, kind, entry) or _protected(session, kind, real)):
-        return f"{name} is protected, and work that changes it is rejected. Leave it as it is."
+    if kind != WORK and (file := _protected(session, kind, entry) or _protected(session, kind, real)):
+        return f"{file} is protected, and work that changes it is rejected. Leave it as it is."
     return None
 
 

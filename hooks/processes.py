@@ -48,8 +48,8 @@ def _work(session: Session) -> list[Process]:
     while pid in every and pid != session.keeper_pid and pid not in ancestors:
         ancestors.append(pid)
         pid = every[pid].parent
-    if pid != session.keeper_pid:
-        return []
+    if pid != session.keeper_pid or pid <= 1:
+        return []  # Only what lies below the keeper is the session's, and the model is told to end it.
     helpers = {int(word) for mark in session.marks("helpers")[:1] for word in mark}
     commands = {word for mark in session.marks("guard") if mark[0] == "allowed" for word in mark[1:]}
     strays = set() if _has_proc() else _adopted_by_init()
