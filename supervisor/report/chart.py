@@ -122,8 +122,8 @@ def _draw(
     axis = _Axis(min(values), max(values), whole=whole)
 
     def place(number: float, value: float | None) -> _Point:
-        """A round with no value sits in a lane under the plot."""
-        return round(100 * number / last, 1), 107 if value is None else round(100 - axis.share(value), 1)
+        """A round with no value is a mark under the plot, where nobody reads it as a value."""
+        return round(100 * number / last, 1), 103 if value is None else round(100 - axis.share(value), 1)
 
     rounds = [mark for mark in _Axis(0, last, whole=True).marks if mark <= last]
     return Chart(
@@ -155,6 +155,7 @@ def _dots(readings: Sequence[_Reading], place: Callable[[float, float | None], _
         groups.setdefault((kind, label), {})[place(entry.number, value)] = None
     # A stroke of no length with round caps stays a circle however the plot is stretched.
     dots = [
-        Dots(kind, "".join(f"M{x:g} {y:g}h.001" for x, y in points), label) for (kind, label), points in groups.items()
+        Dots(kind, "".join(f"M{x:g} {y:g}v{4 if kind == 'unmeasured' else 0.001}" for x, y in points), label)
+        for (kind, label), points in groups.items()
     ]
     return sorted(dots, key=lambda group: group.kind != "lost")

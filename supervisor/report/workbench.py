@@ -9,14 +9,14 @@ from relay.supervisor.text import counted, markdown
 
 def render_workbench(run: RunView, rounds: Sequence[RoundView]) -> str:
     wins = sum(entry.kind == "round" and bool(entry.promoted) for entry in rounds)
+    basis = "" if run.spend.usd is None or run.spend.usd_basis == "reported" else f" ({run.spend.usd_basis})"
     opening = (
         "# Workbench\n\n"
         f"- **Goal:** {markdown(run.goal, 600)}\n"
         f"- **State:** {markdown(wording.state(run), 600)}\n"
         f"- **Champion:** {markdown(wording.champion(run))}\n"
         f"- **So far:** {counted(run.rounds, 'round')}, {wins} promoted, "
-        f"{wording.cost(run.spend.tokens, run.spend.usd)}"
-        f"{'' if run.spend.usd is None or run.spend.usd_basis == 'reported' else f' ({run.spend.usd_basis})'}\n\n"
+        f"{wording.cost(run.spend.tokens, run.spend.usd)}{basis}\n\n"
         "Relay writes this file from the ledger. `relay show N` prints a round with its diff.\n"
     )
     return "\n".join([opening, *map(_chapter, rounds)])
