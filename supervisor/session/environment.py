@@ -12,7 +12,15 @@ from relay.supervisor.store.home import state_directory
 
 # -P keeps a project's own `relay.py` from being imported in Relay's place.
 RELAY_ARGV = (sys.executable, "-P", "-m", "relay.cli")
-_OUTER_SESSION = ("RELAY_ROLE", "RELAY_SESSION", "RELAY_ROUND", "RELAY_ROOT", "RELAY_HOME", "RELAY_CAPTURE_DIR")
+_OUTER_SESSION = (
+    "RELAY_ROLE",
+    "RELAY_SESSION",
+    "RELAY_ROUND",
+    "RELAY_ROOT",
+    "RELAY_WORKTREE",
+    "RELAY_HOME",
+    "RELAY_CAPTURE_DIR",
+)
 
 
 def inherited() -> dict[str, str]:

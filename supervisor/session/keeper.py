@@ -61,7 +61,7 @@ class Job:
     def __init__(self, keeper: Keeper, spawn: Spawn) -> None:
         self.keeper = keeper
         self.spawn = spawn
-        self.tree = tree.Tree(self._find, keeper.listing, spawn.part_of)
+        self.tree = tree.Tree(self._find, keeper.listing, spawn.part_of, anonymous=spawn.anonymous)
         self.stdout = Spool(spawn.stdout, spawn.secrets)
         self.stderr = Spool(spawn.stderr, spawn.secrets)
         self.pipes: dict[IO[bytes], Spool] = {}
@@ -114,11 +114,11 @@ class Job:
 
     def _pump(self, timeout: float | None) -> None:
         keeper = self.keeper
-        orders = [] if keeper.is_orphaned else [keeper.connection]
-        ready = select.select([keeper.wakeup, *orders, *self.pipes], [], [], timeout)[0]
-        for pipe in [pipe for pipe in self.pipes if pipe in ready]:
+        orders = [] if keeper.is_orphaned else [keeper.connection.fileno()]
+        ready = select.select([keeper.wakeup, *orders, *(pipe.fileno() for pipe in self.pipes)], [], [], timeout)[0]
+        for pipe in [pipe for pipe in self.pipes if pipe.fileno() in ready]:
             self._read(pipe)
-        if keeper.connection in ready and isinstance(message := keeper.receive(), End):
+        if keeper.connection.fileno() in ready and isinstance(message := keeper.receive(), End):
             self.end = message
         if keeper.wakeup in ready:
             os.read(keeper.wakeup, 4096)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.harness.base import FailureKind, Tokens
-from relay.supervisor.store.journal import Comparison, Journal, parse_line
+from relay.supervisor.store.journal import Comparison, Journal, NewerFormat, parse_line
 
 SpendBasis = Literal["reported", "streamed", "estimated"]
 Gate = Literal["own_accord", "held", "gave_way", "not_fired"]
@@ -91,7 +91,7 @@ class Follower:
                 self._take(parse_line(line))
             except ValueError as error:
                 source = self.journal.mirror if self.journal.mirror.exists() else self.journal.path
-                remedy = "" if "upgrade Relay" in str(error) else " Run `relay repair`."
+                remedy = "" if isinstance(error, NewerFormat) else " Run `relay repair`."
                 raise RelayError(f"{source}: line {self.count + 1} {explain(error)}.{remedy}", Exit.FAULT) from None
             self.count += 1
             self.offset += len(line)

@@ -16,6 +16,8 @@ class Spawn:
     part_of: str
     grace: float
     secrets: Sequence[str]
+    anonymous: bool = False
+    """Keep the names of its programs off the ownership list."""
 
 
 @dataclass(frozen=True)

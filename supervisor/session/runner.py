@@ -114,6 +114,7 @@ class Runner:
         env: Mapping[str, str] | None = None,
         stdin: bytes | None = None,
         pausable: bool = True,
+        anonymous: bool = False,
     ) -> CommandResult:
         """Run a shell command or an argv. `label` is shown and recorded. A pause raises Stop."""
         if pausable:
@@ -124,7 +125,7 @@ class Runner:
             source, out, err = (Path(folder, name) for name in ("stdin", "stdout", "stderr"))
             source.write_bytes(stdin or b"")
             monitor = Monitor(Activity("command", label, deadline=timeout))
-            spawn = Spawn(argv, cwd, variables, source, out, err, label, self.grace, secrets_in(variables))
+            spawn = Spawn(argv, cwd, variables, source, out, err, label, self.grace, secrets_in(variables), anonymous)
             ended, killed = self.follow(spawn, monitor, pausable=pausable)
             stdout, stderr = (path.read_bytes().decode(errors="replace") for path in (out, err))
         if pausable:
@@ -174,10 +175,10 @@ class Runner:
             elif killed is None and (killed := next((why for why, left in limits.items() if left <= 0), None)):
                 _send(keeper, End())
             timeout = min([next_tick - time.monotonic(), *limits.values()])
-            ready = select.select([keeper, self.interrupts.wakeup], [], [], max(0, timeout))[0]
+            ready = select.select([keeper.fileno(), self.interrupts.wakeup], [], [], max(0, timeout))[0]
             if self.interrupts.wakeup in ready:
                 self.interrupts.clear_wakeup()
-            match _receive(keeper) if keeper in ready else None:
+            match _receive(keeper) if keeper.fileno() in ready else None:
                 case Ended() as ended:
                     return ended, killed
                 case Started(pid):

@@ -30,16 +30,20 @@ def sleep() -> bool:
 class Tree:
     """`find` gives the live members. Each is put on the ownership list before it is first signalled."""
 
-    def __init__(self, find: Callable[[], set[Process]], listing: Path, part_of: str) -> None:
+    def __init__(
+        self, find: Callable[[], set[Process]], listing: Path, part_of: str, *, anonymous: bool = False
+    ) -> None:
         self._find = find
         self._listing = listing
         self._part_of = part_of
+        self._anonymous = anonymous
         self.listed: set[Process] = set()
 
     def enlist(self, processes: set[Process]) -> None:
+        new = [Process(one.pid, one.start, "-") if self._anonymous else one for one in processes - self.listed]
         # A full disk must not leave an agent running and spending.
         with suppress(OSError):
-            ownership.enlist(self._listing, processes - self.listed, self._part_of)
+            ownership.enlist(self._listing, new, self._part_of)
         self.listed |= processes
 
     def members(self) -> set[Process]:

@@ -1,6 +1,7 @@
 """Durable writes. Every change to a record goes through here, so that tests can fail each one in turn."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -34,6 +35,15 @@ def truncate(path: Path, size: int) -> None:
     with _naming(path), path.open("r+b") as file:
         file.truncate(size)
         os.fsync(file.fileno())
+
+
+def move_folder(source: Path, target: Path) -> None:
+    """The target appears whole, even when it is on another file system."""
+    draft = target.with_name(f".{target.name}.tmp")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(draft, ignore_errors=True)
+    shutil.move(source, draft)
+    draft.rename(target)
 
 
 def remove(path: Path) -> None:

@@ -19,6 +19,10 @@ MAX_LINE_BYTES = 1024 * 1024
 _CHUNK = 256 * 1024
 
 
+class NewerFormat(ValueError):
+    pass
+
+
 @dataclass(frozen=True)
 class Comparison:
     state: Literal["whole", "unmirrored", "interrupted", "torn", "deleted", "shrank", "rewritten", "foreign"]
@@ -42,7 +46,7 @@ def parse_line(line: bytes) -> dict[str, Any]:
     if not isinstance(data, dict) or not isinstance(data.get("v"), int):
         raise ValueError("is invalid: it has no format version")
     if data["v"] > FORMAT_VERSION:
-        raise ValueError(
+        raise NewerFormat(
             f"has the newer format version {data['v']}, and this Relay reads version {FORMAT_VERSION}; upgrade Relay"
         )
     return data
@@ -54,6 +58,14 @@ class Journal:
 
     path: Path
     mirror: Path
+
+    @property
+    def size(self) -> int:
+        return _size(self.path)
+
+    @property
+    def is_half_written(self) -> bool:
+        return bool(_tail(self.mirror))
 
     def lines(self, offset: int = 0) -> Iterator[bytes]:
         """The finished lines, as Relay wrote them."""

@@ -1,0 +1,32 @@
+"""`relay amend`."""
+
+import click
+
+from relay.supervisor.config.load import Overrides
+from relay.supervisor.errors import RelayError
+from relay.supervisor.ratchet import crowning
+from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.ratchet.run import open_run
+from relay.supervisor.report.terminal import Terminal
+
+
+@click.command("amend")
+@click.option("--adopt", metavar="REF", help="Make this commit of yours the champion.")
+def command(adopt: str | None) -> None:
+    """Accept the criteria, sealed checks, `checks`, `judge` and `protect` as they are now, between runs.
+
+    The change is recorded in the ledger, and the champion is measured again.
+    """
+    layout = Layout.discover()
+    if not layout.has_run:
+        raise RelayError("No run has started here, so nothing is frozen yet. Edit freely, then `relay run`.")
+    with Terminal() as terminal, open_run(layout, Overrides(), terminal) as run:
+        run.recover()
+        line = crowning.amend(run.record, run.bench, adopt)
+        for warning in run.bench.champion(line.commit).warnings:
+            run.reporter.warn(warning)
+        run.close("stopped", "amended; `relay run` goes on")
+        score = "" if line.score is None else f", score {line.score:.10g}"
+        checks = f", {line.passed} of {line.total} checks pass" if line.total else ""
+        terminal.say(f"Amended: {line.summary}.")
+        terminal.say(f"The champion is commit {line.commit[:12]}{score}{checks}. `relay run` goes on from it.")

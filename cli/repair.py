@@ -1,0 +1,38 @@
+"""`relay repair`."""
+
+import sys
+
+import click
+
+from relay.supervisor.errors import Exit
+from relay.supervisor.ratchet import boundary
+from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.ratchet.record import Record
+from relay.supervisor.ratchet.repair import Repair
+from relay.supervisor.session.engine import hold_lock
+from relay.supervisor.text import plain
+
+
+@click.command("repair")
+@click.option("--yes", is_flag=True, help="Do it without asking.")
+def command(yes: bool) -> int:
+    """Restore a damaged or deleted record from its mirror and refs. The damaged files are kept."""
+    layout = Layout.discover()
+    with hold_lock(layout.home):
+        repair = Repair(layout)
+        steps = repair.plan()
+        if steps:
+            click.echo(plain("\n".join(["Relay will:", *(f"  {step.description}" for step in steps)])))
+            if not yes and not (sys.stdin.isatty() and click.confirm("Go ahead?")):
+                click.echo("Nothing was changed. `relay repair --yes` does it.")
+                return Exit.FAULT
+        for step in steps:
+            step.apply()
+        if repair.kept.exists():
+            click.echo(plain(f"The damaged files are kept in {repair.kept}."))
+        stop = boundary.check(Record(layout)).stop if layout.has_run else None
+    if stop:
+        click.echo(plain(f"There is still {stop.reason}."))
+        return Exit.FAULT
+    click.echo("The record is whole again. `relay run` goes on." if steps else "There is nothing to repair.")
+    return Exit.OK

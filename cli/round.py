@@ -1,0 +1,42 @@
+"""`relay round`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from relay.supervisor.ratchet import submit as rounds
+from relay.supervisor.store.typed import MAX_BYTES, decode, read_text
+from relay.supervisor.text import plain
+
+
+@click.group("round")
+def command() -> None:
+    """For the builder, inside its session."""
+
+
+@command.command()
+@click.option("--summary", required=True, help="What changed, in one line.")
+@click.option("--handover", help="Notes for the next session.")
+@click.option("--handover-file", type=click.Path(path_type=Path), help="Read the notes from a file, or - for stdin.")
+@click.option("--promote", is_flag=True, help="Claim the promotion. It counts only in the judge mode `session`.")
+@click.option("--no-change", is_flag=True, help="End the session without a change. The summary is the reason.")
+def submit(summary: str, handover: str | None, handover_file: Path | None, promote: bool, no_change: bool) -> None:
+    """Commit the worktree as this round's challenger."""
+    if handover is not None and handover_file:
+        raise click.UsageError("Give --handover or --handover-file, not both.")
+    if promote and no_change:
+        raise click.UsageError("--no-change leaves nothing to --promote. Give one of them.")
+    job = rounds.Assignment.find()
+    if str(handover_file) in ("-", "/dev/stdin"):
+        handover = decode(sys.stdin.buffer.read(MAX_BYTES), "Standard input")
+    elif handover_file:
+        handover = read_text(handover_file)
+    click.echo(rounds.submit(job, summary, handover or "", promote=promote, no_change=no_change))
+
+
+@command.command()
+@click.argument("number", type=click.IntRange(min=1), required=False)
+def resume(number: int | None) -> None:
+    """Bring back the last losing or unsubmitted work, or round NUMBER's, to carry it on."""
+    click.echo(plain(rounds.resume(rounds.Assignment.find(), number)))

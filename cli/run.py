@@ -1,0 +1,37 @@
+"""`relay run`."""
+
+import sys
+
+import click
+
+from relay.cli import detach
+from relay.cli.options import override_options
+from relay.doctor.run import preflight
+from relay.supervisor.config.load import Overrides
+from relay.supervisor.loop import supervise
+from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.ratchet.preview import preview
+from relay.supervisor.ratchet.record import Record
+from relay.supervisor.starter import initialise
+from relay.supervisor.text import plain
+
+
+@click.command("run")
+@click.argument("goal", required=False)
+@click.option("--once", is_flag=True, help="Run one builder session, judge its round, and say how it fitted.")
+@click.option("--dry-run", is_flag=True, help="Print the next spawn. Start nothing and write nothing.")
+@click.option("--detach", "detached", is_flag=True, help="Go on in the background once the start has succeeded.")
+@click.option("--max-rounds", type=click.IntRange(min=1), metavar="N", help="Round cap for the whole run.")
+@override_options
+def command(goal: str | None, once: bool, dry_run: bool, detached: bool, overrides: Overrides) -> int:
+    """Start or resume the run. With a GOAL, write relay.json and gauntlet/ first."""
+    layout = Layout.discover()
+    if dry_run:
+        click.echo(preview(Record(layout, overrides)))
+        return 0
+    ready = detach.ready_signal()
+    if goal is not None and not ready:
+        initialise(layout.root, goal, overrides, lambda text: click.echo(plain(text)))
+    if detached and not ready:
+        return detach.start(layout.home.folder / "run.log", sys.argv[1:])
+    return supervise(layout, overrides, preflight, once=once, ready=ready)

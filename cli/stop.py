@@ -1,0 +1,29 @@
+"""`relay stop`."""
+
+import signal
+import time
+
+import click
+
+from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.ratchet.views import Standing
+from relay.supervisor.store import files
+
+
+@click.command("stop")
+@click.option("--now", is_flag=True, help="Pause at once, as Ctrl+C does.")
+def command(now: bool) -> None:
+    """End the run once the present round is judged."""
+    layout = Layout.discover()
+    supervisor = Standing.read(layout).supervisor
+    if not supervisor:
+        click.echo("No supervisor is running here.")
+    elif now:
+        supervisor.signal(signal.SIGTERM)
+        supervisor.signal(signal.SIGCONT)
+        while supervisor.is_alive():
+            time.sleep(0.05)
+        click.echo("Paused. `relay run` resumes.")
+    else:
+        files.replace(layout.home.stop_request, "", durable=False)
+        click.echo("The run will stop after this round. `relay stop --now` pauses it at once.")

@@ -1,0 +1,52 @@
+"""The run."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+from relay.supervisor.config.load import Overrides
+from relay.supervisor.config.models import Config
+from relay.supervisor.errors import Exit, Stop
+from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.ratchet.run import Run, open_run
+from relay.supervisor.report.terminal import Terminal
+from relay.supervisor.session.runner import Runner
+
+Preflight = Callable[[Layout, Config, Runner], None]
+
+
+def supervise(
+    layout: Layout,
+    overrides: Overrides,
+    preflight: Preflight,
+    *,
+    once: bool = False,
+    ready: Callable[[], None] | None = None,
+) -> Exit:
+    """Start or resume the run, and carry it to its next stop."""
+    with Terminal() as terminal:
+        with open_run(layout, overrides, terminal, once=once) as run:
+            try:
+                run.recover()
+                run.check()
+                preflight(layout, run.record.config, run.engine.runner)
+                run.begin()
+                if ready:
+                    ready()
+                _rounds(run, once)
+            except Stop as stop:
+                code, summary = stop.code, run.finish(stop)
+        # Only now is it true that the lock is free and nothing is left running.
+        for line in summary:
+            terminal.say(line)
+    return code
+
+
+def _rounds(run: Run, once: bool) -> NoReturn:
+    run.judge()  # A round may have been submitted just before the last stop.
+    while True:
+        run.admit()
+        before = run.record.account.spent
+        line = run.build()
+        run.judge()
+        if once:
+            raise run.stop_after_one(line, before)

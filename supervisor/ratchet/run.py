@@ -1,0 +1,146 @@
+"""The steps of a run, which loop.py puts in order."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from relay.supervisor.config.load import Overrides
+from relay.supervisor.errors import Exit, Stop
+from relay.supervisor.ratchet import boundary, builder, crowning, delivery, stops, summary
+from relay.supervisor.ratchet.builder import Builder
+from relay.supervisor.ratchet.judging import Judging
+from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.ratchet.measure import Bench
+from relay.supervisor.ratchet.panel import Panel
+from relay.supervisor.ratchet.record import Record
+from relay.supervisor.ratchet.reporter import Reporter
+from relay.supervisor.ratchet.sessions import BUILDER
+from relay.supervisor.report.terminal import Terminal
+from relay.supervisor.session.engine import Engine, hold_lock
+from relay.supervisor.session.log import SessionLine
+from relay.supervisor.session.spend import Cost
+from relay.supervisor.session.task import Outcome
+from relay.supervisor.text import counted, one_line
+
+
+class Run:
+    def __init__(self, record: Record, engine: Engine, reporter: Reporter, *, once: bool = False) -> None:
+        self.record = record
+        self.engine = engine
+        self.reporter = reporter
+        self.bench = Bench(record.layout, record.config, engine.runner)
+        self._once = once
+        self._builder = Builder(record, engine, once=once)
+        self._panel = Panel(record, engine, self.bench)
+        self._judging = Judging(record, self.bench, self._panel, reporter.heard)
+        self._has_begun = False
+        self._faults: list[str] = []
+
+    def recover(self) -> None:
+        """Give a session whose supervisor died its line. A fault that it left is found by `check`."""
+        self.reporter.stand()
+        if lost := self.engine.recover():
+            with suppress(Stop):
+                self._conclude(lost)
+
+    def check(self) -> None:
+        findings = boundary.assess(boundary.gather(self.record, mend=True))
+        for warning in findings.warnings:
+            self.reporter.warn(warning)
+        self._faults = findings.faults
+        if findings.stop:
+            raise findings.stop
+
+    def begin(self) -> None:
+        record, reporter = self.record, self.reporter
+        builder.task(record)  # A broken prompt template is refused before anything is written.
+        if not record.history.start:
+            if paths := delivery.uncommitted(record.layout.git):
+                listed = one_line(", ".join(paths), 120)
+                reporter.warn(f"uncommitted work is not part of round 0 ({counted(len(paths), 'path')}: {listed})")
+            crowning.begin(record, self.bench)
+        record.mirror_typed_files()
+        record.mirror_sealed_checks()
+        champion = record.history.champion
+        for warning in self.bench.champion(champion.commit).warnings:
+            reporter.warn(f"on the champion, {warning}")
+        reporter.say(f"The champion is round {champion.round}, commit {champion.commit[:12]}.")
+        reporter.say(summary.caps_line(record.account.caps))
+        reporter.stand(reason="")
+        self._has_begun = True
+
+    def admit(self) -> None:
+        """Raise Stop, or wait until another round may start."""
+        self.engine.runner.interrupts.raise_if_paused()
+        if stop := stops.due(self.record):
+            raise stop
+        self.engine.admit(self.record.config.harness, *stops.roles_of_a_round(self.record.config))
+
+    def build(self) -> SessionLine:
+        return self._conclude(self._builder.run())
+
+    def judge(self) -> None:
+        if challenger := self.record.history.pending:
+            verdict = self._judging.judge(challenger)
+            self.reporter.judged(verdict)
+            if verdict.promoted:
+                told = verdict.model_dump(include={"round", "commit", "reason", "score"})
+                self.engine.notify("promotion", summary=challenger.summary, **told)
+
+    def stop_after_one(self, line: SessionLine, before: Cost) -> Stop:
+        spent = self.record.account.spent
+        cost = Cost(spent.tokens - before.tokens, spent.usd - before.usd, spent.seconds - before.seconds)
+        for sentence in summary.fit(self.record, line, cost):
+            self.reporter.say(sentence)
+        obstacle = self.engine.obstacle()
+        return obstacle if obstacle and obstacle.code != Exit.OK else stops.ONCE
+
+    def finish(self, stop: Stop) -> list[str]:
+        """Deliver, and write the last reports. Returns the closing summary."""
+        record, is_paused = self.record, stop.code == Exit.PAUSED
+        delivers = self._has_begun and not is_paused and not self._once
+        delivered = delivery.deliver(record.layout, record.history) if delivers else None
+        self.close("paused" if is_paused else "stopped", stop.reason)
+        if record.history.start:
+            champion = {"round": record.history.champion.round, "commit": record.history.champion.commit}
+            self.engine.notify("stop", reason=stop.reason, exit_code=stop.code, champion=champion)
+        return summary.closing(record, stop, delivered)
+
+    def fail(self, error: Exception) -> None:
+        """Say why the supervisor gave up, as far as the machine still allows."""
+        reason = one_line(str(error), 600)
+        with suppress(Exception):
+            self.close("stopped", reason)
+        if self._has_begun:
+            with suppress(Exception):
+                self.engine.notify("stop", reason=reason, exit_code=getattr(error, "code", Exit.FAILURE))
+
+    def close(self, state: str, reason: str) -> None:
+        state = state if self.record.history.start else "not_started"
+        self.reporter.stand(state=state, reason=reason, waiting_until=None, faults=self._faults)
+        # A damaged ledger may not be drawable, and the pages of before the fault are still true.
+        with suppress(*([ValueError] if self._faults else [])):
+            self.reporter.draw_pages()
+
+    def _conclude(self, outcome: Outcome) -> SessionLine:
+        is_builder = outcome.ticket.role == BUILDER
+        line, fault = self._builder.conclude(outcome) if is_builder else (self._panel.conclude(outcome), None)
+        self.reporter.heard(line)
+        self._faults = line.faults
+        if fault:
+            raise fault
+        return line
+
+
+@contextmanager
+def open_run(layout: Layout, overrides: Overrides, terminal: Terminal, *, once: bool = False) -> Iterator[Run]:
+    """Take the lock, read the record and start the engine."""
+    with hold_lock(layout.home):
+        record = Record(layout, overrides)
+        reporter = Reporter(record, terminal)
+        with Engine.open(record.account, record.config, reporter) as engine:
+            run = Run(record, engine, reporter, once=once)
+            try:
+                yield run
+            except Exception as error:
+                run.fail(error)
+                raise

@@ -1,0 +1,34 @@
+"""The reasons to stop that depend on rounds. The session engine has those that depend on spend."""
+
+from relay.supervisor.config.models import Config
+from relay.supervisor.errors import Stop
+from relay.supervisor.ratchet import decide
+from relay.supervisor.ratchet.record import Record
+from relay.supervisor.ratchet.sessions import BUILDER, JUDGE
+from relay.supervisor.text import counted
+
+ONCE = Stop("--once: one session has run")
+
+
+def roles_of_a_round(config: Config) -> list[str]:
+    """No round starts unless it could also be judged."""
+    return [BUILDER, *[JUDGE] * (decide.SEATS if config.judge.kind == "panel" else 0)]
+
+
+def round_cap(record: Record) -> Stop | None:
+    cap, rounds = record.account.caps.rounds, record.history.rounds
+    return Stop(f"the round cap is reached: {counted(rounds, 'round')} of {cap}") if cap and rounds >= cap else None
+
+
+def due(record: Record) -> Stop | None:
+    history, judge = record.history, record.config.judge
+    champion, first = history.champion, history.bar
+    if decide.reaches_target(judge, champion.score):
+        return Stop(f"the target is reached: the champion scores {champion.score:.10g}")
+    began_failing = first and (first.passed != first.total or (not first.total and record.config.checks))
+    if judge.stop_when_passing and began_failing and champion.total and champion.passed == champion.total:
+        return Stop("the target is reached: every check passes")
+    plateau, streak = record.account.caps.rounds_without_promotion, history.rounds_without_promotion
+    if plateau and streak >= plateau and not round_cap(record):
+        return Stop(f"a plateau: {counted(streak, 'round')} without promotion (caps.rounds_without_promotion)")
+    return round_cap(record)
