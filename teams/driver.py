@@ -10,7 +10,7 @@ import os
 import shlex
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,9 +66,8 @@ class Team:
 def drive(home: Home, config: Config, play: Callable[[Engine], str], watcher: Watcher | None = None) -> Exit:
     """`play` starts with `engine.recover()`. It returns why the work is over, or raises Stop."""
     _refuse_damage(home)
-    watcher = watcher or Terminal()
     account = Account(home, config)
-    with Engine.open(account, config, watcher) as engine:
+    with nullcontext(watcher) if watcher else Terminal() as watcher, Engine.open(account, config, watcher) as engine:
         watcher.say(f"Harness: {config.harness.name}. Caps: {_describe_caps(config.caps)}.")
         try:
             stop, word = Stop(play(engine)), "Finished"

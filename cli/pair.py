@@ -1,0 +1,101 @@
+"""relay pair"""
+
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from relay.cli.options import override_options
+from relay.supervisor.config.load import Overrides
+from relay.supervisor.errors import RelayError
+from relay.teams.pair import loop, show
+from relay.teams.pair.arguments import Cancel, parse
+from relay.teams.pair.desk import Desk
+from relay.teams.pair.folder import Folder, find_root
+from relay.teams.pair.machine import Role
+
+ROLES: tuple[Role, ...] = get_args(Role)
+root_option = click.option(
+    "--root",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    callback=lambda _, __, value: value or find_root(Path.cwd()),
+    help="The project, which holds .relay/. By default the nearest one from here.",
+)
+_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+
+
+def role_option(note: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return click.option("--role", type=click.Choice(ROLES, case_sensitive=False), help=note)
+
+
+@click.group("pair")
+def command() -> None:
+    """Run or inspect the Architect and Engineer pair."""
+
+
+@command.command()
+@click.argument("task", required=False)
+@click.option(
+    "--max-iterations",
+    "max_rounds",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Stop when this many reports are rejected. By default caps.rounds, which is 20.",
+)
+@override_options
+@root_option
+def run(task: str | None, overrides: Overrides, root: Path) -> int:
+    """Drive both roles unattended until TASK is approved.
+
+    The same command, or one without TASK, carries on after a pause, a cap or a crash. The caps count one task.
+    The Engineer works in the project itself, with approvals off.
+    """
+    return loop.run(root, task, overrides)
+
+
+@command.command()
+@_json_option
+@root_option
+def status(as_json: bool, root: Path) -> None:
+    """Show the task and whose turn it is."""
+    _print([json.dumps(show.status_data(Folder(root)), indent=2)] if as_json else show.status(Folder(root)))
+
+
+@command.command()
+@click.argument("task_id", required=False)
+@click.option("--all", "every", is_flag=True, help="Show every task.")
+@_json_option
+@root_option
+def log(task_id: str | None, every: bool, as_json: bool, root: Path) -> None:
+    """Show the exchanges of the latest task, or of the one whose id starts with TASK_ID."""
+    moves = show.select(Folder(root), task_id, every)
+    _print((json.dumps(json.loads(event.line())) for event in moves) if as_json else show.log(moves))
+
+
+@command.command()
+@click.argument("reason", default="")
+@root_option
+def cancel(reason: str, root: Path) -> None:
+    """Give up the open task. Its history and its changes to the project stay."""
+    folder = Folder(root)
+    if not (state := folder.read().state).is_open:
+        raise RelayError("No task is open, so there is nothing to cancel.")
+    event = Desk(folder).cancel(parse(Cancel, {"taskId": state.active_task_id, "reason": reason}))
+    click.echo(f"Task {event.task_id} cancelled.")
+
+
+@command.command()
+@role_option("Print this role's server only.")
+@_json_option
+@root_option
+def setup(role: Role | None, as_json: bool, root: Path) -> None:
+    """Print the configuration for Claude Code, Claude Desktop, Cursor and Windsurf."""
+    roles = (role,) if role else ROLES
+    _print([json.dumps(show.servers(root, roles), indent=2)] if as_json else show.setup(root, roles))
+
+
+def _print(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.echo(line)

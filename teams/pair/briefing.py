@@ -1,0 +1,89 @@
+"""What a role is told: its standing prompt, and where the task stands."""
+
+import re
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any
+
+from relay.supervisor.errors import RelayError
+from relay.supervisor.store.typed import locate, read_text
+from relay.supervisor.text import one_line
+from relay.teams.pair import checks
+from relay.teams.pair.events import Event
+from relay.teams.pair.folder import Folder
+from relay.teams.pair.machine import Role, State, whose_turn
+
+_LATEST_EXCHANGES = 4
+
+
+def context(folder: Folder, role: Role) -> dict[str, Any]:
+    """The first four keys are orchestrator-relay's."""
+    state, history = _present(folder)
+    last = next((event for event in reversed(history) if event.exchange), None)
+    return {
+        "role": role,
+        "state": state.model_dump(by_alias=True),
+        "instructions": _instructions(state, role),
+        "lastExchangeContent": last.content if last else None,
+        "description": history[0].content if history else None,
+        "reportStatus": last.status if last else None,
+        "checks": [result.model_dump() for result in last.checks] if last else [],
+    }
+
+
+def prompt(folder: Folder, role: Role, *, one_turn: bool = False) -> str:
+    """Enough for a fresh session to carry on. It does not grow with the number of iterations."""
+    state, history = _present(folder)
+    parts = [standing_prompt(folder, role), _template("one-turn" if one_turn else "in-editor")]
+    if history:
+        parts += [f"# The task: {one_line(history[0].title, 1000)}", _fenced(history[0].content or history[0].title)]
+        exchanges = [event for event in history if event.exchange]
+        shown = exchanges[:1] + exchanges[1:][-_LATEST_EXCHANGES:]
+        if len(shown) < len(exchanges):
+            parts.append(f"The exchanges that are left out below are in .relay/exchanges/{history[0].task_id}-*.md.")
+        for event in shown:
+            parts += [f"## {heading(event)}", _fenced(event.content)]
+            if event.checks:
+                parts += ["Relay ran the checks:", _fenced(checks.describe(event.checks))]
+    return "\n\n".join([*parts, "# Now", _instructions(state, role)]) + "\n"
+
+
+def standing_prompt(folder: Folder, role: Role) -> str:
+    path = locate(locate(folder.path / "prompts") / f"{role}.md")
+    if not path.exists():
+        return _template(role)
+    if not (text := read_text(path).strip()):
+        raise RelayError(f"{path} is empty. Write the {role.title()}'s prompt there, or delete it to use Relay's.")
+    return text
+
+
+def heading(event: Event) -> str:
+    if not event.exchange:
+        return "Planned" if event.kind == "plan" else "Cancelled"
+    word = event.decision or event.status or "status not recorded"
+    return f"Iteration {event.state.iteration}: the {event.role.title()}'s {event.kind} ({word})"
+
+
+def _present(folder: Folder) -> tuple[State, Sequence[Event]]:
+    while True:
+        state = folder.read().state
+        history = folder.history(state.active_task_id) if state.active_task_id else []
+        if folder.read().state == state:
+            return state, history
+
+
+def _instructions(state: State, role: Role) -> str:
+    if state.turn == role:
+        return f"ACT: {whose_turn(state)}"
+    waiting = f"It is the {state.turn.title()}'s turn" if state.is_open else "No task is open"
+    return f"WAIT: The status is {state.status}. {waiting}. Call await_turn to wait for yours."
+
+
+def _template(name: str) -> str:
+    return (files("relay.teams.pair") / "templates" / f"{name}.md").read_text(encoding="utf-8").strip()
+
+
+def _fenced(text: str) -> str:
+    """So that a heading inside a message cannot pass for one of Relay's."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text.strip()}\n{fence}"

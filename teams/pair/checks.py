@@ -1,0 +1,75 @@
+"""relay.json's checks, run in the project itself."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from relay.supervisor.config.load import config_path, load_config
+from relay.supervisor.config.models import Config
+from relay.supervisor.session import ownership
+from relay.supervisor.session.runner import Runner
+from relay.supervisor.store.lock import locked
+from relay.supervisor.text import one_line, plain
+from relay.teams.pair.events import CheckResult
+from relay.teams.pair.folder import Folder
+
+_OUTPUT_IN_ALL = 12_000
+_OUTPUT_EACH = 3000
+
+
+class Checks:
+    def __init__(self, folder: Folder, hide: Callable[[str], str]) -> None:
+        self._folder = folder
+        self._hide = hide
+        self._runner: Runner | None = None
+
+    def configured(self) -> Config | None:
+        """Read afresh for each call, because a server outlives edits to relay.json."""
+        root = self._folder.root
+        config = load_config(root) if config_path(root).exists() else None
+        return config if config and config.checks else None
+
+    @contextmanager
+    def alone(self, config: Config) -> Iterator[None]:
+        """One run at a time in a project. This is not the state's lock, so other calls go on meanwhile."""
+        longest = sum(_timeout(config, index) + config.session.grace_seconds for index in range(len(config.checks)))
+        refusal = "Another call is still running the checks. Nothing was changed. Try again."
+        with locked(self._folder.local("checks.lock"), timeout=longest + 30, refusal=refusal):
+            yield
+
+    def run(self, config: Config) -> tuple[CheckResult, ...]:
+        listing, results = self._folder.local("ownership.md"), []
+        share = min(_OUTPUT_EACH, _OUTPUT_IN_ALL // len(config.checks) + 2)
+        with Runner(listing, grace=config.session.grace_seconds) as runner:
+            self._runner = runner
+            try:
+                runner.end_leftovers()
+                ownership.trim(listing)
+                for index, check in enumerate(config.checks):
+                    label = f"check {index + 1}"
+                    done = runner.command(
+                        check.command, self._folder.root, timeout=_timeout(config, index), label=label
+                    )
+                    command, output = one_line(self._hide(check.command)), plain(done.tail(share))
+                    results.append(CheckResult(command=command, passed=done.passed, ending=done.ending, output=output))
+            finally:
+                self._runner = None
+        return tuple(results)
+
+    def interrupt(self) -> None:
+        """From another thread: end the running check, which makes `run` raise Stop."""
+        if runner := self._runner:
+            runner.interrupts.interrupt()
+
+
+def describe(results: tuple[CheckResult, ...]) -> str:
+    """A line for each check, with the output of those that fail."""
+    lines = []
+    for result in results:
+        lines.append(f"{'PASS' if result.passed else 'FAIL'}: {result.command} ({result.ending})")
+        if not result.passed:
+            lines += [f"    {line}" for line in result.output.splitlines()]
+    return "\n".join(lines)
+
+
+def _timeout(config: Config, index: int) -> float:
+    return config.checks[index].timeout_seconds or config.judge.timeout_seconds

@@ -1,0 +1,92 @@
+"""Making a move: the table's rules, the rules for approval and the checks, then one line in the log."""
+
+import os
+import time
+import uuid
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from relay.supervisor.text import redact, secrets_in
+from relay.teams.pair import machine
+from relay.teams.pair.arguments import Cancel, Directive, Plan, Report
+from relay.teams.pair.checks import Checks, describe
+from relay.teams.pair.events import CheckResult, Decision, Event, ReportStatus
+from relay.teams.pair.folder import Folder, Snapshot
+from relay.teams.pair.machine import Move
+
+_KINDS: dict[Move, Literal["plan", "directive", "report", "cancel"]] = {
+    "plan": "plan",
+    "direct": "directive",
+    "approve": "directive",
+    "report": "report",
+    "cancel": "cancel",
+}
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    move: Move
+    task_id: str
+    content: str
+    title: str = ""
+    decision: Decision | None = None
+    status: ReportStatus | None = None
+    checks: tuple[CheckResult, ...] = ()
+
+    def decide(self, now: Snapshot) -> Event:
+        state = machine.advance(now.state, self.move, self.task_id, self.title, time.time_ns() // 10**6)
+        if self.move == "approve" and now.last and now.last.status == "FAILED":
+            problem = "The last report is FAILED, and only a COMPLETED one can be approved. REJECT it, or cancel_task."
+            raise machine.refusal(now.state, problem)
+        if self.move == "approve" and not all(result.passed for result in self.checks):
+            raise machine.refusal(
+                now.state, f"The work cannot be approved while checks fail:\n{describe(self.checks)}\n"
+            )
+        return Event(
+            kind=_KINDS[self.move],
+            task_id=self.task_id,
+            title=self.title or now.state.active_task_title or "",
+            decision=self.decision,
+            status=self.status,
+            content=self.content,
+            checks=self.checks,
+            state=state,
+        )
+
+
+class Desk:
+    """Every method blocks, and raises RelayError to refuse."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self._secrets = secrets_in(os.environ)
+        self.checks = Checks(folder, self.hide)
+
+    def hide(self, text: str) -> str:
+        """These files are meant to be committed."""
+        return redact(text, self._secrets)
+
+    def plan(self, call: Plan) -> Event:
+        return self._make(_Attempt("plan", str(uuid.uuid4()), self.hide(call.description), self.hide(call.title)))
+
+    def direct(self, call: Directive) -> Event:
+        move: Move = "approve" if call.decision == "APPROVE" else "direct"
+        return self._make(_Attempt(move, call.task_id, self.hide(call.content), decision=call.decision))
+
+    def report(self, call: Report) -> Event:
+        return self._make(_Attempt("report", call.task_id, self.hide(call.content), status=call.status))
+
+    def cancel(self, call: Cancel) -> Event:
+        return self._make(_Attempt("cancel", call.task_id, self.hide(call.reason)))
+
+    def _make(self, attempt: _Attempt) -> Event:
+        if not self.folder.log.exists():
+            attempt.decide(self.folder.read())  # A refusal must not leave so much as a lock file in a new project.
+        # An approval runs the checks again: the files may have changed since the report, for better or for worse.
+        config = self.checks.configured() if attempt.move in ("report", "approve") else None
+        if config is None:
+            return self.folder.commit(attempt.decide)
+        attempt.decide(self.folder.read())
+        with self.checks.alone(config):
+            attempt.decide(self.folder.read())  # The call that this one waited for may have taken the turn.
+            return self.folder.commit(replace(attempt, checks=self.checks.run(config)).decide)

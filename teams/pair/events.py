@@ -1,0 +1,126 @@
+"""pair.jsonl: one line per move. Each line carries the state after it, so only the file's end is ever needed."""
+
+import codecs
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from relay.supervisor.errors import Exit, RelayError
+from relay.supervisor.session.log import explain
+from relay.supervisor.store import files
+from relay.supervisor.store.journal import FORMAT_VERSION, MAX_LINE_BYTES, parse_line
+from relay.supervisor.text import timestamp
+from relay.teams.pair.machine import Record, Role, State, TaskId
+
+Decision = Literal["APPROVE", "REJECT"]
+ReportStatus = Literal["COMPLETED", "FAILED"]
+_CHUNK = 16 * 1024
+_SLUG_LENGTH = 172
+
+
+class CheckResult(Record):
+    command: str
+    passed: bool
+    ending: str
+    output: str
+    """Its last lines."""
+
+
+class Event(Record):
+    kind: Literal["plan", "directive", "report", "cancel"]
+    task_id: TaskId
+    title: str
+    decision: Decision | None = None
+    status: ReportStatus | None = None
+    """None for a report from orchestrator-relay, which did not keep it."""
+    content: str
+    """The description, the directive, the report, or the reason for cancelling."""
+    checks: tuple[CheckResult, ...] = ()
+    state: State
+
+    @property
+    def role(self) -> Role:
+        return "engineer" if self.kind == "report" else "architect"
+
+    @property
+    def at(self) -> str:
+        return timestamp(self.state.updated_at / 1000)
+
+    @property
+    def exchange(self) -> str | None:
+        """Its file in exchanges/. Neither the id's pattern nor the slug lets a dot or a slash through."""
+        if self.kind in ("plan", "cancel"):
+            return None
+        return f"{self.task_id}-{self.state.iteration:03}-{self.role}-{slug(self.title)}.md"
+
+    def line(self) -> bytes:
+        data = {"v": FORMAT_VERSION, "at": self.at, **self.model_dump(by_alias=True, exclude_defaults=True)}
+        return json_line(data)
+
+
+def slug(title: str) -> str:
+    return re.sub("[ -]+", "-", re.sub("[^a-z0-9_ -]", "", title.lower()))[:_SLUG_LENGTH]
+
+
+def json_line(data: object) -> bytes:
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
+
+
+def newest_first(path: Path) -> Iterator[Event]:
+    for line in lines_backwards(path):
+        try:
+            yield Event.model_validate(parse_line(line))
+        except ValueError as error:
+            remedy = "" if "upgrade Relay" in str(error) else " Correct or remove it, or restore the file from git."
+            raise RelayError(f"{path}: line {_number(path, line)} {explain(error)}.{remedy}", Exit.FAULT) from None
+
+
+def lines_backwards(path: Path) -> Iterator[bytes]:
+    """Without blank lines, and without the torn tail of an interrupted append."""
+    for index, piece in enumerate(_pieces(path)):
+        line = piece.removeprefix(codecs.BOM_UTF8).strip()
+        if line and (index or not _is_torn(line)):
+            yield line
+
+
+def append(path: Path, lines: bytes, *, durable: bool) -> None:
+    """The caller holds the lock. A last line that lacks its newline gets one; a torn one is dropped."""
+    if tail := next(_pieces(path), b""):
+        if _is_torn(tail.removeprefix(codecs.BOM_UTF8)):
+            files.truncate(path, path.stat().st_size - len(tail))
+        else:
+            lines = b"\n" + lines
+    files.append(path, lines, durable=durable)
+
+
+def _is_torn(tail: bytes) -> bool:
+    """The start of a line of ours, or the zeros that a power cut can leave. Other text is somebody's edit."""
+    if not tail.startswith((b"{", b"\0")) or len(tail) > MAX_LINE_BYTES:
+        return False
+    try:
+        json.loads(tail)
+    except (ValueError, RecursionError):
+        return True
+    return False
+
+
+def _pieces(path: Path) -> Iterator[bytes]:
+    """What lies between newlines, from the end. It stops at a piece that is longer than any line."""
+    if not path.exists():
+        return
+    with path.open("rb", buffering=0) as file:
+        end, rest = file.seek(0, os.SEEK_END), b""
+        while end and len(rest) <= MAX_LINE_BYTES:
+            start = max(0, end - max(_CHUNK, len(rest)))
+            rest, *whole = (os.pread(file.fileno(), end - start, start) + rest).split(b"\n")
+            yield from reversed(whole)
+            end = start
+        yield rest
+
+
+def _number(path: Path, wanted: bytes) -> int:
+    with path.open("rb") as file:
+        return next((number for number, line in enumerate(file, 1) if wanted[:1000] in line), 1)

@@ -1,0 +1,158 @@
+"""`relay pair run`: a fresh session for each turn, until the task is approved. The log says what a session did."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+from typing import get_args
+
+from relay.supervisor.config.load import Overrides
+from relay.supervisor.config.models import Config
+from relay.supervisor.errors import Exit, RelayError, Stop
+from relay.supervisor.harness.base import McpServer
+from relay.supervisor.session.engine import Engine
+from relay.supervisor.session.environment import RELAY_ARGV
+from relay.supervisor.session.task import Outcome, Task
+from relay.supervisor.text import counted, one_line
+from relay.teams.driver import Team, drive, load_team_config
+from relay.teams.pair import briefing
+from relay.teams.pair.arguments import Plan, parse
+from relay.teams.pair.desk import Desk
+from relay.teams.pair.events import Event
+from relay.teams.pair.folder import Folder
+from relay.teams.pair.machine import Role
+
+_TITLE_LENGTH = 72
+
+
+def run(root: Path, wish: str | None, overrides: Overrides) -> Exit:
+    """Start the task, or carry it on if it is the latest one. With no `wish`, carry on the latest."""
+    folder, config = Folder(root), load_team_config(root, overrides)
+    desk, pair = Desk(folder), Team("pair", root, folder.path)
+    wanted = None if wish is None else _plan(desk.hide(wish.strip()))
+    for role in get_args(Role):
+        briefing.standing_prompt(folder, role)
+    if not wanted and not folder.history():
+        raise RelayError('There is no task to carry on. Give one: relay pair run "what to build".')
+
+    def play(task_id: str) -> Exit:
+        return drive(pair.home(task_id), config, _Turns(desk, config, task_id).play)
+
+    with pair.claim(config):
+        folder.mend()
+        if history := folder.history():
+            first, last = history[0], history[-1]
+            is_unrecorded = pair.home(first.task_id).ticket.exists()
+            is_same = not wanted or wanted.description == first.content
+            if is_same and (not wanted or last.kind != "cancel"):
+                return play(first.task_id)
+            if last.state.is_open:
+                raise RelayError(
+                    f'Another task is open: "{one_line(first.title)}". '
+                    "Carry it on with `relay pair run`, or give it up with `relay pair cancel`."
+                )
+            if is_unrecorded and (code := play(first.task_id)):
+                return code
+        assert wanted
+        return play(desk.plan(wanted).task_id)
+
+
+def _plan(wish: str) -> Plan:
+    if not wish:
+        raise RelayError('The task is blank. Say what to build: relay pair run "what to build".')
+    description = wish.encode(errors="replace").decode()
+    return parse(Plan, {"title": one_line(description, _TITLE_LENGTH), "description": description})
+
+
+def _fingerprint(config: Config | None) -> str:
+    """Of the checks' commands, which may hold a secret."""
+    return hashlib.sha256(repr([check.command for check in config.checks] if config else []).encode()).hexdigest()
+
+
+class _Turns:
+    def __init__(self, desk: Desk, config: Config, task_id: str) -> None:
+        self._desk = desk
+        self._folder = desk.folder
+        self._config = config
+        self._task_id = task_id
+
+    def play(self, engine: Engine) -> str:
+        say = engine.runner.watcher.say
+        say(f"Task {self._task_id} in {self._folder.root}: {one_line(self._history()[0].title)}")
+        if lost := engine.recover():
+            self._record(engine, lost)
+        elif (last := self._history()[-1]).state.status == "completed":
+            return "this task is approved already. To have it done again, give it in other words"
+        while (last := self._history()[-1]).state.is_open:
+            if stop := self._iteration_cap(last):
+                raise stop
+            if stop := self._record(engine, engine.run(self._task(last))):
+                raise stop
+        return self._ending(last)
+
+    def _history(self) -> list[Event]:
+        if history := self._folder.history(self._task_id):
+            return history
+        raise RelayError(f"The task has gone from {self._folder.log}. Restore the file, or start again.", Exit.FAULT)
+
+    def _task(self, last: Event) -> Task:
+        role, root = last.state.turn, self._folder.root
+        if self._folder.read().state.active_task_id != self._task_id:
+            raise Stop("another program changed the active task. See `relay pair status`", Exit.FAULT)
+        return Task(
+            role,
+            briefing.prompt(self._folder, role, one_turn=True),
+            root,
+            self._config.harness,
+            access="read" if role == "architect" else "write",
+            mcp=[McpServer("relay", [*RELAY_ARGV, "mcp", "--root", str(root), "--role", role, "--one-turn"])],
+            context={"after": last.state.updated_at, "checks": _fingerprint(self._config)},
+        )
+
+    def _record(self, engine: Engine, outcome: Outcome) -> Stop | None:
+        """Write the session's line. Returns the fault that stops the run, if there is one."""
+        ticket = outcome.ticket
+        try:
+            history = self._history()
+        except RelayError as error:
+            engine.record(outcome, worked=False, faults=[str(error)], stop=Stop(str(error), error.code))
+            raise
+        last, fault = history[-1], self._changed_checks(ticket.context["checks"])
+        made = [one for one in history if one.state.updated_at > ticket.context["after"] and one.role == ticket.role]
+        line = engine.record(
+            outcome,
+            worked=bool(made),
+            reason=briefing.heading(made[-1]) if made else "",
+            faults=[fault.reason] if fault else [],
+            fields={"task": self._task_id},
+            stop=fault or (self._iteration_cap(last) if last.state.is_open else Stop(self._ending(last))),
+            next_roles=[last.state.turn],
+        )
+        say = engine.runner.watcher.say
+        if made:
+            say(f"Session {line.session}: {line.ending}: {one_line(made[-1].content, 100)}")
+            for result in made[-1].checks:
+                say(f"  The check `{result.command}` {'passed' if result.passed else result.ending}.")
+        else:
+            say(f"Session {line.session}: the {ticket.role.title()} submitted nothing ({line.ending}).")
+        for warning in line.warnings:
+            say(f"Warning: {warning}")
+        return fault
+
+    def _iteration_cap(self, last: Event) -> Stop | None:
+        """The last report that the cap allows still gets its review."""
+        cap = self._config.caps.rounds
+        if cap is None or last.state.iteration <= cap:
+            return None
+        return Stop(f"the iteration cap is reached: {counted(cap, 'report')} and no approval. Raise --max-iterations")
+
+    def _changed_checks(self, before: str) -> Stop | None:
+        """The server reads relay.json afresh, so an Engineer that edits it would be marking its own work."""
+        with suppress(RelayError):
+            if _fingerprint(self._desk.checks.configured()) == before:
+                return None
+        return Stop("the checks in relay.json changed during a session. Review that change first", Exit.FAULT)
+
+    def _ending(self, last: Event) -> str:
+        if last.kind == "cancel":
+            return f"the task was cancelled ({one_line(last.content) or 'no reason given'})"
+        return f"the Architect approved the task after {counted(last.state.iteration - 1, 'report')}"

@@ -1,0 +1,90 @@
+"""What `relay pair status`, `log` and `setup` print."""
+
+import json
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from textwrap import indent
+from typing import Any
+
+from relay.supervisor.errors import RelayError
+from relay.supervisor.session.environment import RELAY_ARGV
+from relay.supervisor.store.lock import is_held
+from relay.supervisor.text import local_time, one_line, plain
+from relay.teams.driver import Team
+from relay.teams.pair import briefing, checks, original
+from relay.teams.pair.events import Event
+from relay.teams.pair.folder import Folder
+from relay.teams.pair.machine import Role, whose_turn
+
+_CONFIG_FILES = {
+    "Claude Code": ".mcp.json in the project",
+    "Claude Desktop": "claude_desktop_config.json (Settings, Developer, Edit Config)",
+    "Cursor": ".cursor/mcp.json in the project",
+    "Windsurf": "~/.codeium/windsurf/mcp_config.json",
+}
+
+
+def status_data(folder: Folder) -> dict[str, Any]:
+    state = folder.read().state
+    is_running = is_held(Team("pair", folder.root, folder.path).home().lock)
+    return {**state.model_dump(by_alias=True), "turn": state.turn, "running": is_running}
+
+
+def status(folder: Folder) -> Iterator[str]:
+    now = folder.read()
+    yield f"Project: {plain(str(folder.root))}"
+    if now.last:
+        yield f"Task: {one_line(now.last.title)} ({now.last.task_id})"
+        yield f"Last: {briefing.heading(now.last)}, {local_time(now.state.updated_at / 1000)}"
+        if now.last.checks:
+            yield indent(plain(checks.describe(now.last.checks)), "  ")
+    yield whose_turn(now.state)
+    if status_data(folder)["running"]:
+        yield "`relay pair run` is running."
+
+
+def select(folder: Folder, prefix: str | None, every: bool) -> list[Event]:
+    """The moves of every task, of the one whose id starts with `prefix`, or of the latest."""
+    if not prefix:
+        return list(folder.moves())[::-1] if every else folder.history()
+    moves = [event for event in folder.moves() if event.task_id.lower().startswith(prefix.lower())][::-1]
+    if len({event.task_id for event in moves}) > 1:
+        raise RelayError(f'Several tasks have an id that starts with "{one_line(prefix)}". Give more of it.')
+    if moves:
+        return moves
+    if any(task.id.lower().startswith(prefix.lower()) for task in original.tasks_newest_first(folder.path)):
+        raise RelayError("That task is from before Relay kept a log here. Only its line in tasks.jsonl is left.")
+    raise RelayError(f'No task has an id that starts with "{one_line(prefix)}". See `relay pair log --all`.')
+
+
+def log(moves: Sequence[Event]) -> Iterator[str]:
+    if not moves:
+        yield "No task has been planned here."
+    for event in moves:
+        if event.kind == "plan":
+            yield f"Task {event.task_id}: {one_line(event.title)}\n"
+        yield f"{local_time(event.state.updated_at / 1000)}  {briefing.heading(event)}"
+        body = "\n".join(part for part in (event.content.strip(), checks.describe(event.checks)) if part)
+        yield indent(plain(body), "    ") + "\n" if body else ""
+
+
+def servers(root: Path, roles: Sequence[Role]) -> dict[str, Any]:
+    """With absolute paths: a desktop application has neither the shell's PATH nor its directory."""
+    program, *first = RELAY_ARGV
+    entries = {
+        f"relay-{role}": {"command": program, "args": [*first, "mcp", "--root", str(root), "--role", role]}
+        for role in roles
+    }
+    return {"mcpServers": entries}
+
+
+def setup(root: Path, roles: Sequence[Role]) -> Iterator[str]:
+    yield "Merge this into your client's configuration. Give each agent one of the two roles, not both.\n"
+    yield json.dumps(servers(root, roles), indent=2) + "\n"
+    for client, place in _CONFIG_FILES.items():
+        yield f"  {client:<16}{place}"
+    yield "\nOr start Claude Code in a terminal for each role, with no file to edit:\n"
+    for role in roles:
+        yield "  " + shlex.join(["claude", "--mcp-config", json.dumps(servers(root, [role]))])
+    yield "\nThen give each agent its prompt: the MCP prompt named after its role, or relay://prompts/<role>."

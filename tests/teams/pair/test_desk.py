@@ -1,0 +1,62 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from relay.supervisor.errors import RelayError
+from relay.teams.pair import briefing
+from tests.support import is_running
+
+
+def test_a_failed_report_cannot_be_approved(pair):
+    pair.until_review("FAILED")
+    with pytest.raises(RelayError, match="last report is FAILED"):
+        pair.approve()
+    pair.direct()
+    pair.report()
+    assert pair.approve().state.status == "completed"
+
+
+def test_the_real_result_is_attached_and_approval_waits_for_it(pair):
+    pair.configure("true", "cat greeting.txt")
+    assert [check.passed for check in pair.until_review().checks] == [True, False]
+    assert "FAIL: cat greeting.txt (exited 1)\n    cat: greeting.txt" in briefing.prompt(pair.folder, "architect")
+    before = pair.files()
+    with pytest.raises(RelayError, match="while checks fail"):
+        pair.approve()
+    assert pair.files() == before
+    (pair.root / "greeting.txt").touch()
+    assert pair.approve().state.status == "completed"
+
+
+def test_work_that_broke_after_its_report_is_not_approved(pair):
+    pair.configure("test ! -e broken")
+    assert pair.until_review().checks[0].passed
+    (pair.root / "broken").touch()
+    with pytest.raises(RelayError, match="while checks fail"):
+        pair.approve()
+
+
+def test_a_hanging_check_fails_and_leaves_no_process(pair):
+    pair.configure({"command": "sleep 600 & echo $!; wait", "timeout_seconds": 1}, session={"grace_seconds": 0})
+    (check,) = pair.until_review().checks
+    assert not check.passed and check.ending.startswith("timed out")
+    assert not is_running(int(check.output))
+
+
+def test_checks_run_only_for_the_report_that_has_the_turn(pair):
+    pair.configure("echo ran >> runs")
+    pair.plan()
+    with pytest.raises(RelayError, match="out of turn"):
+        pair.report()
+    pair.direct()
+    with ThreadPoolExecutor() as pool:
+        attempts = [pool.submit(pair.report) for _ in range(3)]
+    assert sum(attempt.exception() is None for attempt in attempts) == 1
+    assert (pair.root / "runs").read_text() == "ran\n"
+
+
+def test_a_broken_configuration_never_means_no_checks(pair):
+    pair.until_review()
+    (pair.root / "relay.json").write_text('{"version": 1, "cheks": ["false"]}')
+    with pytest.raises(RelayError, match='Did you mean "checks"'):
+        pair.approve()
