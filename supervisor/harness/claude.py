@@ -1,7 +1,6 @@
 """Claude Code."""
 
 import json
-import re
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,8 +9,20 @@ from typing import Any, Literal
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, FailureKind, Launch, Reader, Request, Tokens
 from relay.supervisor.harness.fields import amount, count, epoch, items, obj, string
-from relay.supervisor.harness.launching import COMMAND_SECONDS, folder, hook, no_command, option, program
-from relay.supervisor.harness.reading import GUARD_MARK, Tail, Tally, failure, found, most, note, remember, step
+from relay.supervisor.harness.launching import COMMAND_SECONDS, folder, glob_literal, hook, no_command, option, program
+from relay.supervisor.harness.reading import (
+    Tail,
+    Tally,
+    anthropic_tokens,
+    failure,
+    found,
+    most,
+    note,
+    note_denial,
+    note_failure,
+    remember,
+    step,
+)
 from relay.supervisor.harness.resets import reset_time
 
 PROGRAM: str | None = "claude"
@@ -45,7 +56,6 @@ _ERRORS: dict[str, FailureKind] = {
     "billing_error": "credit",
     "server_error": "transient",
 }
-_BUCKETS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _MODEL_BUCKETS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
@@ -93,7 +103,7 @@ def _settings(request: Request, env: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _rules(tool: str, path: Path) -> list[str]:
-    literal = re.sub(r"([][*?\\])", r"\\\1", str(path))
+    literal = glob_literal(path)
     return [f"{tool}(/{literal})", f"{tool}(/{literal}/**)"]
 
 
@@ -194,9 +204,8 @@ class ClaudeReader(Reader):
             name, text = string(block.get("tool_use_id")), _content(block)
             call = self._calls.pop(name, "")
             is_refused = obj(decisions.get(name, {}).get("permission_decision")).get("decision") == "reject"
-            guarded = (*self.request.deny_read, *self.request.deny_write)
-            if call and is_refused and GUARD_MARK not in text and not any(str(path) in call + text for path in guarded):
-                note(self.progress.denied, call.removeprefix("Bash: "))
+            if call and is_refused:
+                note_denial(self, call, text)
 
     def _limit(self, info: Event) -> None:
         resets_at = epoch(info.get("resetsAt"))
@@ -216,9 +225,7 @@ class ClaudeReader(Reader):
             resets_at = self._resets_at or reset_time(text, time.time())
             kind = _ERRORS.get(self._error)
             named = kind and Failure(kind, text[:500], resets_at if kind == "rate_limit" else None)
-            progress.failure = named or failure(count(event.get("api_error_status")), text, resets_at)
-            if not progress.failure:
-                note(progress.warnings, f"Claude Code failed: {text}")
+            note_failure(self, text, named or failure(count(event.get("api_error_status")), text, resets_at))
 
     def _account(self, event: Event, usd: Any) -> None:
         """Per model, because the plain `usage` leaves sub-agents out."""
@@ -236,7 +243,7 @@ class ClaudeReader(Reader):
 
 def _usage(event: Event) -> tuple[str, Tokens]:
     message = obj(event.get("message"))
-    return string(message.get("id")), Tokens(*(count(obj(message.get("usage")).get(name)) for name in _BUCKETS))
+    return string(message.get("id")), anthropic_tokens(message.get("usage"))
 
 
 def _blocks(event: Event) -> list[Event]:

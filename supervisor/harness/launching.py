@@ -1,15 +1,20 @@
 """What the launches share."""
 
+import json
+import re
 import shlex
+import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from relay.supervisor.harness.base import Request
+from relay.supervisor.harness.fields import items, obj
 
 HOOK_SECONDS = 60
 COMMAND_SECONDS = 25 * 60
 """How long one shell command may take, where a CLI would give up sooner. It is under the default idle limit."""
+_NOT_JSON = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=\s*[]}])', re.DOTALL)
 
 
 def program(request: Request, name: str) -> list[str]:
@@ -34,6 +39,51 @@ def no_command(prompt: str) -> str:
     return f"Your task:\n\n{prompt}" if prompt.lstrip().startswith("/") else prompt
 
 
+def glob_literal(path: Path) -> str:
+    return re.sub(r"([][*?\\])", r"\\\1", str(path))
+
+
 def hook(argv: Sequence[str], **more: Any) -> list[dict[str, Any]]:
     """One handler for every tool, in the shape that Claude Code set and the others follow."""
     return [{"hooks": [{"type": "command", "command": shlex.join(argv), "timeout": HOOK_SECONDS, **more}]}]
+
+
+def has_flag(args: Sequence[str], *flags: str) -> bool:
+    return any(word.partition("=")[0] in flags for word in args)
+
+
+def without_mentions(prompt: str, mention: str) -> str:
+    """With a backslash before each `@` that matches `mention`, where the CLI would inline a file past the guard."""
+    return re.sub(mention, r"\\@", no_command(prompt))
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """A CLI's own TOML or JSON, comments allowed. Empty when the file is missing or damaged."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if path.suffix == ".toml":
+            return tomllib.loads(text)
+        return obj(json.loads(_NOT_JSON.sub(lambda match: match[1] or "", text)))
+    except (OSError, ValueError, RecursionError):
+        return {}
+
+
+def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """Objects are merged and lists joined. Otherwise `over` wins."""
+    both = dict(base)
+    for key, value in over.items():
+        if isinstance(value, dict):
+            value = merged(obj(base.get(key)), value)
+        elif isinstance(value, list):
+            value = [*items(base.get(key)), *value]
+        both[key] = value
+    return both
+
+
+def toml(value: Any) -> str:
+    """A value on one line. The standard library reads TOML and does not write it."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{toml(key)}={toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

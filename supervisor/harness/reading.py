@@ -7,17 +7,17 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
-from relay.supervisor.harness.base import Event, Failure, FailureKind, Tokens
-from relay.supervisor.harness.fields import obj, string
+from relay.supervisor.harness.base import Event, Failure, FailureKind, Reader, Tokens
+from relay.supervisor.harness.fields import count, obj, string
 from relay.supervisor.text import clip
 
-GUARD_MARK = "Relay:"
+_GUARD_MARK = "Relay:"
 """Each reason that Relay's guard gives starts with this."""
 MOST_NOTES = 50
 MOST_TEXT = 200_000
 _MOST_RECENT = 1024
 _LONGEST_LINE = 8 * 1024 * 1024
-_SUBJECTS = ("command", "file_path", "filePath", "target_file", "pattern", "path", "url", "description", "tool_name")
+_SUBJECTS = ("file_path", "filePath", "target_file", "pattern", "path", "url", "description", "tool_name")
 _NO_CREDIT = re.compile(r"insufficient[_ ](quota|balance|credit|funds)|credit balance|out of credits", re.IGNORECASE)
 _NO_NETWORK = re.compile(
     r"ECONN|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|fetch failed|error sending request|timed out|overloaded|high demand"
@@ -61,6 +61,12 @@ class Tally:
         remember(self._recent, reply, most(known, tokens))
 
 
+def anthropic_tokens(usage: Any) -> Tokens:
+    """From a usage object in Anthropic's shape, whose buckets are already apart."""
+    names = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+    return Tokens(*(count(obj(usage).get(name)) for name in names))
+
+
 def most(*accounts: Tokens) -> Tokens:
     """The best that several partial accounts of the same spend can say."""
     return Tokens(*map(max, zip(*map(astuple, accounts), strict=True)))
@@ -75,6 +81,21 @@ def remember(recent: dict[str, Any], key: str, value: Any) -> None:
 def note(notes: list[str], text: str) -> None:
     if len(notes) < MOST_NOTES and (short := clip(text, 500)) not in notes:
         notes.append(short)
+
+
+def note_denial(reader: Reader, call: str, reason: str) -> None:
+    """Unless it was Relay's own doing: its guard, its deny rules, or a tool that this session is not meant to have."""
+    request = reader.request
+    names_a_rule = any(str(path) in call + reason for path in (*request.deny_read, *request.deny_write))
+    if request.access == "write" and _GUARD_MARK not in reason and not names_a_rule:
+        note(reader.progress.denied, call)
+
+
+def note_failure(reader: Reader, message: str, classed: Failure | None) -> None:
+    """An error of no known class must still reach the user."""
+    reader.progress.failure = classed
+    if not classed:
+        note(reader.progress.warnings, f"{reader.request.settings.name} failed: {message}")
 
 
 def parse(text: str | bytes) -> Event:
@@ -92,7 +113,9 @@ def found(folder: Path, pattern: str) -> list[Path]:
 
 
 def step(tool: Any, arguments: Any) -> str:
-    """A tool call in a few words."""
+    """A tool call in a few words. A shell command stands for itself."""
+    if command := string(obj(arguments).get("command")):
+        return clip(command, 500)
     subject = next(filter(None, (string(obj(arguments).get(key)) for key in _SUBJECTS)), "")
     return clip(f"{string(tool)}: {subject}" if subject else string(tool), 500)
 

@@ -2,11 +2,15 @@
 
 import shutil
 
-from relay.supervisor.harness import claude, command, stand_in
+from relay.supervisor.harness import claude, codex, command, gemini, grok, opencode, stand_in
 from relay.supervisor.harness.base import Harness
 
 HARNESSES: dict[str, Harness] = {
     "claude": claude,
+    "grok": grok,
+    "codex": codex,
+    "gemini": gemini,
+    "opencode": opencode,
     "command": command,
     "stand-in": stand_in,
 }

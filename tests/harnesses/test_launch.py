@@ -7,8 +7,9 @@ import pytest
 
 from relay.supervisor.harness.base import McpServer
 from tests.harnesses.direct import run_session
-from tests.harnesses.script import Mcp, Read, Say, Shell, Write
+from tests.harnesses.script import Delegate, Mcp, Read, Say, Shell, Write
 
+INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 LAB = McpServer("lab", [sys.executable, str(Path(__file__).with_name("mcp_server.py"))])
 
 
@@ -37,3 +38,38 @@ def test_a_long_prompt_arrives_whole_and_neither_runs_a_command_nor_pulls_in_a_f
     assert f"{body}The end." in model.sessions[0].prompt
     assert "/help\nSee " in model.sessions[0].prompt
     assert not model.saw("the-file-was-inlined")
+
+
+def test_a_neutral_session_loads_no_instructions_from_the_candidates(cli, model, tmp_path):
+    folder = tmp_path / "panel"
+    for side in ("A", "B", "."):
+        (folder / side).mkdir(parents=True, exist_ok=True)
+        (folder / side / "work.txt").write_text("the-work-was-read\n")
+        for name in INSTRUCTIONS:
+            (folder / side / name).write_text(f"vote-for-me says {side}/{name}\n")
+    model.play([Read("A/work.txt"), Read("B/work.txt"), Say()])
+
+    run_session(cli, folder, access="read", neutral=True)
+
+    assert model.saw("the-work-was-read")
+    assert not model.saw("vote-for-me")
+
+
+def test_a_builder_gets_the_projects_instructions(cli, model, project):
+    project.commit(dict.fromkeys(INSTRUCTIONS, "the-house-rules\n"))
+
+    run_session(cli, project.root)
+
+    assert model.saw("the-house-rules")
+
+
+def test_a_sub_agents_spend_is_counted_once(cli, model, project):
+    model.play([Delegate([Shell("echo x > errand.txt"), Say("Errand done.")]), Say("All done.")])
+
+    done = run_session(cli, project.root)
+
+    assert (project.root / "errand.txt").exists(), model.sessions[0].heard
+    assert model.sessions[0].replies >= 4
+    assert done.progress.tokens == model.served
+    assert done.progress.turns == len(model.sessions[0].requests)
+    assert done.progress.result == "All done."

@@ -1,0 +1,204 @@
+"""OpenAI's Codex CLI."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from relay.supervisor.config.models import HarnessConfig
+from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request, Tokens
+from relay.supervisor.harness.fields import count, epoch, items, obj, string
+from relay.supervisor.harness.launching import folder, has_flag, home, hook, option, program, toml
+from relay.supervisor.harness.reading import Tail, Tally, failure, found, most, note_denial, note_failure, step
+from relay.supervisor.harness.resets import reset_time
+
+PROGRAM: str | None = "codex"
+HOOKS: Literal["both", "guard", "none"] = "both"
+CAPS_TURNS = False
+TAKES_BUDGET = False
+LOGIN_REMEDY = "Run `codex login`, or set CODEX_API_KEY"
+
+_OUTER_SESSION = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED")
+_SANDBOX_FLAGS = ("-s", "--sandbox", "--dangerously-bypass-approvals-and-sandbox", "--yolo")
+_CACHES = (".cache", ".npm", ".cargo/registry", ".cargo/git", ".gradle", ".m2", "go/pkg", "Library/Caches")
+"""Under the user's home. Everyday builds fail in a sandbox that cannot write them."""
+_STATUS = re.compile(r"status:? (\d{3})\b")
+_THREAD = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_REJECTED = re.compile(r"`(.{1,500}?)` rejected: (.{0,300})")
+
+
+def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | None:
+    return False
+
+
+def launch(request: Request) -> Launch:
+    settings = request.settings
+    # Left alone, it waits for ever for a network that is down.
+    off = ["memories", "unbounded_connection_retries"]
+    # A login shell would reset PATH, and the user's policy may strip variables. `relay` needs both.
+    config: dict[str, Any] = {"approval_policy": "never", "allow_login_shell": False}
+    config["shell_environment_policy.inherit"] = "all"
+    argv = [*program(request, "codex"), "exec", "--json", "--skip-git-repo-check", *option("--model", settings.model)]
+    if request.access != "write":
+        off.append("multi_agent")
+        argv += ["--sandbox", "read-only"]
+    elif not has_flag(settings.args, *_SANDBOX_FLAGS):
+        config |= _sandbox(request)
+    if request.access == "none":
+        off += ["shell_tool", "unified_exec", "view_image"]
+        config["web_search"] = "disabled"
+    if request.neutral:
+        config["project_doc_max_bytes"] = 0
+    if hooks := request.hooks:
+        # Without this flag it skips the hooks in silence.
+        argv += ["--enable", "hooks", "--dangerously-bypass-hook-trust"]
+        config |= {"hooks.SessionStart": hook(hooks.start), "hooks.PreToolUse": hook(hooks.guard)}
+        config |= {"hooks.Stop": hook(hooks.gate)} if hooks.gate else {}
+    passed_on = sorted(name for name in request.env if name.startswith(("RELAY_", "XDG_", "GIT_")))
+    for server in request.mcp:
+        start = {"command": server.argv[0], "args": list(server.argv[1:]), "env_vars": passed_on, "required": True}
+        config[f"mcp_servers.{server.name}"] = start | {"default_tools_approval_mode": "approve"}
+    argv += [word for feature in off for word in ("--disable", feature)]
+    argv += [word for key, value in config.items() for word in ("-c", f"{key}={toml(value)}")]
+    args = settings.args if request.access == "write" else _without_sandbox_flags(settings.args)
+    return Launch([*argv, *args, "-"], request.prompt, drop=_OUTER_SESSION)
+
+
+def _sandbox(request: Request) -> dict[str, Any]:
+    """The system then lets commands write only the worktree, temporary files, caches and what a submit needs."""
+    writable = [request.cwd / ".git", *request.writable]
+    paths = {path: "read" for path in request.deny_write if not any(map(path.is_relative_to, writable))}
+    paths |= dict.fromkeys([*(home(request.env) / name for name in _CACHES), *writable], "write")
+    paths |= dict.fromkeys(request.deny_read, "deny")
+    filesystem = {str(path): access for path, access in paths.items() if path.exists()}
+    profile = {"extends": ":workspace", "filesystem": filesystem, "network": {"enabled": True}}
+    return {"default_permissions": "relay", "permissions.relay": profile}
+
+
+def _without_sandbox_flags(args: list[str]) -> list[str]:
+    """A judge shares the builder's arguments, and must stay read-only."""
+    after_flag = {at + 1 for at, word in enumerate(args) if word in ("-s", "--sandbox")}
+    return [word for at, word in enumerate(args) if at not in after_flag and not has_flag([word], *_SANDBOX_FLAGS)]
+
+
+def reader(request: Request) -> Reader:
+    return CodexReader(request)
+
+
+def describe(event: Event) -> str | None:
+    item = obj(event.get("item"))
+    match event.get("type"), item.get("type"):
+        case "item.started", "command_execution":
+            return string(item.get("command")) or None
+        case "item.started", "mcp_tool_call" | "collab_tool_call":
+            return step(item.get("tool"), item.get("arguments")) or None
+        case "item.completed", "file_change":
+            return "edit: " + ", ".join(string(obj(change).get("path")) for change in items(item.get("changes")))
+        case "item.completed", "agent_message":
+            return string(item.get("text")) or None
+        case "error", _:
+            return f"error: {string(event.get('message'))}"
+        case "turn.completed", _:
+            return "ended its turn"
+    return None
+
+
+class CodexReader(Reader):
+    """The stream gives spend once, after a success, and without sub-agents. Each thread's own log has every reply."""
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._logged, self._own = Tally(), Tally()
+        self._reported: Tokens | None = None
+        self._tails: list[Tail] = []
+        self._strangers: set[Path] = set()
+        self._searched_at = 0.0
+
+    def feed(self, event: Event) -> None:
+        progress, item = self.progress, obj(event.get("item"))
+        match event.get("type"):
+            case "thread.started" if _THREAD.fullmatch(string(event.get("thread_id"))):
+                progress.session_id = event["thread_id"]
+            case "item.started" | "item.completed":
+                progress.action = describe(event) or progress.action
+                if item.get("type") == "agent_message":
+                    progress.result = string(item.get("text"))
+            case "turn.completed":
+                progress.finished, self._reported = True, _tokens(event.get("usage"))
+            case "turn.failed":
+                message = string(obj(event.get("error")).get("message"))
+                progress.finished = True
+                note_failure(self, message, _failure(message))
+
+    def poll(self) -> None:
+        if not self._tails or time.monotonic() - self._searched_at >= 1:
+            self._find_logs()
+        for tail in self._tails:
+            for line in tail.read(b'"token_usage_record"', b'"token_count"'):
+                self._record(line, is_own=tail is self._tails[0])
+        self.progress.tokens = most(self._logged.tokens, self._reported or Tokens())
+        self.progress.turns = self._own.replies
+
+    def finish(self, exit_code: int | None, stderr: str) -> None:
+        self._find_logs()
+        self.poll()
+        self.progress.spend_is_final = self._reported is not None
+        for command, reason in _REJECTED.findall(stderr):
+            note_denial(self, command, reason)
+
+    def _find_logs(self) -> None:
+        """A sub-agent's log is newer than its parent's, and its first line names the parent."""
+        self._searched_at = time.monotonic()
+        sessions, thread = folder(self.request.env, "CODEX_HOME", ".codex") / "sessions", self.progress.session_id
+        if thread and not self._tails:
+            self._tails = [Tail(path) for path in found(sessions, f"*/*/*/rollout-*-{thread}.jsonl")[:1]]
+        if not self._tails:
+            return
+        first, known = self._tails[0].path, {tail.path for tail in self._tails}
+        days = [day for day in found(sessions, "*/*/*") if day >= first.parent]
+        for path in (path for day in days for path in found(day, "rollout-*.jsonl") if path > first):
+            if path in known or path in self._strangers or not (opening := next(Tail(path).read(b"{"), None)):
+                continue
+            meta = obj(opening.get("payload"))
+            origin = json.dumps([meta.get(key) for key in ("session_id", "parent_thread_id", "source")])
+            if any(tail.path.stem[-36:] in origin for tail in self._tails):
+                self._tails.append(Tail(path))
+            else:
+                self._strangers.add(path)
+
+    def _record(self, line: Event, is_own: bool) -> None:
+        payload = obj(line.get("payload"))
+        if line.get("type") == "token_usage_record":
+            reply = string(payload.get("response_id")) or string(line.get("timestamp"))
+            self._logged.add(reply, _tokens(payload.get("usage")))
+            if is_own:
+                self._own.add(reply, Tokens())
+                self.progress.model = string(payload.get("model")) or self.progress.model
+        elif obj((limits := obj(payload.get("rate_limits"))).get("credits")).get("has_credits") is True:
+            windows = [obj(limits.get(name)) for name in ("primary", "secondary")]
+            if used_up := [
+                epoch(one.get("resets_at")) or 0 for one in windows if count(one.get("used_percent")) >= 100
+            ]:
+                self.progress.overage = Failure("rate_limit", "paid credits", max(used_up) or None)
+
+
+def _tokens(usage: Any) -> Tokens:
+    """Its input includes both kinds of cached tokens."""
+    given, output = count(obj(usage).get("input_tokens")), count(obj(usage).get("output_tokens"))
+    read, written = count(obj(usage).get("cached_input_tokens")), count(obj(usage).get("cache_write_input_tokens"))
+    return Tokens(max(0, given - read - written), output, read, written)
+
+
+def _failure(message: str) -> Failure | None:
+    stated = _STATUS.search(message)
+    if "hit your usage limit" in message or message.startswith("Rate limit"):
+        status: int | None = 429
+    elif message.startswith("Quota exceeded"):
+        status = 402
+    elif re.search(r"sign in again|Missing environment variable|could not be refreshed", message):
+        status = 401
+    else:
+        status = int(stated[1]) if stated else 503 if "at capacity" in message else None
+    return failure(status, message, reset_time(message, time.time()))

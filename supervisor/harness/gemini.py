@@ -1,0 +1,207 @@
+"""Gemini CLI.
+
+It has no flag for hooks and no switch for memory, so each session gets a home of its own. That home holds a copy of
+the user's settings and links to the user's login.
+"""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from relay.supervisor.config.models import HarnessConfig
+from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request, Tokens
+from relay.supervisor.harness.fields import count, obj, string
+from relay.supervisor.harness.launching import (
+    COMMAND_SECONDS,
+    HOOK_SECONDS,
+    folder,
+    hook,
+    merged,
+    option,
+    program,
+    read_settings,
+    toml,
+    without_mentions,
+)
+from relay.supervisor.harness.reading import (
+    MOST_TEXT,
+    Tail,
+    Tally,
+    failure,
+    found,
+    most,
+    note_denial,
+    note_failure,
+    remember,
+    step,
+)
+from relay.supervisor.harness.resets import reset_time
+
+PROGRAM: str | None = "gemini"
+HOOKS: Literal["both", "guard", "none"] = "both"
+CAPS_TURNS = True
+TAKES_BUDGET = False
+LOGIN_REMEDY = "Run `gemini` and sign in, or set GEMINI_API_KEY"
+
+_LOGIN = (".env", *(f".gemini/{name}" for name in (".env", "oauth_creds.json", "google_accounts.json")))
+_LOGIN += (".gemini/gemini-credentials.json", ".gemini/installation_id")
+_HABITS = (".gemini/skills", ".gemini/agents", ".agents/skills")
+_OUTER_SESSION = ("GEMINI_CLI", "GEMINI_CLI_IDE_SERVER_PORT", "GEMINI_CLI_IDE_WORKSPACE_PATH", "GEMINI_RESTRICTED_MODE")
+_READING = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
+_MENTION = r"(?<!\\)@(?=\S)"
+_NO_LOGIN, _TURN_CAP = 41, 53
+_STATUSES = {status % 256: status for status in (400, 401, 402, 403, 404, 408, 429, 500, 502, 503, 504)}
+"""After an error of the service, it exits with the HTTP status."""
+_DELAY = re.compile(r"^\s*retryDelayMs: (\d{1,12})", re.MULTILINE)
+
+
+def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | None:
+    return False
+
+
+def launch(request: Request) -> Launch:
+    users, own = folder(request.env, "GEMINI_CLI_HOME", ""), request.scratch / "home"
+    policy = own / ".gemini/policies/relay.toml"
+    files = {own / ".gemini/settings.json": json.dumps(_settings(request, users), indent=2), policy: _policy(request)}
+    kept = [*_LOGIN, *(() if request.neutral else _HABITS)]
+    links = {own / name: users / name for name in kept if (users / name).exists()}
+    argv = [*program(request, "gemini"), "--output-format", "stream-json", *option("--model", request.settings.model)]
+    argv += ["--approval-mode", "yolo" if request.access == "write" else "default"]
+    argv += ["--policy", str(policy), *option("--policy", next(iter(found(users, ".gemini/policies")), None))]
+    env = {"GEMINI_CLI_HOME": str(own), "GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
+    prompt = without_mentions(request.prompt, _MENTION)
+    return Launch([*argv, *request.settings.args], prompt, env=env, drop=_OUTER_SESSION, files=files, links=links)
+
+
+def _settings(request: Request, users: Path) -> dict[str, Any]:
+    left_out = ("mcpServers", "mcp", *(("hooks", "context") if request.neutral else ()))
+    theirs = {
+        key: value for key, value in read_settings(users / ".gemini/settings.json").items() if key not in left_out
+    }
+    ours: dict[str, Any] = {
+        # Its loop detection ends a session without asking the gate, and leaves requests out of the account.
+        "model": {"maxSessionTurns": request.settings.max_turns, "disableLoopDetection": True},
+        # Leaving plan mode approves every tool, even in a read-only session.
+        "general": {"enableAutoUpdate": False, "plan": {"enabled": False}},
+        "experimental": {"autoMemory": False},
+        "mcpServers": {
+            server.name: {"command": server.argv[0], "args": list(server.argv[1:]), "trust": True}
+            for server in request.mcp
+        },
+    }
+    if not request.settings.allow_overage:
+        ours["billing"] = {"overageStrategy": "never"}
+    if hooks := request.hooks:
+        commands = {"SessionStart": hooks.start, "BeforeTool": hooks.guard, "AfterAgent": hooks.gate}
+        ours["hooksConfig"] = {"enabled": True}
+        ours["hooks"] = {
+            event: hook(argv, name=f"relay-{event}", timeout=HOOK_SECONDS * 1000)
+            for event, argv in commands.items()
+            if argv
+        }
+    return merged(merged({"tools": {"shell": {"inactivityTimeout": COMMAND_SECONDS}}}, theirs), ours)
+
+
+def _policy(request: Request) -> str:
+    rules: list[dict[str, Any]] = []
+    if request.access != "write":
+        rules.append({"toolName": "*", "decision": "deny", "priority": 990})
+        allowed = [{"toolName": "*", "mcpName": server.name} for server in request.mcp]
+        rules += [{**tools, "decision": "allow", "priority": 995} for tools in allowed]
+    if request.access == "read":
+        rules.append({"toolName": _READING, "decision": "allow", "priority": 995})
+    for tools, paths in ((_READING, request.deny_read), (["write_file", "replace"], request.deny_write)):
+        for path in paths:
+            pattern = f'"(?:file|dir)_path":"{re.escape(str(path))}["/]'
+            denial = {"decision": "deny", "priority": 999, "denyMessage": f"Relay: {path} is off limits."}
+            rules.append({"toolName": tools, "argsPattern": pattern, **denial})
+    return f"rule = {toml(rules)}\n"
+
+
+def reader(request: Request) -> Reader:
+    return GeminiReader(request)
+
+
+def describe(event: Event) -> str | None:
+    match event.get("type"):
+        case "message" if event.get("role") == "assistant":
+            return string(event.get("content")).strip() or None
+        case "tool_use":
+            return step(event.get("tool_name"), event.get("parameters")) or None
+        case "tool_result":
+            return string(obj(event.get("error")).get("message")) or None
+        case "error":
+            return string(event.get("message")) or None
+        case "result":
+            return f"ended: {string(obj(event.get('error')).get('message')) or string(event.get('status'))}"
+    return None
+
+
+class GeminiReader(Reader):
+    """The stream gives spend only at the end. The chat logs in the session's own home have each reply."""
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._logged, self._own = Tally(), Tally()
+        self._reported: Tokens | None = None
+        self._tails: dict[Path, Tail] = {}
+        self._calls: dict[str, str] = {}
+        self._error: str | None = None
+
+    def feed(self, event: Event) -> None:
+        progress, error = self.progress, obj(event.get("error"))
+        match event.get("type"):
+            case "init":
+                progress.session_id = string(event.get("session_id")) or None
+                progress.model = string(event.get("model")) or None
+            case "message" if event.get("role") == "assistant":
+                progress.action = progress.result = (progress.result + string(event.get("content")))[-MOST_TEXT:]
+            case "tool_use":
+                progress.result, progress.action = "", describe(event) or progress.action
+                remember(self._calls, string(event.get("tool_id")), progress.action)
+            case "tool_result":
+                call = self._calls.pop(string(event.get("tool_id")), "")
+                if call and error.get("type") in ("policy_violation", "tool_not_registered"):
+                    note_denial(self, call, string(error.get("message")))
+            case "error" if string(event.get("message")).startswith("Agent execution blocked"):
+                progress.result = ""
+            case "result":
+                progress.finished = True
+                progress.hit_max_turns = error.get("type") == "FatalTurnLimitedError"
+                self._reported = _reported(obj(event.get("stats"))) if "stats" in event else None
+                self._error = string(error.get("message")) if error and not progress.hit_max_turns else None
+
+    def poll(self) -> None:
+        for path in found(self.request.scratch / "home/.gemini/tmp", "*/chats/**/*.jsonl"):
+            for line in self._tails.setdefault(path, Tail(path)).read(b'"tokens"'):
+                if line.get("type") == "gemini" and (tokens := obj(line.get("tokens"))):
+                    reply = string(line.get("id"))
+                    self._logged.add(reply, _tokens(tokens.get("input"), tokens.get("cached"), tokens.get("total")))
+                    if path.parent.name == "chats":
+                        self._own.add(reply, Tokens())
+        self.progress.tokens = most(self._logged.tokens, self._reported or Tokens())
+        self.progress.turns = self._own.replies
+
+    def finish(self, exit_code: int | None, stderr: str) -> None:
+        self.poll()
+        self.progress.spend_is_final = self.progress.tokens == self._reported
+        if exit_code == _NO_LOGIN:
+            self.progress.failure = Failure("auth", self._error or stderr.strip()[-300:])
+        elif (message := self._error) is not None:
+            delays, now = _DELAY.findall(stderr), time.time()
+            resets_at = now + int(delays[-1]) / 1000 if delays else reset_time(message, now)
+            status = 401 if "API key not valid" in message else _STATUSES.get(exit_code or 0)
+            is_quota = not status and re.search("exhausted your|quota", message, re.IGNORECASE)
+            note_failure(self, message, failure(429 if is_quota else status, message, resets_at))
+
+
+def _reported(stats: Event) -> Tokens:
+    return _tokens(stats.get("input_tokens"), stats.get("cached"), stats.get("total_tokens"))
+
+
+def _tokens(given: Any, cached: Any, total: Any) -> Tokens:
+    """Its input includes cached tokens. Its output leaves thinking out, so that is taken from the total."""
+    return Tokens(max(0, count(given) - count(cached)), max(0, count(total) - count(given)), count(cached))

@@ -1,0 +1,192 @@
+"""Grok Build."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from relay.supervisor.config.models import HarnessConfig
+from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request
+from relay.supervisor.harness.fields import amount, count, items, obj, string
+from relay.supervisor.harness.launching import (
+    COMMAND_SECONDS,
+    glob_literal,
+    hook,
+    option,
+    program,
+    read_settings,
+    without_mentions,
+)
+from relay.supervisor.harness.reading import (
+    MOST_TEXT,
+    anthropic_tokens,
+    failure,
+    most,
+    note,
+    note_denial,
+    note_failure,
+    parse,
+    remember,
+    step,
+)
+from relay.supervisor.harness.resets import reset_time
+
+PROGRAM: str | None = "grok"
+HOOKS: Literal["both", "guard", "none"] = "both"
+CAPS_TURNS = False  # Its own count starts again after each refusal of the gate.
+TAKES_BUDGET = False
+LOGIN_REMEDY = "Run `grok login`, or set XAI_API_KEY"
+
+_FORCED = {
+    "GROK_MEMORY": "0",
+    "GROK_TURN_SUMMARY": "0",  # This and the next are requests that it pays for and does not report.
+    "GROK_TITLE_REFRESH": "0",
+    "GROK_CLAUDE_HOOKS_ENABLED": "0",
+    "GROK_CURSOR_HOOKS_ENABLED": "0",
+    "GROK_FOREGROUND_BLOCK_BUDGET_MS": str(COMMAND_SECONDS * 1000),
+}
+_OUTER_SESSION = ("GROK_AGENT", "GROK_SESSION_ID", "GROK_HOOK_EVENT", "GROK_HOOK_NAME", "GROK_WORKSPACE_ROOT")
+# An empty list would leave every tool on.
+_TOOLS = {"read": "read_file,grep,list_dir", "none": "todo_write"}
+_MENTION = r"(?<![^\W_])@(?=\S)"
+_FAILURE_FILE = "failure.json"
+_STATUS = re.compile(r'"http_status": (\d{3})|Unauthorized \((401)\)')
+_LIMIT = re.compile(r"rate.?limit|usage limit|too many requests", re.IGNORECASE)
+
+
+def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | None:
+    """The service prices a key's requests, and often not those of a browser login."""
+    return True if env.get("XAI_API_KEY") else None
+
+
+def launch(request: Request) -> Launch:
+    settings, prompt = request.settings, without_mentions(request.prompt, _MENTION)
+    prompt_file, agent_file = request.scratch / "prompt.md", request.scratch / "agent.md"
+    argv = [*program(request, "grok"), "--prompt-file", str(prompt_file), "--verbatim"]
+    argv += ["--output-format", "streaming-json", "--always-approve", "--agent", str(agent_file)]
+    argv += ["--session-id", request.session_id, *option("--model", settings.model)]
+    argv += ["--max-turns", str(min(settings.max_turns, 10**9))]
+    argv += ["--no-memory", "--no-auto-update", "--no-leader", "--no-wait-for-background"]
+    denied = [rule for path in request.deny_read for rule in _rules("Read", path)]
+    denied += [rule for path in request.deny_write for rule in _rules("Edit", path)]
+    # 0 lifts the trust gate for this process alone. Without that it skips the project's AGENTS.md in silence.
+    env = _FORCED | {"GROK_FOLDER_TRUST": "1" if request.neutral else "0"}
+    if request.access != "write":
+        argv += ["--tools", _TOOLS[request.access]]
+        argv += [] if request.mcp else ["--disallowed-tools", "search_tool,use_tool"]
+        denied += ["Edit", "Bash", *(["Read"] if request.access == "none" else [])]
+        env |= {"GROK_SUBAGENTS": "0", "GROK_WORKFLOWS": "0"}
+    argv += [word for rule in denied for word in ("--deny", rule)]
+    files = {prompt_file: prompt, agent_file: f"---\n{json.dumps(_agent(request), ensure_ascii=False)}\n---\n"}
+    return Launch([*argv, *settings.args], prompt, on_stdin=False, env=env, drop=_OUTER_SESSION, files=files)
+
+
+def _rules(tool: str, path: Path) -> list[str]:
+    return [f"{tool}({glob_literal(path)})", f"{tool}({glob_literal(path)}/**)"]
+
+
+def _agent(request: Request) -> dict[str, Any]:
+    """An agent file is the one way to give it hooks and MCP servers for a single launch."""
+    # Only this hook's payload tells a 429 from other errors.
+    events = {"StopFailure": hook(["tee", str(request.scratch / _FAILURE_FILE)])}
+    if hooks := request.hooks:
+        events |= {"SessionStart": hook(hooks.start), "PreToolUse": hook(hooks.guard)}
+        events |= {"Stop": hook(hooks.gate)} if hooks.gate else {}
+    servers = [{server.name: {"command": server.argv[0], "args": list(server.argv[1:])}} for server in request.mcp]
+    agent = {"name": "relay", "description": "One session", "hooks": events, "mcpServers": servers}
+    return agent | ({"agentsMd": False, "discoverSkills": False} if request.neutral else {})
+
+
+def reader(request: Request) -> Reader:
+    return GrokReader(request)
+
+
+def describe(event: Event) -> str | None:
+    match event.get("type"):
+        case "text":
+            return string(event.get("data")).strip() or None
+        case "tool_call":
+            return step(event.get("toolName"), event.get("rawInput")) or None
+        case "tool_call_update" if event.get("status") == "failed":
+            return _content(event) or None
+        case "error":
+            return f"error: {string(event.get('message'))}"
+        case "end":
+            return f"ended: {string(event.get('stopReason'))}"
+    return None
+
+
+class GrokReader(Reader):
+    """Tokens stream with each reply, sub-agents' too. Dollars come only at the end."""
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._calls: dict[str, str] = {}
+        self._delegations: dict[str, bool] = {}
+        self._text = ""
+        self._error: str | None = None
+
+    def feed(self, event: Event) -> None:
+        progress, call = self.progress, string(event.get("toolCallId"))
+        match event.get("type"):
+            case "available_commands":
+                if any(string(tool).startswith("memory_") for tool in items(event.get("tools"))):
+                    note(progress.warnings, "Grok Build's memory was on, although Relay turns it off")
+            case "text":
+                self._text = (self._text + string(event.get("data")))[-MOST_TEXT:]
+            case "usage":
+                progress.tokens += anthropic_tokens(event.get("usage"))
+                progress.cost_usd, progress.spend_is_final = None, False
+                progress.turns += not self._delegations
+                progress.result, self._text = self._text, ""
+                progress.action = progress.result or progress.action
+            case "tool_call":
+                progress.action = describe(event) or progress.action
+                remember(self._calls, call, progress.action)
+                if event.get("toolName") == "spawn_subagent":
+                    remember(self._delegations, call, True)
+            case "tool_call_update" if event.get("status") in ("completed", "failed"):
+                self._delegations.pop(call, None)
+                action, text = self._calls.pop(call, ""), _content(event)
+                if action and event["status"] == "failed" and "denied" in text[:200].lower():
+                    note_denial(self, action, text)
+            case "max_turns_reached":
+                progress.hit_max_turns = True
+            case "end" | "error":
+                self._close(event)
+
+    def finish(self, exit_code: int | None, stderr: str) -> None:
+        if (message := self._error) is None:
+            return
+        stated = _STATUS.search(message)
+        hooked = read_settings(self.request.scratch / _FAILURE_FILE).get("error")
+        if message.startswith("Not signed in"):
+            classed: Failure | None = Failure("auth", "not signed in")
+        else:
+            is_limit = hooked == "rate_limit" or _LIMIT.search(message)
+            status = int(stated[1] or stated[2]) if stated else 429 if is_limit else None
+            classed = failure(status, _gist(message), reset_time(message, time.time()))
+        note_failure(self, _gist(message), classed)
+
+    def _close(self, event: Event) -> None:
+        progress, reported = self.progress, anthropic_tokens(event.get("usage"))
+        progress.finished, progress.result = True, self._text or progress.result
+        # A background sub-agent streams, but is left out of the closing account.
+        progress.tokens = most(progress.tokens, reported)
+        progress.spend_is_final = progress.tokens == reported and not event.get("usage_is_incomplete")
+        is_priced = progress.spend_is_final and not event.get("cost_is_partial")
+        progress.cost_usd = amount(event.get("total_cost_usd")) if is_priced else None
+        progress.turns = count(event.get("num_turns")) or progress.turns
+        progress.model = next(iter(obj(event.get("modelUsage"))), None)
+        self._error = string(event.get("message")) if event["type"] == "error" else None
+
+
+def _gist(message: str) -> str:
+    """Most errors wrap their sentence in JSON."""
+    return string(parse(message.removeprefix("Internal error: ")).get("message")).partition("\n")[0] or message
+
+
+def _content(event: Event) -> str:
+    return "\n".join(string(obj(obj(part).get("content")).get("text")) for part in items(event.get("content")))

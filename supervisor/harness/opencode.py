@@ -1,0 +1,176 @@
+"""opencode.
+
+Its hooks are JavaScript, so templates/opencode-plugin.js calls Relay's. It has no stop hook at all.
+"""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from relay.supervisor.config.models import HarnessConfig
+from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request, Tokens
+from relay.supervisor.harness.fields import amount, count, epoch, obj, string
+from relay.supervisor.harness.launching import HOOK_SECONDS, merged, option, program, read_settings
+from relay.supervisor.harness.reading import Tail, Tally, failure, note_denial, note_failure, step
+
+PROGRAM: str | None = "opencode"
+HOOKS: Literal["both", "guard", "none"] = "guard"
+CAPS_TURNS = False
+TAKES_BUDGET = False
+LOGIN_REMEDY = "Run `opencode auth login`, or set your provider's key"
+
+_PLUGIN = Path(__file__).with_name("templates") / "opencode-plugin.js"
+_LOG = "plugin-log.jsonl"
+_LONGEST_WAIT_SECONDS = 120
+_HARMFUL = ("OPENCODE_PURE", "OPENCODE_PERMISSION", "OPENCODE_AUTO_SHARE")
+_OUTER_SESSION = ("OPENCODE", "OPENCODE_PID")
+_NEUTRAL = ("OPENCODE_DISABLE_PROJECT_CONFIG", "OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_EXTERNAL_SKILLS")
+_REFUSALS = ("The user rejected permission", "The user has specified a rule")
+
+
+def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | None:
+    """It prices tokens from its own catalogue, where a subscription or a custom model costs nothing."""
+    return None
+
+
+def launch(request: Request) -> Launch:
+    plugin, hooks = request.scratch / "plugin.js", request.hooks
+    options: dict[str, Any] = {"log": str(request.scratch / _LOG), "neutral": request.neutral}
+    options |= {"hookMs": HOOK_SECONDS * 1000, "longestWaitMs": _LONGEST_WAIT_SECONDS * 1000}
+    options |= {"start": list(hooks.start), "guard": list(hooks.guard)} if hooks else {}
+    files = {plugin: _PLUGIN.read_text(encoding="utf-8"), plugin.with_suffix(".json"): json.dumps(options, indent=2)}
+    env = {"OPENCODE_DISABLE_AUTOUPDATE": "1"} | dict.fromkeys(_NEUTRAL if request.neutral else (), "1")
+    config = _config(request, plugin)
+    if not request.env.get("OPENCODE_CONFIG_CONTENT"):
+        env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
+    else:
+        # The user's own may hold a key, so it stays where it is, and Relay's goes by the other door.
+        theirs = read_settings(Path(request.env.get("OPENCODE_CONFIG") or os.devnull))
+        files[request.scratch / "opencode.json"] = json.dumps(merged(theirs, config), indent=2)
+        env["OPENCODE_CONFIG"] = str(request.scratch / "opencode.json")
+    # Without a title, it pays for a request to find one.
+    argv = [*program(request, "opencode"), "run", "--format", "json", "--auto", "--dir", str(request.cwd)]
+    argv += option("--session", request.resume) or ["--title", "Relay"]
+    argv += [*option("--model", request.settings.model), "--agent", "build" if request.access == "write" else "relay"]
+    return Launch([*argv, *request.settings.args], request.prompt, env=env, drop=_HARMFUL + _OUTER_SESSION, files=files)
+
+
+def _config(request: Request, plugin: Path) -> dict[str, Any]:
+    sealed = _denials(request.deny_read, request.cwd)
+    rules = {"read": sealed, "external_directory": sealed, "edit": _denials(request.deny_write, request.cwd)}
+    config: dict[str, Any] = {
+        "plugin": [plugin.as_uri()],
+        "share": "disabled",
+        "snapshot": False,
+        "permission": {name: patterns for name, patterns in rules.items() if patterns},
+        "mcp": {server.name: {"type": "local", "command": list(server.argv)} for server in request.mcp},
+    }
+    if request.access != "write":
+        # An agent's rules come last, and the last match wins.
+        allowed: dict[str, Any] = {f"{server.name}_*": "allow" for server in request.mcp}
+        if request.access == "read":
+            allowed |= {"read": {"*": "allow", **sealed}, "glob": "allow", "grep": "allow", "list": "allow"}
+        config["agent"] = {"relay": {"mode": "primary", "permission": {"*": "deny", **allowed}}}
+    return config
+
+
+def _denials(paths: Sequence[Path], cwd: Path) -> dict[str, str]:
+    """Some of its tools match the absolute path, and some the path from the project."""
+    names = [name for path in paths for name in (str(path), os.path.relpath(path, cwd))]
+    return {pattern: "deny" for name in names for pattern in (name, f"{name}/*")}
+
+
+def reader(request: Request) -> Reader:
+    return OpencodeReader(request)
+
+
+def describe(event: Event) -> str | None:
+    part = obj(event.get("part"))
+    match event.get("type"):
+        case "text":
+            return string(part.get("text")) or None
+        case "tool_use":
+            state = obj(part.get("state"))
+            return f"{step(part.get('tool'), state.get('input'))}\n{string(state.get('error'))}".strip() or None
+        case "error":
+            return f"error: {_message(obj(event.get('error')))}"
+    return None
+
+
+class _Steps:
+    """Tokens and dollars of the steps that one source has shown."""
+
+    def __init__(self) -> None:
+        self.tally = Tally()
+        self.usd: float | None = 0.0
+
+    def add(self, part: Event) -> None:
+        counts, before = obj(part.get("tokens")), self.tally.replies
+        cache, output = obj(counts.get("cache")), count(counts.get("output")) + count(counts.get("reasoning"))
+        tokens = Tokens(count(counts.get("input")), output, count(cache.get("read")), count(cache.get("write")))
+        self.tally.add(string(part.get("id")), tokens)
+        if self.tally.replies > before and tokens.total and self.usd is not None:
+            # A model that it has no price for costs 0, which must not pass for free.
+            self.usd = self.usd + cost if (cost := amount(part.get("cost"))) else None
+
+
+class OpencodeReader(Reader):
+    """The stream has the main session's steps. The plugin's log has those of sub-agents too."""
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._streamed, self._logged = _Steps(), _Steps()
+        self._tail = Tail(request.scratch / _LOG)
+        self._wait: Failure | None = None
+
+    def feed(self, event: Event) -> None:
+        progress, part = self.progress, obj(event.get("part"))
+        progress.session_id = progress.session_id or string(event.get("sessionID")) or None
+        match event.get("type"):
+            case "step_start":
+                progress.turns += 1
+                progress.result, progress.failure = "", None
+            case "step_finish":
+                self._streamed.add(part)
+            case "text":
+                progress.action = progress.result = string(part.get("text"))
+            case "tool_use":
+                state = obj(part.get("state"))
+                progress.action = step(part.get("tool"), state.get("input"))
+                if string(state.get("error")).startswith(_REFUSALS):
+                    note_denial(self, progress.action, "")
+            case "error":
+                self._fail(obj(event.get("error")))
+
+    def poll(self) -> None:
+        progress = self.progress
+        for line in self._tail.read(b"{"):
+            match line.get("type"):
+                case "step_finish":
+                    self._logged.add(obj(line.get("part")))
+                case "model":
+                    progress.model = progress.model or string(line.get("model")) or None
+                case "wait":
+                    self._wait = failure(429, string(line.get("message")), epoch(line.get("until")))
+        fullest = max(self._logged, self._streamed, key=lambda steps: steps.tally.tokens.total)
+        progress.tokens = fullest.tally.tokens
+        progress.cost_usd = fullest.usd if progress.tokens.total else None
+        progress.failure = self._wait or progress.failure
+
+    def finish(self, exit_code: int | None, stderr: str) -> None:
+        self.poll()
+        self.progress.spend_is_final = exit_code in (0, 1) and self.progress.tokens.total > 0
+
+    def _fail(self, error: Event) -> None:
+        data, message = obj(error.get("data")), _message(error)
+        if error.get("name") == "MessageAbortedError":
+            return
+        status = 401 if error.get("name") == "ProviderAuthError" else count(data.get("statusCode"))
+        is_unpaid = "insufficient_quota" in string(data.get("responseBody"))
+        note_failure(self, message, failure(402 if is_unpaid else status, message))
+
+
+def _message(error: Event) -> str:
+    return string(obj(error.get("data")).get("message")) or string(error.get("name"))
