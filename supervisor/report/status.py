@@ -1,6 +1,7 @@
 """The run at a glance: STATUS.md, and the same facts for `relay status`."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from relay.supervisor import text
 from relay.supervisor.report import wording
@@ -34,6 +35,23 @@ def render_summary(run: RunView) -> str:
     for heading, entries in _troubles(run):
         lines += ["", heading, *(f"- {text.one_line(entry, 600)}" for entry in entries)]
     return "\n".join(lines)
+
+
+def status_object(run: RunView) -> dict[str, object]:
+    """What `relay status --json` prints. Scripts rely on these names."""
+    return {
+        "state": run.state,
+        "reason": run.reason,
+        "champion": run.champion and asdict(run.champion),
+        "rounds": run.rounds,
+        "sessions": run.sessions,
+        "spend": asdict(run.spend),
+        "caps": run.caps.model_dump(),
+        "pid": run.pid if wording.is_live(run) else None,
+        "waiting_until": run.waiting_until and text.timestamp(run.waiting_until),
+        "warnings": list(run.warnings),
+        "faults": list(run.faults),
+    }
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:

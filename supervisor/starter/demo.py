@@ -31,9 +31,9 @@ def make_project(folder: Path) -> Path:
     written = {"relay.json": json.dumps(config, indent=2) + "\n", "gauntlet/criteria.md": demo["criteria"]}
     for name, content in (demo["project"] | written).items():
         files.replace(root / name, content, durable=False)
-    initialise(root, demo["goal"], Overrides(), lambda line: None)
     git = Git(root, root / ".git")
     git("init", "--quiet", "--initial-branch=main", "--template=")
     git("add", "--force", "--", *demo["project"])
     git("-c", "user.name=Relay", "-c", "user.email=relay@localhost", "commit", "--quiet", "-m", "List the primes")
+    initialise(root, demo["goal"], Overrides(), lambda line: None)
     return root

@@ -1,71 +1,91 @@
 """Writing relay.json and gauntlet/. Nothing that the user wrote is ever replaced."""
 
 import json
-import re
 from collections.abc import Callable, Mapping
 from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Any
 
 from relay.supervisor.config.load import Overrides, config_path, load_config, parse_config
-from relay.supervisor.errors import RelayError
+from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.harness import registry
+from relay.supervisor.ratchet.archive import archive
+from relay.supervisor.ratchet.bar import read_prose
+from relay.supervisor.ratchet.layout import IGNORE_LINES, Layout
 from relay.supervisor.starter import settings
 from relay.supervisor.store import files
-from relay.supervisor.store.typed import MAX_BYTES, decode, locate, read_text
+from relay.supervisor.store.typed import MAX_BYTES, decode, read_text
 from relay.supervisor.text import one_line
 
-IGNORE = "*\n!brief.md\n!criteria.md\n"
+Say = Callable[[str], None]
 
 
 def initialise(
-    root: Path,
-    goal: str | None,
-    overrides: Overrides,
-    say: Callable[[str], None],
-    judge: Mapping[str, Any] | None = None,
+    root: Path, goal: str | None, overrides: Overrides, say: Say, judge: Mapping[str, Any] | None = None
 ) -> None:
     """Write what is missing. Every refusal comes before the first write."""
-    folder, path = root / "gauntlet", config_path(root)
-    if folder.exists() and not folder.is_dir():
-        raise RelayError(f"{folder} is a file, and Relay needs that name for its folder. Rename it.")
-    wanted = {folder / ".gitignore": IGNORE, locate(folder / "criteria.md"): template("criteria.md")}
+    layout, path = Layout.discover(root), config_path(root)
+    for folder in (layout.gauntlet, layout.sealed):
+        if folder.exists() and not folder.is_dir():
+            raise RelayError(f"{folder} is a file, and Relay needs that name for a folder. Rename it.")
+    if layout.has_run:
+        _refuse_to_replace_deleted_files(layout)
+    wanted = {layout.gauntlet / ".gitignore": IGNORE_LINES}
+    if not layout.has_run:
+        wanted[layout.criteria] = template("criteria.md")
     wanted = {target: content for target, content in wanted.items() if not target.exists()}
-    brief = locate(folder / "brief.md")
-    if content := _brief(brief, None if goal is None else clean_goal(goal)):
-        wanted[brief] = content
+    if brief := _brief(layout.brief, None if goal is None else _clean(goal)):
+        wanted[layout.brief] = brief
     if is_new := not path.exists():
-        data = settings.draft(root, overrides, judge or {})
-        config = parse_config(data, "The new relay.json")
+        data = settings.draft(layout.git, overrides, judge or {})
+        config = parse_config(data, settings.SOURCE)
         # It goes last: where it exists, the rest does.
         wanted[path] = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
     else:
         config = overrides.apply(load_config(root))
 
-    (folder / "sealed").mkdir(parents=True, exist_ok=True)
+    layout.sealed.mkdir(parents=True, exist_ok=True)
     for target, content in wanted.items():
         files.replace(target, content)
     if not wanted:
         return
-    names = ", ".join(sorted(str(target.relative_to(root)) for target in wanted))
+    names = ", ".join(str(target.relative_to(layout.root)) for target in reversed(wanted))
     say(f"Wrote {names}." + ("" if is_new else f" Kept {path.name}."))
     for name, value in settings.describe(config):
         say(f"  {name:<8} {one_line(value, 600)}")
     if is_new and not overrides.harness and not registry.detect():
-        say("No coding CLI is on PATH. Install one, or try the scripted agent: `--harness stand-in`.")
+        say("No coding CLI is on PATH. Install one, or try the scripted agent: `relay run --harness stand-in`.")
+
+
+def put_away(layout: Layout, goal: str | None, say: Say) -> None:
+    """Archive the run, unless the next one could not be set up."""
+    if goal is not None:
+        _clean(goal)
+    if config_path(layout.root).exists():
+        load_config(layout.root)
+    if layout.has_run or layout.brief.exists():
+        say(f"Archived the last run in {archive(layout).relative_to(layout.root)}. The new one starts from your HEAD.")
 
 
 def template(name: str) -> str:
     return package_files("relay.supervisor.starter").joinpath("templates", name).read_text(encoding="utf-8")
 
 
-def clean_goal(goal: str) -> str:
+def _refuse_to_replace_deleted_files(layout: Layout) -> None:
+    for path in (config_path(layout.root), layout.brief):
+        if not path.exists():
+            remedy = "Run `relay repair` to restore it, or `relay init --new` to start another run."
+            raise RelayError(f"{path} was deleted, and a run is under way here. {remedy}", Exit.FAULT)
+
+
+def _clean(goal: str) -> str:
     goal = decode(goal.encode(errors="surrogateescape"), "The goal").strip()
     if not goal:
         raise RelayError('The goal is blank. Say what to achieve, such as "make the tests pass".')
     if len(goal.encode()) > MAX_BYTES // 2:
         raise RelayError(f"The goal is larger than the limit of {MAX_BYTES // 2048} KiB. Shorten it.")
-    return goal
+    # Alone in the brief, "#42 is fixed" would be read as a bare heading.
+    return f"Goal: {goal}" if goal.startswith(("#", "<!--")) and "\n" not in goal else goal
 
 
 def _brief(path: Path, goal: str | None) -> str | None:
@@ -75,10 +95,10 @@ def _brief(path: Path, goal: str | None) -> str | None:
     if goal is None:
         return None
     written = read_text(path)
+    if not read_prose(path):
+        return f"{goal}\n\n{written}"
     if _lines(goal) in _lines(written):
         return None
-    if not re.sub(r"(?s:<!--.*?-->)|(?m:^#+ .*$)", "", written).strip():
-        return f"{goal}\n\n{written}"
     raise RelayError(
         f"{path} already holds another goal. To carry on with that one, give no goal. "
         'To archive its run and start on this one, run `relay init --new --goal "..."`.'

@@ -2,22 +2,22 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
-from relay.supervisor import text
 from relay.supervisor.config.load import Overrides, parse_config
 from relay.supervisor.config.models import VERSION, Caps, Config, HarnessConfig
 from relay.supervisor.harness import registry
+from relay.supervisor.ratchet.summary import caps_line
 from relay.supervisor.starter.suggest import suggest
 from relay.supervisor.store.git import Git
 
 DOLLAR_CAP = 50
+SOURCE = "The new relay.json"
 
 
-def draft(root: Path, overrides: Overrides, judge: Mapping[str, Any]) -> dict[str, Any]:
+def draft(git: Git, overrides: Overrides, judge: Mapping[str, Any]) -> dict[str, Any]:
     """The file's content. It spells out the settings that people change most."""
-    found = suggest(root, Git.discover(root).paths("ls-files", "-z"))
+    found = suggest(git.root, git.paths("ls-files", "-z"))
     name = overrides.harness or registry.detect() or HarnessConfig().name
     data: dict[str, Any] = {
         "version": VERSION,
@@ -32,7 +32,7 @@ def draft(root: Path, overrides: Overrides, judge: Mapping[str, Any]) -> dict[st
         "judge": {"mode": "metric" if "command" in judge else "panel", **judge},
         "protect": [],
     }
-    harness = parse_config(data, "The new relay.json").harness
+    harness = parse_config(data, SOURCE).harness
     if data["caps"]["usd"] is None and registry.HARNESSES[harness.name].reports_dollars(harness, os.environ):
         data["caps"]["usd"] = DOLLAR_CAP
     return data
@@ -40,7 +40,7 @@ def draft(root: Path, overrides: Overrides, judge: Mapping[str, Any]) -> dict[st
 
 def describe(config: Config) -> Iterator[tuple[str, str]]:
     yield "Harness", config.harness.name + (f", model {config.harness.model}" if config.harness.model else "")
-    yield "Caps", _caps(config.caps)
+    yield "Caps", caps_line(config.caps).removeprefix("Caps: ")
     if config.setup:
         yield "Setup", config.setup
     for check in config.checks:
@@ -55,18 +55,9 @@ def describe(config: Config) -> Iterator[tuple[str, str]]:
         yield "Judge", f"metric, {judge.better} is better: {judge.command}"
         if not config.protect:
             yield "", 'List the metric\'s own files under "protect", so that no round can win by editing them.'
+    elif judge.kind == "checks" and not config.checks:
+        yield "Judge", "checks. Until there are some, every round wins."
     elif judge.kind == "checks":
         yield "Judge", "checks. A round wins when they all pass, or more of them than the champion's."
     else:
         yield "Judge", "session. The builder claims each promotion, and the checks still apply."
-
-
-def _caps(caps: Caps) -> str:
-    limits = [
-        caps.rounds and text.counted(caps.rounds, "round"),
-        caps.tokens and f"{text.tokens(caps.tokens)} tokens",
-        caps.usd and text.dollars(caps.usd),
-        caps.hours and text.duration(caps.hours * 3600),
-        caps.rounds_without_promotion and f"{text.counted(caps.rounds_without_promotion, 'round')} without a promotion",
-    ]
-    return ", ".join(limit for limit in limits if limit) or "none"

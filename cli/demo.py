@@ -1,0 +1,40 @@
+"""`relay demo`."""
+
+import os
+import shlex
+import tempfile
+from pathlib import Path
+
+import click
+
+from relay.doctor.run import preflight
+from relay.supervisor.config.load import Overrides
+from relay.supervisor.loop import supervise
+from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.starter.demo import make_project
+
+OPENING = """\
+The agent in this demo is scripted: no model runs, no key is needed, and its token counts are made up.
+The repository, the tests, the metric and the supervisor are real. The goal is a prime search that does less work.
+One round will win, one break a test, one score worse, one hang and be killed, and one win again.
+"""
+CLOSING = """
+That was a scripted agent, in a temporary repository. Look around:
+  {layout.status}
+  {page}
+  cd {root} && relay show 2
+Delete {folder} when you are done. In a repository of your own: relay run "your goal\""""
+
+
+@click.command("demo")
+def command() -> int:
+    """Watch a scripted agent work on a temporary repository. It needs no key."""
+    folder = Path(tempfile.mkdtemp(prefix="relay-demo-")).resolve()
+    # The demo's clones then go when its folder does.
+    os.environ["XDG_STATE_HOME"] = str(folder / "state")
+    click.echo(OPENING)
+    layout = Layout.discover(make_project(folder))
+    code = supervise(layout, Overrides(), preflight)
+    root = shlex.quote(str(layout.root))
+    click.echo(CLOSING.format(layout=layout, page=layout.progress.as_uri(), root=root, folder=folder))
+    return code

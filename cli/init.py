@@ -1,0 +1,74 @@
+"""`relay init`."""
+
+import sys
+from typing import get_args
+
+import click
+
+from relay.cli.options import harness_option, model_option
+from relay.supervisor.config.load import Overrides, config_path
+from relay.supervisor.config.models import JudgeMode
+from relay.supervisor.ratchet.bar import Bar, read_prose
+from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.starter.scaffold import initialise, put_away
+from relay.supervisor.text import plain
+
+
+@click.command("init")
+@click.option("--goal", help="What the run should achieve. On a terminal, Relay asks if you leave it out.")
+@click.option("--new", is_flag=True, help="Archive the last run, and start another with a new brief.")
+@harness_option
+@model_option
+@click.option(
+    "--judge", type=click.Choice(get_args(JudgeMode), case_sensitive=False), help="What decides whether a round wins."
+)
+@click.option("--metric", metavar="COMMAND", help="Judge by the score on this command's last line of output.")
+@click.option(
+    "--better", type=click.Choice(["lower", "higher"], case_sensitive=False), help="Which score wins. Default: lower."
+)
+def command(
+    goal: str | None,
+    new: bool,
+    harness: str | None,
+    model: str | None,
+    judge: str | None,
+    metric: str | None,
+    better: str | None,
+) -> None:
+    """Write relay.json and gauntlet/ from a goal. Files that exist are kept."""
+    judging = _judging(judge, metric, better)
+    layout = Layout.discover()
+    is_configured = config_path(layout.root).exists()
+    if goal is None and sys.stdin.isatty() and sys.stdout.isatty() and (new or not read_prose(layout.brief)):
+        goal = click.prompt("What should the run achieve?", prompt_suffix=" ")
+    if new:
+        put_away(layout, goal, _say)
+    initialise(layout.root, goal, Overrides() if is_configured else Overrides(harness, model), _say, judging)
+    if is_configured and (harness or model or judging):
+        _say("relay.json already exists, so the flags for its settings were not used. Edit it to change them.")
+    _say(_next_step(layout))
+
+
+def _judging(mode: str | None, metric: str | None, better: str | None) -> dict[str, str]:
+    if metric is not None and mode in (None, "metric"):
+        return {"command": metric, "better": better or "lower"}
+    if metric is not None:
+        raise click.UsageError(f"--metric and --judge {mode} are two ways to judge. Choose one.")
+    if mode == "metric" or better:
+        raise click.UsageError("A metric needs a command that prints the score. Add --metric COMMAND.")
+    return {"mode": mode} if mode else {}
+
+
+def _next_step(layout: Layout) -> str:
+    if layout.has_run:
+        return "A run has started here. `relay run` resumes it, and `relay init --new` starts another."
+    bar = Bar.read(layout)
+    if not bar.brief:
+        return "Next: write the goal in gauntlet/brief.md. Then `relay doctor` and `relay run --once`."
+    if not bar.written_criteria:
+        return "Next: say what better means in gauntlet/criteria.md. Then `relay doctor` and `relay run --once`."
+    return "Next: `relay doctor`, then `relay run --once`."
+
+
+def _say(text: str) -> None:
+    click.echo(plain(text))

@@ -1,0 +1,15 @@
+"""`relay logs`."""
+
+import click
+
+from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.ratchet.lookup import session_log
+
+
+@click.command("logs")
+@click.argument("session", type=click.IntRange(min=1), required=False)
+@click.option("-f", "--follow", is_flag=True, help="Keep printing: to the end of SESSION, or without one, of the run.")
+def command(session: int | None, follow: bool) -> None:
+    """Show a session's output readably: the latest, or number SESSION."""
+    for line in session_log(Layout.discover(), session, follow=follow):
+        click.echo(line)

@@ -1,0 +1,15 @@
+"""`relay show`."""
+
+import click
+
+from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.ratchet.lookup import round_story
+from relay.supervisor.ratchet.record import Record
+
+
+@click.command("show")
+@click.argument("number", metavar="[ROUND]", type=click.IntRange(min=0), required=False)
+def command(number: int | None) -> None:
+    """Show a round's summary, verdict, votes, cost and diff: the latest, or number ROUND."""
+    for line in round_story(Record(Layout.discover()), number):
+        click.echo(line)

@@ -1,0 +1,28 @@
+"""`relay status`."""
+
+import json
+
+import click
+
+from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.ratchet.lookup import first_sessions
+from relay.supervisor.ratchet.record import Record
+from relay.supervisor.ratchet.views import run_view
+from relay.supervisor.report.shakedown import render_shakedown
+from relay.supervisor.report.status import render_summary, status_object
+
+
+@click.command("status")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, for scripts.")
+@click.option("--report", is_flag=True, help="Say what the first ten builder sessions show about the settings.")
+def command(as_json: bool, report: bool) -> None:
+    """Show the state, the champion and the spend. It checks that a running supervisor is alive."""
+    if as_json and report:
+        raise click.UsageError("--report has no JSON form. Its facts are in gauntlet/relay/relay.jsonl.")
+    record = Record(Layout.discover())
+    if report:
+        click.echo(render_shakedown(first_sessions(record.layout)))
+    elif as_json:
+        click.echo(json.dumps(status_object(run_view(record)), indent=2))
+    else:
+        click.echo(render_summary(run_view(record)))
