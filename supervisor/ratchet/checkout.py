@@ -14,7 +14,10 @@ from relay.supervisor.store.git import Git, GitError
 
 BRANCH = "relay-work"
 # Made by running code, and never part of a round, whether or not the project ignores them.
-_LITTER = "__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\nnode_modules/\n.venv/\n.DS_Store\n"
+_LITTER = (
+    "__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\nnode_modules/\n.venv/\n.DS_Store\n"
+    "*.egg-info/\n/.relay-*.xml\n"
+)
 _IDENTITY = {"user.name": "Relay", "user.email": "relay@localhost"}
 
 
