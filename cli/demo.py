@@ -11,7 +11,7 @@ from relay.doctor.run import preflight
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.loop import supervise
 from relay.supervisor.ratchet.layout import Layout
-from relay.supervisor.starter.demo import make_project
+from relay.supervisor.starter.demo import make_project, variables
 
 OPENING = """\
 The agent in this demo is scripted: no model runs, no key is needed, and its token counts are made up.
@@ -30,8 +30,7 @@ Delete {folder} when you are done. In a repository of your own: relay run "your 
 def command() -> int:
     """Watch a scripted agent work on a temporary repository. It needs no key."""
     folder = Path(tempfile.mkdtemp(prefix="relay-demo-")).resolve()
-    # The demo's clones then go when its folder does.
-    os.environ["XDG_STATE_HOME"] = str(folder / "state")
+    os.environ.update(variables(folder))
     click.echo(OPENING)
     layout = Layout.discover(make_project(folder))
     code = supervise(layout, Overrides(), preflight)

@@ -1,6 +1,7 @@
 """The project that `relay demo` works on. Its tests and its metric are real; only the agent is scripted."""
 
 import json
+import os
 import shlex
 import sys
 import tomllib
@@ -12,13 +13,21 @@ from relay.supervisor.starter.scaffold import initialise, template
 from relay.supervisor.store import files
 from relay.supervisor.store.git import Git
 
+_PYTHON = Path(sys.executable)
+
+
+def variables(folder: Path) -> dict[str, str]:
+    """With these, the checks use Relay's own Python, and the demo's clones go when its folder does."""
+    path = os.pathsep.join([str(_PYTHON.parent), os.environ.get("PATH", os.defpath)])
+    return {"PATH": path, "XDG_STATE_HOME": str(folder / "state")}
+
 
 def make_project(folder: Path) -> Path:
     """Returns the root of a new repository in the folder, ready to run."""
     root, script = folder / "primes", folder / "script.toml"
     files.replace(script, template("demo.toml"), durable=False)
     demo = tomllib.loads(template("demo.toml"))
-    python = shlex.quote(sys.executable)
+    python = shlex.quote(_PYTHON.name)
     config = {
         "version": VERSION,
         "harness": {"name": "stand-in", "args": [str(script)]},

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Any
 
 from relay.supervisor.config.load import Overrides, config_path, load_config, parse_config
+from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.harness import registry
 from relay.supervisor.ratchet.archive import archive
@@ -20,37 +22,54 @@ from relay.supervisor.text import one_line
 Say = Callable[[str], None]
 
 
-def initialise(
-    root: Path, goal: str | None, overrides: Overrides, say: Say, judge: Mapping[str, Any] | None = None
-) -> None:
-    """Write what is missing. Every refusal comes before the first write."""
-    layout, path = Layout.discover(root), config_path(root)
+@dataclass(frozen=True)
+class Plan:
+    files: Mapping[Path, str]
+    """What is missing."""
+    config: Config
+    """As relay.json will have it."""
+    brief: str | None
+    """The goal, when the brief does not hold it yet."""
+
+
+def plan(layout: Layout, goal: str | None, overrides: Overrides, judge: Mapping[str, Any] | None = None) -> Plan:
+    """It writes nothing, and makes every refusal."""
     for folder in (layout.gauntlet, layout.sealed):
         if folder.exists() and not folder.is_dir():
             raise RelayError(f"{folder} is a file, and Relay needs that name for a folder. Rename it.")
+    wanted = {layout.gauntlet / ".gitignore": IGNORE_LINES}
     if layout.has_run:
         _refuse_to_replace_deleted_files(layout)
-    wanted = {layout.gauntlet / ".gitignore": IGNORE_LINES}
-    if not layout.has_run:
+    else:
         wanted[layout.criteria] = template("criteria.md")
-    wanted = {target: content for target, content in wanted.items() if not target.exists()}
-    if brief := _brief(layout.brief, None if goal is None else _clean(goal)):
+    wanted = {path: content for path, content in wanted.items() if not path.exists()}
+    goal = None if goal is None else _clean(goal)
+    if brief := _brief(layout.brief, goal):
         wanted[layout.brief] = brief
-    if is_new := not path.exists():
+    if (path := config_path(layout.root)).exists():
+        config = load_config(layout.root)
+    else:
         data = settings.draft(layout.git, overrides, judge or {})
         config = parse_config(data, settings.SOURCE)
         # It goes last: where it exists, the rest does.
         wanted[path] = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
-    else:
-        config = overrides.apply(load_config(root))
+    return Plan(wanted, config, goal if brief else None)
 
+
+def initialise(
+    root: Path, goal: str | None, overrides: Overrides, say: Say, judge: Mapping[str, Any] | None = None
+) -> None:
+    """Write what is missing, and say what it means."""
+    layout, is_new = Layout.discover(root), not config_path(root).exists()
+    planned = plan(layout, goal, overrides, judge)
+    config = overrides.apply(planned.config)
     layout.sealed.mkdir(parents=True, exist_ok=True)
-    for target, content in wanted.items():
-        files.replace(target, content)
-    if not wanted:
+    for path, content in planned.files.items():
+        files.replace(path, content)
+    if not planned.files:
         return
-    names = ", ".join(str(target.relative_to(layout.root)) for target in reversed(wanted))
-    say(f"Wrote {names}." + ("" if is_new else f" Kept {path.name}."))
+    names = ", ".join(str(path.relative_to(layout.root)) for path in reversed(list(planned.files)))
+    say(f"Wrote {names}." + ("" if is_new else " Kept relay.json."))
     for name, value in settings.describe(config):
         say(f"  {name:<8} {one_line(value, 600)}")
     if is_new and not overrides.harness and not registry.detect():

@@ -40,6 +40,8 @@ def draft(git: Git, overrides: Overrides, judge: Mapping[str, Any]) -> dict[str,
 
 def describe(config: Config) -> Iterator[tuple[str, str]]:
     yield "Harness", config.harness.name + (f", model {config.harness.model}" if config.harness.model else "")
+    if config.harness.name == "stand-in":
+        yield "", "It is scripted, and ignores the goal. For real work, name a coding CLI as harness.name."
     yield "Caps", caps_line(config.caps).removeprefix("Caps: ")
     if config.setup:
         yield "Setup", config.setup
