@@ -12,7 +12,7 @@ from relay.supervisor.loop import supervise
 from relay.supervisor.ratchet.layout import Layout
 from relay.supervisor.ratchet.preview import preview
 from relay.supervisor.ratchet.record import Record
-from relay.supervisor.starter import initialise
+from relay.supervisor.starter import initialise, plan
 from relay.supervisor.text import plain
 
 
@@ -27,7 +27,9 @@ def command(goal: str | None, once: bool, dry_run: bool, detached: bool, overrid
     """Start or resume the run. With a GOAL, write relay.json and gauntlet/ first."""
     layout = Layout.discover()
     if dry_run:
-        click.echo(preview(Record(layout, overrides)))
+        planned = None if goal is None else plan(layout, goal, overrides)
+        record = Record(layout, overrides, planned.config if planned else None)
+        click.echo(preview(record, planned.brief if planned else None))
         return 0
     ready = detach.ready_signal()
     if goal is not None and not ready:
