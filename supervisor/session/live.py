@@ -71,7 +71,7 @@ class LiveSession(Monitor):
         if rules and hooks:
             hooking.arm(scratch, rules, self.ticket.cwd, self.ticket.deadline, runner.keeper_pid)
         outcome = self._spawn(runner, self.plan, stdin)
-        while hooks and hooks.gate and self.plan.harness.HOOKS == "guard" and _ended_its_turn(outcome):
+        while hooks and hooks.gate and self.plan.harness.HOOKS == "guard" and outcome.has_ended_its_turn:
             if not (refusal := hooking.ask_gate(scratch)):
                 break
             self.reader.progress.finished, self._finished_at = False, inf
@@ -79,7 +79,7 @@ class LiveSession(Monitor):
             earlier, outcome = outcome, self._spawn(runner, again, again.prepare())
             outcome.warnings[:0] = earlier.warnings
         if rules and hooks:
-            outcome.gate, unfired = hooking.read_marks(scratch, rules, outcome.progress, _ended_its_turn(outcome))
+            outcome.gate, unfired = hooking.read_marks(scratch, rules, outcome.progress, outcome.has_ended_its_turn)
             outcome.warnings += unfired
         return outcome
 
@@ -160,9 +160,3 @@ class LiveSession(Monitor):
         if ended.survivors:
             warnings.append(f"could not end {', '.join(ended.survivors)}; end them yourself")
         return warnings
-
-
-def _ended_its_turn(outcome: Outcome) -> bool:
-    progress = outcome.progress
-    is_cut_short = outcome.is_excused or progress.hit_max_turns or outcome.killed not in (None, "grace")
-    return not is_cut_short and (outcome.exit_code == 0 or outcome.killed == "grace")

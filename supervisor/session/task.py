@@ -72,3 +72,8 @@ class Outcome:
         """Something other than the agent cut it short, so doing nothing is no strike."""
         by_relay = self.killed in ("cap", "pause", "crash", "keeper_lost")
         return by_relay or self.progress.hit_budget or self.progress.failure is not None
+
+    @property
+    def has_ended_its_turn(self) -> bool:
+        is_cut_short = self.is_excused or self.progress.hit_max_turns or self.killed not in (None, "grace")
+        return not is_cut_short and (self.exit_code == 0 or self.killed == "grace")
