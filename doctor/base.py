@@ -1,8 +1,9 @@
 """What a check is, what it may look at and what it reports."""
 
+import json
 import tempfile
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,8 +11,11 @@ from typing import Any, Literal, TypeVar, cast
 
 from relay.supervisor.config.load import Overrides, load_config
 from relay.supervisor.config.models import Config
+from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.ratchet.record import Record
 from relay.supervisor.session.runner import Runner
 from relay.supervisor.store.git import Git
+from relay.supervisor.text import one_line
 
 Status = Literal["pass", "warn", "fail", "skip"]
 T = TypeVar("T")
@@ -59,6 +63,11 @@ def worst(findings: Iterable[Finding], otherwise: str = "There is nothing to che
     )
 
 
+def some(names: Sequence[str]) -> str:
+    listed = ", ".join(one_line(name, 80) for name in names[:5])
+    return f"{listed} and {len(names) - 5} more" if names[5:] else listed
+
+
 class Context:
     """The project as the checks see it. Each part is worked out when first asked for, and may raise RelayError."""
 
@@ -71,8 +80,12 @@ class Context:
         self._results: dict[Callable[..., Any], Any] = {}
 
     @cached_property
+    def layout(self) -> Layout:
+        return Layout.discover(self.start)
+
+    @property
     def git(self) -> Git:
-        return Git.discover(self.start)
+        return self.layout.git
 
     @property
     def root(self) -> Path:
@@ -82,6 +95,28 @@ class Context:
     def config(self) -> Config:
         """relay.json with the flags applied."""
         return self.overrides.apply(load_config(self.root))
+
+    @cached_property
+    def record(self) -> Record:
+        return Record(self.layout, self.overrides)
+
+    @cached_property
+    def champion(self) -> str:
+        """The champion's commit, or the one that a first run would start from."""
+        if self.layout.has_run:
+            with suppress(OSError, ValueError, KeyError, TypeError):
+                return str(json.loads(self.layout.champion.read_bytes())["commit"])
+        return self.git("rev-parse", "--verify", "HEAD^{commit}")
+
+    @cached_property
+    def tracked(self) -> list[str]:
+        """The champion's files."""
+        return self.git.paths("ls-tree", "-rz", "--name-only", "--end-of-options", self.champion)
+
+    @property
+    def is_resuming(self) -> bool:
+        """Slow advice that the run's first start gave is then left out."""
+        return self.is_preflight and self.layout.has_run
 
     @cached_property
     def scratch(self) -> Path:

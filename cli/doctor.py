@@ -1,0 +1,52 @@
+"""`relay doctor`."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from relay.cli.options import harness_option, model_option
+from relay.doctor.base import Context, Finding
+from relay.doctor.run import CHECKS, examine
+from relay.supervisor.config.load import Overrides
+from relay.supervisor.errors import Exit
+from relay.supervisor.text import counted
+
+_COLOURS = {"pass": "green", "warn": "yellow", "fail": "red", "skip": "bright_black"}
+_WIDTH = max(len(check.id) for check in CHECKS)
+
+
+@click.command("doctor")
+@click.argument("names", nargs=-1, metavar="[CHECK]...")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--fix", is_flag=True, help="Make the repairs that are safe.")
+@click.option("--list", "only_list", is_flag=True, help="List the checks, and run none.")
+@harness_option
+@model_option
+def command(
+    names: tuple[str, ...], as_json: bool, fix: bool, only_list: bool, harness: str | None, model: str | None
+) -> int:
+    """Check the set-up without calling a model. Exits 3 when a check fails."""
+    if only_list:
+        listed = [{"id": check.id, "purpose": check.purpose} for check in CHECKS]
+        table = "\n".join(f"{check.id:<{_WIDTH}}  {check.purpose}" for check in CHECKS)
+        click.echo(json.dumps({"checks": listed}, indent=2) if as_json else table)
+        return Exit.OK
+    rows = []
+    context = Context(Path.cwd(), Overrides(harness, model))
+    for check, finding in examine(context, [name.lower() for name in names], fix=fix):
+        rows.append({"id": check.id, "status": finding.status, "detail": finding.detail, "fix": finding.fix})
+        if not as_json:
+            _show(check.id, finding)
+    counts = Counter(row["status"] for row in rows)
+    tally = f"{counts['fail']} failed, {counted(counts['warn'], 'warning')}, {counts['pass']} passed"
+    answer = json.dumps({"ok": not counts["fail"], "checks": rows}, indent=2)
+    click.echo(answer if as_json else f"\n{tally}, {counts['skip']} skipped.")
+    return Exit.DOCTOR if counts["fail"] else Exit.OK
+
+
+def _show(name: str, finding: Finding) -> None:
+    text = f"{finding.detail}\nFix: {finding.fix}" if finding.fix else finding.detail
+    status = click.style(finding.status, fg=_COLOURS[finding.status])
+    click.echo(f"{status}  {name:<{_WIDTH}}  " + text.replace("\n", "\n" + " " * (_WIDTH + 8)))

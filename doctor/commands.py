@@ -1,0 +1,172 @@
+"""The project's own commands, run on a clean checkout of the champion just as judging runs them."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, some, warned, worst
+from relay.doctor.missing import absent_program, missing_program
+from relay.supervisor.ratchet import bar
+from relay.supervisor.ratchet.measure import Bench
+from relay.supervisor.ratchet.measurement import Measurement, Run
+from relay.supervisor.session.engine import hold_lock
+from relay.supervisor.text import counted, one_line
+
+_INSTALL = 'Install it, have "setup" install it, or correct the command.'
+
+
+class _Bench(Bench):
+    """Rounds are judged against the remembered measurement, so a look at a started run must not replace it."""
+
+    is_only_looking = False
+
+    def remember(self, commit: str, measurement: Measurement) -> None:
+        if not self.is_only_looking:
+            super().remember(commit, measurement)
+
+    def known(self, commit: str) -> Measurement | None:
+        return self._recall(commit)
+
+
+def bench(context: Context) -> _Bench:
+    if not context.is_preflight:
+        context.cleanup.enter_context(hold_lock(context.layout.home))
+    return _Bench(context.layout, context.config, context.runner)
+
+
+def measured(context: Context) -> Measurement:
+    """`relay run` takes over what is known, unless something could not run then: the user may have mended it."""
+    own = context.once(bench)
+    known = own.known(context.champion)
+    if known and _could_run(context, known):
+        if context.is_preflight:
+            return known
+        own.is_only_looking = context.layout.has_run
+    return own.champion(context.champion, fresh=True)
+
+
+def every_run(context: Context, measurement: Measurement) -> Iterator[Run]:
+    yield from (*measurement.checks, *measurement.sealed)
+    if score := measurement.score:
+        name, is_scored = context.config.judge.command or "", score.value is not None
+        ending, exit_code, output = score.problem, score.exit_code, score.output
+        yield Run(name=name, result="pass" if is_scored else "fail", exit_code=exit_code, ending=ending, output=output)
+
+
+def _could_run(context: Context, measurement: Measurement) -> bool:
+    return not measurement.setup and not any(
+        run.exit_code in (77, 126, 127) or _missing(context, run) or needs_a_browser(run)
+        for run in every_run(context, measurement)
+    )
+
+
+def needs_a_browser(run: Run) -> bool:
+    """Whether it failed for want of Playwright or of Playwright's browser."""
+    signs = r"playwright install|Executable doesn't exist at|(module|package)( named)? ['\"]?@?playwright"
+    return run.result != "pass" and bool(re.search(signs, run.output))
+
+
+def _missing(context: Context, run: Run) -> str | None:
+    return missing_program(run.name, run.exit_code, run.output, context.tracked) if run.output else None
+
+
+def _cannot_run(context: Context, run: Run) -> Finding | None:
+    """For a check or the metric."""
+    command = f"`{one_line(run.name, 120)}`"
+    if program := absent_program(run.name) or _missing(context, run):
+        return failed(f"{command} cannot run: {program} was not found.", _INSTALL)
+    if run.exit_code == 126:
+        fix = "Make the script executable with `chmod +x`, and commit that."
+        return failed(f"{command} cannot run: {_last_line(run)}", fix)
+    if run.result != "pass" and (left_out := _uncommitted_scripts(context, run.name)):
+        fix = "Commit it, then run `relay amend --adopt HEAD`." if context.layout.has_run else "Commit it."
+        return warned(f"{command} names {some(left_out)}, which is in your tree but not in the champion.", fix)
+    if run.ending.startswith("timed out"):
+        return warned(f"{command} {run.ending} on the champion.", "Raise judge.timeout_seconds, or make it quicker.")
+    return None
+
+
+def _uncommitted_scripts(context: Context, command: str) -> list[str]:
+    words = {word.removeprefix("./") for word in re.findall(r"(?<![\w/=.-])[\w.][\w./-]*", command)}
+    return sorted(word for word in words if os.path.isfile(context.root / word) and word not in context.tracked)
+
+
+def _last_line(run: Run) -> str:
+    return one_line(run.output.rpartition("\n")[2])
+
+
+def _checkout(context: Context) -> Finding:
+    checkout = context.once(bench).checkout
+    checkout.reset(context.champion)
+    folders = [checkout.path / name for name in context.tracked] if ".gitmodules" in context.tracked else []
+    if empty := [str(path.relative_to(checkout.path)) for path in folders if path.is_dir() and not os.listdir(path)]:
+        detail = f"These submodules are empty in a clean checkout: {some(empty)}."
+        return warned(detail, "Run `git submodule update --init --recursive`.")
+    return passed(f"{context.champion[:12]} checks out cleanly.")
+
+
+def _setup(context: Context) -> Finding:
+    if not context.config.setup:
+        return skipped("There is no setup command.")
+    if run := context.once(measured).setup:
+        detail = f"`{one_line(run.name, 120)}` {run.ending} in a clean checkout of the champion.\n{run.output[-600:]}"
+        return failed(detail.strip(), 'Make "setup" work with only the committed files, and install what it calls.')
+    return passed("It works in a clean checkout.")
+
+
+def _checks(context: Context) -> Finding:
+    if not context.config.checks:
+        return skipped("There are no checks.")
+    runs = context.once(measured).checks
+    count = f"They run, and {sum(run.result == 'pass' for run in runs)} of {len(runs)} pass on the champion."
+    findings = [passed(count), *filter(None, (_cannot_run(context, run) for run in runs))]
+    for run in runs:
+        # The run gives this warning itself.
+        if run.report_problem and not context.is_preflight:
+            detail = f"The report of `{one_line(run.name, 120)}` {run.report_problem}."
+            findings.append(warned(detail, 'Have the command write JUnit XML to the path under "junit".'))
+    return worst(findings)
+
+
+def _sealed_checks(context: Context) -> Finding:
+    folder = context.layout.sealed
+    every, executable = bar.files_under(folder), bar.sealed_checks(folder)
+    runs = context.once(measured).sealed if executable else []
+    findings = [passed(f"They run, and {sum(run.result == 'pass' for run in runs)} of {len(runs)} pass.")] * bool(runs)
+    for run in runs:
+        program = _missing(context, run) or ("its interpreter" if run.exit_code == 126 else None)
+        if program and context.is_preflight:
+            findings.append(failed("A sealed check needs a program that was not found.", "`relay doctor` says which."))
+        elif program:
+            findings.append(failed(f"{run.name} cannot run: {program} was not found.", _INSTALL))
+        elif run.result == "unrunnable" and not context.is_preflight:
+            detail = f"{run.name} {run.ending}, so it counts as unrunnable and fails nothing. {_last_line(run)}"
+            findings.append(warned(detail.strip(), "Give it what it needs, unless the run has yet to write that."))
+    if not executable and (idle := [path for path in every if not path.name.startswith(".")]):
+        detail = f"gauntlet/sealed/ holds {counted(len(idle), 'file')} but nothing executable, so nothing is run."
+        findings.append(warned(detail, "Run `chmod +x` on each check."))
+    return worst(findings, "There are no sealed checks.")
+
+
+def _metric(context: Context) -> Finding:
+    if context.config.judge.kind != "metric":
+        return skipped("There is no metric.")
+    measurement = context.once(measured)
+    *_, run = every_run(context, measurement)
+    if problem := _cannot_run(context, run):
+        return problem
+    if measurement.score and measurement.score.value is not None:
+        return passed(f"The champion scores {measurement.score.value:.10g}.")
+    detail = f"The champion has no score, so the first round with one wins: the metric {run.ending}."
+    fix = "Unless the run has yet to write it, make its last line a number, or set judge.pattern."
+    return warned(f"{detail} {_last_line(run)}".strip(), fix)
+
+
+_READY = ("commit", "config", "state-folder", "disk-space", "lock", "record")
+CHECKS = [
+    Check("checkout", "A clean checkout of the champion can be made.", _checkout, _READY, in_preflight=False),
+    Check("setup", "`setup` works in that checkout.", _setup, (*_READY, "checkout")),
+    Check("checks", "The checks can run on the champion.", _checks, ("setup",)),
+    Check("sealed-checks", "The sealed checks can run on the champion.", _sealed_checks, ("setup",)),
+    Check("metric", "The metric can run on the champion, and gives a score.", _metric, ("setup",)),
+]

@@ -1,0 +1,117 @@
+"""relay.json, the brief and the criteria."""
+
+import re
+
+from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, some, warned, worst
+from relay.hooks.patterns import matches
+from relay.supervisor.config.models import HarnessConfig
+from relay.supervisor.harness.registry import HARNESSES
+from relay.supervisor.ratchet import bar, builder
+from relay.supervisor.session import environment
+from relay.supervisor.text import counted, dollars
+
+_CONCRETE = re.compile(r"`[^`\n]+`|```|\d")
+_LIST_NUMBER = re.compile(r"^\s*\d+[.)]\s", re.MULTILINE)
+_SCRIPT = re.compile(r"[\w./-]+\.(?:py|sh|[cm]?js|ts|rb|pl)\b")
+
+
+def _config(context: Context) -> Finding:
+    config = context.config
+    return passed(f"relay.json is valid: harness {config.harness.name}, judge {config.judge.kind}.")
+
+
+def _caps(context: Context) -> Finding:
+    caps = context.config.caps
+    if not (caps.rounds or caps.tokens or caps.usd or caps.hours):
+        fix = "Set caps.tokens, caps.usd, caps.rounds or caps.hours in relay.json."
+        return warned("No cap limits what the run may spend.", fix)
+    if caps.usd is None:
+        return passed("Relay counts these caps itself.")
+    return worst(_dollar_cap(context, harness, dollars(caps.usd)) for harness in context.config.harnesses)
+
+
+def _dollar_cap(context: Context, harness: HarnessConfig, cap: str) -> Finding:
+    name = harness.name
+    if harness.prices:
+        return passed(f"The {cap} cap holds: {name} has prices configured.")
+    reports = HARNESSES[name].reports_dollars(harness, environment.inherited() | harness.env)
+    if reports is None and context.layout.has_run:
+        reports = _has_reported_dollars(context, name)
+    fix = "Set harness.prices in relay.json, or set caps.usd to null and rely on the token cap."
+    if reports is None:
+        detail = f"Only a session can show whether {name} reports dollars. If it does not, the {cap} cap stops the run."
+        return warned(detail, fix)
+    if not reports:
+        return failed(f"{name} reports no dollars, so the {cap} cap cannot hold.", fix)
+    return passed(f"The {cap} cap holds: {name} reports dollars.")
+
+
+def _has_reported_dollars(context: Context, name: str) -> bool | None:
+    record = context.record
+    lines = [line for line in record.sessions.recent if line.harness == name and line.tokens.total]
+    if any(line.cost_basis == "reported" for line in lines):
+        return True
+    had_the_chance = any(line.killed in (None, "grace") and not line.failure for line in lines)
+    # Where earlier sessions did give a price, the engine estimates from it and the cap still holds.
+    return False if had_the_chance and not record.account.totals.knows_prices else None
+
+
+def _brief(context: Context) -> Finding:
+    path = context.layout.brief
+    if not path.exists():
+        return failed("gauntlet/brief.md does not exist.", 'Run `relay init --goal "what to achieve"`.')
+    if not (brief := bar.read_prose(path)):
+        return failed("gauntlet/brief.md is still the template: it states no goal.", f"Write the goal in {path}.")
+    return passed(f"The brief has {counted(len(brief.split()), 'word')}.")
+
+
+def _criteria(context: Context) -> Finding:
+    if bar.read_prose(context.layout.criteria):
+        return passed("The criteria are written.")
+    amend = ", then run `relay amend`" if context.layout.has_run else ""
+    fix = f'Say what "better" means in gauntlet/criteria.md{amend}.'
+    return warned("No criteria are written, so the goal stands in for them.", fix)
+
+
+def _bar(context: Context) -> Finding:
+    config = context.config
+    count = len(config.checks) + len(bar.sealed_checks(context.layout.sealed))
+    if means := [counted(count, "check")] * bool(count) + ["a metric"] * (config.judge.kind == "metric"):
+        return passed(f"Each round meets {' and '.join(means)}.")
+    criteria = _LIST_NUMBER.sub("", bar.Bar.read(context.layout).criteria)
+    if config.judge.kind == "panel" and _CONCRETE.search(criteria):
+        return passed("The criteria name commands or figures that judges can check.")
+    return warned(
+        "Nothing in the bar can be checked, and a vague bar is the commonest way to waste a run.",
+        'Add a command under "checks" or judge.command, or give the panel criteria with commands or figures in them.',
+    )
+
+
+def _protect(context: Context) -> Finding:
+    protect, metric = context.config.protect, context.config.judge.command or ""
+    if context.is_resuming or not (protect or _SCRIPT.search(metric)):
+        return skipped("Nothing is protected.")
+    if idle := [pattern for pattern in protect if not any(matches(path, pattern) for path in context.tracked)]:
+        fix = 'Check the spelling under "protect". Paths start at the root of the repository.'
+        return warned(f"No committed file matches the protected {some(idle)}.", fix)
+    if protect:
+        return passed("Every protected pattern matches a file.")
+    if scripts := [name for word in _SCRIPT.findall(metric) if (name := word.removeprefix("./")) in context.tracked]:
+        fix = 'List the files that do the measuring under "protect".'
+        return warned(f"Nothing is protected, so a round could win by editing {some(scripts)}.", fix)
+    return skipped("Nothing is protected.")
+
+
+def _prompt(context: Context) -> Finding:
+    return passed(f"The next builder's prompt has {counted(len(builder.task(context.record).prompt), 'character')}.")
+
+
+CHECKS = [
+    Check("config", "relay.json is valid.", _config, ("repository",)),
+    Check("caps", "There is a cap, and each harness can enforce it.", _caps),
+    Check("brief", "The brief states a goal.", _brief, ("repository",)),
+    Check("criteria", "The criteria are written.", _criteria, ("repository",)),
+    Check("bar", "Something in the bar can be checked.", _bar, ("config", "brief", "criteria")),
+    Check("protect", "Protected patterns match files, and a metric has some.", _protect, ("config", "commit")),
+    Check("prompt", "The builder's prompt can be made.", _prompt, ("config", "brief"), in_preflight=False),
+]

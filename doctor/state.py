@@ -1,0 +1,98 @@
+"""Relay's own folders, its lock, its processes and its record."""
+
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+from relay.doctor.base import Check, Context, Finding, failed, passed, some, warned, worst
+from relay.supervisor.ratchet import boundary
+from relay.supervisor.ratchet.record import Record
+from relay.supervisor.session import ownership
+from relay.supervisor.session.engine import hold_lock
+from relay.supervisor.session.runner import Runner
+from relay.supervisor.store.lock import is_held
+from relay.supervisor.text import counted
+
+_MIB = 1024**2
+LEAST_FREE = 100 * _MIB
+AMPLE_FREE = 1024 * _MIB
+
+
+def _places(context: Context) -> list[Path]:
+    """For each folder that a run writes, the nearest part of its path that exists."""
+    layout = context.layout
+    folders = (layout.state, layout.home.folder, layout.home.private)
+    return [next(path for path in (folder, *folder.parents) if _is_there(path)) for folder in folders]
+
+
+def _is_there(path: Path) -> bool:
+    try:
+        path.lstat()
+    except OSError:
+        return False
+    return True
+
+
+def _state_folder(context: Context) -> Finding:
+    for place in _places(context):
+        try:
+            tempfile.TemporaryFile(dir=place).close()
+        except OSError as error:
+            elsewhere = "" if place.is_relative_to(context.root) else ", or point XDG_STATE_HOME at one"
+            return failed(f"Relay cannot write in {place}: {error.strerror}.", f"Make it a writable folder{elsewhere}.")
+    return passed(f"{context.layout.state} and the record's folders are writable.")
+
+
+def _disk_space(context: Context) -> Finding:
+    free, place = min((shutil.disk_usage(place).free, place) for place in _places(context))
+    if free >= AMPLE_FREE:
+        return passed(f"{free / 1024**3:.0f} GiB are free.")
+    report = failed if free < LEAST_FREE else warned
+    return report(f"Only {free // _MIB} MiB are free at {place}, and a full disk stops the run.", "Free some space.")
+
+
+def _lock(context: Context) -> Finding:
+    if is_held(context.layout.home.lock):
+        return failed("Another supervisor is running here and holds the lock.", "Let it finish, or run `relay stop`.")
+    return passed("No supervisor is running here.")
+
+
+def _leftovers(context: Context) -> Finding:
+    home = context.layout.home
+
+    def end_them() -> None:
+        with hold_lock(home), Runner(home.ownership, grace=2) as runner:
+            runner.end_leftovers()
+
+    left = ownership.leftovers(home.ownership)
+    if names := sorted(map(str, left.keepers | left.others)):
+        fix = "Run `relay doctor --fix` to end them. `relay run` also does."
+        return failed(f"Processes of an earlier run are still alive: {some(names)}.", fix, end_them)
+    return passed("Nothing of an earlier run is alive.")
+
+
+def _record(context: Context) -> Finding:
+    findings = boundary.check(context.record)
+    if findings.faults and is_held(context.layout.home.lock):
+        time.sleep(0.3)  # The supervisor may have written between two reads.
+        findings = boundary.check(Record(context.layout))
+    history = context.record.history
+    state = f"The record is intact: {counted(history.rounds, 'round')}." if history.start else "No run has started."
+    faults = [fault.rpartition(". ") for fault in findings.faults]
+    return worst(
+        [
+            passed(state),
+            *(failed(f"A fault: {problem or remedy}.", f"{remedy}.") for problem, _, remedy in faults),
+            *(warned(f"In the record, {text}.", "`relay run` deals with it.") for text in findings.warnings),
+        ]
+    )
+
+
+CHECKS = [
+    Check("state-folder", "Relay can write its clones and its record.", _state_folder, ("repository",)),
+    Check("disk-space", "The disk has room.", _disk_space, ("state-folder",)),
+    Check("lock", "No other supervisor is running here.", _lock, ("state-folder",), in_preflight=False),
+    Check("leftovers", "No process of an earlier run is alive.", _leftovers, ("lock",), in_preflight=False),
+    Check("record", "The record is intact.", _record, in_preflight=False),
+]
