@@ -7,7 +7,7 @@ import click
 from relay.cli import detach
 from relay.cli.options import override_options
 from relay.doctor.run import preflight
-from relay.supervisor.config.load import Overrides
+from relay.supervisor.config.load import Overrides, config_path
 from relay.supervisor.loop import supervise
 from relay.supervisor.ratchet.layout import Layout
 from relay.supervisor.ratchet.preview import preview
@@ -32,7 +32,8 @@ def command(goal: str | None, once: bool, dry_run: bool, detached: bool, overrid
         click.echo(preview(record, planned.brief if planned else None))
         return 0
     ready = detach.ready_signal()
-    if goal is not None and not ready:
+    # A run whose relay.json is gone needs `relay repair`, not a new one.
+    if goal is not None and not ready and (config_path(layout.root).exists() or not layout.has_run):
         initialise(layout.root, goal, overrides, lambda text: click.echo(plain(text)))
     if detached and not ready:
         return detach.start(layout.home.folder / "run.log", sys.argv[1:])
