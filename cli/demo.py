@@ -14,16 +14,20 @@ from relay.supervisor.ratchet.layout import Layout
 from relay.supervisor.starter.demo import make_project, variables
 
 OPENING = """\
-The agent in this demo is scripted: no model runs, no key is needed, and its token counts are made up.
-The repository, the tests, the metric and the supervisor are real. The goal is a prime search that does less work.
-One round will win, one break a test, one score worse, one hang and be killed, and one win again.
+The agent in this demo is scripted: no model runs, no key is needed, and its
+token counts are made up. The repository, the tests, the metric and the
+supervisor are real. One round will win, one break a test, one score worse,
+one hang and be killed, and one win again.
+
+The goal: a search for primes that executes fewer lines.
 """
 CLOSING = """
 That was a scripted agent, in a temporary repository. Look around:
   {layout.status}
   {page}
   cd {root} && relay show 2
-Delete {folder} when you are done. In a repository of your own: relay run "your goal\""""
+Delete {folder} when you are done.
+To start in a repository of your own: `relay run "your goal"`."""
 
 
 @click.command("demo")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from math import ceil, floor, isfinite, log10
+from math import ceil, floor, inf, isfinite, log10
 
 from relay.supervisor import text
 from relay.supervisor.report import wording
@@ -52,7 +52,11 @@ class _Axis:
         self.marks = [index * step for index in range(floor(low / step), ceil(high / step) + 1)]
 
     def share(self, value: float) -> float:
-        return 100 * (value - self.marks[0]) / (self.marks[-1] - self.marks[0])
+        return max(0, min(100, 100 * (value - self.marks[0]) / (self.marks[-1] - self.marks[0])))
+
+    def covers(self, value: float) -> bool:
+        slack = (self.marks[-1] - self.marks[0]) / 1000
+        return self.marks[0] - slack <= value <= self.marks[-1] + slack
 
 
 def charts(run: RunView, rounds: Sequence[RoundView]) -> list[Chart]:
@@ -117,7 +121,8 @@ def _draw(
     show: Callable[[float], str] = wording.score,
     line_name: str = "champion",
 ) -> Chart:
-    values = [value for _, value in (*readings, *steps) if value is not None] + [*cover] + ([rule[0]] if rule else [])
+    values = [*(value for _, value in steps), *cover, *(rule[:1] if rule else ())]
+    values += _near(values, [value for _, value in readings if value is not None])
     last = max(1, readings[-1][0].number if readings else steps[-1][0])
     axis = _Axis(min(values), max(values), whole=whole)
 
@@ -130,12 +135,21 @@ def _draw(
         title=title,
         line=_step_line([place(*step) for step in steps]),
         line_name=line_name,
-        dots=_dots(readings, place),
+        dots=_dots(readings, place, axis),
         x_ticks=[(place(mark, None)[0], f"{mark:.0f}") for mark in rounds],
         y_ticks=[(place(0, mark)[1], show(mark)) for mark in axis.marks],
         rule=(place(0, rule[0])[1], rule[1]) if rule else None,
         is_crowded=len(readings) > CROWDED,
     )
+
+
+def _near(anchors: Sequence[float], values: list[float]) -> list[float]:
+    """One round that scores a hundred times worse must not flatten the champion's line."""
+    if not anchors:
+        return values
+    low, high = min(anchors), max(anchors)
+    reach = max(3 * (high - low), abs(high), abs(low)) or inf
+    return [value for value in values if low - reach <= value <= high + reach]
 
 
 def _step_line(points: Sequence[_Point]) -> str:
@@ -145,10 +159,10 @@ def _step_line(points: Sequence[_Point]) -> str:
     return f"M{x:g} {y:g}" + "".join(f"H{x:g}V{y:g}" for x, y in dict(rest).items()) + "H100"
 
 
-def _dots(readings: Sequence[_Reading], place: Callable[[float, float | None], _Point]) -> list[Dots]:
+def _dots(readings: Sequence[_Reading], place: Callable[[float, float | None], _Point], axis: _Axis) -> list[Dots]:
     groups: dict[tuple[str, str], dict[_Point, None]] = {}
     for entry, value in readings:
-        kind = "unmeasured" if value is None else wording.outcome(entry)
+        kind = "unmeasured" if value is None else wording.outcome(entry) if axis.covers(value) else "beyond"
         label = ""
         if len(readings) <= CROWDED:
             label = f"{wording.title(entry)}: " + ", ".join([wording.outcome(entry), *wording.measures(entry)])

@@ -5,6 +5,7 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
+from relay.supervisor.ratchet import decide
 from relay.supervisor.report import captures
 from relay.supervisor.report.chart import charts
 from relay.supervisor.report.progress import render_progress
@@ -27,6 +28,18 @@ def test_the_line_steps_only_at_promotions():
         "M75 103": "unmeasured",
         "M100 100": "promoted",
     }
+
+
+def test_a_wild_loser_is_pinned_to_the_edge():
+    rounds = scored((100, True), (50, True), (1e6, False))
+    chart = charts(make_run(rounds), rounds)[0]
+    assert chart.line == "M0 0H50V100H100" and (chart.dots[-1].kind, chart.dots[-1].path) == ("beyond", "M100 0v0.001")
+
+
+def test_the_line_to_reach_is_the_panels_own():
+    rounds = make_rounds(2, "panel")
+    votes = charts(make_run(rounds, mode="panel"), rounds)[0]
+    assert votes.rule[1] == f"{decide.VOTES_NEEDED} of {decide.SEATS} promote"
 
 
 def test_each_mode_plots_what_its_judge_measures():

@@ -1,0 +1,109 @@
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+
+from tests.support import RELAY
+
+
+def config(project):
+    return json.loads(project.read("relay.json"))
+
+
+def contents(project):
+    paths = (path for path in project.root.rglob("*") if path.is_file() and ".git" not in path.parts)
+    return {path: path.read_bytes() for path in paths}
+
+
+def test_it_writes_the_files_from_a_subfolder_and_says_what_they_mean(project):
+    project.commit({"lib/Makefile": "", "Makefile": "test:\n\ttrue\n"})
+    said = project.relay("init", "--goal", "Speed up {{ it }} & $(more)", cwd=project.root / "lib").stdout
+    assert project.read("gauntlet/brief.md").startswith("Speed up {{ it }} & $(more)\n")
+    assert project.read("gauntlet/.gitignore") == "*\n!brief.md\n!criteria.md\n"
+    assert (project.root / "gauntlet/sealed").is_dir()
+    assert config(project)["checks"] == ["make test"] and config(project)["judge"] == {"mode": "panel"}
+    for wanted in ("20 rounds, 200M tokens", "four judge sessions", '"checks"', "No coding CLI", "criteria.md. Then"):
+        assert wanted in said
+    assert project.status()["state"] == "not_started" and project.status()["champion"] is None
+
+
+@pytest.mark.parametrize(("cli", "cap"), [("claude", 50), ("codex", None)])
+def test_it_finds_the_installed_cli_and_caps_dollars_where_they_are_reported(project, tmp_path, cli, cap):
+    (tmp_path / cli).touch(0o755)
+    project.relay("init", env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    assert (config(project)["harness"]["name"], config(project)["caps"]["usd"]) == (cli, cap)
+
+
+def test_flags_choose_the_harness_and_the_metric(project):
+    project.relay("init", "--harness", "grok", "--model", "m", "--metric", "cat score", "--better", "higher")
+    assert config(project)["judge"] == {"mode": "metric", "command": "cat score", "better": "higher"}
+    assert config(project)["harness"] == {"name": "grok", "model": "m", "max_turns": 200}
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        (["--goal", " "], "The goal is blank"),
+        (["--judge", "metric"], "Add --metric"),
+        (["--judge", "checks", "--metric", "true"], "Choose one"),
+        (["--harness", "command"], "needs a program"),
+    ],
+)
+def test_bad_flags_write_nothing(project, flags, complaint):
+    assert complaint in project.relay("init", *flags, code=2).stderr
+    assert project.git("status", "--porcelain", "--ignored") == ""
+
+
+def test_the_users_files_are_never_replaced(project):
+    project.configure(harness="stand-in")
+    (project.root / "gauntlet/brief.md").unlink()
+    (project.root / "gauntlet/Brief.md").write_bytes("\ufeff# Aim\r\n\r\nGo  faster.\r\nKeep the API.\r\n".encode())
+    before = contents(project)
+    assert "were not used" in project.relay("init", "--goal", "go faster.", "--harness", "grok").stdout
+    assert "relay init --new" in project.relay("init", "--goal", "faster", code=2).stderr
+    assert contents(project) == before
+
+
+def test_a_goal_joins_a_brief_that_is_still_the_template(project):
+    assert "write the goal" in project.relay("init").stdout
+    template = project.read("gauntlet/brief.md")
+    project.relay("init", "--goal", "#42 fixed")
+    assert project.read("gauntlet/brief.md").endswith(template)
+    assert "#42 fixed" in project.relay("status").stdout
+
+
+def test_it_asks_for_the_goal_on_a_terminal(project):
+    master, slave = pty.openpty()
+    os.write(master, b"Typed by hand\n")
+    subprocess.run([RELAY, "init"], cwd=project.root, stdin=slave, stdout=slave, check=True)
+    os.close(slave)
+    os.close(master)
+    assert project.read("gauntlet/brief.md").startswith("Typed by hand\n")
+
+
+def test_a_dry_run_from_a_goal_writes_nothing(project):
+    assert "Paint it blue" in project.relay("run", "Paint it blue", "--dry-run", "--harness", "stand-in").stdout
+    assert project.git("status", "--porcelain", "--ignored") == ""
+
+
+def test_a_goal_alone_runs_with_the_stand_in_and_a_second_goal_follows(project):
+    project.relay("run", "First goal", "--harness", "stand-in", "--max-rounds", 1)
+    assert [line["role"] for line in project.sessions] == ["builder", "judge", "judge", "judge"]
+    assert "Round 1 added this line" in project.read("STAND-IN.md")
+    assert project.relay("show").stdout.count("For the challenger. The scripted judge") == 3
+
+    before = contents(project)
+    project.relay("init", "--new", "--goal", "", code=2)
+    assert contents(project) == before
+    (project.root / "relay.json").rename(project.root / "kept.json")
+    assert "relay repair" in project.relay("init", code=4).stderr
+    (project.root / "kept.json").rename(project.root / "relay.json")
+
+    project.relay("init", "--new", "--goal", "Second goal")
+    [archived] = (project.root / "gauntlet/archive").iterdir()
+    assert (archived / "brief.md").read_text().startswith("First goal") and (archived / "ledger.jsonl").exists()
+    assert project.status()["sessions"] == 0
+    project.relay("run", "Second goal")
+    assert project.read("STAND-IN.md").count("Round 1 added this line") == 2
