@@ -58,7 +58,7 @@ def task(record: Record, brief: str | None = None) -> Task:
         harness=record.config.harness,
         env=env,
         rules=rules(layout, record.config),
-        writable=[layout.worktree / ".git", layout.gauntlet, layout.git.directory, layout.git.common_directory],
+        writable=[layout.worktree / ".git", layout.gauntlet, layout.home.private, layout.git.common_directory],
         context={"round_start": history.rounds, "notes": list(waiting), "marks": asdict(marks)},
     )
 
