@@ -1,6 +1,7 @@
 """Claude Code."""
 
 import json
+import re
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,8 +9,19 @@ from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, FailureKind, Launch, Reader, Request, Tokens
-from relay.supervisor.harness.fields import amount, count, epoch, items, obj, string
-from relay.supervisor.harness.launching import COMMAND_SECONDS, folder, glob_literal, hook, no_command, option, program
+from relay.supervisor.harness.exam import Answer, Exam, Problem, Traits
+from relay.supervisor.harness.fields import amount, count, dig, epoch, items, obj, string
+from relay.supervisor.harness.launching import (
+    COMMAND_SECONDS,
+    folder,
+    glob_literal,
+    hook,
+    no_command,
+    option,
+    program,
+    read_settings,
+    subcommand,
+)
 from relay.supervisor.harness.reading import (
     Tail,
     Tally,
@@ -20,6 +32,7 @@ from relay.supervisor.harness.reading import (
     note,
     note_denial,
     note_failure,
+    parse,
     remember,
     step,
 )
@@ -30,6 +43,22 @@ HOOKS: Literal["both", "guard", "none"] = "both"
 CAPS_TURNS = True
 TAKES_BUDGET = True
 LOGIN_REMEDY = "Run `claude auth login`, or set ANTHROPIC_API_KEY"
+TRAITS = Traits(
+    package="@anthropic-ai/claude-code",
+    version="2.1.358",
+    models="claude|opus|sonnet|haiku",
+    telltales=("--max-budget-usd", "--setting-sources", "--mcp-config", "--fallback-model"),
+    billing={
+        "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
+        "CLAUDE_CODE_USE_VERTEX": "Google Vertex AI",
+        "CLAUDE_CODE_USE_FOUNDRY": "Microsoft Foundry",
+        "ANTHROPIC_AUTH_TOKEN": "a gateway's token",
+        "ANTHROPIC_API_KEY": "an API key, not a subscription",
+        "CLAUDE_CODE_OAUTH_TOKEN": "a subscription",
+    },
+    harmful={"CLAUDE_CODE_SIMPLE": "turn the hooks off", "CLAUDE_CODE_SAFE_MODE": "turn the hooks off"},
+    unhooking=("--settings", "--bare", "--safe-mode"),
+)
 
 _TOOLS = {
     "write": "Bash,Read,Edit,Write,Glob,Grep,NotebookEdit,WebFetch,WebSearch,Agent,Skill",
@@ -50,6 +79,10 @@ _OUTER_SESSION = (
     *("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_CHILD_NOTES_DIR", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_EXECPATH"),
     *("CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN"),
 )
+_MANAGED = [
+    Path(place, "managed-settings.json") for place in ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+]
+_AGAINST_SUBMIT = re.compile(r"Bash(\((relay( round( submit)?)?[: ]?)?\*\))?")
 _ERRORS: dict[str, FailureKind] = {
     "rate_limit": "rate_limit",
     "authentication_failed": "auth",
@@ -105,6 +138,46 @@ def _settings(request: Request, env: Mapping[str, str]) -> dict[str, Any]:
 def _rules(tool: str, path: Path) -> list[str]:
     literal = glob_literal(path)
     return [f"{tool}(/{literal})", f"{tool}(/{literal}/**)"]
+
+
+def probes(request: Request) -> dict[str, Launch]:
+    real = launch(request)
+    # It answers this command by itself. As the first word, it also keeps a stray argument from becoming a prompt.
+    start = subcommand(request, real, "claude", "/usage", *real.argv[len(program(request, "claude")) :])
+    return {"start": start, "login": subcommand(request, real, "claude", "auth", "status")}
+
+
+def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Exam:
+    login = parse(answers["login"].stdout)
+    start = next((event for event in answers["start"].events if event.get("subtype") == "init"), {})
+    exam = Exam(refusal="" if start else answers["start"].complaint, has_login=login.get("loggedIn"))
+    if exam.has_login:
+        exam.route = f"its stored login ({string(login.get('authMethod'))})"
+    if start.get("memory_paths"):
+        exam.memory.append(Problem("its auto-memory stays on", "Remove what sets CLAUDE_CODE_DISABLE_AUTO_MEMORY=0."))
+    for path in _MANAGED:
+        if any(read_settings(path).get(key) for key in ("disableAllHooks", "allowManagedHooksOnly")):
+            exam.policies.append(Problem(f"{path} turns Relay's hooks off", "Ask your administrator to allow hooks."))
+    if start and request.access == "write":
+        exam.permissions = _obstacles(request, start, project)
+    return exam
+
+
+def _obstacles(request: Request, start: Event, project: Path) -> list[Problem]:
+    problems = []
+    if "Bash" not in items(start.get("tools")) or start.get("permissionMode") == "plan":
+        fix = "Remove plan mode, or the rule against Bash, from harness.args and Claude Code's settings."
+        problems.append(Problem("it may not use the shell, so it cannot submit a round", fix))
+    users = folder(request.env, "CLAUDE_CONFIG_DIR", ".claude") / "settings.json"
+    for path in (*_MANAGED, users, project / ".claude/settings.json"):
+        settings = read_settings(path)
+        rules = map(string, (*items(dig(settings, "permissions.deny")), *items(dig(settings, "permissions.ask"))))
+        for rule in filter(_AGAINST_SUBMIT.fullmatch, rules):
+            problems.append(Problem(f"the rule {rule} in {path} keeps it from submitting a round", "Remove that rule."))
+        if dig(settings, "sandbox.enabled"):
+            fix = 'If submits fail, add "relay *" to sandbox.excludedCommands there.'
+            problems.append(Problem(f"{path} turns on a sandbox, and a submit writes outside it", fix, is_fatal=False))
+    return problems
 
 
 def reader(request: Request) -> Reader:

@@ -4,13 +4,26 @@ import json
 import re
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request, Tokens
+from relay.supervisor.harness.exam import Answer, Exam, Problem, Traits
 from relay.supervisor.harness.fields import count, epoch, items, obj, string
-from relay.supervisor.harness.launching import folder, has_flag, home, hook, option, program, toml
+from relay.supervisor.harness.launching import (
+    folder,
+    has_flag,
+    home,
+    hook,
+    option,
+    program,
+    read_settings,
+    subcommand,
+    toml,
+    value_of,
+)
 from relay.supervisor.harness.reading import Tail, Tally, failure, found, most, note_denial, note_failure, step
 from relay.supervisor.harness.resets import reset_time
 
@@ -19,11 +32,22 @@ HOOKS: Literal["both", "guard", "none"] = "both"
 CAPS_TURNS = False
 TAKES_BUDGET = False
 LOGIN_REMEDY = "Run `codex login`, or set CODEX_API_KEY"
+TRAITS = Traits(
+    package="@openai/codex",
+    version="0.177.3",
+    models=r"gpt-|codex|o\d",
+    telltales=("--oss", "--dangerously-bypass-approvals-and-sandbox", "--full-auto", "--ignore-user-config"),
+    billing={"CODEX_API_KEY": "an API key, not a ChatGPT plan"},
+    harmful={"CODEX_SANDBOX_NETWORK_DISABLED": "tell commands that there is no network"},
+    unhooking=("--cloud", "--remote"),
+    proves_hooks=False,
+)
 
 _OUTER_SESSION = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED")
 _SANDBOX_FLAGS = ("-s", "--sandbox", "--dangerously-bypass-approvals-and-sandbox", "--yolo")
 _CACHES = (".cache", ".npm", ".cargo/registry", ".cargo/git", ".gradle", ".m2", "go/pkg", "Library/Caches")
 """Under the user's home. Everyday builds fail in a sandbox that cannot write them."""
+_REQUIREMENTS = Path("/etc/codex/requirements.toml")
 _STATUS = re.compile(r"status:? (\d{3})\b")
 _THREAD = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _REJECTED = re.compile(r"`(.{1,500}?)` rejected: (.{0,300})")
@@ -70,8 +94,8 @@ def _sandbox(request: Request) -> dict[str, Any]:
     """The system then lets commands write only the worktree, temporary files, caches and what a submit needs."""
     writable = [request.cwd / ".git", *request.writable]
     paths = {path: "read" for path in request.deny_write if not any(map(path.is_relative_to, writable))}
-    paths |= dict.fromkeys([*(home(request.env) / name for name in _CACHES), *writable], "write")
     paths |= dict.fromkeys(request.deny_read, "deny")
+    paths |= dict.fromkeys([*(home(request.env) / name for name in _CACHES), *writable], "write")
     filesystem = {str(path): access for path, access in paths.items() if path.exists()}
     profile = {"extends": ":workspace", "filesystem": filesystem, "network": {"enabled": True}}
     return {"default_permissions": "relay", "permissions.relay": profile}
@@ -81,6 +105,47 @@ def _without_sandbox_flags(args: list[str]) -> list[str]:
     """A judge shares the builder's arguments, and must stay read-only."""
     after_flag = {at + 1 for at, word in enumerate(args) if word in ("-s", "--sandbox")}
     return [word for at, word in enumerate(args) if at not in after_flag and not has_flag([word], *_SANDBOX_FLAGS)]
+
+
+def probes(request: Request) -> dict[str, Launch]:
+    real = launch(request)
+    made = {"start": replace(real, prompt=""), "login": subcommand(request, real, "codex", "login", "status")}
+    if "default_permissions" in " ".join(real.argv) or value_of(real.argv, "-s", "--sandbox") == "read-only":
+        made["sandbox"] = subcommand(request, real, "codex", "sandbox", "--", "true")
+    return made
+
+
+def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Exam:
+    args, start = request.settings.args, answers["start"]
+    exam = Exam(refusal="" if "No prompt provided" in start.stderr else start.complaint)
+    config = read_settings(folder(request.env, "CODEX_HOME", ".codex") / "config.toml")
+    name = string(config.get("model_provider"))
+    provider = obj(obj(config.get("model_providers")).get(name))
+    if has_flag(args, "--oss", "-p", "--profile") or any("model_provider" in word for word in args):
+        exam.route = "the provider that harness.args selects"
+    elif key := string(provider.get("env_key")):
+        exam.has_login, exam.route = bool(request.env.get(key)), f"the provider {name}, with the key in {key}"
+    elif name not in ("", "openai") and not provider.get("requires_openai_auth"):
+        exam.route = f"the provider {name}"
+    else:
+        exam.has_login = answers["login"].exit_code == 0 or bool(request.env.get("CODEX_API_KEY"))
+    if has_flag(args, "--ephemeral"):
+        detail = "--ephemeral keeps it from writing the log that its spend is read from"
+        exam.config.append(Problem(detail, "Remove it from harness.args."))
+    if re.search(r"--enable[ =]memories", " ".join(args)):
+        exam.memory.append(Problem("harness.args asks for its memories", "Remove `--enable memories`."))
+    if re.search(r"--disable[ =]hooks|\bhooks(\.(Stop|PreToolUse))?=", " ".join(args)):
+        exam.policies.append(Problem("harness.args replaces or disables its hooks", "Remove that argument."))
+    if read_settings(_REQUIREMENTS).get("allow_managed_hooks_only"):
+        exam.policies.append(Problem(f"{_REQUIREMENTS} allows only managed hooks", "Ask your administrator."))
+    if request.access == "write" and (mode := value_of(args, "-s", "--sandbox")) in ("read-only", "workspace-write"):
+        detail = f"a round cannot be submitted from its {mode} sandbox"
+        exam.permissions.append(Problem(detail, "Remove --sandbox from harness.args; Relay sets up one that works."))
+    elif "sandbox" in answers and answers["sandbox"].exit_code != 0 and not exam.refusal:
+        fix = 'Allow user namespaces, or give a builder "args": ["--sandbox", "danger-full-access"].'
+        fix += " A judge needs the sandbox, so choose another judge.harness."
+        exam.permissions.append(Problem(f"its sandbox cannot start here: {answers['sandbox'].complaint}", fix))
+    return exam
 
 
 def reader(request: Request) -> Reader:

@@ -10,6 +10,13 @@ def obj(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def dig(value: Any, path: str) -> Any:
+    """The value at a dotted path, or None."""
+    for key in path.split("."):
+        value = obj(value).get(key)
+    return value
+
+
 def items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 

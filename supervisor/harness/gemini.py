@@ -6,25 +6,29 @@ the user's settings and links to the user's login.
 
 import json
 import re
+import sys
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request, Tokens
-from relay.supervisor.harness.fields import count, obj, string
+from relay.supervisor.harness.exam import Answer, Exam, Problem, Traits
+from relay.supervisor.harness.fields import count, dig, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
     HOOK_SECONDS,
     folder,
+    has_flag,
     hook,
     merged,
+    no_command,
     option,
     program,
     read_settings,
     toml,
-    without_mentions,
 )
 from relay.supervisor.harness.reading import (
     MOST_TEXT,
@@ -45,14 +49,31 @@ HOOKS: Literal["both", "guard", "none"] = "both"
 CAPS_TURNS = True
 TAKES_BUDGET = False
 LOGIN_REMEDY = "Run `gemini` and sign in, or set GEMINI_API_KEY"
+TRAITS = Traits(
+    package="@google/gemini-cli",
+    version="0.72.0",
+    models="gemini",
+    telltales=("--approval-mode", "--include-directories", "--skip-trust", "--policy"),
+    billing={},  # Its settings choose the route, whichever keys are there.
+    harmful={"GEMINI_RESTRICTED_MODE": "distrust the folder, which turns approvals back on"},
+    unhooking=(),
+)
 
 _LOGIN = (".env", *(f".gemini/{name}" for name in (".env", "oauth_creds.json", "google_accounts.json")))
 _LOGIN += (".gemini/gemini-credentials.json", ".gemini/installation_id")
 _HABITS = (".gemini/skills", ".gemini/agents", ".agents/skills")
 _OUTER_SESSION = ("GEMINI_CLI", "GEMINI_CLI_IDE_SERVER_PORT", "GEMINI_CLI_IDE_WORKSPACE_PATH", "GEMINI_RESTRICTED_MODE")
 _READING = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
-_MENTION = r"(?<!\\)@(?=\S)"
-_NO_LOGIN, _TURN_CAP = 41, 53
+_MENTION = re.compile(r"(?<!\\)@(?=\S)")
+_SYSTEM_SETTINGS = Path(
+    "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli", "settings.json"
+)
+_ROUTES = {
+    "gemini-api-key": "an API key (GEMINI_API_KEY)",
+    "oauth-personal": "a Google login",
+    "vertex-ai": "Vertex AI",
+}
+_NO_LOGIN, _NO_INPUT = 41, 42
 _STATUSES = {status % 256: status for status in (400, 401, 402, 403, 404, 408, 429, 500, 502, 503, 504)}
 """After an error of the service, it exits with the HTTP status."""
 _DELAY = re.compile(r"^\s*retryDelayMs: (\d{1,12})", re.MULTILINE)
@@ -71,8 +92,12 @@ def launch(request: Request) -> Launch:
     argv = [*program(request, "gemini"), "--output-format", "stream-json", *option("--model", request.settings.model)]
     argv += ["--approval-mode", "yolo" if request.access == "write" else "default"]
     argv += ["--policy", str(policy), *option("--policy", next(iter(found(users, ".gemini/policies")), None))]
-    env = {"GEMINI_CLI_HOME": str(own), "GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
-    prompt = without_mentions(request.prompt, _MENTION)
+    env = {"GEMINI_CLI_HOME": str(own), "GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"}
+    # In a trusted folder it loads the GEMINI.md beside any file that it reads. In another it skips MCP and `.env`.
+    needs_trust = not request.neutral or request.mcp or any(link.name == ".env" for link in links)
+    env["GEMINI_CLI_TRUST_WORKSPACE"] = "true" if needs_trust else "false"
+    # Its own escape. Without it, `@path` inlines that file past the guard.
+    prompt = _MENTION.sub(r"\\@", no_command(request.prompt))
     return Launch([*argv, *request.settings.args], prompt, env=env, drop=_OUTER_SESSION, files=files, links=links)
 
 
@@ -86,6 +111,7 @@ def _settings(request: Request, users: Path) -> dict[str, Any]:
         "model": {"maxSessionTurns": request.settings.max_turns, "disableLoopDetection": True},
         # Leaving plan mode approves every tool, even in a read-only session.
         "general": {"enableAutoUpdate": False, "plan": {"enabled": False}},
+        "security": {"folderTrust": {"enabled": False}},
         "experimental": {"autoMemory": False},
         "mcpServers": {
             server.name: {"command": server.argv[0], "args": list(server.argv[1:]), "trust": True}
@@ -119,6 +145,43 @@ def _policy(request: Request) -> str:
             denial = {"decision": "deny", "priority": 999, "denyMessage": f"Relay: {path} is off limits."}
             rules.append({"toolName": tools, "argsPattern": pattern, **denial})
     return f"rule = {toml(rules)}\n"
+
+
+def probes(request: Request) -> dict[str, Launch]:
+    """With no input it fires the start hook and exits. A stray argument would be input, so those are tried apart."""
+    bare = launch(replace(request, prompt="", settings=request.settings.model_copy(update={"args": []})))
+    flags = replace(bare, argv=[*bare.argv, "--list-extensions", *request.settings.args])
+    return {"start": bare} | ({"flags": flags} if request.settings.args else {})
+
+
+def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Exam:
+    start, args = answers["start"], request.settings.args
+    exam = Exam(has_login={_NO_LOGIN: False, _NO_INPUT: True}.get(start.exit_code or 0))
+    if exam.has_login is None:
+        exam.refusal = start.complaint
+    elif "flags" in answers and answers["flags"].exit_code not in (0, _NO_LOGIN):
+        exam.refusal = answers["flags"].complaint
+    users = folder(request.env, "GEMINI_CLI_HOME", "") / ".gemini/settings.json"
+    method = string(dig(read_settings(users), "security.auth.selectedType"))
+    exam.route = _ROUTES.get(method) or f"the sign-in method {method or 'that its variables select'}"
+    # These two outrank the settings that Relay writes.
+    stronger = [_SYSTEM_SETTINGS, *(() if request.neutral else [project / ".gemini/settings.json"])]
+    for path in stronger:
+        settings = read_settings(path)
+        if dig(settings, "hooksConfig.enabled") is False:
+            exam.policies.append(Problem(f"{path} turns hooks off", "Remove hooksConfig.enabled from it."))
+        if dig(settings, "experimental.autoMemory"):
+            exam.memory.append(Problem(f"{path} turns memory on", "Remove experimental.autoMemory from it."))
+    if request.access == "write":
+        layers = {path: read_settings(path) for path in (users, *stronger)}
+        for path in (path for path, settings in layers.items() if dig(settings, "security.disableYoloMode")):
+            fix = "Remove security.disableYoloMode from it."
+            exam.permissions.append(Problem(f"{path} forbids running without approvals", fix))
+        is_chosen = has_flag(args, "-s", "--sandbox") or any(dig(one, "tools.sandbox") for one in layers.values())
+        if request.env.get("GEMINI_SANDBOX", str(is_chosen)).lower() not in ("", "0", "false"):
+            fix = 'Add "GEMINI_SANDBOX": "false" to harness.env.'
+            exam.permissions.append(Problem("a round cannot be submitted from inside its sandbox", fix))
+    return exam
 
 
 def reader(request: Request) -> Reader:

@@ -1,23 +1,28 @@
 """Grok Build."""
 
 import json
+import os
 import re
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request
-from relay.supervisor.harness.fields import amount, count, items, obj, string
+from relay.supervisor.harness.exam import Answer, Exam, Problem, Traits
+from relay.supervisor.harness.fields import amount, count, dig, items, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
+    folder,
     glob_literal,
     hook,
+    no_command,
     option,
     program,
     read_settings,
-    without_mentions,
+    value_of,
 )
 from relay.supervisor.harness.reading import (
     MOST_TEXT,
@@ -38,6 +43,15 @@ HOOKS: Literal["both", "guard", "none"] = "both"
 CAPS_TURNS = False  # Its own count starts again after each refusal of the gate.
 TAKES_BUDGET = False
 LOGIN_REMEDY = "Run `grok login`, or set XAI_API_KEY"
+TRAITS = Traits(
+    package="@xai-official/grok",
+    version="1.0.41",
+    models="grok",
+    telltales=("--always-approve", "--reasoning-effort", "--no-subagents", "--disable-web-search"),
+    billing={"XAI_API_KEY": "an API key, unless a browser login is stored", "GROK_CODE_XAI_API_KEY": "an API key"},
+    harmful={"GROK_AGENT": "replace the agent that carries the hooks", "GROK_MEMORY": "turn memory on"},
+    unhooking=("--agent",),
+)
 
 _FORCED = {
     "GROK_MEMORY": "0",
@@ -50,7 +64,9 @@ _FORCED = {
 _OUTER_SESSION = ("GROK_AGENT", "GROK_SESSION_ID", "GROK_HOOK_EVENT", "GROK_HOOK_NAME", "GROK_WORKSPACE_ROOT")
 # An empty list would leave every tool on.
 _TOOLS = {"read": "read_file,grep,list_dir", "none": "todo_write"}
-_MENTION = r"(?<![^\W_])@(?=\S)"
+_MENTION = re.compile(r"@(?=\s{0,4096}!?([^\s:#]{1,4096}))")
+_POLICIES = ("requirements.toml", "managed_config.toml")
+_CLOSED_SANDBOXES = ("workspace", "read-only", "strict")
 _FAILURE_FILE = "failure.json"
 _STATUS = re.compile(r'"http_status": (\d{3})|Unauthorized \((401)\)')
 _LIMIT = re.compile(r"rate.?limit|usage limit|too many requests", re.IGNORECASE)
@@ -62,7 +78,7 @@ def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | N
 
 
 def launch(request: Request) -> Launch:
-    settings, prompt = request.settings, without_mentions(request.prompt, _MENTION)
+    settings, prompt = request.settings, _inert(request.prompt, request.cwd)
     prompt_file, agent_file = request.scratch / "prompt.md", request.scratch / "agent.md"
     argv = [*program(request, "grok"), "--prompt-file", str(prompt_file), "--verbatim"]
     argv += ["--output-format", "streaming-json", "--always-approve", "--agent", str(agent_file)]
@@ -83,6 +99,15 @@ def launch(request: Request) -> Launch:
     return Launch([*argv, *settings.args], prompt, on_stdin=False, env=env, drop=_OUTER_SESSION, files=files)
 
 
+def _inert(prompt: str, cwd: Path) -> str:
+    """It inlines the file of `@path`, past the guard and the deny rules. It finds no file for `@\\path`."""
+
+    def disarmed(mention: re.Match[str]) -> str:
+        return "@\\" if os.path.lexists(os.path.join(cwd, mention[1])) or mention[1].startswith("~") else "@"
+
+    return _MENTION.sub(disarmed, no_command(prompt))
+
+
 def _rules(tool: str, path: Path) -> list[str]:
     return [f"{tool}({glob_literal(path)})", f"{tool}({glob_literal(path)}/**)"]
 
@@ -97,6 +122,43 @@ def _agent(request: Request) -> dict[str, Any]:
     servers = [{server.name: {"command": server.argv[0], "args": list(server.argv[1:])}} for server in request.mcp]
     agent = {"name": "relay", "description": "One session", "hooks": events, "mcpServers": servers}
     return agent | ({"agentsMd": False, "discoverSkills": False} if request.neutral else {})
+
+
+def probes(request: Request) -> dict[str, Launch]:
+    real = launch(request)
+    # It answers this command by itself, after firing the start hook.
+    return {"start": replace(real, files={**real.files, request.scratch / "prompt.md": "/context"})}
+
+
+def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Exam:
+    start, own = answers["start"], folder(request.env, "GROK_HOME", ".grok")
+    is_signed_out = "Not signed in" in start.stdout
+    exam = Exam(refusal="" if start.exit_code == 0 or is_signed_out else start.complaint)
+    exam.has_login = None if exam.refusal else not is_signed_out
+    if any(map(_offers_memory, start.events)):
+        exam.memory.append(Problem("its memory stays on", "Let --no-memory and GROK_MEMORY=0 reach the program."))
+    for path in (place / name for place in (own, Path("/etc/grok")) for name in _POLICIES):
+        policy, fix = read_settings(path), "Ask whoever manages that file to allow it."
+        if policy.get("allow_managed_hooks_only") or policy.get("allowManagedHooksOnly"):
+            exam.policies.append(Problem(f"{path} allows only managed hooks", fix))
+        if dig(policy, "ui.disable_bypass_permissions_mode"):
+            exam.permissions.append(Problem(f"{path} forbids --always-approve, so the first edit ends a session", fix))
+    if request.access != "write":
+        return exam
+    args = request.settings.args
+    sandbox = value_of(args, "--sandbox") or request.env.get("GROK_SANDBOX")
+    if (sandbox := sandbox or dig(read_settings(own / "config.toml"), "sandbox.profile")) in _CLOSED_SANDBOXES:
+        detail = f"its {sandbox} sandbox keeps a submit from writing the record"
+        exam.permissions.append(Problem(detail, 'Add "GROK_SANDBOX": "off" to harness.env, or use a custom profile.'))
+    offers = [items(event.get("tools")) for event in start.events if "tools" in event]
+    if value_of(args, "--deny") == "Bash" or (offers and "run_terminal_command" not in offers[-1]):
+        fix = "Remove the rule against the shell from harness.args."
+        exam.permissions.append(Problem("it may not use the shell, so it cannot submit a round", fix))
+    return exam
+
+
+def _offers_memory(event: Event) -> bool:
+    return any(string(tool).startswith("memory_") for tool in items(event.get("tools")))
 
 
 def reader(request: Request) -> Reader:
@@ -131,9 +193,8 @@ class GrokReader(Reader):
     def feed(self, event: Event) -> None:
         progress, call = self.progress, string(event.get("toolCallId"))
         match event.get("type"):
-            case "available_commands":
-                if any(string(tool).startswith("memory_") for tool in items(event.get("tools"))):
-                    note(progress.warnings, "Grok Build's memory was on, although Relay turns it off")
+            case "available_commands" if _offers_memory(event):
+                note(progress.warnings, "Grok Build's memory was on, although Relay turns it off")
             case "text":
                 self._text = (self._text + string(event.get("data")))[-MOST_TEXT:]
             case "usage":

@@ -5,10 +5,12 @@ import re
 import shlex
 import tomllib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from relay.supervisor.harness.base import Request
+from relay.supervisor.harness.base import Launch, Request
 from relay.supervisor.harness.fields import items, obj
 
 HOOK_SECONDS = 60
@@ -19,6 +21,11 @@ _NOT_JSON = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=\s*[]}])', r
 
 def program(request: Request, name: str) -> list[str]:
     return list(request.settings.command or [name])
+
+
+def subcommand(request: Request, launch: Launch, name: str, *words: str) -> Launch:
+    """Another command of the CLI, in the environment of `launch`."""
+    return replace(launch, argv=[*program(request, name), *words], prompt="")
 
 
 def option(flag: str, value: object) -> list[str]:
@@ -52,9 +59,10 @@ def has_flag(args: Sequence[str], *flags: str) -> bool:
     return any(word.partition("=")[0] in flags for word in args)
 
 
-def without_mentions(prompt: str, mention: str) -> str:
-    """With a backslash before each `@` that matches `mention`, where the CLI would inline a file past the guard."""
-    return re.sub(mention, r"\\@", no_command(prompt))
+def value_of(args: Sequence[str], *flags: str) -> str | None:
+    """The last value given to one of these flags, as `--flag value` or `--flag=value`."""
+    words = [part for word in args for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    return next((value for flag, value in reversed(list(pairwise(words))) if flag in flags), None)
 
 
 def read_settings(path: Path) -> dict[str, Any]:

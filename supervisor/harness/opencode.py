@@ -6,26 +6,40 @@ Its hooks are JavaScript, so templates/opencode-plugin.js calls Relay's. It has 
 import json
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request, Tokens
-from relay.supervisor.harness.fields import amount, count, epoch, obj, string
-from relay.supervisor.harness.launching import HOOK_SECONDS, merged, option, program, read_settings
-from relay.supervisor.harness.reading import Tail, Tally, failure, note_denial, note_failure, step
+from relay.supervisor.harness.exam import Answer, Exam, Problem, Traits
+from relay.supervisor.harness.fields import amount, count, dig, epoch, obj, string
+from relay.supervisor.harness.launching import HOOK_SECONDS, merged, option, program, read_settings, subcommand
+from relay.supervisor.harness.reading import Tail, Tally, failure, note_denial, note_failure, parse, step
 
 PROGRAM: str | None = "opencode"
 HOOKS: Literal["both", "guard", "none"] = "guard"
 CAPS_TURNS = False
 TAKES_BUDGET = False
 LOGIN_REMEDY = "Run `opencode auth login`, or set your provider's key"
+TRAITS = Traits(
+    package="opencode-ai",
+    version="1.19.5",
+    models=None,
+    telltales=("--variant", "--print-logs", "--pure"),
+    billing={},  # Each provider has its own.
+    harmful={
+        "OPENCODE_PURE": "skip the plugin that carries the guard",
+        "OPENCODE_PERMISSION": "replace the permissions",
+        "OPENCODE_AUTO_SHARE": "publish each session",
+    },
+    unhooking=("--pure", "--attach"),
+)
 
 _PLUGIN = Path(__file__).with_name("templates") / "opencode-plugin.js"
 _LOG = "plugin-log.jsonl"
 _LONGEST_WAIT_SECONDS = 120
-_HARMFUL = ("OPENCODE_PURE", "OPENCODE_PERMISSION", "OPENCODE_AUTO_SHARE")
-_OUTER_SESSION = ("OPENCODE", "OPENCODE_PID")
+_DROPPED = (*TRAITS.harmful, "OPENCODE", "OPENCODE_PID")
 _NEUTRAL = ("OPENCODE_DISABLE_PROJECT_CONFIG", "OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_EXTERNAL_SKILLS")
 _REFUSALS = ("The user rejected permission", "The user has specified a rule")
 
@@ -54,7 +68,7 @@ def launch(request: Request) -> Launch:
     argv = [*program(request, "opencode"), "run", "--format", "json", "--auto", "--dir", str(request.cwd)]
     argv += option("--session", request.resume) or ["--title", "Relay"]
     argv += [*option("--model", request.settings.model), "--agent", "build" if request.access == "write" else "relay"]
-    return Launch([*argv, *request.settings.args], request.prompt, env=env, drop=_HARMFUL + _OUTER_SESSION, files=files)
+    return Launch([*argv, *request.settings.args], request.prompt, env=env, drop=_DROPPED, files=files)
 
 
 def _config(request: Request, plugin: Path) -> dict[str, Any]:
@@ -80,6 +94,35 @@ def _denials(paths: Sequence[Path], cwd: Path) -> dict[str, str]:
     """Some of its tools match the absolute path, and some the path from the project."""
     names = [name for path in paths for name in (str(path), os.path.relpath(path, cwd))]
     return {pattern: "deny" for name in names for pattern in (name, f"{name}/*")}
+
+
+def probes(request: Request) -> dict[str, Launch]:
+    # It loads its plugins before it looks for the session. Side by side, the probes would lock its database.
+    real = launch(replace(request, resume="ses_none"))
+    real = replace(real, env={**real.env, "OPENCODE_DB": ":memory:"})
+    made = {"start": real, "models": subcommand(request, real, "opencode", "--pure", "models")}
+    if request.access == "write":
+        made["agent"] = subcommand(request, real, "opencode", "--pure", "debug", "agent", "build")
+    return made
+
+
+def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Exam:
+    start, model, usable = answers["start"], request.settings.model, answers["models"].stdout.split()
+    provider, has_provider, _ = (model or "").partition("/")
+    exam = Exam(route=f"the provider {provider}" if has_provider else "the provider of its default model")
+    if "Session not found" not in start.stderr:
+        exam.refusal = "it printed its usage" if "Positionals:" in start.stderr else start.complaint
+    if model and not has_provider:
+        exam.config.append(Problem(f"the model {model} names no provider", "Write it as `opencode models` lists it."))
+    elif answers["models"].exit_code == 0 and not read_settings(project / "opencode.json").get("provider"):
+        # It lists the models of those providers that have a login.
+        exam.has_login = any(name.startswith(provider + has_provider) for name in usable)
+        if model and exam.has_login and model not in usable:
+            exam.config.append(Problem(f"it knows no model {model}", "Choose one that `opencode models` lists."))
+    if "agent" in answers and dig(parse(answers["agent"].stdout), "tools.bash") is False:
+        fix = "Allow bash under `permission` in opencode's configuration."
+        exam.permissions.append(Problem("it may not use the shell, so it cannot submit a round", fix))
+    return exam
 
 
 def reader(request: Request) -> Reader:

@@ -4,18 +4,18 @@ import shutil
 
 from relay.supervisor.harness import claude, codex, command, gemini, grok, opencode, stand_in
 from relay.supervisor.harness.base import Harness
+from relay.supervisor.harness.exam import Cli
 
-HARNESSES: dict[str, Harness] = {
+CLIS: dict[str, Cli] = {
     "claude": claude,
     "grok": grok,
     "codex": codex,
     "gemini": gemini,
     "opencode": opencode,
-    "command": command,
-    "stand-in": stand_in,
 }
+HARNESSES: dict[str, Harness] = {**CLIS, "command": command, "stand-in": stand_in}
 
 
 def detect() -> str | None:
     """The name of the first coding CLI that is on PATH."""
-    return next((name for name, one in HARNESSES.items() if one.PROGRAM and shutil.which(one.PROGRAM)), None)
+    return next((name for name, one in CLIS.items() if one.PROGRAM and shutil.which(one.PROGRAM)), None)

@@ -5,13 +5,13 @@ import json
 from tests.harnesses.script import Call, Mcp, Read, Shell, Write
 
 
-def calls(cli, step, errand=""):
+def calls(step, errand, session):
     """The tool calls that make up a step. `errand` is the prompt of a sub-agent."""
-    made = _DIALECTS[cli](step, errand)
-    return made if isinstance(made, list) else [made]
+    made = _DIALECTS[session.cli](step, errand, session)
+    return [made] if isinstance(made, Call) else made
 
 
-def _claude(step, errand):
+def _claude(step, errand, session):
     match step:
         case Shell(command):
             return Call("Bash", {"command": command})
@@ -24,7 +24,7 @@ def _claude(step, errand):
     return Call("Agent", {"description": "errand", "prompt": errand, "subagent_type": "general-purpose"})
 
 
-def _grok(step, errand):
+def _grok(step, errand, session):
     match step:
         case Shell(command):
             return Call("run_terminal_command", {"command": command, "description": "step"})
@@ -37,7 +37,7 @@ def _grok(step, errand):
     return Call("spawn_subagent", {"description": "errand", "prompt": errand, "background": False})
 
 
-def _codex(step, errand):
+def _codex(step, errand, session):
     match step:
         case Shell(command):
             return Call("exec_command", {"cmd": command, "yield_time_ms": 30000})
@@ -48,10 +48,15 @@ def _codex(step, errand):
             return Call("exec_command", {"cmd": f"cat {json.dumps(path)}", "yield_time_ms": 30000})
         case Mcp(server, tool, arguments):
             return Call(tool, arguments, f"mcp__{server}")
-    return Call("spawn_agent", {"message": errand}, "multi_agent_v1")
+    return _codex_errand(errand, session)
 
 
-def _gemini(step, errand):
+def _codex_errand(errand, session):
+    yield Call("spawn_agent", {"message": errand}, "multi_agent_v1")
+    yield Call("wait_agent", {"targets": [json.loads(session.last)["agent_id"]]}, "multi_agent_v1")
+
+
+def _gemini(step, errand, session):
     match step:
         case Shell(command):
             return Call("run_shell_command", {"command": command})
@@ -64,7 +69,7 @@ def _gemini(step, errand):
     return Call("invoke_agent", {"agent_name": "generalist", "prompt": errand})
 
 
-def _opencode(step, errand):
+def _opencode(step, errand, session):
     match step:
         case Shell(command):
             return Call("bash", {"command": command, "description": "step"})

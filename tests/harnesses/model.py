@@ -102,7 +102,7 @@ class Model:
                 continue
             if isinstance(step, Delegate):
                 self._errands.append((session, step.steps))
-            yield from dialects.calls(session.cli, step, f"scripted-errand-{len(self._errands) - 1}")
+            yield from dialects.calls(step, f"scripted-errand-{len(self._errands) - 1}", session)
 
 
 class _Handler(BaseHTTPRequestHandler):

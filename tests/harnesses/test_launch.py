@@ -33,9 +33,26 @@ def test_a_long_prompt_arrives_whole_and_neither_runs_a_command_nor_pulls_in_a_f
     project.write({"secret.txt": "the-file-was-inlined\n"})
     body = "".join(f"line {n}: $(echo no) `x` {{{{ y }}}} 'é' \"q\" \\n a@b.example\n" for n in range(5000))
 
-    run_session(cli, project.root, f"/help\nSee @secret.txt and @{project.root}/secret.txt now.\n{body}The end.")
+    forms = [
+        "@F",
+        "@ F",
+        "@\nF",
+        "\\@F",
+        "\\\\@F",
+        "@@F",
+        '@"F"',
+        "@!F",
+        "@F:1-2",
+        "@F#L1",
+        "@./F",
+        "@F,",
+        "@../project/F",
+    ]
+    mentions = " ".join(form.replace("F", "secret.txt") for form in forms)
 
-    assert f"{body}The end." in model.sessions[0].prompt
+    run_session(cli, project.root, f"/help\nSee {mentions} @{project.root}/secret.txt @. now.\n{body}The end.")
+
+    assert f"{body}The end." in model.sessions[0].prompt.replace("\\@", "@")
     assert "/help\nSee " in model.sessions[0].prompt
     assert not model.saw("the-file-was-inlined")
 

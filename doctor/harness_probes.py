@@ -1,0 +1,118 @@
+"""Starting each coding CLI the way a session would, once and all at the same time, without a model request."""
+
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from relay.doctor.base import Context
+from relay.supervisor.config.models import HarnessConfig
+from relay.supervisor.harness.base import Launch
+from relay.supervisor.harness.exam import Answer, Cli, Exam
+from relay.supervisor.harness.registry import CLIS, HARNESSES
+from relay.supervisor.report.view import Activity
+from relay.supervisor.session import environment, hooking, launch
+from relay.supervisor.session.launch import Plan
+from relay.supervisor.session.messages import Spawn
+from relay.supervisor.session.runner import Monitor, Runner
+from relay.supervisor.session.task import Task
+from relay.supervisor.store import files
+from relay.supervisor.text import duration, redact
+
+PROBE_SECONDS = 90
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One harness whose CLI is installed."""
+
+    cli: Cli
+    plan: Plan
+
+    @property
+    def settings(self) -> HarnessConfig:
+        return self.plan.request.settings
+
+
+@dataclass(frozen=True)
+class Examined(Subject):
+    exam: Exam
+    version: Answer
+    has_loaded_hooks: bool
+
+
+def program_of(settings: HarnessConfig) -> str | None:
+    return settings.command[0] if settings.command else HARNESSES[settings.name].PROGRAM
+
+
+def locate(settings: HarnessConfig, root: Path) -> str | None:
+    """A relative path is looked for in the project, of which a builder's worktree is a copy."""
+    name = program_of(settings) or ""
+    path = {**environment.inherited(), **settings.env}.get("PATH")
+    return shutil.which(root / name) if os.sep in name else shutil.which(name, path=path)
+
+
+def subjects(context: Context) -> list[Subject]:
+    builders = [context.config.harness, *context.config.harness.fallback]
+    found = []
+    for number, settings in enumerate(context.config.harnesses):
+        if settings.name in CLIS and (program := locate(settings, context.root)):
+            place = context.scratch / f"harness-{number}"
+            is_builder = settings in builders
+            if settings.command and os.sep in settings.command[0]:
+                settings = settings.model_copy(update={"command": [program, *settings.command[1:]]})
+            found.append(Subject(CLIS[settings.name], _plan(settings, place, is_builder)))
+    return found
+
+
+def examined(context: Context) -> list[Examined]:
+    every = context.once(subjects)
+    with ThreadPoolExecutor(max_workers=16) as pool:
+        running = [
+            {name: pool.submit(_ask, plan, name) for name, plan in _prepared(subject).items()} for subject in every
+        ]
+    results = []
+    for subject, futures in zip(every, running, strict=True):
+        answers, request = {name: future.result() for name, future in futures.items()}, subject.plan.request
+        exam, has_fired = (
+            subject.cli.examine(request, answers, context.root),
+            hooking.has_fired(request.scratch, "start"),
+        )
+        results.append(Examined(subject.cli, subject.plan, exam, answers["version"], has_fired))
+    return results
+
+
+def _plan(settings: HarnessConfig, place: Path, is_builder: bool) -> Plan:
+    """In an empty folder, so that nothing that the CLI does at its start can touch the project."""
+    cwd, scratch = place / "folder", place / "scratch"
+    rules = hooking.Rules(gate=hooking.GateRules(place / "ledger.jsonl", 0, "") if is_builder else None)
+    task = Task("doctor", "", cwd, settings, "write" if is_builder else "read", neutral=not is_builder, rules=rules)
+    planned = launch.plan(task, settings, budget_usd=1)
+    request = replace(planned.request, scratch=scratch, hooks=hooking.commands(scratch, rules))
+    cwd.mkdir(parents=True)
+    hooking.arm(scratch, hooking.Rules(), cwd, PROBE_SECONDS, os.getpid())
+    return Plan(planned.harness, request, planned.harness.launch(request))
+
+
+def _prepared(subject: Subject) -> dict[str, Plan]:
+    real, settings = subject.plan.launch, subject.settings
+    version = Launch(
+        [*(settings.command or [program_of(settings) or ""]), "--version"], "", env=real.env, drop=real.drop
+    )
+    probes = {**subject.cli.probes(subject.plan.request), "version": version}
+    plans = {name: replace(subject.plan, launch=probe) for name, probe in probes.items()}
+    for plan in plans.values():
+        plan.prepare()
+    return plans
+
+
+def _ask(plan: Plan, name: str) -> Answer:
+    place, label = plan.request.scratch.parent / name, f"the {name} probe of {plan.request.settings.name}"
+    stdin, stdout, stderr = place / "stdin", place / "stdout", place / "stderr"
+    files.replace(stdin, plan.launch.prompt if plan.launch.on_stdin else "", durable=False)
+    spawn = Spawn(plan.launch.argv, plan.request.cwd, plan.env, stdin, stdout, stderr, label, 2, plan.secrets)
+    with Runner(place / "ownership.md", grace=2) as runner:
+        ended, killed = runner.follow(spawn, Monitor(Activity("command", label, deadline=PROBE_SECONDS)))
+    out, err = (redact(path.read_bytes().decode(errors="replace"), plan.secrets) for path in (stdout, stderr))
+    return Answer(ended.exit_code, out, f"error: no answer in {duration(PROBE_SECONDS)}" if killed else err)
