@@ -1,7 +1,7 @@
 """relay.json's checks, run in the project itself."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from relay.supervisor.config.load import config_path, load_config
 from relay.supervisor.config.models import Config
@@ -36,24 +36,27 @@ class Checks:
         with locked(self._folder.local("checks.lock"), timeout=longest + 30, refusal=refusal):
             yield
 
-    def run(self, config: Config) -> tuple[CheckResult, ...]:
-        listing, results = self._folder.local("ownership.md"), []
-        share = min(_OUTPUT_EACH, _OUTPUT_IN_ALL // len(config.checks) + 2)
-        with Runner(listing, grace=config.session.grace_seconds) as runner:
+    def run(self, config: Config, runner: Runner | None = None) -> tuple[CheckResult, ...]:
+        """A supervisor lends its runner, so that the checks are shown and can be paused."""
+        share, results = min(_OUTPUT_EACH, _OUTPUT_IN_ALL // len(config.checks) + 2), []
+        with nullcontext(runner) if runner else self._own_runner(config) as runner:
+            for index, check in enumerate(config.checks):
+                timeout = _timeout(config, index)
+                done = runner.command(check.command, self._folder.root, timeout=timeout, label=f"check {index + 1}")
+                command, output = one_line(self._hide(check.command)), plain(done.tail(share))
+                results.append(CheckResult(command=command, passed=done.passed, ending=done.ending, output=output))
+        return tuple(results)
+
+    @contextmanager
+    def _own_runner(self, config: Config) -> Iterator[Runner]:
+        with Runner(self._folder.local("ownership.md"), grace=config.session.grace_seconds) as runner:
             self._runner = runner
             try:
                 runner.end_leftovers()
-                ownership.trim(listing)
-                for index, check in enumerate(config.checks):
-                    label = f"check {index + 1}"
-                    done = runner.command(
-                        check.command, self._folder.root, timeout=_timeout(config, index), label=label
-                    )
-                    command, output = one_line(self._hide(check.command)), plain(done.tail(share))
-                    results.append(CheckResult(command=command, passed=done.passed, ending=done.ending, output=output))
+                ownership.trim(runner.listing)
+                yield runner
             finally:
                 self._runner = None
-        return tuple(results)
 
     def interrupt(self) -> None:
         """From another thread: end the running check, which makes `run` raise Stop."""

@@ -6,14 +6,17 @@ import uuid
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from relay.supervisor.session.runner import Runner
+from relay.supervisor.store import files
 from relay.supervisor.text import redact, secrets_in
 from relay.teams.pair import machine
 from relay.teams.pair.arguments import Cancel, Directive, Plan, Report
 from relay.teams.pair.checks import Checks, describe
 from relay.teams.pair.events import CheckResult, Decision, Event, ReportStatus
 from relay.teams.pair.folder import Folder, Snapshot
-from relay.teams.pair.machine import Move
+from relay.teams.pair.machine import Move, Record
 
+_CHECKING = "checking.json"
 _KINDS: dict[Move, Literal["plan", "directive", "report", "cancel"]] = {
     "plan": "plan",
     "direct": "directive",
@@ -54,6 +57,14 @@ class _Attempt:
         )
 
 
+class _Checking(Record):
+    """A call that waits for its checks. A CLI that tires of waiting ends the server along with its session."""
+
+    v: Literal[1] = 1
+    after: int
+    attempt: _Attempt
+
+
 class Desk:
     """Every method blocks, and raises RelayError to refuse."""
 
@@ -79,7 +90,18 @@ class Desk:
     def cancel(self, call: Cancel) -> Event:
         return self._make(_Attempt("cancel", call.task_id, self.hide(call.reason)))
 
-    def _make(self, attempt: _Attempt) -> Event:
+    def finish_cut_off(self, runner: Runner) -> None:
+        """Make the move of a call whose server was ended during the checks, unless another was made since."""
+        path = self.folder.local(_CHECKING)
+        try:
+            waiting = _Checking.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return
+        if waiting.after == self.folder.read().state.updated_at:
+            self._make(waiting.attempt, runner)
+        files.remove(path)
+
+    def _make(self, attempt: _Attempt, runner: Runner | None = None) -> Event:
         if not self.folder.log.exists():
             attempt.decide(self.folder.read())  # A refusal must not leave so much as a lock file in a new project.
         # An approval runs the checks again: the files may have changed since the report, for better or for worse.
@@ -88,5 +110,9 @@ class Desk:
             return self.folder.commit(attempt.decide)
         attempt.decide(self.folder.read())
         with self.checks.alone(config):
-            attempt.decide(self.folder.read())  # The call that this one waited for may have taken the turn.
-            return self.folder.commit(replace(attempt, checks=self.checks.run(config)).decide)
+            attempt.decide(now := self.folder.read())  # The call that this one waited for may have taken the turn.
+            path, waiting = self.folder.local(_CHECKING), _Checking(after=now.state.updated_at, attempt=attempt)
+            files.replace(path, waiting.model_dump_json(), durable=False)
+            results = self.checks.run(config, runner)
+            files.remove(path)
+            return self.folder.commit(replace(attempt, checks=results).decide)

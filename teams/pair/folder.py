@@ -5,7 +5,9 @@ that line, in this order, so a state.json that lags behind the log is the sign t
 """
 
 import json
+import logging
 import os
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
@@ -140,6 +142,12 @@ class Folder:
             if is_unlisted or (event.exchange and _is_lost(self.exchanges / event.exchange)):
                 self._derive(event)
         if snapshot.is_behind:
+            if not recent and self._state.is_file():
+                # With no log the new state is only inferred, so the old one may still be worth a look.
+                shutil.copyfile(self._state, kept := self.local("state.json.damaged"))
+                logging.getLogger(__name__).warning(
+                    "Warning: state.json was damaged, and is rebuilt from exchanges/. The old one is %s.", kept
+                )
             for draft in chain(self.path.glob(".state.json.*.tmp"), self.exchanges.glob(".*.tmp")):
                 files.remove(draft)
             self._write_state(snapshot.state)

@@ -79,9 +79,11 @@ class _Turns:
         say = engine.runner.watcher.say
         say(f"Task {self._task_id} in {self._folder.root}: {one_line(self._history()[0].title)}")
         if lost := engine.recover():
-            self._record(engine, lost)
-        elif (last := self._history()[-1]).state.status == "completed":
+            if stop := self._record(engine, lost):
+                raise stop
+        elif self._history()[-1].state.status == "completed":
             return "this task is approved already. To have it done again, give it in other words"
+        self._finish_cut_off(engine)
         while (last := self._history()[-1]).state.is_open:
             if stop := self._iteration_cap(last):
                 raise stop
@@ -111,12 +113,14 @@ class _Turns:
     def _record(self, engine: Engine, outcome: Outcome) -> Stop | None:
         """Write the session's line. Returns the fault that stops the run, if there is one."""
         ticket = outcome.ticket
+        if not (fault := self._changed_checks(ticket.context["checks"])):
+            self._finish_cut_off(engine)
         try:
             history = self._history()
         except RelayError as error:
             engine.record(outcome, worked=False, faults=[str(error)], stop=Stop(str(error), error.code))
             raise
-        last, fault = history[-1], self._changed_checks(ticket.context["checks"])
+        last = history[-1]
         made = [one for one in history if one.state.updated_at > ticket.context["after"] and one.role == ticket.role]
         line = engine.record(
             outcome,
@@ -137,6 +141,13 @@ class _Turns:
         for warning in line.warnings:
             say(f"Warning: {warning}")
         return fault
+
+    def _finish_cut_off(self, engine: Engine) -> None:
+        try:
+            with suppress(Stop):  # A pause. The engine raises it again once the session's line is written.
+                self._desk.finish_cut_off(engine.runner)
+        except RelayError as error:
+            engine.runner.watcher.say(f"A call that outlasted its session is refused: {one_line(str(error))}")
 
     def _iteration_cap(self, last: Event) -> Stop | None:
         """The last report that the cap allows still gets its review."""

@@ -28,7 +28,10 @@ if word := step.get("say"):
         {"id": 2, "method": "tools/call", "params": call},
     ):
         print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin)
-        if "id" in message:
+        if message.get("id") == 2 and step.get("impatient"):
+            while not (desk / "checking").exists():
+                time.sleep(0.02)
+        elif "id" in message:
             assert "result" in json.loads(server.stdout.readline())
     server.communicate()
 

@@ -1,8 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 
-from relay.supervisor.errors import RelayError
+from relay.supervisor.errors import RelayError, Stop
+from relay.supervisor.session.runner import Runner
 from relay.teams.pair import briefing
 from tests.support import is_running
 
@@ -53,6 +55,20 @@ def test_checks_run_only_for_the_report_that_has_the_turn(pair):
         attempts = [pool.submit(pair.report) for _ in range(3)]
     assert sum(attempt.exception() is None for attempt in attempts) == 1
     assert (pair.root / "runs").read_text() == "ran\n"
+
+
+def test_a_cut_off_approval_does_not_approve_a_later_report(pair, monkeypatch):
+    pair.until_review()
+    pair.configure("true")
+    with monkeypatch.context() as patch, pytest.raises(Stop):
+        patch.setattr(Runner, "command", Mock(side_effect=Stop("paused")))
+        pair.approve()
+    pair.configure()
+    pair.direct()
+    pair.report()
+    with Runner(pair.root / "ownership.md") as runner:
+        pair.desk.finish_cut_off(runner)
+    assert pair.state["status"] == "waiting_for_architect"
 
 
 def test_a_broken_configuration_never_means_no_checks(pair):

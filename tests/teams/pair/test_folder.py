@@ -143,12 +143,13 @@ def test_the_originals_open_task_carries_on(inherited):
     assert len(read_lines(inherited.folder.log)) == 6
 
 
-def test_the_originals_damaged_state_is_rebuilt_from_its_files(inherited):
+def test_the_originals_damaged_state_is_rebuilt_from_its_files(inherited, caplog):
     rewind(inherited, "waiting_for_architect", 2, "engineer", dropped=1)
     true = inherited.state
     (inherited.path / "state.json").write_text('{"sta')
     inherited.folder.read()
     assert inherited.state | {"updatedAt": 0} == true | {"updatedAt": 0}
+    assert (inherited.path / "pair-run/state.json.damaged").read_text() == '{"sta' and "was damaged" in caplog.text
 
 
 def test_a_move_that_the_original_makes_in_between_is_adopted(pair):

@@ -113,6 +113,16 @@ def test_a_pause_and_then_a_kill_carry_on_the_same_task(run, project):
     assert len(read_lines(run.pair.path / "tasks.jsonl")) == 1
 
 
+def test_a_report_whose_checks_outlast_the_session_still_counts(run, project):
+    run.midway()
+    project.edit_config(checks=[f"test -e {run.desk}/checking || {{ touch {run.desk}/checking; sleep 600; }}"])
+    run.script({"say": "COMPLETED", "impatient": True}, {"error": "auth"})
+    run(code=6)
+    assert run.sessions("role", "worked") == [("engineer", True), ("architect", False)]
+    report = run.pair.folder.history()[-1]
+    assert (report.content, [check.passed for check in report.checks]) == ("I say COMPLETED.", [True])
+
+
 def test_a_session_past_its_deadline_is_ended(run, project):
     project.edit_config(session={"deadline_seconds": 0.3})
     run.script(*[{"hang": True}] * 3)
