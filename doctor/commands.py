@@ -24,9 +24,6 @@ class _Bench(Bench):
         if not self.is_only_looking:
             super().remember(commit, measurement)
 
-    def known(self, commit: str) -> Measurement | None:
-        return self._recall(commit)
-
 
 def bench(context: Context) -> _Bench:
     if not context.is_preflight:
@@ -35,10 +32,10 @@ def bench(context: Context) -> _Bench:
 
 
 def measured(context: Context) -> Measurement:
-    """`relay run` takes over what is known, unless something could not run then: the user may have mended it."""
+    """`relay run` takes over what is known, unless something went wrong then that the user may since have mended."""
     own = context.once(bench)
-    known = own.known(context.champion)
-    if known and _could_run(context, known):
+    known = own.recall(context.champion)
+    if known and _still_holds(context, known):
         if context.is_preflight:
             return known
         own.is_only_looking = context.layout.has_run
@@ -53,8 +50,11 @@ def every_run(context: Context, measurement: Measurement) -> Iterator[Run]:
         yield Run(name=name, result="pass" if is_scored else "fail", exit_code=exit_code, ending=ending, output=output)
 
 
-def _could_run(context: Context, measurement: Measurement) -> bool:
-    return not measurement.setup and not any(
+def _still_holds(context: Context, measurement: Measurement) -> bool:
+    """A failure that was the machine's must not become the bar: any round at all would clear it."""
+    if measurement.setup or (measurement.score and measurement.score.value is None):
+        return False
+    return (measurement.all_pass or context.layout.has_run) and not any(
         run.exit_code in (77, 126, 127) or _missing(context, run) or needs_a_browser(run)
         for run in every_run(context, measurement)
     )
@@ -108,6 +108,8 @@ def _checkout(context: Context) -> Finding:
 def _setup(context: Context) -> Finding:
     if not context.config.setup:
         return skipped("There is no setup command.")
+    if program := absent_program(context.config.setup):
+        return failed(f"setup cannot run: {program} was not found.", "Install it, or correct the command.")
     if run := context.once(measured).setup:
         detail = f"`{one_line(run.name, 120)}` {run.ending} in a clean checkout of the champion.\n{run.output[-600:]}"
         return failed(detail.strip(), 'Make "setup" work with only the committed files, and install what it calls.')

@@ -35,7 +35,7 @@ class Bench:
 
     def champion(self, commit: str, *, fresh: bool = False) -> Measurement:
         """Measured once and remembered. `fresh` measures again, for when the machine may have changed."""
-        known = self._recall(commit)
+        known = self.recall(commit)
         if known and not fresh:
             return known
         measurement = Measurement()
@@ -128,7 +128,7 @@ class Bench:
         config = self.config.model_dump(include={"setup", "checks", "judge"})
         return bar.digest(commit, config, bar.sealed_digest(self.layout.sealed))
 
-    def _recall(self, commit: str) -> Measurement | None:
+    def recall(self, commit: str) -> Measurement | None:
         with suppress(OSError, ValueError):
             key, _, stored = self._cache.read_text().partition("\n")
             if key == self._key(commit):
