@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
-from relay.doctor import browser, commands, hooks, isolation, repository, secrecy, settings, state
+from relay.doctor import browser, commands, harness, hooks, isolation, repository, secrecy, settings, state
 from relay.doctor.base import Check, Context, Finding, failed, skipped
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
@@ -14,7 +14,7 @@ from relay.supervisor.session.runner import Runner
 from relay.supervisor.text import one_line, plain, redact, secrets_in
 
 # The project's own commands come last, because they alone can be slow.
-_SUBJECTS = (repository, settings, state, secrecy, hooks, commands, isolation, browser)
+_SUBJECTS = (repository, settings, state, secrecy, harness, hooks, commands, isolation, browser)
 CHECKS: list[Check] = [check for subject in _SUBJECTS for check in subject.CHECKS]
 
 

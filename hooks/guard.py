@@ -40,7 +40,7 @@ def _objection(session: Session, kind: str, path: str) -> str | None:
         return None  # No file can have such a name.
     instead = f"Work in {session.cwd}."
     if _is_barred(session, real, session.deny_read):
-        return f"{path} is sealed: it judges your work, and is kept from you. Go by the brief and the criteria."
+        return f"{path} is sealed, and a session may not read or change it. {instead}"
     if kind == SEARCH or (kind == LIST and _is_barred(session, real, session.deny_write)):
         if any(_would_reach(session, real, sealed) for sealed in session.deny_read):
             return f"going through all of {real} would reach sealed files. Name a narrower folder. {instead}"

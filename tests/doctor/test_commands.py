@@ -1,0 +1,127 @@
+"""The project's own commands on the champion."""
+
+import subprocess
+import sys
+import venv
+
+import pytest
+
+from tests.support import Project
+
+
+@pytest.fixture
+def python(tmp_path, monkeypatch):
+    """An environment of the user's with nothing installed. Returns its site-packages."""
+    venv.create(tmp_path / "venv", symlinks=True)
+    monkeypatch.setenv("PATH", str(tmp_path / "venv/bin"), prepend=":")
+    return tmp_path / "venv/lib/python{}.{}/site-packages".format(*sys.version_info)
+
+
+def test_a_submodule_is_not_initialised(doctor, project, tmp_path):
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", str(Project(tmp_path / "lib").root), "lib")
+    project.git("commit", "-qm", "Add lib")
+    doctor.sees("checkout", "pass")
+    project.git("submodule", "deinit", "-f", "lib")
+    subprocess.run(["rm", "-rf", doctor.layout.judging], check=True)
+    doctor.sees("checkout", "warn", "empty in a clean checkout: lib", "git submodule update")
+
+
+def test_setup_needs_a_file_that_is_not_committed(doctor, project):
+    project.write({"local.env": ""})
+    project.edit_config(setup="cat local.env")
+    doctor.sees("setup", "fail", "local.env: No such file", "committed files")
+    project.commit({"local.env": ""})
+    doctor.sees("setup", "pass")
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "detail"),
+    [
+        ("no-such-tool -q", "fail", "no-such-tool was not found"),
+        ("no-such-tool 2>/dev/null", "fail", "no-such-tool was not found"),
+        ("cd . && no-such-tool | cat", "fail", "no-such-tool was not found"),
+        ("env no-such-tool", "fail", "no-such-tool was not found"),
+        ("sh calls.sh", "fail", "no-such-tool was not found"),
+        ("./foreign.sh", "fail", "interpreter"),
+        ("./calls.sh", "fail", "Permission denied"),
+        (".venv/bin/pytest", "fail", ".venv/bin/pytest was not found"),
+        ("python3 -m pytest", "fail", "module pytest was not found"),
+        ("sh draft.sh", "warn", "draft.sh, which is in your tree"),
+        ("echo 'page: not found'; false", "pass", "0 of 1 pass"),
+        ("./later.sh", "pass", "0 of 1 pass"),
+        ("python3 later.py || python3 -m later", "pass", "0 of 1 pass"),
+        ("no-such-tool || true", "pass", "1 of 1 pass"),
+    ],
+)
+def test_a_missing_program_fails_and_a_failing_or_unwritten_check_does_not(
+    doctor, project, python, command, status, detail
+):
+    project.commit({"calls.sh": "no-such-tool\n", "foreign.sh": "#!/no/such/shell\n"})
+    project.write({"draft.sh": ""})
+    project.edit_config(checks=[command])
+    doctor.sees("checks", status, detail)
+
+
+def test_a_check_times_out_or_writes_no_report(doctor, project):
+    project.edit_config(
+        checks=[{"command": "sleep 600", "timeout_seconds": 0.1}, {"command": "true", "junit": "r.xml"}]
+    )
+    doctor.sees("checks", "warn", "timed out", "timeout_seconds")
+    doctor.sees("checks", "warn", "The report of `true`", "JUnit XML")
+
+
+def test_a_sealed_check_cannot_run(doctor, project):
+    project.write({"gauntlet/sealed/hidden.sh": "true\n"})
+    doctor.sees("sealed-checks", "warn", "nothing executable", "chmod +x")
+    project.write({"gauntlet/sealed/hidden.sh": "#!/bin/sh\necho no display\nexit 77\n"})
+    doctor.sees("sealed-checks", "warn", "hidden.sh exited 77", "what it needs")
+    project.write({"gauntlet/sealed/hidden.sh": "#!/bin/sh\r\ntrue\r\n"})
+    doctor.sees("sealed-checks", "fail", "hidden.sh cannot run: the interpreter", "Install")
+    project.write({"gauntlet/sealed/hidden.sh": "#!/bin/sh\nfalse\n"})
+    doctor.sees("sealed-checks", "pass", "0 of 1 pass")
+
+
+def test_the_metric_cannot_run_or_gives_no_score(doctor, project):
+    for command, *expected in [
+        ("no-such-bench", "fail", "no-such-bench was not found", "Install"),
+        ("echo took 3 s", "warn", "not a number", "judge.pattern"),
+        ("./later.sh", "warn", "no score", "yet to write"),
+        ("cat score.txt", "pass", "scores 9"),
+    ]:
+        project.edit_config(judge={"mode": "metric", "command": command})
+        doctor.sees("metric", *expected)
+
+
+def test_an_editable_install_makes_the_checks_test_the_users_tree(doctor, project, python):
+    project.commit({"src/shop/__init__.py": ""})
+    (python / "shop.pth").write_text(f"{project.root / 'src'}\n")
+    project.edit_config(checks=["python -c 'import shop'"])
+    doctor.sees("isolation", "warn", f"imports {project.root}/src/shop", "virtual environment")
+    project.edit_config(checks=["PYTHONPATH=src python -c 'import shop'"])
+    doctor.sees("isolation", "pass")
+
+
+def test_a_path_or_a_variable_leads_into_the_users_tree(doctor, project, monkeypatch):
+    project.edit_config(checks=[f"cat {project.root}/score.txt"])
+    doctor.sees("isolation", "warn", "names your own tree", "relative")
+    project.edit_config(checks=["true"])
+    monkeypatch.setenv("PYTHONPATH", str(project.root))
+    doctor.sees("isolation", "warn", "PYTHONPATH", "Unset")
+
+
+def test_a_check_needs_playwright_and_it_is_not_installed(doctor, project, python):
+    doctor.sees("browser", "skip")
+    project.commit({"look.py": "from playwright.sync_api import sync_playwright\n"})
+    project.edit_config(checks=["python look.py"])
+    doctor.sees("browser", "fail", "`python look.py` failed for want of Playwright", "playwright install")
+
+
+def test_a_sealed_check_that_skips_itself_for_want_of_a_browser_is_found(doctor, project, python):
+    check = "#!/usr/bin/env python3\ntry:\n    import playwright\nexcept ImportError:\n    pass\nraise SystemExit(77)\n"
+    project.write({"gauntlet/sealed/look": check})
+    doctor.sees("browser", "fail", "No module named 'playwright'", "pip install playwright")
+    # The library alone is not enough: its browser must start.
+    library = python / "playwright"
+    library.mkdir()
+    (library / "sync_api.py").write_text('def sync_playwright():\n    raise OSError("no Chromium here")\n')
+    doctor.sees("browser", "fail", "no Chromium here", "install --with-deps chromium")
