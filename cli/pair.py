@@ -1,6 +1,7 @@
 """relay pair"""
 
 import json
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, get_args
@@ -98,4 +99,4 @@ def setup(role: Role | None, as_json: bool, root: Path) -> None:
 
 def _print(lines: Iterable[str]) -> None:
     for line in lines:
-        click.echo(line)
+        click.echo(line.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))

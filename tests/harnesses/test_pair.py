@@ -38,3 +38,16 @@ def test_the_pair_completes_a_task(project, model, cli):
     sessions = read_lines(log)
     assert [line["role"] for line in sessions] == ["architect", "engineer", "architect", "engineer", "architect"]
     assert sum(line["tokens"]["total"] for line in sessions) == model.served.total
+
+
+def test_it_needs_neither_git_nor_a_configuration(project, model, use_cli, tmp_path):
+    use_cli("claude")
+    (root := tmp_path / "plain folder").mkdir()
+
+    def give_up(session):
+        task = re.findall('taskId is "(.+?)"', session.prompt)[-1]
+        return [Mcp("relay", "cancel_task", {"taskId": task, "reason": "Nothing is here."})]
+
+    model.direct(give_up)
+    assert "cancelled (Nothing is here.)" in project.relay("pair", "run", "Tidy up", cwd=root).output
+    assert [path.name for path in root.iterdir()] == [".relay"]

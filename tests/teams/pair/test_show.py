@@ -18,7 +18,7 @@ def test_status_and_log_show_every_task_as_plain_text(project):
     first = pair.until_review("FAILED").task_id
     project.relay("pair", "cancel", "Too hard.")
     pair.plan("Red \x1b[31malert")
-    pair.direct("Ring \x07the bell.")
+    pair.direct("Ring \x07the bell. ✓")
     (below := project.root / "src").mkdir()
 
     status = project.relay("pair", "status", cwd=below).stdout
@@ -29,6 +29,7 @@ def test_status_and_log_show_every_task_as_plain_text(project):
     assert "Ring the bell." in latest and "FAILED" not in latest
     assert "Greet people." in earlier and "report (FAILED)" in earlier and "Too hard." in earlier
     assert len(project.relay("pair", "log", "--all", "--json").stdout.splitlines()) == 6
+    assert "the bell. ?" in project.relay("pair", "log", env={"PYTHONIOENCODING": "latin-1"}).stdout
     assert "No task has an id" in project.relay("pair", "log", "zz", code=2).stderr
 
 
