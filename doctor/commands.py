@@ -39,7 +39,12 @@ def measured(context: Context) -> Measurement:
         if context.is_preflight:
             return known
         own.is_only_looking = context.layout.has_run
-    return own.champion(context.champion, fresh=True)
+    found = own.champion(context.champion, fresh=True)
+    if own.is_only_looking and any(_missing(context, run) for run in every_run(context, found)):
+        # This one is never judged against: it makes the next start measure again, and refuse if it must.
+        own.is_only_looking = False
+        own.remember(context.champion, found)
+    return found
 
 
 def every_run(context: Context, measurement: Measurement) -> Iterator[Run]:

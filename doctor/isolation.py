@@ -8,7 +8,7 @@ from relay.doctor.base import Check, Context, Finding, passed, skipped, warned, 
 from relay.supervisor.text import one_line
 
 _MODULE = re.compile(r"(?:src/|lib/)?([A-Za-z_]\w*)(?:/.*)?\.py")
-_INSTALLED = re.compile(r"/(\.?venv|\.?env|node_modules|site-packages|bin)(/|$)")
+_INSTALLED = re.compile(r"/(\.?venv|\.?env|node_modules|site-packages|bin/py[\w.]*)(/|$)")
 _FIND_MODULES = """
 import importlib.util, os, sys
 if not {sees_cwd}:

@@ -1,5 +1,6 @@
 """Telling a command that cannot run on this machine from one that runs and fails."""
 
+import os
 import re
 import shutil
 from collections.abc import Collection
@@ -16,7 +17,7 @@ _PYTHON_TOOLS = {
     *("pytest", "coverage", "tox", "nox", "mypy", "pyright", "ruff", "flake8", "pylint", "black", "pip", "pyperf"),
 }
 _INSTALLED = re.compile(r"(^|/)(\.?venv|\.?env|node_modules|vendor)/")
-_OPENING = re.compile(r"\s*(?:(?!PATH=)\w+=[\w./:,-]*\s+)*([A-Za-z][\w.+-]*)(?![\w.+/=-]|\s*\()")
+_OPENING = re.compile(r"\s*(?:cd [\w./-]+ *&& *)?(?:(?!PATH=)\w+=[\w./:,-]*\s+)*([A-Za-z][\w.+-]*)(?![\w.+/=-]|\s*\()")
 _SHELL_WORDS = {
     *("if", "for", "while", "until", "case", "cd", "set", "unset", "export", "source", "exec", "exit", "eval", "test"),
     *("trap", "ulimit", "umask", "command", "time", "true", "false", "echo", "printf", "read", "wait", "kill", "type"),
@@ -26,7 +27,8 @@ _SHELL_WORDS = {
 
 def absent_program(command: str) -> str | None:
     """The program that a shell command opens with, if that is certainly not on PATH. Nothing is run."""
-    opening = None if "||" in command else _OPENING.match(command)
+    depends_on_the_folder = not all(map(os.path.isabs, os.get_exec_path()))
+    opening = None if "||" in command or depends_on_the_folder else _OPENING.match(command)
     return opening[1] if opening and opening[1] not in _SHELL_WORDS and not shutil.which(opening[1]) else None
 
 
@@ -43,7 +45,7 @@ def missing_program(command: str, exit_code: int | None, output: str, tracked: C
             continue
         if name.removeprefix("./") in tracked or "/sealed-run/" in name:
             return "the interpreter that the script's first line names"
-        is_script = "/" in name and not name.startswith("/") and not _INSTALLED.search(name)
-        if not is_script and "/judging/" not in name:
+        is_in_the_checkout = "/judging/" in name or ("/" in name and not name.startswith("/"))
+        if not is_in_the_checkout or _INSTALLED.search(name):
             return name
     return None

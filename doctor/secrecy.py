@@ -1,5 +1,6 @@
 """The record stays out of git, and the sealed checks out of a builder's sight."""
 
+import os
 from pathlib import Path
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, some, warned
@@ -63,8 +64,8 @@ def _sealed_hidden(context: Context) -> Finding:
             f"Run `relay doctor --fix`, which removes {layout.worktree / 'gauntlet/sealed'}.",
             lambda: _remove_copies(layout.worktree, seen),
         )
-    committed = {layout.root / name for name in context.tracked} if sealed else set()
-    if linked := [name for name in names if (layout.root / name).resolve() in committed]:
+    targets = {name: os.path.relpath((layout.root / name).resolve(), layout.root) for name in names}
+    if linked := [name for name, target in targets.items() if target != name and target in context.tracked]:
         detail = f"Links lead from {_named(context, linked)} to committed files, which builders can read."
         return warned(detail, "Move those files into gauntlet/sealed/ instead.")
     if names and not context.is_resuming and context.git("rev-list", "-1", context.champion, "--", *names[:200]):

@@ -24,6 +24,7 @@ _KEYWORDS = {"if", "then", "elif", "else", "while", "until", "do", "!", "{", "ex
 _WRAPPERS = {
     *("sudo", "env", "command", "builtin", "exec", "nohup", "setsid", "time", "timeout", "nice", "stdbuf", "xargs"),
 }
+_MAX_PATH = 4096
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
 _INTERPRETERS = {"python", "node", "ruby", "perl", "php", "deno", "bun"}
 
@@ -100,7 +101,7 @@ class Call(Shell):
         for at, word in enumerate(words):
             name, assigns, value = word.partition("=")
             if assigns and name.isidentifier():
-                self.variables[name] = value
+                self.variables[name] = value if len(value) < _MAX_PATH else UNKNOWN
                 self._touch([(WORK, value)] if name in ("GIT_DIR", "GIT_WORK_TREE") else [])
             elif word.rpartition("/")[2] in _WRAPPERS:
                 is_wrapped = True
@@ -119,7 +120,7 @@ class Call(Shell):
             absolute = os.path.join(self.cwd, path)
             if kind == REF:
                 self.accesses.append((kind, path))
-            elif path and not path.startswith(UNKNOWN) and absolute.startswith("/") and len(path) < 4096:
+            elif path and not path.startswith(UNKNOWN) and absolute.startswith("/") and len(path) < _MAX_PATH:
                 self.accesses.append((kind, absolute))
 
 

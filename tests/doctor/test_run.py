@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from relay.doctor.run import CHECKS
 from relay.supervisor.session.engine import hold_lock
 from tests.support import REPOSITORY
@@ -80,6 +82,18 @@ def test_a_failure_of_the_machine_does_not_become_the_bar(doctor, project, tmp_p
     doctor.sees("checks", "pass", "0 of 1 pass")
     project.relay("run", "--once")
     assert "fails a check that the champion passes" in project.ledger("verdict")[-1]["reason"]
+
+
+@pytest.mark.parametrize("command", ["cd . && own-tool", "true; own-tool"])
+def test_a_program_that_has_gone_since_the_last_run_is_missed(doctor, project, tmp_path, monkeypatch, command):
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+    project.write({"../bin/own-tool": "#!/bin/sh\n"})
+    project.edit_config(checks=[command])
+    project.relay("run", "--once")
+    (tmp_path / "bin/own-tool").unlink()
+    if command.startswith("true"):  # Only running it can tell.
+        doctor.sees("checks", "fail", "own-tool was not found")
+    assert "own-tool was not found" in project.relay("run", "--once", code=3).stderr
 
 
 def test_no_secret_and_no_escape_sequence_reaches_the_report(doctor, project, monkeypatch):

@@ -262,6 +262,7 @@ def test_an_input_that_grok_cut_off_is_still_checked(armed, name, is_denied):
 def test_a_command_past_the_limits_is_refused(armed):
     assert "nested deeper than 20" in armed.denial("Bash", command="$(" * 5000)
     assert "longer than" in armed.denial("Bash", command="x" * 1_000_001)
+    assert "protected" in armed.denial("Bash", command="a=x;" + "a=$a$a;" * 25 + "rm bench.py")
 
 
 def test_no_command_makes_the_guard_raise(armed):
