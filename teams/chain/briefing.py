@@ -1,0 +1,117 @@
+"""A role's prompt. It quotes only messages on the role's own edges, and its size is bounded however long the ledger."""
+
+from collections.abc import Iterable, Sequence
+from importlib.resources import files
+from itertools import islice
+
+from relay.supervisor.store.typed import locate, read_text
+from relay.supervisor.text import clip, one_line
+from relay.teams.chain import display
+from relay.teams.chain.message import BUILDER, EXAMINER, INTERPRETER, LINE, OWNER, SENTINEL, Message
+from relay.teams.chain.post import Post
+from relay.teams.chain.proof import Recheck, describe_regression
+from relay.teams.chain.story import Story
+
+MAIL_CHARACTERS = 120_000
+HISTORY_CHARACTERS = 40_000
+_QUOTE_CHARACTERS = 6_000
+_MOST_MESSAGES = 40
+
+
+def has_prompt(post: Post, role: str) -> bool:
+    return role in (*LINE[1:], SENTINEL) or locate(post.folder.prompts / f"{role}.md").exists()
+
+
+def batch(messages: Sequence[Message]) -> list[Message]:
+    """As many as one session is given, and at least one. They are quoted whole."""
+    return _within(messages[:_MOST_MESSAGES], MAIL_CHARACTERS, MAIL_CHARACTERS) or list(messages[:1])
+
+
+def for_role(post: Post, story: Story, mail: Sequence[Message], sent_before: Sequence[Message]) -> str:
+    role = mail[0].to
+    parts = [_role_text(post, role), _template("method"), _how_to_send(post, role), *_standing(post, story, mail)]
+    parts += _quoted("Earlier messages on your edges", _history(story, role, mail, sent_before), _QUOTE_CHARACTERS)
+    parts += _quoted("Your inbox", mail)
+    heading = "Already sent by a session of yours that was cut short. Send only what is still missing"
+    return "\n\n".join(parts + _quoted(heading, sent_before[-_MOST_MESSAGES:], 1000)) + "\n"
+
+
+def for_sentinel(post: Post, story: Story, messages: Sequence[Message]) -> str:
+    before = story.messages[: messages[0].seq]
+    owners = islice((one for one in reversed(before) if one.sender == OWNER), _MOST_MESSAGES // 2)
+    context = _choose([*filter(None, [story.problem]), *owners, *reversed(before[-_MOST_MESSAGES:])], messages)
+    parts = [_role_text(post, SENTINEL), _template("method"), _how_to_send(post, SENTINEL)]
+    parts += _quoted("Earlier messages, already audited", context, _QUOTE_CHARACTERS)
+    return "\n\n".join(parts + _quoted("The batch to audit", messages)) + "\n"
+
+
+def _template(name: str) -> str:
+    return (files("relay.teams.chain") / "templates" / f"{name}.md").read_text(encoding="utf-8").strip()
+
+
+def _role_text(post: Post, role: str) -> str:
+    own = locate(post.folder.prompts / f"{role}.md")
+    return (own.exists() and read_text(own).strip()) or _template(role if role in (*LINE, SENTINEL) else "method")
+
+
+def _how_to_send(post: Post, role: str) -> str:
+    edges = [f"- to {to}: {', '.join(types)}" for to, types in post.topology.edges_from(role).items()]
+    extra = " [--run COMMAND] [--attach FILE]" if role == BUILDER else " [--status STATUS]"
+    return "\n".join(
+        [
+            "# Sending\n",
+            *edges,
+            "\nUse the `send` tool of the MCP server `relay`, with the seq of the message that you answer as `reply`.",
+            "Your mail is acknowledged for you when your turn ends. The `read` tool gives a clipped message whole.",
+            "If you have a shell and not these tools, run:\n",
+            f"    relay chain send --as {role} --to ROLE --type TYPE --body TEXT --refs B1,E1 --reply SEQ{extra}",
+        ]
+    )
+
+
+def _standing(post: Post, story: Story, mail: Sequence[Message]) -> list[str]:
+    role, lines = mail[0].to, []
+    if role == INTERPRETER:
+        lines += [f"- {one.name}: {one.state}" for one in story.behaviours[-_MOST_MESSAGES:]]
+        regressions = Recheck.read(post.folder).regressions[:_MOST_MESSAGES]
+        lines += [f"- Regression: {describe_regression(result)}." for result in regressions]
+        lines.append(f"- The next new need gets the id {story.next_behaviour_id}.")
+    elif role in (EXAMINER, BUILDER):
+        for behaviour in dict.fromkeys(filter(None, map(story.behaviour_of, mail))):
+            for one in list(behaviour.expectations.values())[:_MOST_MESSAGES]:
+                proof = f" (#{one.evidence.seq})" if one.evidence else ""
+                lines.append(f"- {behaviour.id} {one.id} (#{one.seq}) is {one.state}{proof}: {one_line(one.text, 160)}")
+    return ["# Where things stand, by Relay's record\n\n" + "\n".join(lines)] if lines else []
+
+
+def _history(story: Story, role: str, mail: Sequence[Message], sent_before: Sequence[Message]) -> list[Message]:
+    """First what the work rests on, then the latest."""
+    anchors = [story.problem]
+    if role == INTERPRETER:
+        for kind in ("roadmap", "roadmap-verdict"):
+            anchors.append(next((one for one in reversed(story.messages) if one.type == kind), None))
+    for behaviour in dict.fromkeys(filter(None, map(story.behaviour_of, mail))):
+        anchors += [one for one in reversed(behaviour.messages) if one.type not in ("evidence", "verdict")]
+    latest = islice((one for one in reversed(story.messages) if one.touches(role)), _MOST_MESSAGES)
+    return _choose([one for one in (*anchors, *latest) if one and one.touches(role)], [*mail, *sent_before])
+
+
+def _choose(candidates: Iterable[Message], quoted_elsewhere: Sequence[Message]) -> list[Message]:
+    left_out = {one.seq for one in quoted_elsewhere}
+    unique = {one.seq: one for one in candidates if one.seq not in left_out}
+    return sorted(_within(unique.values(), HISTORY_CHARACTERS, _QUOTE_CHARACTERS), key=lambda one: one.seq)
+
+
+def _within(messages: Iterable[Message], room: int, each: int) -> list[Message]:
+    kept = []
+    for message in messages:
+        room -= min(each, len(display.full(message)))
+        if room < 0:
+            break
+        kept.append(message)
+    return kept
+
+
+def _quoted(heading: str, messages: Sequence[Message], limit: int | None = None) -> list[str]:
+    quotes = [clip(text, limit) if limit else text for text in map(display.full, messages)]
+    return [f"# {heading}", *quotes] if quotes else []

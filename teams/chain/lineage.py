@@ -1,0 +1,84 @@
+"""From the Owner's sentence to a commit."""
+
+import re
+from pathlib import Path
+
+from relay.supervisor.errors import RelayError
+from relay.supervisor.store.git import Git
+from relay.supervisor.text import one_line
+from relay.teams.chain import wording
+from relay.teams.chain.message import OWNER, SENTINEL, Message, Rejected
+from relay.teams.chain.story import Story
+
+
+def find(story: Story, target: str, project: Path) -> Message:
+    """A seq, or a commit: one that evidence ran on, or one that the Builder made on the way to it."""
+    name = target.strip().lower()
+    if re.fullmatch(r"#?\d{1,12}", name) and (name[0] != "0" or len(name) < 7):
+        seq = int(name.lstrip("#"))
+        if found := next((one for one in story.messages if one.seq == seq), None):
+            return found
+    matches = [one for one in story.messages if len(name) >= 4 and commit_of(one).startswith(name)]
+    if len({commit_of(one) for one in matches}) > 1:
+        raise Rejected(f"{name} is the start of more than one commit. Give more digits.")
+    if not (matches := matches or _proofs_containing(story, target.strip(), project)):
+        raise Rejected(f"{one_line(target, 60)} is neither a seq in the ledger nor a commit that the chain made.")
+    # Later behaviours may be proven on the same commit, but the first one made it.
+    return [one for one in matches if story.behaviour_of(one) is story.behaviour_of(matches[0])][-1]
+
+
+def commit_of(message: Message) -> str:
+    return str((message.run or {}).get("commit") or "")
+
+
+def proven_commit(story: Story) -> str:
+    """The one on which the latest satisfied behaviour was proven, or nothing."""
+    proofs = [one.evidence[-1] for one in story.behaviours if one.state == "satisfied" and one.evidence]
+    return commit_of(max(proofs, key=lambda one: one.seq)) if proofs else ""
+
+
+def trace(story: Story, target: Message) -> list[Message]:
+    """What led to this message, then what it led to, in ledger order."""
+    by_seq = {one.seq: one for one in story.messages}
+    line = {target.seq: target}
+    step: Message | None = target
+    while step := step and _cause(story, by_seq, step):
+        line[step.seq] = step
+    if behaviour := story.behaviour_of(target):
+        ids = set(wording.expectation_ids(target))
+        for one in behaviour.messages:
+            theirs = set(wording.expectation_ids(one))
+            if one.seq > target.seq and (not ids or not theirs or ids & theirs):
+                line[one.seq] = one
+    elif target.touches(OWNER):
+        for one in story.messages:
+            cause = _cause(story, by_seq, one) if one.seq > target.seq else None
+            if cause and cause.seq >= target.seq and cause.seq in line:
+                line[one.seq] = one
+    return [line[seq] for seq in sorted(line)]
+
+
+def _proofs_containing(story: Story, name: str, project: Path) -> list[Message]:
+    """The evidence on the commit that git knows by this name, or on work that includes it."""
+    try:
+        git = Git.discover(project)
+    except RelayError:
+        return []
+    commit = git.attempt("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
+    return [one for one in story.messages if one.run and commit and commit in (commit_of(one), *one.run["made"])]
+
+
+def _cause(story: Story, by_seq: dict[int, Message], message: Message) -> Message | None:
+    """The message that it replies to. Failing that, the last one about the same thing that its sender received."""
+    if message.type == "problem":
+        return None
+    if message.in_reply_to is not None and message.in_reply_to in by_seq and message.in_reply_to < message.seq:
+        return by_seq[message.in_reply_to]
+    behaviour, ids = story.behaviour_of(message), set(wording.expectation_ids(message))
+    own = [one for one in behaviour.messages if one.seq < message.seq and one.to == message.sender] if behaviour else []
+    if own:
+        return ([one for one in own if ids & set(wording.expectation_ids(one))] or own)[-1]
+    earlier = (by_seq[seq] for seq in range(min(message.seq, len(by_seq)) - 1, -1, -1) if seq in by_seq)
+    return next(
+        (one for one in earlier if one.sender != SENTINEL and (one.to == message.sender or one.type == "problem")), None
+    )

@@ -1,0 +1,170 @@
+"""The ledger and the mailboxes, kept in step. The ledger is the truth; a mailbox file only says what is waiting."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+
+from relay.supervisor.store import files
+from relay.supervisor.store.lock import locked
+from relay.supervisor.store.typed import locate
+from relay.supervisor.text import timestamp
+from relay.teams.chain.folder import Folder
+from relay.teams.chain.ledger import VERSION, Head, Ledger
+from relay.teams.chain.message import Message, Rejected
+from relay.teams.chain.topology import DEFAULT_TEXT, Topology, is_name
+
+LOCK_SECONDS = 60
+
+
+class Post:
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self.topology = Topology.load(folder.topology)
+        self.ledger = Ledger(folder)
+
+    def initialise(self) -> None:
+        """Make what is missing, and keep what is there."""
+        with self.settled():
+            if not locate(self.folder.topology).exists():
+                files.replace(self.folder.topology, DEFAULT_TEXT)
+            self._restore()
+            files.append(self.folder.ledger, b"")
+
+    def lock(self) -> AbstractContextManager[None]:
+        if not (ignore := self.folder.local / ".gitignore").exists():
+            files.replace(ignore, "*\n", durable=False)
+        refusal = f"Another process has held {self.folder.lock} for {LOCK_SECONDS} s. End it, then try again."
+        return locked(self.folder.lock, timeout=LOCK_SECONDS, refusal=refusal)
+
+    @contextmanager
+    def settled(self) -> Iterator[Head]:
+        """Hold the lock, with any send that a crash interrupted carried through."""
+        with self.lock():
+            head, unanchored = self.ledger.open()
+            for message in unanchored:
+                if not self._file(message, "done").exists():
+                    self._put(message, "inbox")
+            if unanchored:
+                self.ledger.anchor(head)
+            yield head
+
+    def send(self, draft: Message, check: Callable[[], None] = lambda: None) -> Message:
+        """`check` runs under the lock, so what it saw still holds when the message is written."""
+        self.topology.check(draft.sender, draft.to, draft.type)
+        with self.settled() as head:
+            check()
+            if draft.to in self.topology.mailbox_roles and not (self.folder.mailboxes / draft.to / "inbox").is_dir():
+                self._restore()
+            message = self.ledger.append(head, draft)
+            self._put(message, "inbox")
+            self.ledger.anchor(Head(head.count + 1, message.extra["hash"]))
+        return message
+
+    def pending(self, role: str, limit: int | None = None) -> list[Message]:
+        """Oldest first, as the ledger has them. A file that matches no line is passed over."""
+        if role not in self.topology.mailbox_roles:
+            return []
+        with self.settled():
+            inbox = self.folder.mailboxes / role / "inbox"
+            if not inbox.is_dir():
+                self._restore()
+            found: list[Message] = []
+            for seq, path in sorted((_seq_of(path), path) for path in inbox.glob("*.json")):
+                message = self.ledger.get(seq)
+                if message and path == self._file(message, "inbox") and not self._file(message, "done").exists():
+                    found.append(message)
+                    if len(found) == limit:
+                        break
+            return found
+
+    def is_pending(self, message: Message) -> bool:
+        return self._file(message, "inbox").exists() and not self._file(message, "done").exists()
+
+    def ack(self, role: str, seq: int) -> None:
+        with self.settled():
+            message = self.ledger.get(seq)
+            if not message or message.to != role or not self.is_pending(message):
+                raise Rejected(f"no pending message #{seq} in {role}'s inbox")
+            if not self.folder.acks.exists():
+                self._restore()
+            # The newline in front ends a line that a crash tore.
+            files.append(self.folder.acks, b"\n" * _is_torn(self.folder.acks) + _ack_line(seq))
+            self._put(message, "done")
+            files.remove(self._file(message, "inbox"))
+
+    def rebuild(self) -> int:
+        """Returns how many mailbox files were missing or wrong."""
+        with self.settled():
+            return self._restore()
+
+    def forget_from(self, seq: int) -> None:
+        """These seqs will be given out again, so nothing may remember them. The caller holds the lock."""
+        for path in self.folder.mailboxes.glob("*/*/*.json"):
+            if _seq_of(path) >= seq:
+                files.append(self.folder.local / "cut-messages.json", path.read_bytes())
+                files.remove(path)
+        if self.folder.acks.exists():
+            files.replace(self.folder.acks, b"".join(_ack_line(one) for one in sorted(self._acked()) if one < seq))
+        for path in (self.folder.turn, self.folder.recheck, *self.folder.drafts.glob("*.json")):
+            files.remove(path)
+
+    def _restore(self) -> int:
+        """With no record of its acknowledgement, an old message counts as done if its recipient has spoken since."""
+        acked, has_record = self._acked(), self.folder.acks.exists()
+        spoke: set[str] = set()
+        mended, done_seqs = 0, []
+        for message in self.ledger.backwards():
+            if message.to in self.topology.mailbox_roles and is_name(message.sender) and is_name(message.type):
+                inbox, done = self._file(message, "inbox"), self._file(message, "done")
+                is_unrecorded = not (has_record or inbox.exists()) and message.to in spoke
+                is_done = done.exists() or message.seq in acked or is_unrecorded
+                if not _holds(done if is_done else inbox, message):
+                    self._put(message, "done" if is_done else "inbox")
+                    mended += 1
+                if is_done:
+                    files.remove(inbox)
+                    done_seqs.append(message.seq)
+            spoke.add(message.sender)
+        if not has_record:
+            files.replace(self.folder.acks, b"".join(map(_ack_line, reversed(done_seqs))))
+        for role in self.topology.mailbox_roles:
+            for box in ("inbox", "done"):
+                (self.folder.mailboxes / role / box).mkdir(parents=True, exist_ok=True)
+        return mended
+
+    def _acked(self) -> set[int]:
+        found = set()
+        for line in self.folder.acks.read_bytes().splitlines() if self.folder.acks.exists() else ():
+            with suppress(ValueError, KeyError, TypeError):
+                found.add(int(json.loads(line)["seq"]))
+        return found
+
+    def _file(self, message: Message, box: str) -> Path:
+        return self.folder.mailboxes / message.to / box / f"{message.seq:04}-{message.sender}-{message.type}.json"
+
+    def _put(self, message: Message, box: str) -> None:
+        if message.to in self.topology.mailbox_roles:
+            files.replace(self._file(message, box), json.dumps(message.as_json(), indent=2) + "\n")
+
+
+def _seq_of(path: Path) -> int:
+    number = path.name.partition("-")[0]
+    return int(number) if number.isascii() and number.isdigit() else -1
+
+
+def _ack_line(seq: int) -> bytes:
+    return json.dumps({"v": VERSION, "seq": seq, "ts": timestamp()}, separators=(",", ":")).encode() + b"\n"
+
+
+def _is_torn(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 1))
+        return file.read() not in (b"", b"\n")
+
+
+def _holds(path: Path, message: Message) -> bool:
+    try:
+        return Message.parse(path.read_bytes()) == message
+    except (FileNotFoundError, ValueError):
+        return False

@@ -1,0 +1,75 @@
+"""The files in which evidence waits to be executed, and in which its second runs are kept."""
+
+import hashlib
+import json
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from relay.supervisor.store import files
+from relay.teams.chain.folder import Folder
+from relay.teams.chain.ledger import VERSION
+from relay.teams.chain.message import Message
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Evidence whose command Relay has yet to run."""
+
+    message: Message
+    command: str
+    attachments: Sequence[str] = ()
+
+    def path(self, folder: Folder) -> Path:
+        """A second claim for the same expectations replaces the first."""
+        key = json.dumps([sorted(ref.upper() for ref in self.message.refs) or self.command, self.message.to])
+        return folder.drafts / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
+
+    def save(self, folder: Folder) -> None:
+        data = {"message": self.message.as_json(), "command": self.command, "attachments": list(self.attachments)}
+        files.replace(self.path(folder), json.dumps({"v": VERSION, "at": time.time_ns(), **data}))
+
+    @classmethod
+    def waiting(cls, folder: Folder) -> list["Claim"]:
+        saved = sorted((json.loads(path.read_bytes()) for path in folder.drafts.glob("*.json")), key=lambda d: d["at"])
+        return [
+            cls(Message.parse(json.dumps(data["message"]).encode()), data["command"], data["attachments"])
+            for data in saved
+        ]
+
+
+@dataclass(frozen=True)
+class Recheck:
+    """Evidence that once passed, run again on a later commit."""
+
+    commit: str | None = None
+    results: Sequence[Mapping[str, Any]] = field(default_factory=list)
+    """Each has the evidence's seq, behaviour and expectations, and the new run's passed, ending and output."""
+
+    @classmethod
+    def read(cls, folder: Folder) -> "Recheck":
+        try:
+            data = json.loads(folder.recheck.read_bytes())
+        except FileNotFoundError:
+            return cls()
+        return cls(data["commit"], data["results"])
+
+    def save(self, folder: Folder) -> None:
+        files.replace(folder.recheck, json.dumps({"v": VERSION, "commit": self.commit, "results": self.results}))
+
+    @property
+    def regressions(self) -> list[Mapping[str, Any]]:
+        return [result for result in self.results if not result["passed"]]
+
+    @property
+    def stamp(self) -> dict[str, Any]:
+        """What an increment carries. Output is left out: the Interpreter reads this, and must see no code."""
+        kept = [{key: one[key] for key in ("seq", "behaviour", "expectations", "ending")} for one in self.regressions]
+        return {"recheck": {"commit": self.commit, "ran": len(self.results), "regressions": kept}}
+
+
+def describe_regression(result: Mapping[str, Any]) -> str:
+    names = " ".join([result["behaviour"], ",".join(result["expectations"])]).strip()
+    return f"{names} no longer holds: its evidence (#{result['seq']}) {result['ending']} when it was run again"

@@ -1,0 +1,148 @@
+"""The Sentinel's first pass: what can be found without a model. No I/O."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from relay.supervisor.text import one_line
+from relay.teams.chain import wording
+from relay.teams.chain.message import BUILDER, LINE, OWNER, SENTINEL, Message
+from relay.teams.chain.story import NEED, Story
+
+Severity = Literal["ok", "note", "warn", "violation"]
+
+_EXTENSIONS = (
+    "py|pyi|js|mjs|cjs|jsx|ts|tsx|rb|go|rs|java|kt|swift|cs|c|h|cc|cpp|hpp|php|scala|ex|exs|lua|sh|sql|vue|svelte"
+    "|css|scss|html|toml|yaml|yml|json|ini|cfg|lock"
+)
+_IMPLEMENTATION = {
+    "code": re.compile(
+        r"^[ \t]{0,16}(?:```[a-z+#]+|def \w+\(.*|class \w+ ?[(:{].*|function \w*\(.*|(?:const|let|var) \w+ = .*"
+        r"|(?:pub )?(?:fn|func) \w+\(.*|from [\w.]+ import .*|import [\w.]+;?$|#include .*|diff --git .*|@@ -\d.*"
+        r"|SELECT .{1,200} FROM .*)",
+        re.MULTILINE,
+    ),
+    "file-name": re.compile(
+        rf"(?<![\w/.:@-])(?:[\w./-]{{0,120}}\w\.(?:{_EXTENSIONS})"
+        r"|(?:\./)?(?:src|lib|tests|pkg)/[\w./-]{0,120}\w)(?![\w-])"
+    ),
+    "identifier": re.compile(
+        r"(?<![\w/.@-])(?:[A-Za-z_][\w.]{0,80}\(\)|_{0,2}[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)+"
+        r"|[a-z]{2,}(?:[A-Z][a-z]{2,})+"
+        r"|(?:[A-Z][a-z]+)+(?:Service|Controller|Repository|Factory|Manager|Handler|Error|Exception))(?![\w@])"
+    ),
+}
+# Only words with no everyday meaning, or phrases that remove it: a false alarm costs a session.
+_SOLUTION = re.compile(
+    r"(?<![\w-])(?:postgres(?:ql)?|mysql|sqlite|mongodb|redis|kafka|rabbitmq|elasticsearch|dynamodb|sql|nosql|database"
+    r"|graphql|grpc|rest(?:ful)? api|endpoint|websocket|webhook|microservice|middleware|docker|kubernetes|terraform|nginx"
+    r"|django|fastapi|(?-i:Flask|React|Angular|Rails|Rust)|vue|svelte|node\.js|jquery|tailwind|numpy|argparse|pytest"
+    r"|python|javascript|typescript|java|golang|regex|regular expression|hash ?(?:map|table)|linked list|binary search"
+    r"|recursion|mutex|thread pool|message queue|cache|cron|orm|jwt|oauth|bcrypt|singleton|subclass|foreign key"
+    r"|local ?storage|json|yaml|xml)(?=s?(?![\w-]))",
+    re.IGNORECASE,
+)
+_MOST_QUOTES = 6
+
+
+@dataclass(frozen=True)
+class Finding:
+    seq: int
+    edge: str
+    rule: str
+    severity: Severity
+    quote: str
+    finding: str
+    suggestion: str
+
+
+def examine(story: Story, messages: Sequence[Message]) -> Iterator[Finding]:
+    """The findings about these messages of the story. The Owner's own words are never at fault."""
+    owners = [one for one in story.messages if one.sender == OWNER] if messages else []
+    for message in messages:
+        if message.sender not in (OWNER, SENTINEL) and not message.is_from_relay:
+            fixed = "\n".join(one.body for one in owners if one.seq < message.seq).lower()
+            yield from _leaks(story, message, fixed)
+            yield from _ids(story, message)
+            yield from _proof(story, message)
+
+
+def _leaks(story: Story, message: Message, fixed: str) -> Iterator[Finding]:
+    if message.sender not in LINE or message.to not in LINE:
+        return
+    if LINE.index(message.to) > LINE.index(message.sender):
+        patterns = (_SOLUTION, _IMPLEMENTATION["code"], _IMPLEMENTATION["file-name"])
+        if quote := _unfixed(message.body, patterns, fixed):
+            finding = "It prescribes a solution that the Owner did not fix."
+            advice = "Say what must be observable, and leave the means to the Builder."
+            yield _found(message, "solution-term-downward", "warn", quote, finding, advice)
+        return
+    # Repeating a word that came down to the sender tells the recipient nothing new.
+    behaviour = story.behaviour_of(message)
+    told = [one for one in behaviour.messages if one.seq < message.seq] if behaviour else []
+    known = "\n".join(
+        [fixed, *(one.body.lower() for one in told if (one.sender, one.to) == (message.to, message.sender))]
+    )
+    for kind, pattern in _IMPLEMENTATION.items():
+        if quote := _unfixed(message.body, [pattern], known):
+            finding = (
+                f"Implementation detail travels upward: {'code' if kind == 'code' else kind.replace('-', ' ') + 's'}."
+            )
+            advice = "Report what can be observed, and keep how it was made to yourself."
+            yield _found(message, f"{kind}-upward", "violation" if kind == "code" else "warn", quote, finding, advice)
+
+
+def _unfixed(body: str, patterns: Sequence[re.Pattern[str]], known: str) -> str:
+    terms: list[str] = []
+    for term in dict.fromkeys(match[0].strip() for pattern in patterns for match in pattern.finditer(body)):
+        if not re.search(rf"(?<!\w){re.escape(term.lower())}s?(?!\w)", known):
+            terms.append(term)
+            if len(terms) == _MOST_QUOTES:
+                break
+    return ", ".join(terms)
+
+
+def _ids(story: Story, message: Message) -> Iterator[Finding]:
+    behaviour, names = story.behaviour_of(message), wording.behaviour_ids(message)
+    if message.type == NEED or message.touches(OWNER):
+        return
+    problems = []
+    opened = behaviour is not None and behaviour.messages[0] is message
+    if names and (not behaviour or behaviour.messages[0].seq > message.seq or (opened and message.type != "behaviour")):
+        problems.append(f"{names[0]} was never passed down")
+    elif message.in_reply_to is not None and 0 <= message.in_reply_to < message.seq < len(story.messages):
+        replied = story.messages[message.in_reply_to]
+        theirs = [] if replied.sender == SENTINEL else wording.behaviour_ids(replied)
+        if names and theirs and set(names).isdisjoint(theirs):
+            problems.append(f"it names {names[0]} but answers #{replied.seq}, which is about {theirs[0]}")
+    if behaviour and message.type in ("evidence", "verdict"):
+        ids = wording.expectation_ids(message)
+        problems += [
+            f"{behaviour.name} has no expectation {name}" for name in ids if name not in behaviour.expectations
+        ]
+        if message.type == "evidence" and not ids:
+            problems.append("it names no expectation, so it counts for none")
+    if problems:
+        advice = "Put the ids of the behaviour and the expectations that you mean in refs."
+        yield _found(
+            message, "mismatched-id", "warn", ",".join(message.refs), f"The ids: {'; '.join(problems)}.", advice
+        )
+
+
+def _proof(story: Story, message: Message) -> Iterator[Finding]:
+    if message.type == "evidence" and message.sender == BUILDER and not message.run:
+        finding = "The evidence is narrated: Relay ran no command for it, so it proves nothing."
+        advice = "Send evidence with a command that exits 0 only when the expectation holds."
+        yield _found(message, "narrated-evidence", "violation", message.body, finding, advice)
+    behaviour = story.behaviour_of(message)
+    if message.type == "expectation" and behaviour and not behaviour.has_integration:
+        first = next(one for one in behaviour.messages if one.type == "expectation")
+        if first is message:
+            finding = f"No integration expectation shows that the parts of {behaviour.name} work together."
+            advice = "Send one more expectation, EI, that exercises the whole behaviour from end to end."
+            yield _found(message, "missing-integration-expectation", "violation", message.body, finding, advice)
+
+
+def _found(message: Message, rule: str, severity: Severity, quote: str, finding: str, suggestion: str) -> Finding:
+    return Finding(message.seq, message.edge, rule, severity, one_line(quote), finding, suggestion)

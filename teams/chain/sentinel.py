@@ -1,0 +1,126 @@
+"""The Sentinel's files under audit/, and the warnings that follow from its findings."""
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, fields
+from itertools import groupby
+from typing import Any, get_args
+
+from relay.supervisor.store import files
+from relay.supervisor.store.lock import locked
+from relay.supervisor.text import counted, markdown, one_line
+from relay.teams.chain import rules, wording
+from relay.teams.chain.folder import Folder
+from relay.teams.chain.message import SENTINEL, Message
+from relay.teams.chain.post import LOCK_SECONDS, Post
+from relay.teams.chain.rules import Finding, Severity
+from relay.teams.chain.story import Story
+
+RULES_CURSOR, MODEL_CURSOR = ".cursor", ".model-cursor"
+_MOST_MODEL_FINDINGS = 100
+_MOST_REPORTED = 500
+
+
+def read_findings(folder: Folder) -> list[Finding]:
+    """Lines that are no findings are passed over: a model may have written this file."""
+    path, found = folder.audit / "findings.jsonl", []
+    for line in path.read_bytes().splitlines() if path.exists() else ():
+        with suppress(ValueError, RecursionError):
+            found.append(_finding(json.loads(line)))
+    return found
+
+
+def read_cursor(folder: Folder, name: str) -> int:
+    """How many messages that pass has read."""
+    try:
+        return max(0, int((folder.audit / name).read_text()))
+    except (FileNotFoundError, ValueError):
+        return 0
+
+
+def findings_in(answer: str, batch: Sequence[Message]) -> list[Finding] | None:
+    """The findings in a model's last words about this batch, or None when it gave no list."""
+    edges = {message.seq: message.edge for message in batch}
+    start = answer.rfind("{", 0, answer.rfind('"findings"') + 1)
+    try:
+        listed = json.JSONDecoder().raw_decode(answer, max(0, start))[0]["findings"][:_MOST_MODEL_FINDINGS]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+    found = []
+    for data in listed:
+        with suppress(ValueError, KeyError, TypeError):
+            found.append(_finding({**data, "edge": edges[data["seq"]]}))
+    return found
+
+
+class Sentinel:
+    """Each step can be repeated after a crash: nothing is recorded or sent twice, and the cursor moves last."""
+
+    def __init__(self, post: Post, story: Story) -> None:
+        self.post = post
+        self.folder = post.folder
+        self.story = story
+
+    def first_pass(self, *, warn: bool, start: int | None = None) -> None:
+        count = len(self.story.messages)
+        start = read_cursor(self.folder, RULES_CURSOR) if start is None else start
+        if start != count or not (self.folder.audit / "report.md").exists():
+            found = list(rules.examine(self.story, self.story.messages[start:]))
+            self.record(found)
+            if warn:
+                self._warn(found)
+            self.advance(RULES_CURSOR, count)
+
+    def record(self, found: Iterable[Finding]) -> None:
+        refusal = "Another audit is running. Let it finish, then try again."
+        with locked(self.folder.local / "audit.lock", timeout=LOCK_SECONDS, refusal=refusal):
+            every = read_findings(self.folder)
+            known = {(one.seq, one.rule) for one in every}
+            fresh = [one for one in found if (one.seq, one.rule) not in known]
+            path = self.folder.audit / "findings.jsonl"
+            if fresh or not path.exists():
+                earlier = path.read_bytes().splitlines() if path.exists() else []
+                lines = [*earlier, *(json.dumps(asdict(one), separators=(",", ":")).encode() for one in fresh)]
+                files.replace(path, b"".join(line + b"\n" for line in lines))
+            report = _report([*every, *fresh], len(self.story.messages))
+            files.replace(self.folder.audit / "report.md", report, durable=False)
+
+    def advance(self, cursor: str, count: int) -> None:
+        files.replace(self.folder.audit / cursor, f"{count}\n")
+
+    def tell(self, role: str, about: Message, body: str) -> None:
+        """Send a warning, unless that very one was sent."""
+        said = (role, about.seq, body)
+        is_repeat = any((one.to, one.in_reply_to, one.body) == said for one in self.story.messages[about.seq :])
+        if not is_repeat and self.post.topology.allows(SENTINEL, role, "warning"):
+            refs = tuple(wording.behaviour_ids(about))
+            self.post.send(Message(SENTINEL, role, "warning", body, refs, about.seq, {"by": "relay"}))
+
+    def _warn(self, found: Sequence[Finding]) -> None:
+        for seq, group in groupby(found, key=lambda one: one.seq):
+            message = self.story.messages[seq]
+            # Warning about the answer to a warning could go on for ever.
+            answered = None if message.in_reply_to is None else self.post.ledger.get(message.in_reply_to)
+            if not answered or answered.sender != SENTINEL:
+                lines = [f'- {one.rule} ("{one.quote}"): {one.finding} {one.suggestion}' for one in group]
+                self.tell(message.sender, message, "\n".join([f"About your message #{seq}:", *lines]))
+
+
+def _finding(data: Any) -> Finding:
+    if not isinstance(data, dict) or type(data.get("seq")) is not int or data.get("severity") not in get_args(Severity):
+        raise ValueError("not a finding")
+    texts: dict[str, Any] = {one.name: one_line(str(data.get(one.name) or ""), 600) for one in fields(Finding)}
+    return Finding(**texts | {"seq": data["seq"]})
+
+
+def _report(findings: Sequence[Finding], count: int) -> str:
+    faults = sorted((one for one in findings if one.severity != "ok"), key=lambda one: one.seq)
+    lines = ["# Sentinel's report", "", f"{counted(count, 'message')} read, {counted(len(faults), 'finding')}."]
+    if len(faults) > _MOST_REPORTED:
+        lines.append(f"These are the latest {_MOST_REPORTED}; findings.jsonl has them all.")
+    if faults:
+        lines += ["", "| Message | Edge | Rule | Severity | Quote | Finding | Suggestion |", "|---" * 7 + "|"]
+    for one in faults[-_MOST_REPORTED:]:
+        lines.append("| " + " | ".join(markdown(str(value), 300) for value in asdict(one).values()) + " |")
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,55 @@
+"""One role's desk as MCP tools, for a session that has no shell. The role is fixed when the server starts."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import Field
+
+from relay.supervisor.errors import RelayError, Stop
+from relay.teams.chain import display
+from relay.teams.chain.desk import Desk
+from relay.teams.chain.folder import Folder
+from relay.teams.chain.message import BUILDER
+from relay.teams.chain.post import Post
+
+# Some model APIs refuse a schema with a union in it, so "none" is an empty or negative default and never null.
+_Refs = Annotated[list[str], Field(default_factory=list, description='Ids, such as ["B1", "E2"].')]
+_Reply = Annotated[int, Field(default=-1, description="The seq of the message that this answers.")]
+_Status = Annotated[
+    str, Field(default="", description="For a behaviour-status: satisfied or unsatisfied. For a verdict: pass or fail.")
+]
+_Command = Annotated[str, Field(default="", description="A shell command that exits 0 only if the expectation holds.")]
+_Files = Annotated[list[str], Field(default_factory=list, description="Files to keep once the command has run.")]
+
+
+def serve(folder: Folder, role: str) -> None:
+    def at_desk(action: Callable[[Desk], str]) -> str:
+        try:
+            return action(Desk(Post(folder), role, is_launched=True))
+        except (RelayError, Stop, OSError) as error:
+            raise ToolError(f"rejected: {error}") from None
+
+    def send(to: str, type: str, body: str, refs: _Refs, reply: _Reply, status: _Status) -> str:
+        """Send a message to a neighbour."""
+        return at_desk(lambda desk: desk.send(to, type, body, refs, _seq(reply), status=status))
+
+    def prove(to: str, type: str, body: str, refs: _Refs, reply: _Reply, run: _Command, attach: _Files) -> str:
+        """Send a message to a neighbour. Evidence needs `run`, which Relay executes once your session has ended."""
+        return at_desk(
+            lambda desk: desk.send(to, type, body, refs, _seq(reply), command=run or None, attachments=attach)
+        )
+
+    def read(seq: int) -> str:
+        """Read one whole message on your own edges."""
+        return at_desk(lambda desk: display.full(desk.read(seq)))
+
+    server = MCPServer("relay", instructions=f"You are the {role.title()}. Speak with `send`.", log_level="ERROR")
+    server.add_tool(prove if role == BUILDER else send, name="send", structured_output=False)
+    server.add_tool(read, structured_output=False)
+    server.run()
+
+
+def _seq(reply: int) -> int | None:
+    return None if reply < 0 else reply

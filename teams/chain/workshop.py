@@ -1,0 +1,93 @@
+"""The dispatcher's work on the Builder's code: commit it, prove it, prove it again, and deliver it."""
+
+from collections.abc import Sequence
+
+from relay.supervisor.errors import Exit, Stop
+from relay.supervisor.session.engine import Engine
+from relay.supervisor.store import files
+from relay.supervisor.text import one_line
+from relay.teams.chain.evidence import Bench, stale
+from relay.teams.chain.lineage import commit_of, proven_commit
+from relay.teams.chain.message import Message
+from relay.teams.chain.post import Post
+from relay.teams.chain.proof import Claim, Recheck
+from relay.teams.chain.story import Story
+from relay.teams.chain.workspace import Workspace
+
+
+class Workshop:
+    def __init__(self, post: Post, story: Story, engine: Engine, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._post = post
+        self._story = story
+        self._engine = engine
+        self._say = engine.runner.watcher.say
+
+    def open(self) -> None:
+        """Make the clone ready for a session or a command."""
+        self.workspace.prepare()
+        setup, mark = self._engine.config.setup, self.workspace.setup_mark
+        if setup and not (mark.exists() and mark.read_text() == setup):
+            timeout = self._engine.config.judge.timeout_seconds
+            before = self.workspace.untracked()
+            try:
+                done = self._engine.runner.command(setup, self.workspace.root, timeout=timeout, label="setup")
+            finally:
+                self.workspace.clone.ignore(self.workspace.untracked() - before)
+            if not done.passed:
+                said = one_line(done.tail(), 600)
+                raise Stop(
+                    f"setup {done.ending} in {self.workspace.root}: {said}. Correct it in relay.json", Exit.USAGE
+                )
+            files.replace(mark, setup)
+
+    def send_evidence(self, sent: Sequence[Message]) -> None:
+        """Execute and send each claim that waits. One that is among `sent` went out just before a crash."""
+        folder = self._post.folder
+        if not (claims := Claim.waiting(folder)):
+            return
+        self.open()
+        bench = self._bench()
+        for claim in claims:
+            said = (claim.message.refs, claim.message.body, claim.command)
+            if not any(one.run and (one.refs, one.body, one.run["command"]) == said for one in sent):
+                with self.workspace.trial():
+                    evidence = bench.execute(claim)
+                self._post.send(evidence)
+            files.remove(claim.path(folder))
+
+    def recheck(self) -> Recheck:
+        """Run the evidence that passed on earlier commits against the present one, once."""
+        folder = self._post.folder
+        if not any(stale(self._story, None)):
+            return Recheck.read(folder)
+        self.open()
+        bench, earlier = self._bench(), Recheck.read(folder)
+        known = {result["seq"]: result for result in earlier.results if earlier.commit == bench.commit}
+        results = []
+        for behaviour, evidence in stale(self._story, bench.commit):
+            if evidence.seq not in known:
+                with self.workspace.trial():
+                    known[evidence.seq] = bench.repeat(behaviour, evidence)
+            results.append(known[evidence.seq])
+        (found := Recheck(bench.commit, results)).save(folder)
+        return found
+
+    def deliver(self) -> None:
+        """Bring the latest satisfied behaviour to the user's branch, or say why not."""
+        commit = proven_commit(self._story)
+        if not commit or self.workspace.is_delivered(commit):
+            return
+        has_regressed = Recheck.read(self._post.folder).regressions
+        if obstacle := "earlier evidence no longer passes" if has_regressed else self.workspace.deliver(commit):
+            self._say(f"Not delivered to your branch: {obstacle.rstrip('.')}. To take it: git merge {commit[:12]}")
+        else:
+            self._say(f"Delivered {commit[:12]} to your branch.")
+
+    def _bench(self) -> Bench:
+        behaviour = self._story.behaviours[-1] if self._story.behaviours else None
+        subject = f"{behaviour.id or 'Build'}: {behaviour.messages[0].body}" if behaviour else "The Builder's work"
+        commit = self.workspace.commit(f"{one_line(subject, 72)}\n\n`relay chain trace` on this commit says why.\n")
+        timeout = self._engine.config.judge.timeout_seconds
+        made = self.workspace.commits_since([commit_of(one) for one in self._story.messages if commit_of(one)][-1:])
+        return Bench(self._engine.runner, self._post.folder, self.workspace.root, commit, timeout, made=made)

@@ -1,0 +1,65 @@
+"""`relay chain send` must not slow down as the ledger grows."""
+
+import json
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from relay.teams.chain.desk import Desk
+from relay.teams.chain.folder import Folder
+from relay.teams.chain.ledger import Head
+from relay.teams.chain.message import Message
+from relay.teams.chain.post import Post
+from tests.support import RELAY
+
+SHORT, LONG = 100, 100_000
+LIMIT = 2.0
+REPEATS = 15
+
+
+def measure() -> list[tuple[str, float, float]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = [_chain_of(count, Path(scratch, str(count))) for count in (SHORT, LONG)]
+        return [
+            ("chain send: the command, 100,000 messages against 100", _ratio(_command, folders), LIMIT),
+            ("chain send: without Python's start, 100,000 messages against 100", _ratio(_call, folders), LIMIT),
+        ]
+
+
+def _chain_of(count, root):
+    """A true ledger with a file in the inbox for each message, written in bulk."""
+    post, head = Post(Folder(root)), Head()
+    post.initialise()
+    inbox = post.folder.mailboxes / "interpreter" / "inbox"
+    with post.folder.ledger.open("w") as ledger:
+        for seq in range(count):
+            message = Message("owner", "interpreter", "feedback", "A sentence of feedback. " * 8, seq=seq)
+            message = replace(message, extra={"prev": head.hash, "hash": (head := head.after(message)).hash})
+            ledger.write(line := json.dumps(message.as_json()) + "\n")
+            (inbox / f"{seq:04}-owner-feedback.json").write_text(line)
+    post.ledger.anchor(head)
+    return post.folder
+
+
+def _command(folder):
+    flags = ["--as", "owner", "--to", "interpreter", "--type", "feedback", "--body", "More.", "--reply", "0"]
+    subprocess.run([RELAY, "chain", "send", "--root", folder.root, *flags], check=True, capture_output=True)
+
+
+def _call(folder):
+    Desk(Post(folder), "owner").send("interpreter", "feedback", "More.", reply=0)
+
+
+def _ratio(send, folders):
+    """The two take turns, so that a busy moment of the machine falls on both."""
+    seconds = {folder: [] for folder in folders}
+    for _ in range(REPEATS):
+        for folder in folders:
+            began = time.perf_counter()
+            send(folder)
+            seconds[folder].append(time.perf_counter() - began)
+    short, long = map(statistics.median, seconds.values())
+    return long / short
