@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.scripted import Scripted
 from tests.support import Project, clean_environment
 
 settings.register_profile(
@@ -26,5 +27,13 @@ def _isolated(tmp_path_factory, monkeypatch):
 def project(tmp_path):
     """A git repository with one commit, and nothing of Relay's yet."""
     made = Project(tmp_path / "project")
+    yield made
+    made.end_started()
+
+
+@pytest.fixture
+def scripted(tmp_path):
+    """A project with a scripted agent."""
+    made = Scripted(tmp_path)
     yield made
     made.end_started()

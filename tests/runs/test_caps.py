@@ -1,0 +1,84 @@
+"""The brake, and what a session is charged."""
+
+import pytest
+
+from tests.support import is_running
+
+BETTER = "score $((100 - 5 * N))"
+
+
+@pytest.mark.parametrize(
+    ("caps", "rounds", "words"),
+    [
+        ({"tokens": 2000}, 2, "token cap is reached"),
+        ({"tokens": "2.9k"}, 2, "next step needs about 1k"),
+        ({"usd": 0.25}, 2, "dollar cap leaves $0.05"),
+    ],
+)
+def test_a_cap_stops_the_run_before_a_session_it_could_not_cover(scripted, caps, rounds, words):
+    step = "echo $((100 - 5 * N)) > score.txt; submit; usage 1000 0.1; result done"
+    shown = scripted.plan(rest=step, caps={"rounds": 9, **caps}).run().stdout
+
+    assert words in shown and scripted.promoted == [True] * rounds
+    assert [line["verdict"] for line in scripted.sessions] == ["continue", "stop"]
+
+
+def test_caps_count_across_restarts_and_flags_override_them(scripted):
+    scripted.plan(rest=BETTER, caps={"rounds": 9, "tokens": 1500}).run()
+    scripted.run()
+    assert len(scripted.sessions) == 1
+
+    scripted.run("--max-tokens", "3.5k")
+    assert (len(scripted.sessions), scripted.status()["caps"]["tokens"]) == (3, 3500)
+
+
+@pytest.mark.parametrize("caps", [{"tokens": 2500}, {"usd": 0.25}])
+def test_a_live_session_is_ended_when_its_spend_reaches_the_cap(scripted, caps):
+    scripted.plan("mark hanging; usage 1000 0.1; usage 1000 0.1; usage 1000 0.1; hang", caps=caps).run()
+
+    (line,) = scripted.sessions
+    assert (line["killed"], line["tokens"]["total"], line["spend_basis"]) == ("cap", 3000, "streamed")
+    assert not is_running(scripted.marked())
+
+
+def test_the_hours_cap_ends_a_live_session_and_counts_across_restarts(scripted):
+    scripted.plan("hang", caps={"hours": 8 / 3600})
+    assert "hours cap" in scripted.run().stdout
+    assert "hours cap" in scripted.run().stdout
+    assert [line["killed"] for line in scripted.sessions] == ["cap"]
+
+
+def test_a_plateau_ends_the_run(scripted):
+    shown = scripted.plan("score 200", "score 90", rest="score 200", caps={"rounds": 9, "rounds_without_promotion": 2})
+    assert "plateau" in shown.run().stdout and scripted.promoted == [False, True, False, False]
+
+
+def test_a_dollar_cap_never_silently_means_no_cap(scripted):
+    step = "usage 1000; echo $((100 - 5 * N)) > score.txt; submit"
+    shown = scripted.plan(rest=step, caps={"rounds": 9, "usd": 5}).run(code=2).stdout
+    assert "reported no dollars" in shown and scripted.promoted == [True]
+
+
+def test_prices_turn_tokens_into_computed_dollars(scripted):
+    step = "usage 1000000; echo $((100 - 5 * N)) > score.txt; submit"
+    scripted.plan(rest=step, caps={"rounds": 9, "usd": 5}, harness={"prices": {"input": 2, "output": 8}})
+
+    assert "$4.00 (computed)" in scripted.run().stdout
+    assert [(line["cost_usd"], line["cost_basis"]) for line in scripted.sessions] == [(2, "computed")] * 2
+
+
+def test_a_session_that_reveals_no_spend_is_charged_an_estimate(scripted):
+    scripted.plan("score 90", "echo 80 > score.txt; submit").run()
+
+    silent = scripted.sessions[1]
+    assert silent["spend_basis"] == "estimated" and silent["tokens"]["total"] > 0 and silent["cost_usd"] is None
+    assert scripted.status()["spend"]["usd"] > 0.1
+
+
+def test_an_edited_cap_may_go_down_at_once_and_up_only_at_the_next_start(scripted):
+    edit = 'sed -i.old \'s/"rounds": [0-9]*/"rounds": {}/\' $RELAY_ROOT/relay.json; rm $RELAY_ROOT/relay.json.old; '
+    scripted.plan(edit.format(9) + BETTER, BETTER, edit.format(3) + BETTER, rest=BETTER, caps={"rounds": 2}).run()
+    assert len(scripted.sessions) == 2 and "caps were edited" in scripted.warnings()
+
+    scripted.run()
+    assert len(scripted.sessions) == 3

@@ -1,0 +1,69 @@
+"""Fail write 1, then write 2, and so on until a run meets no fault. Only the old state or the new one may remain."""
+
+import subprocess
+import sys
+from itertools import count
+
+import pytest
+
+from tests import failing
+from tests.scripted import Scripted
+from tests.support import is_running
+
+SHARDS = 3
+# It finishes what it began even when its supervisor dies, so that its own count is exact.
+COUNTING = "trap '' INT TERM; score $((100 - 5 * RELAY_ROUND)) && echo $RELAY_ROUND >> $DIR/submitted"
+
+
+def assert_whole(scripted, rounds):
+    numbers = list(range(1, rounds + 1))
+    assert [line["round"] for line in scripted.ledger("round")] == numbers
+    assert [(line["round"], line["promoted"]) for line in scripted.ledger("verdict")] == [(n, True) for n in numbers]
+    assert scripted.champion["commit"] == scripted.git("rev-parse", "HEAD") == scripted.ledger("round")[-1]["commit"]
+    assert not (scripted.root / "gauntlet/promotion.json").exists()
+
+
+@pytest.mark.timeout(1200)
+@pytest.mark.parametrize("shard", range(SHARDS))
+@pytest.mark.parametrize("mode", failing.MODES)
+def test_the_supervisor_at_every_write(tmp_path, mode, shard):
+    for number in count(1 + shard, SHARDS):
+        scripted, fired = Scripted(tmp_path / str(number)), tmp_path / f"fired-{number}"
+        scripted.plan(rest=COUNTING, session={"grace_seconds": 60})
+        argv = [sys.executable, "-P", failing.__file__, mode, str(number), str(fired), "run"]
+        first = subprocess.run(argv, cwd=scripted.root, capture_output=True, text=True)
+        if not fired.exists():
+            break
+        print(number, fired.read_text(), first.stderr)
+        assert first.returncode in ((-9,) if mode == "kill" else (0, 1, 3)) and "bug in Relay" not in first.stderr
+
+        scripted.run()
+        assert_whole(scripted, 1)
+        assert (scripted.agent / "submitted").read_text() == "1\n"
+        assert sum(line["tokens"]["total"] for line in scripted.sessions if line["spend_basis"] != "estimated") == 1000
+        assert not any(is_running(line["pid"]) for line in scripted.sessions if line["pid"])
+    assert number > 30
+
+
+@pytest.mark.timeout(1200)
+@pytest.mark.parametrize("mode", failing.MODES)
+def test_submitting_again_completes_a_submit_that_failed_at_any_write(scripted, mode):
+    broken = f"{sys.executable} -P {failing.__file__} '{mode}' $N $DIR/fired-$N round submit"
+    step = (
+        f'echo $((100 - 5 * N)) > score.txt; {broken} --summary "attempt $N" --handover "notes of attempt $N"; submit'
+    )
+    scripted.plan(rest=step, caps={"rounds": 10}).run()
+
+    assert (scripted.agent / "fired-7").exists() and not (scripted.agent / "fired-10").exists()
+    assert_whole(scripted, 10)
+    assert not [warning for line in scripted.sessions for warning in line["warnings"]]
+
+
+def test_a_submit_that_died_and_was_not_repeated_loses_no_work(scripted):
+    broken = f"{sys.executable} -P {failing.__file__} kill $N $DIR/fired-$N round submit --summary x"
+    scripted.plan(rest=f"echo $((100 - 5 * N)) > score.txt; {broken}", caps={"rounds": 3})
+    while scripted.run(code=None).returncode == 5:
+        pass
+
+    assert_whole(scripted, 3)
+    assert all(line["worked"] or line["unsubmitted"] for line in scripted.sessions)
