@@ -59,5 +59,8 @@ def _still_running(session: Session, payload: dict[str, object]) -> list[str]:
     if work := processes.lasting_work(session)[:20]:
         names = ", ".join(f"{process.name} (PID {process.pid})" for process in work)
         pids = " ".join(str(process.pid) for process in work)
-        problems.append(f"Children of this session are still running: {names}. Wait for them, or run `kill {pids}`.")
+        problems.append(
+            f"Children of this session are still running: {names}. Wait for them, or run `kill {pids}`. "
+            "If a sandbox hides them from `kill`, send Ctrl+C to the tool call that started them."
+        )
     return problems
