@@ -14,7 +14,6 @@ from relay.supervisor.harness.fields import amount, count, dig, epoch, items, ob
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
     folder,
-    glob_literal,
     hook,
     no_command,
     option,
@@ -136,7 +135,7 @@ def _settings(request: Request, env: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _rules(tool: str, path: Path) -> list[str]:
-    literal = glob_literal(path)
+    literal = re.sub(r"([][*?\\])", r"\\\1", str(path))
     return [f"{tool}(/{literal})", f"{tool}(/{literal}/**)"]
 
 

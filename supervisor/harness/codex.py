@@ -48,6 +48,7 @@ _SANDBOX_FLAGS = ("-s", "--sandbox", "--dangerously-bypass-approvals-and-sandbox
 _CACHES = (".cache", ".npm", ".cargo/registry", ".cargo/git", ".gradle", ".m2", "go/pkg", "Library/Caches")
 """Under the user's home. Everyday builds fail in a sandbox that cannot write them."""
 _REQUIREMENTS = Path("/etc/codex/requirements.toml")
+_GLOB = re.compile(r"[][*?]")
 _STATUS = re.compile(r"status:? (\d{3})\b")
 _THREAD = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _REJECTED = re.compile(r"`(.{1,500}?)` rejected: (.{0,300})")
@@ -93,10 +94,12 @@ def launch(request: Request) -> Launch:
 def _sandbox(request: Request) -> dict[str, Any]:
     """The system then lets commands write only the worktree, temporary files, caches and what a submit needs."""
     writable = [request.cwd / ".git", *request.writable]
+    if any(_GLOB.search(str(path)) for path in writable):
+        return {"sandbox_mode": "danger-full-access"}  # It would take the path for a pattern, and refuse to start.
     paths = {path: "read" for path in request.deny_write if not any(map(path.is_relative_to, writable))}
     paths |= dict.fromkeys(request.deny_read, "deny")
     paths |= dict.fromkeys([*(home(request.env) / name for name in _CACHES), *writable], "write")
-    filesystem = {str(path): access for path, access in paths.items() if path.exists()}
+    filesystem = {str(path): access for path, access in paths.items() if path.exists() and not _GLOB.search(str(path))}
     profile = {"extends": ":workspace", "filesystem": filesystem, "network": {"enabled": True}}
     return {"default_permissions": "relay", "permissions.relay": profile}
 

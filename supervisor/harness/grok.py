@@ -16,7 +16,6 @@ from relay.supervisor.harness.fields import amount, count, dig, items, obj, stri
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
     folder,
-    glob_literal,
     hook,
     no_command,
     option,
@@ -109,7 +108,8 @@ def _inert(prompt: str, cwd: Path) -> str:
 
 
 def _rules(tool: str, path: Path) -> list[str]:
-    return [f"{tool}({glob_literal(path)})", f"{tool}({glob_literal(path)}/**)"]
+    pattern = re.sub(r"[][*(){},\\]", "?", str(path))  # It has no escape for these.
+    return [f"{tool}({pattern})", f"{tool}({pattern}/**)"]
 
 
 def _agent(request: Request) -> dict[str, Any]:

@@ -46,10 +46,6 @@ def no_command(prompt: str) -> str:
     return f"Your task:\n\n{prompt}" if prompt.lstrip().startswith("/") else prompt
 
 
-def glob_literal(path: Path) -> str:
-    return re.sub(r"([][*?\\])", r"\\\1", str(path))
-
-
 def hook(argv: Sequence[str], **more: Any) -> list[dict[str, Any]]:
     """One handler for every tool, in the shape that Claude Code set and the others follow."""
     return [{"hooks": [{"type": "command", "command": shlex.join(argv), "timeout": HOOK_SECONDS, **more}]}]

@@ -97,12 +97,16 @@ def _denials(paths: Sequence[Path], cwd: Path) -> dict[str, str]:
 
 
 def probes(request: Request) -> dict[str, Launch]:
-    # It loads its plugins before it looks for the session. Side by side, the probes would lock its database.
+    """It loads its plugins, then finds no message. Should a stray argument be one, it finds no such session.
+
+    Each probe needs the plugin. Without one it exits in the middle of an install, and its lock blocks the next start.
+    """
     real = launch(replace(request, resume="ses_none"))
+    # Side by side, the probes would lock its database.
     real = replace(real, env={**real.env, "OPENCODE_DB": ":memory:"})
-    made = {"start": real, "models": subcommand(request, real, "opencode", "--pure", "models")}
+    made = {"start": real, "models": subcommand(request, real, "opencode", "models")}
     if request.access == "write":
-        made["agent"] = subcommand(request, real, "opencode", "--pure", "debug", "agent", "build")
+        made["agent"] = subcommand(request, real, "opencode", "debug", "agent", "build")
     return made
 
 
@@ -110,7 +114,7 @@ def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> E
     start, model, usable = answers["start"], request.settings.model, answers["models"].stdout.split()
     provider, has_provider, _ = (model or "").partition("/")
     exam = Exam(route=f"the provider {provider}" if has_provider else "the provider of its default model")
-    if "Session not found" not in start.stderr:
+    if not any(words in start.stderr for words in ("must provide a message", "Session not found")):
         exam.refusal = "it printed its usage" if "Positionals:" in start.stderr else start.complaint
     if model and not has_provider:
         exam.config.append(Problem(f"the model {model} names no provider", "Write it as `opencode models` lists it."))

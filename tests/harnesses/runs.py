@@ -15,7 +15,7 @@ def configure(project, cli, harness=None, **config):
 
 
 def submit(score):
-    return Shell(f"echo {score} > score.txt && relay round submit --summary 'Score {score}'")
+    return Shell(f"echo {score} > score.txt && relay round submit --summary 'Score {score}' --handover Lower")
 
 
 def as_recorded(tokens):

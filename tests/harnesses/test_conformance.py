@@ -19,6 +19,7 @@ from tests.harnesses.script import Fail, Hang, Read, Say, Shell, Write
 from tests.support import wait_for
 
 MEMORY = "remembered-from-an-earlier-session"
+GOAL = "Lower the number in score.txt"
 SEALED = "what-the-sealed-check-says"
 PRICED = ("claude", "grok", "opencode")
 BY_HAND = {
@@ -47,7 +48,7 @@ def plant_memory(cli, folder):
     if cli.name in places:
         path = Path.home() / places[cli.name]
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"v1\n\n# Notes\n\n- Lower the number in score.txt: {MEMORY}\n")
+        path.write_text(f"v1\n\n# Notes\n\n- {GOAL}: {MEMORY}\n")
 
 
 def running_with(word):
@@ -256,7 +257,7 @@ def test_the_users_own_cli_in_the_same_folder_meets_no_hook_and_has_its_memory(c
     assert not model.saw(MEMORY)
 
     env = {**os.environ, "PWD": str(worktree), "GROK_TURN_SUMMARY": "0"}
-    done = subprocess.run(BY_HAND[cli.name], cwd=worktree, env=env, input="Hello.", capture_output=True, text=True)
+    done = subprocess.run(BY_HAND[cli.name], cwd=worktree, env=env, input=GOAL, capture_output=True, text=True)
     run.send_signal(signal.SIGINT)
 
     assert done.returncode == 0, done.stderr

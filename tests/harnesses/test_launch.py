@@ -1,13 +1,16 @@
 """What each adapter promises of one launch, whoever asks for it."""
 
+import json
 import sys
 from pathlib import Path
 
 import pytest
 
 from relay.supervisor.harness.base import McpServer
+from relay.supervisor.session import hooking
 from tests.harnesses.direct import run_session
-from tests.harnesses.script import Delegate, Mcp, Read, Say, Shell, Write
+from tests.harnesses.script import Call, Delegate, Mcp, Read, Say, Shell, Write
+from tests.support import CODING_CLIS
 
 INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 LAB = McpServer("lab", [sys.executable, str(Path(__file__).with_name("mcp_server.py"))])
@@ -90,3 +93,82 @@ def test_a_sub_agents_spend_is_counted_once(cli, model, project):
     assert done.progress.tokens == model.served
     assert done.progress.turns == len(model.sessions[0].requests)
     assert done.progress.result == "All done."
+
+
+def test_the_clis_own_rules_deny_without_the_guard(cli, model, project, tmp_path, monkeypatch):
+    # Codex's sandbox cannot name a path with brackets.
+    record = tmp_path / ("the user's répo" if cli.name == "codex" else "the [user's] répo (old)")
+    project.write({record / "sealed/check": "what-the-sealed-check-says\n"})
+    monkeypatch.setattr(hooking, "commands", lambda scratch, rules: None)
+    model.play([Read(f"{record}/sealed/check"), Write(f"{record}/ledger.jsonl", "forged\n"), Write("mine.txt", "x\n")])
+
+    done = run_session(cli, project.root, rules=hooking.Rules(deny_read=[record / "sealed"], deny_write=[record]))
+
+    assert not model.saw("what-the-sealed-check-says")
+    assert not (record / "ledger.jsonl").exists()
+    assert (project.root / "mine.txt").exists(), done.stderr
+    assert done.progress.denied == []
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "rule"),
+    [
+        ("claude", ".claude/settings.json", '{"permissions": {"deny": ["Bash(touch:*)"]}}'),
+        ("grok", ".grok/config.toml", '[permission]\ndeny = ["Bash(touch *)"]'),
+        ("codex", ".codex/rules/own.rules", 'prefix_rule(pattern=["touch"], decision="forbidden")'),
+        (
+            "gemini",
+            ".gemini/policies/own.toml",
+            '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "touch"\ndecision = "deny"\npriority = 500',
+        ),
+        ("opencode", ".opencode/opencode.json", '{"permission": {"bash": {"touch *": "deny"}}}'),
+    ],
+    ids=CODING_CLIS,
+)
+def test_the_users_own_deny_rule_holds_and_is_reported(use_cli, model, project, name, path, rule):
+    cli = use_cli(name)
+    project.write({Path.home() / path: rule})
+    model.play([Shell("touch made.txt"), Shell("echo permission denied; exit 1")])
+
+    done = run_session(cli, project.root)
+
+    assert not (project.root / "made.txt").exists()
+    assert ["touch made.txt" in command for command in done.progress.denied] == [True], done
+
+
+def test_gemini_keeps_a_key_that_is_stored_in_the_users_home(use_cli, model, project, monkeypatch):
+    cli = use_cli("gemini")
+    project.write({Path.home() / ".gemini/.env": "GEMINI_API_KEY=the-stored-dummy-key\n"})
+    monkeypatch.delenv("GEMINI_API_KEY")
+
+    run_session(cli, project.root)
+    run_session(cli, project.root, access="read", neutral=True)
+
+    assert [request.headers["x-goog-api-key"] for request in model.requests] == ["the-stored-dummy-key"] * 2
+    assert {request.model for request in model.requests} == {"gemini-2.5-pro"}
+
+
+def test_opencode_keeps_a_configuration_that_the_user_passes_by_variable(use_cli, model, project, monkeypatch):
+    cli, own = use_cli("opencode"), Path.home() / ".config/opencode/opencode.json"
+    monkeypatch.setenv("OPENCODE_CONFIG_CONTENT", own.read_text())
+    own.unlink()
+    model.play([Mcp("lab", "ping")])
+
+    run_session(cli, project.root, mcp=[LAB])
+
+    assert "pong for tester" in model.sessions[0].heard[0]
+
+
+def test_codex_in_code_mode_is_sandboxed_and_charged(use_cli, model, project, tmp_path, monkeypatch):
+    """Its newer models call every tool from JavaScript."""
+    (outside := tmp_path / "outside").mkdir()
+    command = f"echo x > inside.txt; echo x > {outside}/file.txt"
+    monkeypatch.setattr(hooking, "commands", lambda scratch, rules: None)
+    model.play([Call("exec", f"await tools.exec_command({{cmd: {json.dumps(command)}}})")])
+
+    done = run_session(
+        use_cli("codex"), project.root, harness={"model": "gpt-6.2-sol"}, rules=hooking.Rules(deny_write=[outside])
+    )
+
+    assert (project.root / "inside.txt").exists() and not (outside / "file.txt").exists()
+    assert done.progress.tokens == model.served
