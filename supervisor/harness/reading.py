@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import astuple
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from relay.supervisor.text import clip
 
 _GUARD_MARK = "Relay:"
 """Each reason that Relay's guard gives starts with this."""
-MOST_NOTES = 50
+_MOST_NOTES = 50
 MOST_TEXT = 200_000
 _MOST_RECENT = 1024
 _LONGEST_LINE = 8 * 1024 * 1024
@@ -24,6 +24,7 @@ _NO_NETWORK = re.compile(
     r"|connection (error|failed|refused|reset|closed)|(unable to|cannot) connect|stream (disconnected|error)",
     re.IGNORECASE,
 )
+_buckets = attrgetter("input", "output", "cache_read", "cache_write")
 
 
 class Tail:
@@ -57,7 +58,7 @@ class Tally:
     def add(self, reply: str, tokens: Tokens) -> None:
         self.replies += reply not in self._recent
         known = self._recent.get(reply, Tokens())
-        self.tokens += Tokens(*(max(0, new - old) for new, old in zip(astuple(tokens), astuple(known), strict=True)))
+        self.tokens += Tokens(*(max(0, new - old) for new, old in zip(_buckets(tokens), _buckets(known), strict=True)))
         remember(self._recent, reply, most(known, tokens))
 
 
@@ -69,7 +70,7 @@ def anthropic_tokens(usage: Any) -> Tokens:
 
 def most(*accounts: Tokens) -> Tokens:
     """The best that several partial accounts of the same spend can say."""
-    return Tokens(*map(max, zip(*map(astuple, accounts), strict=True)))
+    return Tokens(*map(max, zip(*map(_buckets, accounts), strict=True)))
 
 
 def remember(recent: dict[str, Any], key: str, value: Any) -> None:
@@ -79,7 +80,7 @@ def remember(recent: dict[str, Any], key: str, value: Any) -> None:
 
 
 def note(notes: list[str], text: str) -> None:
-    if len(notes) < MOST_NOTES and (short := clip(text, 500)) not in notes:
+    if len(notes) < _MOST_NOTES and (short := clip(text, 500)) not in notes:
         notes.append(short)
 
 
