@@ -50,7 +50,7 @@ def locate(settings: HarnessConfig, root: Path) -> str | None:
     """A relative path is looked for in the project, of which a builder's worktree is a copy."""
     name = program_of(settings) or ""
     path = {**environment.inherited(), **settings.env}.get("PATH")
-    return shutil.which(root / name) if os.sep in name else shutil.which(name, path=path)
+    return shutil.which(str(root / name)) if os.sep in name else shutil.which(name, path=path)
 
 
 def subjects(context: Context) -> list[Subject]:

@@ -1,6 +1,7 @@
 """OpenAI's Codex CLI."""
 
 import json
+import os
 import re
 import time
 from collections.abc import Mapping
@@ -62,9 +63,9 @@ def launch(request: Request) -> Launch:
     settings = request.settings
     # Left alone, it waits for ever for a network that is down.
     off = ["memories", "unbounded_connection_retries"]
-    # A login shell would reset PATH, and the user's policy may strip variables. `relay` needs both.
+    # `relay` must stay on PATH, which a login shell would reset and the user's policy may strip.
     config: dict[str, Any] = {"approval_policy": "never", "allow_login_shell": False}
-    config["shell_environment_policy.inherit"] = "all"
+    config["shell_environment_policy.set.PATH"] = request.env.get("PATH", os.defpath)
     argv = [*program(request, "codex"), "exec", "--json", "--skip-git-repo-check", *option("--model", settings.model)]
     if request.access != "write":
         off.append("multi_agent")

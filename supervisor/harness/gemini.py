@@ -16,7 +16,7 @@ from typing import Any, Literal
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request, Tokens
 from relay.supervisor.harness.exam import Answer, Exam, Problem, Traits
-from relay.supervisor.harness.fields import count, dig, obj, string
+from relay.supervisor.harness.fields import count, dig, items, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
     HOOK_SECONDS,
@@ -91,7 +91,11 @@ def launch(request: Request) -> Launch:
     links = {own / name: users / name for name in kept if (users / name).exists()}
     argv = [*program(request, "gemini"), "--output-format", "stream-json", *option("--model", request.settings.model)]
     argv += ["--approval-mode", "yolo" if request.access == "write" else "default"]
-    argv += ["--policy", str(policy), *option("--policy", next(iter(found(users, ".gemini/policies")), None))]
+    # The flag replaces the user's policies, so they are named again.
+    theirs = items(read_settings(users / ".gemini/settings.json").get("policyPaths")) or found(
+        users, ".gemini/policies"
+    )
+    argv += [word for path in (policy, *theirs) for word in option("--policy", path)]
     env = {"GEMINI_CLI_HOME": str(own), "GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"}
     # In a trusted folder it loads the GEMINI.md beside any file that it reads. In another it skips MCP and `.env`.
     needs_trust = not request.neutral or request.mcp or any(link.name == ".env" for link in links)

@@ -197,6 +197,8 @@ class OpencodeReader(Reader):
             match line.get("type"):
                 case "step_finish":
                     self._logged.add(obj(line.get("part")))
+                case "idle" if line.get("sessionID") == progress.session_id:
+                    progress.finished = True
                 case "model":
                     progress.model = progress.model or string(line.get("model")) or None
                 case "wait":

@@ -73,7 +73,7 @@ class Model:
         if isinstance(step, Fail):
             session.failure = step
             headers = {"retry-after": str(step.resets_in)} if step.resets_in else {}
-            return step.status, headers, json.dumps(wire.error(step))
+            return (step.status, headers, json.dumps(wire.error(step))) if step.status else None
         with self._lock:
             payer = session.parent or session
             payer.served += wire.cost

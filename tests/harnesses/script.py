@@ -71,7 +71,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Fail:
-    """An HTTP error, for this request and every later one of the session."""
+    """An HTTP error, for this request and every later one of the session. Status 0 drops the connection."""
 
     status: int
     resets_in: int | None = None

@@ -9,7 +9,7 @@ import pytest
 from relay.supervisor.harness.base import McpServer
 from relay.supervisor.session import hooking
 from tests.harnesses.direct import run_session
-from tests.harnesses.script import Call, Delegate, Mcp, Read, Say, Shell, Write
+from tests.harnesses.script import Call, Delegate, Fail, Mcp, Read, Say, Shell, Write
 from tests.support import CODING_CLIS
 
 INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
@@ -172,3 +172,14 @@ def test_codex_in_code_mode_is_sandboxed_and_charged(use_cli, model, project, tm
 
     assert (project.root / "inside.txt").exists() and not (outside / "file.txt").exists()
     assert done.progress.tokens == model.served
+
+
+@pytest.mark.parametrize("status", [503, 0], ids=["503", "dropped"])
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini"])
+def test_an_outage_is_classed_as_one(use_cli, model, project, name, status):
+    """The other two retry for a minute or more, whatever their settings."""
+    model.play([Fail(status)])
+
+    done = run_session(use_cli(name), project.root)
+
+    assert done.progress.failure and done.progress.failure.kind == "transient", done.progress

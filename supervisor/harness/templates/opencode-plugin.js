@@ -51,8 +51,9 @@ export const Relay = async ({ client, directory }) => {
     event: async ({ event }) => {
       const { part, info, status, sessionID } = event.properties ?? {};
       if (part?.type === "step-finish") log({ type: "step_finish", part });
+      if (event.type === "session.idle") log({ type: "idle", sessionID });
       if (event.type === "message.updated" && info.modelID && !info.time?.completed) {
-        log({ type: "model", sessionID: info.sessionID, model: `${info.providerID}/${info.modelID}` });
+        log({ type: "model", model: `${info.providerID}/${info.modelID}` });
       }
       // It would sit out a usage limit in silence. Relay does the waiting, and can use a fallback meanwhile.
       if (status?.type === "retry" && status.next - Date.now() > options.longestWaitMs) {
