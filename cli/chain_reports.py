@@ -42,7 +42,7 @@ def show(folder: Folder, role: str | None, kind: str | None, ref: str | None, as
 @_json_option
 @in_folder
 def trace(folder: Folder, target: str, as_json: bool) -> None:
-    """Follow a message or a commit from the Owner's sentence to the code."""
+    """Follow the line from the Owner's sentence to a commit."""
     refuse_agents(but=SENTINEL)
     story = Story(Post(folder.require()).ledger)
     line = lineage.trace(story, lineage.find(story, target, folder.project))
@@ -76,7 +76,7 @@ def audit(folder: Folder, warn: bool, as_json: bool) -> None:
 @_json_option
 @in_folder
 def status(folder: Folder, as_json: bool) -> None:
-    """Show the behaviours, the inboxes, the spend and any question for you."""
+    """Show the behaviours, the spend and any open question."""
     from relay.teams.chain.status import describe, gather
 
     refuse_agents(but=SENTINEL)

@@ -1,6 +1,7 @@
 """From the Owner's sentence to a commit."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from relay.supervisor.errors import RelayError
@@ -8,23 +9,23 @@ from relay.supervisor.store.git import Git
 from relay.supervisor.text import one_line
 from relay.teams.chain import wording
 from relay.teams.chain.message import OWNER, SENTINEL, Message, Rejected
-from relay.teams.chain.story import Story
+from relay.teams.chain.story import NEED, Story
 
 
-def find(story: Story, target: str, project: Path) -> Message:
-    """A seq, or a commit: one that evidence ran on, or one that the Builder made on the way to it."""
+def find(story: Story, target: str, project: Path) -> list[Message]:
+    """The message with this seq, or the evidence that this commit led to."""
     name = target.strip().lower()
     if re.fullmatch(r"#?\d{1,12}", name) and (name[0] != "0" or len(name) < 7):
         seq = int(name.lstrip("#"))
         if found := next((one for one in story.messages if one.seq == seq), None):
-            return found
+            return [found]
     matches = [one for one in story.messages if len(name) >= 4 and commit_of(one).startswith(name)]
     if len({commit_of(one) for one in matches}) > 1:
         raise Rejected(f"{name} is the start of more than one commit. Give more digits.")
     if not (matches := matches or _proofs_containing(story, target.strip(), project)):
         raise Rejected(f"{one_line(target, 60)} is neither a seq in the ledger nor a commit that the chain made.")
     # Later behaviours may be proven on the same commit, but the first one made it.
-    return [one for one in matches if story.behaviour_of(one) is story.behaviour_of(matches[0])][-1]
+    return [one for one in matches if story.behaviour_of(one) is story.behaviour_of(matches[0])]
 
 
 def commit_of(message: Message) -> str:
@@ -37,14 +38,22 @@ def proven_commit(story: Story) -> str:
     return commit_of(max(proofs, key=lambda one: one.seq)) if proofs else ""
 
 
-def trace(story: Story, target: Message) -> list[Message]:
-    """What led to this message, then what it led to, in ledger order."""
+def trace(story: Story, targets: Sequence[Message]) -> list[Message]:
+    """What led to these messages, then what they led to, in ledger order."""
     by_seq = {one.seq: one for one in story.messages}
-    line = {target.seq: target}
+    line = {seq: one for target in targets for seq, one in _line(story, by_seq, target).items()}
+    return [line[seq] for seq in sorted(line)]
+
+
+def _line(story: Story, by_seq: dict[int, Message], target: Message) -> dict[int, Message]:
+    line, behaviour = {target.seq: target}, story.behaviour_of(target)
+    start = behaviour.messages[0].seq if behaviour and behaviour.messages[0].type == NEED else 0
     step: Message | None = target
     while step := step and _cause(story, by_seq, step):
-        line[step.seq] = step
-    if behaviour := story.behaviour_of(target):
+        # The way up passes through earlier behaviours, which came before this one but did not cause it.
+        if step.touches(OWNER) or step.seq >= start:
+            line[step.seq] = step
+    if behaviour:
         ids = set(wording.expectation_ids(target))
         for one in behaviour.messages:
             theirs = set(wording.expectation_ids(one))
@@ -55,7 +64,7 @@ def trace(story: Story, target: Message) -> list[Message]:
             cause = _cause(story, by_seq, one) if one.seq > target.seq else None
             if cause and cause.seq >= target.seq and cause.seq in line:
                 line[one.seq] = one
-    return [line[seq] for seq in sorted(line)]
+    return line
 
 
 def _proofs_containing(story: Story, name: str, project: Path) -> list[Message]:

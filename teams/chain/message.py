@@ -12,6 +12,7 @@ SENTINEL = "sentinel"
 MAX_BODY_BYTES = 256 * 1024
 
 _TEXT_FIELDS = ("from", "to", "type", "body")
+_RUN_FIELDS = {"command", "commit", "made", "dirty", "passed", "ending", "output", "attachments"}
 _SHARED_FIELDS = ("seq", "ts", *_TEXT_FIELDS, "refs", "in_reply_to")
 
 
@@ -89,7 +90,7 @@ class Message:
     def run(self) -> Mapping[str, Any] | None:
         """Relay's record of the command that this evidence rests on."""
         run = self.extra.get("run")
-        return run if self.is_hashed and isinstance(run, dict) else None
+        return run if self.is_hashed and isinstance(run, dict) and run.keys() >= _RUN_FIELDS else None
 
     @property
     def has_passed(self) -> bool:

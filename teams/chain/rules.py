@@ -1,8 +1,9 @@
 """The Sentinel's first pass: what can be found without a model. No I/O."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Literal
 
 from relay.supervisor.text import one_line
@@ -36,13 +37,14 @@ _IMPLEMENTATION = {
 # Only words with no everyday meaning, or phrases that remove it: a false alarm costs a session.
 _SOLUTION = re.compile(
     r"(?<![\w-])(?:postgres(?:ql)?|mysql|sqlite|mongodb|redis|kafka|rabbitmq|elasticsearch|dynamodb|sql|nosql|database"
-    r"|graphql|grpc|rest(?:ful)? api|endpoint|websocket|webhook|microservice|middleware|docker|kubernetes|terraform|nginx"
-    r"|django|fastapi|(?-i:Flask|React|Angular|Rails|Rust)|vue|svelte|node\.js|jquery|tailwind|numpy|argparse|pytest"
-    r"|python|javascript|typescript|java|golang|regex|regular expression|hash ?(?:map|table)|linked list|binary search"
-    r"|recursion|mutex|thread pool|message queue|cache|cron|orm|jwt|oauth|bcrypt|singleton|subclass|foreign key"
-    r"|local ?storage|json|yaml|xml)(?=s?(?![\w-]))",
+    r"|graphql|grpc|rest(?:ful)? api|endpoint|websocket|webhook|microservice|middleware|docker|kubernetes|terraform"
+    r"|nginx|django|fastapi|(?-i:Flask|React|Angular|Rails|Rust)|vue|svelte|node\.js|jquery|tailwind|numpy|argparse"
+    r"|python|javascript|typescript|java|golang|regex|regular expression|hash ?(?:map|table)|linked list|pytest"
+    r"|binary search|recursion|mutex|thread pool|message queue|cache|cron|orm|jwt|oauth|bcrypt|singleton"
+    r"|subclass|foreign key|local ?storage|json|yaml|xml)(?=s?(?![\w-]))",
     re.IGNORECASE,
 )
+_MOST_TERMS = 200
 _MOST_QUOTES = 6
 
 
@@ -62,30 +64,27 @@ def examine(story: Story, messages: Sequence[Message]) -> Iterator[Finding]:
     owners = [one for one in story.messages if one.sender == OWNER] if messages else []
     for message in messages:
         if message.sender not in (OWNER, SENTINEL) and not message.is_from_relay:
-            fixed = "\n".join(one.body for one in owners if one.seq < message.seq).lower()
-            yield from _leaks(story, message, fixed)
+            yield from _leaks(story, message, owners)
             yield from _ids(story, message)
             yield from _proof(story, message)
 
 
-def _leaks(story: Story, message: Message, fixed: str) -> Iterator[Finding]:
+def _leaks(story: Story, message: Message, owners: Sequence[Message]) -> Iterator[Finding]:
     if message.sender not in LINE or message.to not in LINE:
         return
     if LINE.index(message.to) > LINE.index(message.sender):
         patterns = (_SOLUTION, _IMPLEMENTATION["code"], _IMPLEMENTATION["file-name"])
-        if quote := _unfixed(message.body, patterns, fixed):
+        if quote := _unfixed(message, patterns, owners):
             finding = "It prescribes a solution that the Owner did not fix."
             advice = "Say what must be observable, and leave the means to the Builder."
             yield _found(message, "solution-term-downward", "warn", quote, finding, advice)
         return
     # Repeating a word that came down to the sender tells the recipient nothing new.
     behaviour = story.behaviour_of(message)
-    told = [one for one in behaviour.messages if one.seq < message.seq] if behaviour else []
-    known = "\n".join(
-        [fixed, *(one.body.lower() for one in told if (one.sender, one.to) == (message.to, message.sender))]
-    )
+    about_it = behaviour.messages if behaviour else []
     for kind, pattern in _IMPLEMENTATION.items():
-        if quote := _unfixed(message.body, [pattern], known):
+        told = (one for one in about_it if (one.sender, one.to) == (message.to, message.sender))
+        if quote := _unfixed(message, [pattern], chain(owners, told)):
             finding = (
                 f"Implementation detail travels upward: {'code' if kind == 'code' else kind.replace('-', ' ') + 's'}."
             )
@@ -93,14 +92,12 @@ def _leaks(story: Story, message: Message, fixed: str) -> Iterator[Finding]:
             yield _found(message, f"{kind}-upward", "violation" if kind == "code" else "warn", quote, finding, advice)
 
 
-def _unfixed(body: str, patterns: Sequence[re.Pattern[str]], known: str) -> str:
-    terms: list[str] = []
-    for term in dict.fromkeys(match[0].strip() for pattern in patterns for match in pattern.finditer(body)):
-        if not re.search(rf"(?<!\w){re.escape(term.lower())}s?(?!\w)", known):
-            terms.append(term)
-            if len(terms) == _MOST_QUOTES:
-                break
-    return ", ".join(terms)
+def _unfixed(message: Message, patterns: Sequence[re.Pattern[str]], sources: Iterable[Message]) -> str:
+    """What the patterns find in the message, less what an earlier one of the sources already said."""
+    terms = list(dict.fromkeys(match[0].strip() for pattern in patterns for match in pattern.finditer(message.body)))
+    known = "\n".join(one.body for one in sources if one.seq < message.seq).lower() if terms else ""
+    new = (term for term in terms[:_MOST_TERMS] if not re.search(rf"(?<!\w){re.escape(term.lower())}s?(?!\w)", known))
+    return ", ".join(islice(new, _MOST_QUOTES))
 
 
 def _ids(story: Story, message: Message) -> Iterator[Finding]:

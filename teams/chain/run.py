@@ -12,6 +12,7 @@ from relay.supervisor.text import one_line
 from relay.teams.chain.desk import Desk, as_body
 from relay.teams.chain.dispatcher import Dispatcher, Limits
 from relay.teams.chain.folder import Folder
+from relay.teams.chain.ledger import Head
 from relay.teams.chain.lineage import proven_commit
 from relay.teams.chain.message import INTERPRETER, OWNER
 from relay.teams.chain.owner import Screen
@@ -29,7 +30,10 @@ def team_of(folder: Folder, project: Path) -> Team:
 
 
 def home_of(team: Team, story: Story) -> Home:
-    return team.home(f"{story.opening.seq:04}" if story.opening else "0000")
+    """The digest keeps a run apart from one that had the same seq in a ledger since deleted."""
+    if not (opening := story.opening):
+        return team.home("0000")
+    return team.home(f"{opening.seq:04}-{Head().after(opening).hash[:8]}")
 
 
 def run(folder: Folder, problem: str | None, overrides: Overrides, limits: Limits) -> Exit:
@@ -67,8 +71,8 @@ def _state(post: Post, story: Story, workspace: Workspace, problem: str | None) 
             f'The chain is still at work on "{one_line(story.problem.body, 80)}". Carry on with `relay chain run`, or '
             "end it first: relay chain send --as owner --to interpreter --type decision --body stop"
         )
-    if story.is_stopped:
-        # The Owner called this work off, and a new problem must not bring it back.
+    if story.is_stopped or not story.messages:
+        # The Owner called the earlier work off, or deleted its ledger. A new problem must not bring it back.
         workspace.abandon(proven_commit(story))
         for path in (*post.folder.drafts.glob("*.json"), post.folder.turn):
             files.remove(path)

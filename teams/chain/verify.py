@@ -65,7 +65,8 @@ def verify(folder: Folder, topology: Topology) -> Verification:
         is_sealed |= message.is_hashed or reached
         if problem := _break_at(found.head, message, is_sealed):
             found.broken.append(f"line {number}: {problem}")
-        found.irregular += [f"line {number}: {problem}" for problem in _irregularities(folder, topology, message)]
+        else:
+            found.irregular += [f"line {number}: {problem}" for problem in _irregularities(folder, topology, message)]
         found.unhashed += not message.is_hashed
         # Going on from what the line claims reports each break once.
         found.head = Head(message.seq + 1, str(message.extra.get("hash") or found.head.after(message).hash))

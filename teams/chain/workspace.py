@@ -43,6 +43,8 @@ class Workspace:
 
     def abandon(self, keep: str) -> None:
         """Set aside whatever was made after `keep`, the last proven commit. It stays reachable by ref."""
+        if not self._branch_mark.exists() and not self.user.resolve(_LATEST)[0]:
+            return
         self.prepare()
         self.commit("Work that the Owner stopped\n")
         if keep and not self.is_delivered(keep):

@@ -30,7 +30,7 @@ def measure() -> list[tuple[str, float, float]]:
 
 
 def _chain_of(count, root):
-    """A true ledger with a file in the inbox for each message, written in bulk."""
+    """A true ledger with a name in the inbox for each message, written in bulk."""
     post, head = Post(Folder(root)), Head()
     post.initialise()
     inbox = post.folder.mailboxes / "interpreter" / "inbox"
@@ -39,7 +39,12 @@ def _chain_of(count, root):
             message = Message("owner", "interpreter", "feedback", "A sentence of feedback. " * 8, seq=seq)
             message = replace(message, extra={"prev": head.hash, "hash": (head := head.after(message)).hash})
             ledger.write(line := json.dumps(message.as_json()) + "\n")
-            (inbox / f"{seq:04}-owner-feedback.json").write_text(line)
+            path = inbox / f"{seq:04}-owner-feedback.json"
+            # A send meets the inbox's names and never its contents, and links are far quicker to make than files.
+            if seq % 1000:
+                path.hardlink_to(inbox / f"{seq - seq % 1000:04}-owner-feedback.json")
+            else:
+                path.write_text(line)
     post.ledger.anchor(head)
     return post.folder
 

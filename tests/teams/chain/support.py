@@ -57,7 +57,7 @@ class Chain:
         return [line for log in sorted(self.root.glob("chain-run/*/relay.jsonl")) for line in read_lines(log)]
 
     def prompts(self, role):
-        logs = self.root / "chain-run/0000/sessions"
+        (logs,) = self.root.glob("chain-run/0000-*/sessions")
         return [(logs / f"{one['session']:04}/prompt.md").read_text() for one in self.sessions if one["role"] == role]
 
 

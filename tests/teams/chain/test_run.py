@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -77,7 +78,7 @@ def test_two_behaviours_with_a_question_a_failed_verdict_a_warning_and_a_kill(pr
     head = project.git("rev-parse", "HEAD")
     trace = chain("trace", head[:8])
     assert trace.startswith("#0 owner > interpreter [problem]\n    Be polite") and trace.endswith(f"commit {head}\n")
-    assert "hears Goodbye" in trace and chain("trace", "HEAD") == trace
+    assert "hears Goodbye" in trace and "hears Hello" not in trace and chain("trace", "HEAD") == trace
 
     assert (project.read("README.md"), project.read("draft.txt")) == ("My own edit.\n", "Mine too.\n")
     assert project.git("show", "HEAD:README.md") == "A project."
@@ -152,7 +153,7 @@ def test_mail_that_is_not_handled_stays_and_three_empty_sessions_stop_the_run(pr
     script(project, direct=True, idle="analyst")
     assert "three sessions in a row" in project.relay("chain", "run", "Be polite", code=5).output
     assert chain.box("inbox") == ["0001-interpreter-behaviour-to-implement.json"]
-    assert "is not handled yet" in (chain.root / "chain-run/0000/sessions/0002/stderr.txt").read_text()
+    assert "is not handled yet" in next(chain.root.glob("chain-run/*/sessions/0002/stderr.txt")).read_text()
 
 
 def test_the_verdict_cap_asks_the_owner_and_a_new_problem_drops_stopped_work(project, chain):
@@ -169,7 +170,7 @@ def test_the_verdict_cap_asks_the_owner_and_a_new_problem_drops_stopped_work(pro
 
     project.relay("chain", "run", "Say goodbye")
     assert project.git("ls-files", "*.sh") == "part.sh"
-    assert [path.name for path in sorted(chain.root.glob("chain-run/0*"))] == ["0000", "0016"]
+    assert [path.name[:4] for path in sorted(chain.root.glob("chain-run/0*"))] == ["0000", "0016"]
 
 
 def test_a_regression_reaches_the_examiner_and_the_owner_and_holds_back_delivery(project, chain):
@@ -196,6 +197,16 @@ def test_a_models_audit_is_batched_and_counts_against_the_caps(project, chain):
         (3, "drift"),
     ]
     assert "Keep it plain" in chain.prompts("analyst")[0] and not chain.box("inbox")
+
+
+def test_deleting_the_state_folder_starts_afresh_and_setup_is_no_part_of_the_work(project, chain):
+    script(project, {"setup": "echo ready > made-by-setup"}, direct=True)
+    project.relay("chain", "run", "Be polite", "--max-tokens", 500)
+    shutil.rmtree(chain.root)
+    project.relay("chain", "run", "Be polite")
+    assert types(chain) == ONE_BEHAVIOUR and len(chain.sessions) == 7
+    (builder,) = (one for one in read_lines(project.root.parent / "notes/launches") if one["role"] == "builder")
+    assert "made-by-setup" in builder["files"] and "made-by-setup" not in project.git("ls-files")
 
 
 def test_a_run_refuses_a_tampered_ledger_and_an_empty_problem(project, chain):
