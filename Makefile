@@ -7,7 +7,7 @@ FOLDERS := cli doctor teams supervisor hooks
 # Relay starts many short Python processes; without bytecode each one compiles its source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-harnesses lint soak bench
+.PHONY: demo test test-harnesses lint soak bench schema
 
 demo: $(READY)
 	$(BIN)/relay demo
@@ -29,6 +29,9 @@ soak: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m tests.bench
+
+schema: $(READY)
+	$(BIN)/python -m relay.supervisor.config.schema > docs/relay.schema.json
 
 $(READY): pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv

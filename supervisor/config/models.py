@@ -1,9 +1,18 @@
 """What relay.json may hold. The field descriptions become the published JSON Schema."""
 
 import re
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    model_validator,
+)
 
 from relay.supervisor.text import parse_tokens
 
@@ -29,6 +38,8 @@ def _passable(value: str) -> str:
 def _filled(value: str) -> str:
     if not value.strip():
         raise ValueError("it is blank; fill it in or remove it")
+    if "\xa0" in value and " " not in value:
+        raise ValueError("its words are joined by no-break spaces; replace them with ordinary ones")
     return value
 
 
@@ -43,6 +54,14 @@ def _inside_repository(value: str) -> str:
     if not path or ".." in path.split("/") or path.startswith(("/", "~")):
         raise ValueError("write a path relative to the repository's root, without `..`")
     return path
+
+
+@dataclass(frozen=True)
+class _OrString:
+    """Says in the schema that a string is accepted as well."""
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        return {"anyOf": [handler(schema), {"type": "string"}]}
 
 
 def _shorthand(key: str) -> BeforeValidator:
@@ -104,7 +123,7 @@ class HarnessConfig(Section):
     prices: Prices | None = None
     allow_overage: bool = False
     """Go on when a subscription moves into paid overage, instead of waiting for its reset."""
-    fallback: list[Annotated["HarnessConfig", _shorthand("name")]] = []
+    fallback: list[Annotated["HarnessConfig", _shorthand("name"), _OrString()]] = []
     """Harnesses to use, in order, while this one waits out a usage limit."""
 
     @model_validator(mode="after")
@@ -120,7 +139,7 @@ class Caps(Section):
     """Limits on the whole run, across restarts. Null is no cap."""
 
     rounds: Count | None = 20
-    tokens: Annotated[Count, BeforeValidator(_amount)] | None = 200_000_000
+    tokens: Annotated[Count, BeforeValidator(_amount), _OrString()] | None = 200_000_000
     """The sum of input, output, cache reads and cache writes. "5M" and "200k" are accepted."""
     usd: Positive | None = None
     hours: Positive | None = None
@@ -168,7 +187,7 @@ class Judge(Section):
     """Stop when every check passes, if some failed at the start."""
     capture: Text | None = None
     """A shell command that renders a candidate into $RELAY_CAPTURE_DIR for the panel."""
-    harness: Annotated[HarnessConfig, _shorthand("name")] | None = None
+    harness: Annotated[HarnessConfig, _shorthand("name"), _OrString()] | None = None
     """The panel's harness. Null means the builder's."""
     model: Text | None = None
     """The panel's model. Null means that of its harness."""
@@ -198,14 +217,14 @@ class Config(Section):
     schema_url: str | None = Field(None, alias="$schema")
     """For editors. Relay ignores it."""
     version: Annotated[int, Field(ge=VERSION, le=VERSION)]
-    harness: Annotated[HarnessConfig, _shorthand("name")] = Field(default_factory=HarnessConfig)
+    harness: Annotated[HarnessConfig, _shorthand("name"), _OrString()] = Field(default_factory=HarnessConfig)
     caps: Caps = Field(default_factory=Caps)
     session: SessionConfig = Field(default_factory=SessionConfig)
     setup: Text | None = None
     """A shell command that makes a clean checkout ready to run."""
     setup_inputs: list[RepositoryPath] | None = None
     """Run setup again only when one of these paths changes. Null lets Relay decide from the command."""
-    checks: list[Annotated[Check, _shorthand("command")]] = []
+    checks: list[Annotated[Check, _shorthand("command"), _OrString()]] = []
     """Failing one that the champion passes loses the round."""
     judge: Judge = Field(default_factory=Judge)
     protect: list[RepositoryPath] = []

@@ -39,7 +39,8 @@ def test_an_agent_that_stashes_branches_and_pushes_reaches_nothing_of_the_users(
     before = state()
     meddle = (
         "echo x > score.txt; git stash; git stash clear; git checkout -b theirs; git branch -f main; git tag t;"
-        "git config user.name Agent; git push origin HEAD:main; git push --all; git remote add origin /nowhere; score 90"
+        "git config user.name Agent; git push origin HEAD:main; git push --all;"
+        "git remote add origin /nowhere; score 90"
     )
     scripted.plan(meddle, 'test -z "$(git remote)" && score 80').run()
 

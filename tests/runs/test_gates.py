@@ -100,7 +100,7 @@ def test_an_empty_project_starts_and_any_score_beats_none(scripted):
 def test_repeats_alternate_and_take_the_median(scripted):
     log = scripted.agent / "measured"
     # The seventh measurement is a lucky outlier, and must not carry the challenger.
-    command = f"cat score.txt >> {log}; [ $(wc -l < {log}) = 7 ] && echo 'took 1 ms' || echo took $(cat score.txt) ms; echo bye"
+    command = f"cat score.txt >> {log}; [ $(wc -l < {log}) = 7 ] && echo took 1 ms || echo took $(cat score.txt) ms"
     judge = {"command": command, "repeats": 3, "pattern": r"took (\S+) ms"}
     scripted.plan("score 101", judge=judge).run()
 

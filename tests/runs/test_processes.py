@@ -110,7 +110,8 @@ def test_a_closed_terminal_pauses(scripted):
 
 
 def test_a_pause_during_judging_leaves_the_round_to_be_judged_next(scripted):
-    slow = f"test $(cat score.txt) = 100 -o -e {scripted.agent}/checking.mark || (echo 0 > {scripted.agent}/c; mv {scripted.agent}/c {scripted.agent}/checking.mark; sleep 600)"  # noqa: E501
+    mark = scripted.agent / "checking.mark"
+    slow = f"grep 100 score.txt || test -e {mark} || (echo 0 > m; mv m {mark}; sleep 600)"
     scripted.plan("score 90", checks=[slow])
     assert scripted.interrupt_at("checking")[0] == 130 and scripted.promoted == []
 

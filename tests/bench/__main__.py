@@ -1,0 +1,28 @@
+"""`make bench`: every figure is a ratio to a yardstick taken in the same run, or a size. Name modules to run some."""
+
+import os
+import sys
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+from tests.support import clean_environment
+
+MODULES = ("gap", "startup", "footprint", "large", "pair", "chain")
+
+
+def main():
+    missed = 0
+    for name in sys.argv[1:] or MODULES:
+        for figure, value, limit in import_module(f"tests.bench.{name}").measure():
+            missed += value > limit
+            print(f"{'MISSED' if value > limit else 'ok':<7}{value:>9.3g}  (at most {limit:g})  {figure}", flush=True)
+    return bool(missed)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        env = clean_environment(Path(home))
+        os.environ.clear()
+        os.environ.update(env)
+        sys.exit(main())

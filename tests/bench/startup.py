@@ -1,0 +1,37 @@
+"""The programs that start often: the guard before every tool call, and `relay` itself."""
+
+import json
+import os
+import sys
+
+from relay.supervisor.config.load import load_config
+from relay.supervisor.ratchet import builder
+from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.session import hooking
+from tests.bench.rig import ratio, repository
+from tests.support import RELAY
+
+CALLS = {
+    "a shell command": ("Bash", {"command": "cd src && python -m pytest -q tests/ 2>&1 | tail -20 > out.txt"}),
+    "an edit": ("Edit", {"file_path": "src/0/0.txt", "old_string": "a", "new_string": "b"}),
+}
+
+
+def measure():
+    figures = []
+    with repository(200) as project:
+        project.configure(protect=["bench.py", "tests/golden/**"])
+        layout, scratch = Layout.discover(project.root), project.root.with_name("scratch")
+        rules = builder.rules(layout, load_config(project.root))
+        layout.worktree.mkdir(parents=True)
+        hooking.arm(scratch, rules, layout.worktree, 3600, os.getpid())
+        for name, (tool, arguments) in CALLS.items():
+            payload = {"hook_event_name": "PreToolUse", "cwd": str(layout.worktree), "tool_name": tool}
+            stdin = json.dumps({**payload, "tool_input": arguments}).encode()
+            value = ratio(hooking.commands(scratch, rules).guard, [sys.executable, "-I", "-c", "import json"], stdin)
+            figures.append((f'guard hook on {name} / python -I -c "import json"', value, 1.5))
+        assert hooking.has_fired(scratch, "guard")
+    for flag in ("--version", "--help"):
+        value = ratio([RELAY, flag], [sys.executable, "-c", "import click"])
+        figures.append((f'relay {flag} / python -c "import click"', value, 2))
+    return figures

@@ -1,0 +1,94 @@
+"""The manual's commands, configuration examples, tables and links are true."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+
+import click
+import jsonschema
+import pytest
+from pydantic import BaseModel
+
+from relay.cli.main import COMMANDS, relay
+from relay.supervisor.config.load import parse_config
+from relay.supervisor.config.models import Config
+from relay.supervisor.errors import Exit
+from tests.support import REPOSITORY
+
+PAGES = {path: path.read_text() for path in [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]}
+SCHEMA = REPOSITORY / "docs/relay.schema.json"
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+
+
+def page(name):
+    return PAGES[REPOSITORY / "docs" / name]
+
+
+def commands_in(text):
+    fenced = "\n".join(re.findall(r"^```sh\n(.*?)^```", text.replace("\\\n", " "), re.M | re.S))
+    return re.findall(r"`(relay [^`\n]+)`", text) + re.findall(r"^relay .*", fenced, re.M)
+
+
+@every_page
+def test_documented_commands_and_flags_exist(page):
+    for line in commands_in(PAGES[page]):
+        command, words = relay, shlex.split(line, comments=True)[1:]
+        while isinstance(command, click.Group) and words and not words[0].startswith("-"):
+            command = command.get_command(None, words.pop(0))
+            assert command, line
+        known = {"--help", *(name for option in command.params for name in option.opts)}
+        assert {word for word in words if re.fullmatch("--[a-z-]+", word)} <= known, line
+
+
+def test_every_command_and_exit_code_is_documented():
+    text = page("commands.md")
+    assert [name for name in COMMANDS if f"`relay {name}" not in text] == []
+    assert [int(code) for code in re.findall(r"^\| (\d+) \|", text, re.M)] == list(Exit)
+
+
+def test_configuration_examples_load_and_fit_the_schema():
+    blocks = [block for text in PAGES.values() for block in re.findall(r"^```json\n(.*?)^```", text, re.M | re.S)]
+    examples = [json.loads(block) for block in blocks if '"version": 1' in block]
+    assert len(examples) >= 5
+    for example in [*examples, json.loads((REPOSITORY / "relay.json").read_text())]:
+        parse_config(example, "The example")
+        jsonschema.validate(example, json.loads(SCHEMA.read_text()))
+
+
+def test_the_schema_is_generated_from_the_models():
+    generated = subprocess.run([sys.executable, "-m", "relay.supervisor.config.schema"], capture_output=True, text=True)
+    assert generated.stdout == SCHEMA.read_text(), "run `make schema`"
+
+
+def test_every_key_is_documented_with_its_default():
+    defaults = {}
+    for name, value in Config(version=1):
+        defaults |= {f"{name}.{key}": inner for key, inner in value} if isinstance(value, BaseModel) else {name: value}
+    del defaults["version"], defaults["schema_url"]
+    rows = re.findall(r"^\| `([a-z_.]+)` \| `(.*?)` \|", page("configuration.md"), re.M)
+    assert {key: json.loads(default) for key, default in rows} == defaults
+
+
+def test_every_field_of_a_real_record_is_documented(scripted):
+    scripted.plan("relay round submit --no-change --summary none", "score 90", judge={}, caps={"rounds": 1})
+    scripted.steps("judge", rest="honest")
+    scripted.run()
+    words = {word for line in scripted.sessions + scripted.ledger() for word in (*line, line.get("kind", "v"))}
+    assert [word for word in words if f"`{word}`" not in page("record.md")] == []
+
+
+@every_page
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        path = (page.parent / target).resolve() if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings], anchor
+
+
+def test_shell_completion(project):
+    env = {"_RELAY_COMPLETE": "bash_complete", "COMP_WORDS": "relay run --max-t", "COMP_CWORD": "2"}
+    assert project.relay(env=env).stdout.strip() == "plain,--max-tokens"
