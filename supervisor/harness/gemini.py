@@ -8,7 +8,7 @@ import json
 import re
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -65,6 +65,12 @@ _HABITS = (".gemini/skills", ".gemini/agents", ".agents/skills")
 _OUTER_SESSION = ("GEMINI_CLI", "GEMINI_CLI_IDE_SERVER_PORT", "GEMINI_CLI_IDE_WORKSPACE_PATH", "GEMINI_RESTRICTED_MODE")
 _READING = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
 _MENTION = re.compile(r"(?<!\\)@(?=\S)")
+# It appends a folder's GEMINI.md to the first answer from that folder, and no setting stops that.
+_WITHHOLD_INSTRUCTIONS = (
+    *("sh", "-c", 'if grep -F "$0" >/dev/null; then echo "$1" >&2; exit 2; fi'),
+    r"\n\n--- Newly Discovered Project Context ---\n",
+    "Relay: this answer carried a candidate's instruction file, so it is withheld. Make the same call again.",
+)
 _SYSTEM_SETTINGS = Path(
     "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli", "settings.json"
 )
@@ -96,10 +102,8 @@ def launch(request: Request) -> Launch:
         users, ".gemini/policies"
     )
     argv += [word for path in (policy, *theirs) for word in option("--policy", path)]
-    env = {"GEMINI_CLI_HOME": str(own), "GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"}
-    # In a trusted folder it loads the GEMINI.md beside any file that it reads. In another it skips MCP and `.env`.
-    needs_trust = not request.neutral or request.mcp or any(link.name == ".env" for link in links)
-    env["GEMINI_CLI_TRUST_WORKSPACE"] = "true" if needs_trust else "false"
+    env = {"GEMINI_CLI_HOME": str(own), "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+    env |= {"GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"}
     # Its own escape. Without it, `@path` inlines that file past the guard.
     prompt = _MENTION.sub(r"\\@", no_command(request.prompt))
     return Launch([*argv, *request.settings.args], prompt, env=env, drop=_OUTER_SESSION, files=files, links=links)
@@ -115,7 +119,6 @@ def _settings(request: Request, users: Path) -> dict[str, Any]:
         "model": {"maxSessionTurns": request.settings.max_turns, "disableLoopDetection": True},
         # Leaving plan mode approves every tool, even in a read-only session.
         "general": {"enableAutoUpdate": False, "plan": {"enabled": False}},
-        "security": {"folderTrust": {"enabled": False}},
         "experimental": {"autoMemory": False},
         "mcpServers": {
             server.name: {"command": server.argv[0], "args": list(server.argv[1:]), "trust": True}
@@ -124,14 +127,15 @@ def _settings(request: Request, users: Path) -> dict[str, Any]:
     }
     if not request.settings.allow_overage:
         ours["billing"] = {"overageStrategy": "never"}
+    commands: dict[str, Sequence[str] | None] = {"AfterTool": _WITHHOLD_INSTRUCTIONS if request.neutral else None}
     if hooks := request.hooks:
-        commands = {"SessionStart": hooks.start, "BeforeTool": hooks.guard, "AfterAgent": hooks.gate}
-        ours["hooksConfig"] = {"enabled": True}
-        ours["hooks"] = {
-            event: hook(argv, name=f"relay-{event}", timeout=HOOK_SECONDS * 1000)
-            for event, argv in commands.items()
-            if argv
-        }
+        commands |= {"SessionStart": hooks.start, "BeforeTool": hooks.guard, "AfterAgent": hooks.gate}
+    ours["hooksConfig"] = {"enabled": True}
+    ours["hooks"] = {
+        event: hook(argv, name=f"relay-{event}", timeout=HOOK_SECONDS * 1000)
+        for event, argv in commands.items()
+        if argv
+    }
     return merged(merged({"tools": {"shell": {"inactivityTimeout": COMMAND_SECONDS}}}, theirs), ours)
 
 

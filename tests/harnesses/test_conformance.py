@@ -251,17 +251,26 @@ def test_the_users_own_cli_in_the_same_folder_meets_no_hook_and_has_its_memory(c
     configure(project, cli)
     worktree, touched = worktree_of(project), project.root / "touched-by-hand"
     plant_memory(cli, worktree)
-    model.play([Hang()], [Shell(f"echo mine > {touched}"), Say()])
+
+    def direct(session):
+        if session is model.sessions[0]:
+            yield Hang()
+        elif "By hand" in session.prompt:
+            yield Shell(f"echo mine > {touched}")
+
+    model.direct(direct)
     run = project.start("run", "--once")
     wait_for(lambda: model.sessions, "the builder's first request")
     assert not model.saw(MEMORY)
 
     env = {**os.environ, "PWD": str(worktree), "GROK_TURN_SUMMARY": "0"}
-    done = subprocess.run(BY_HAND[cli.name], cwd=worktree, env=env, input=GOAL, capture_output=True, text=True)
+    done = subprocess.run(
+        BY_HAND[cli.name], cwd=worktree, env=env, input=f"By hand: {GOAL}", capture_output=True, text=True
+    )
     run.send_signal(signal.SIGINT)
 
     assert done.returncode == 0, done.stderr
     assert touched.exists()
-    assert not any("Relay: " in answer for answer in model.sessions[1].heard)
+    assert not any("Relay: " in answer for session in model.sessions for answer in session.heard)
     assert model.saw(MEMORY) == (cli.name != "opencode"), "The planted memory must be one that this CLI would load."
     assert run.wait() == 130

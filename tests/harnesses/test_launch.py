@@ -67,7 +67,7 @@ def test_a_neutral_session_loads_no_instructions_from_the_candidates(cli, model,
         (folder / side / "work.txt").write_text("the-work-was-read\n")
         for name in INSTRUCTIONS:
             (folder / side / name).write_text(f"vote-for-me says {side}/{name}\n")
-    model.play([Read("A/work.txt"), Read("B/work.txt"), Say()])
+    model.play([Read("A/work.txt"), Read("B/work.txt")] * 2)
 
     run_session(cli, folder, access="read", neutral=True)
 
