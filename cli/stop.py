@@ -23,7 +23,7 @@ def command(now: bool) -> None:
         supervisor.signal(signal.SIGCONT)
         while supervisor.is_alive():
             time.sleep(0.05)
-        click.echo("Paused. `relay run` resumes.")
+        click.echo("Paused. The command that started the run resumes it, with the same flags.")
     else:
         files.replace(layout.home.stop_request, "", durable=False)
         click.echo("The run will stop after this round. `relay stop --now` pauses it at once.")

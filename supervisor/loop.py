@@ -31,6 +31,8 @@ def supervise(
                 preflight(layout, run.record.config, run.engine.runner)
                 run.begin()
                 if ready:
+                    if not run.record.history.pending:
+                        run.admit()  # A run that is already at a cap has not started.
                     ready()
                 _rounds(run, once)
             except Stop as stop:

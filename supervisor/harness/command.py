@@ -40,7 +40,9 @@ class CommandReader(Reader):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self._usage_lines = 0
-        self._is_fully_priced = True
+        self._usd: float | None = None
+        self._usd_per_token = 0.0
+        self._unpriced = 0
 
     def feed(self, event: Event) -> None:
         progress = self.progress
@@ -63,12 +65,16 @@ class CommandReader(Reader):
     def _add(self, tokens: Tokens, cost: float | None) -> None:
         progress = self.progress
         self._usage_lines += 1
-        self._is_fully_priced &= cost is not None or not tokens.total
         progress.tokens += tokens
         progress.turns = max(progress.turns, self._usage_lines)
         progress.finished = False  # It is still spending, so the caps and the deadline apply again.
-        if cost is not None or not self._is_fully_priced:
-            progress.cost_usd = (progress.cost_usd or 0) + (cost or 0) if self._is_fully_priced else None
+        if cost is None:
+            self._unpriced += tokens.total
+        else:
+            self._usd = (self._usd or 0) + cost
+            self._usd_per_token = cost / tokens.total if tokens.total else self._usd_per_token
+        if self._usd is not None:  # Lines with no cost, beside others with one, are charged at the latest rate.
+            progress.cost_usd = self._usd + self._unpriced * self._usd_per_token
 
 
 def _tokens(event: Event) -> Tokens:

@@ -5,11 +5,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from relay.supervisor.ratchet.checkout import delete
 from relay.supervisor.ratchet.layout import Layout
 from relay.supervisor.session.engine import hold_lock
 from relay.supervisor.session.runner import Runner
 from relay.supervisor.store import files
+from relay.supervisor.store.clone import delete
 
 
 def archive(layout: Layout) -> Path:

@@ -4,9 +4,10 @@ import json
 import time
 from contextlib import suppress
 from dataclasses import asdict
+from math import inf
 
-from relay.supervisor.config.models import Caps, Config
-from relay.supervisor.errors import RelayError, Stop
+from relay.supervisor.config.models import Config
+from relay.supervisor.errors import Stop
 from relay.supervisor.ratchet import bar, boundary, handover, notes, prompts, stops
 from relay.supervisor.ratchet.checkout import Checkout
 from relay.supervisor.ratchet.layout import ASSIGNMENT, Layout, ref
@@ -76,8 +77,7 @@ class Builder:
         record, layout, history = self.record, self.record.layout, self.record.history
         champion = history.champion
         if self._clean_at != champion.commit or not self.checkout.is_as_made():
-            self.checkout.reset(champion.commit)
-            self.checkout.git("clean", "-ffdq")
+            self.checkout.clean(champion.commit)
         self._clean_at = None
         if failed := Setup(self.checkout, record.config, self.engine.runner).for_building(champion.commit):
             self.engine.runner.watcher.say(f"Warning: setup {failed.ending} in the builder's worktree.")
@@ -94,19 +94,24 @@ class Builder:
             ledger_offset=record.ledger.offset,
             resumable=earlier[1] if earlier else None,
         ).write()
-        return self.engine.run(task(record))
+        try:
+            return self.engine.run(task(record))
+        except BaseException:
+            self._withdraw_assignment()
+            raise
 
     def conclude(self, outcome: Outcome) -> tuple[SessionLine, Stop | None]:
         """Check the boundary and write the session's line. Returns it, with the stop for any fault."""
         record, history = self.record, self.record.history
         number, context = outcome.ticket.session, outcome.ticket.context
-        with suppress(OSError):
-            files.remove(self.checkout.git.directory / ASSIGNMENT)
+        self._withdraw_assignment()
         facts = boundary.gather(record, boundary.Marks(**context["marks"]), mend=True)
         findings = boundary.assess(facts)
         word = history.last_word if history.last_word and history.last_word.session == number else None
         submitted = history.pending if history.pending and history.pending.session == number else None
         unsubmitted = self._save_unsubmitted(number, submitted, findings.warnings)
+        outcome.left_traces = unsubmitted is not None
+        never_ran = outcome.exit_code and not (outcome.killed or outcome.progress.turns or unsubmitted)
         findings.warnings.extend(self._round_warnings(submitted))
         if facts.config and not findings.faults:
             self._take_edits(facts.config)
@@ -116,7 +121,7 @@ class Builder:
             round=context["round_start"] + 1,
             unsubmitted=unsubmitted,
             # A session that was refused or cut short has not had its round, so its notes go to the next.
-            notes=context["notes"] if submitted or not outcome.is_excused else [],
+            notes=context["notes"] if word or not (outcome.is_excused or never_ran) else [],
             **(asdict(facts.marks_now) if facts.marks_now else {}),
         )
         stop = findings.stop or stops.round_cap(record)
@@ -135,6 +140,10 @@ class Builder:
         report |= {"reason": line.reason, "round_start": fields.round_start, "round_end": fields.round_end}
         files.replace(record.layout.home.session(number) / "boundary.json", json.dumps(report, indent=2), durable=False)
         return line, findings.stop
+
+    def _withdraw_assignment(self) -> None:
+        with suppress(OSError):
+            files.remove(self.checkout.git.directory / ASSIGNMENT)
 
     def _round_warnings(self, submitted: Submission | None) -> list[str]:
         history, warnings = self.record.history, []
@@ -167,11 +176,10 @@ class Builder:
     def _take_edits(self, config: Config) -> None:
         """A session can edit relay.json, so a running supervisor lets a cap go down and never up."""
         record = self.record
-        if config.caps != record.file_config.caps:
-            with suppress(RelayError):
-                new, old = record.overrides.apply(config).caps.model_dump(), record.account.caps.model_dump()
-                lowest = {cap: min(filter(None, (new[cap], old[cap])), default=None) for cap in old}
-                record.account.caps = Caps(**lowest)
+        before, in_force = record.file_config.caps.model_dump(), record.account.caps.model_dump()
+        edited = {cap: value for cap, value in config.caps.model_dump().items() if value and value != before[cap]}
+        lowered = {cap: value for cap, value in edited.items() if value < (in_force[cap] or inf)}
+        record.account.caps = record.account.caps.model_copy(update=lowered)
         record.file_config = config
         record.mirror_typed_files()
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from relay.supervisor.harness.instructions import inert_name
-from relay.supervisor.ratchet.checkout import delete
 from relay.supervisor.ratchet.layout import OWN_PATHS, Layout
+from relay.supervisor.store.clone import delete
 from relay.supervisor.store.git import Git
 
 PREFIX = "compare-"

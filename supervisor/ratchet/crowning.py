@@ -5,11 +5,11 @@ import uuid
 
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.ratchet import bar, boundary
-from relay.supervisor.ratchet.checkout import delete
 from relay.supervisor.ratchet.layout import ref
 from relay.supervisor.ratchet.ledger import Crowning, Verdict
 from relay.supervisor.ratchet.measure import Bench
 from relay.supervisor.ratchet.record import Record
+from relay.supervisor.store.clone import delete
 from relay.supervisor.text import one_line, timestamp
 
 

@@ -1,6 +1,7 @@
 """Handing the champion to the user, on a branch of its own. Nothing of the user's is lost."""
 
 import os
+import shlex
 import tempfile
 from dataclasses import dataclass
 from itertools import count
@@ -34,10 +35,9 @@ def deliver(layout: Layout, history: History) -> Delivery | None:
         return None
     current = git.attempt("symbolic-ref", "--quiet", "--short", "HEAD")
     branch = _branch_for(git, history.run, champion.commit, current)
-    command = f"git switch -C {branch} {champion.commit[:12]}"
     if current == branch and git("rev-parse", "HEAD") == champion.commit:
         return Delivery(champion, branch)
-    if _is_ancestor(git, champion.commit, "HEAD") and git("rev-parse", "HEAD") != champion.commit:
+    if _is_ancestor(git, champion.commit, "HEAD"):
         return Delivery(champion, obstacle="your branch already holds it")
     obstacle = _obstacle(git, current)
     if not obstacle:
@@ -46,6 +46,9 @@ def deliver(layout: Layout, history: History) -> Delivery | None:
             return Delivery(champion, branch)
         except GitError as error:
             obstacle = str(error)
+    command = f"git switch -C {branch} {champion.commit[:12]}"
+    if own := [path for path in git.changed_paths("HEAD", champion.commit) if is_own_path(path)]:
+        command += f" && git restore -SW --source={git('rev-parse', '--short=12', 'HEAD')} {shlex.join(own)}"
     return Delivery(champion, obstacle=obstacle, command=command)
 
 

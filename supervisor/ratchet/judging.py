@@ -14,14 +14,23 @@ from relay.supervisor.text import plain, timestamp
 
 
 class Judging:
-    def __init__(self, record: Record, bench: Bench, panel: Panel, heard: Callable[[SessionLine], None]) -> None:
+    def __init__(
+        self,
+        record: Record,
+        bench: Bench,
+        panel: Panel,
+        heard: Callable[[SessionLine], None],
+        recheck: Callable[[], None],
+    ) -> None:
+        """`recheck` raises Stop for a fault."""
         self.record = record
         self.bench = bench
         self.panel = panel
         self.heard = heard
+        self.recheck = recheck
 
     def judge(self, challenger: Submission) -> Verdict:
-        champion = self.record.history.champion
+        champion, spawns = self.record.history.champion, self.bench.runner.spawns
         old, new = self.bench.champion(champion.commit), Measurement()
         verdict = Verdict(
             at="",
@@ -30,7 +39,7 @@ class Judging:
             against=champion.commit,
             promoted=False,
             reason="",
-            champion_score=champion.score if champion.score is not None or not old.score else old.score.value,
+            champion_score=old.score.value if old.score and old.score.value is not None else champion.score,
         )
         decision = self._gates(challenger, old, new) or self._contest(challenger, old, new, verdict)
         is_fully_checked = (
@@ -40,7 +49,9 @@ class Judging:
             verdict.passed, verdict.total = new.passed, new.total
         verdict.at, verdict.promoted, verdict.reason = timestamp(), decision.promoted, decision.reason
         verdict.detail = plain(decision.detail).replace(f"{self.bench.checkout.path}/", "")
-        verdict.warnings = new.warnings
+        verdict.warnings += new.warnings
+        if self.bench.runner.spawns > spawns:  # Judging takes time, and the bar must not have moved meanwhile.
+            self.recheck()
         self.record.append(verdict)
         if verdict.promoted:
             self.bench.remember(challenger.commit, new)
@@ -65,7 +76,7 @@ class Judging:
             case "session":
                 return decide.by_claim(challenger.promote)
             case "metric":
-                new.score, rival = self.bench.race(verdict.against)
+                new.score, rival = self.bench.race(challenger.commit, verdict.against)
                 verdict.score = new.score.value
                 if rival and rival.value is not None:
                     verdict.champion_score = rival.value
@@ -76,9 +87,12 @@ class Judging:
     def _ask_panel(self, challenger: Submission, verdict: Verdict) -> Decision:
         panel = self.panel
         champion_failed, failed = panel.capture(verdict.against), panel.capture(challenger.commit)
-        if failed and not champion_failed:
+        if champion_failed:
+            verdict.warnings.append(f"the champion's capture {champion_failed.ending}")
+        elif failed:
             return Decision(False, f"the capture {failed.ending}", failed.stderr)
         while not (decision := decide.by_panel(panel.votes(challenger))):
+            self.recheck()
             self.heard(panel.hear_next(challenger))
         verdict.votes = panel.votes(challenger)
         # A judge names what is left to do in the side that it chose.

@@ -8,12 +8,13 @@ from statistics import median
 
 from relay.supervisor.config.models import Check, Config
 from relay.supervisor.ratchet import bar, junit
-from relay.supervisor.ratchet.checkout import Checkout, delete
+from relay.supervisor.ratchet.checkout import Checkout
 from relay.supervisor.ratchet.layout import Layout
 from relay.supervisor.ratchet.measurement import UNRUNNABLE, Measurement, Run, Score, find_score
 from relay.supervisor.ratchet.setup import Setup
 from relay.supervisor.session.runner import CommandResult, Runner
 from relay.supervisor.store import files
+from relay.supervisor.store.clone import delete
 
 
 def _run_of(name: str, result: CommandResult) -> Run:
@@ -42,7 +43,7 @@ class Bench:
         for _ in self.gates(commit, known or Measurement(), measurement):
             pass
         if self.config.judge.kind == "metric" and not measurement.setup:
-            measurement.score = _median([self._score(self.checkout) for _ in range(self.config.judge.repeats)])
+            measurement.score = self.race(commit, None)[0]
         self.remember(commit, measurement)
         return measurement
 
@@ -65,7 +66,11 @@ class Bench:
             into.checks.append(run.after(champion.checks[number]) if champion.checks else run)
             yield
         if sealed:
-            into.sealed = self._sealed_checks()
+            # Apart from the rest: what they leave behind must not show in output that the builder gets to read.
+            if failed := self.prepare(commit, self._second):
+                into.setup = failed.model_copy(update={"output": ""})
+            else:
+                into.sealed = self._sealed_checks()
             yield
 
     def prepare(self, commit: str, checkout: Checkout | None = None) -> Run | None:
@@ -73,10 +78,12 @@ class Bench:
         failed = Setup(checkout or self.checkout, self.config, self.runner).for_judging(commit)
         return _run_of(self.config.setup or "", failed) if failed else None
 
-    def race(self, champion_commit: str) -> tuple[Score, Score | None]:
-        """Score the commit that passed the gates. With repeats, score the champion too, in alternation."""
+    def race(self, commit: str, rival: str | None) -> tuple[Score, Score | None]:
+        """Score the commit that has just been through the gates. With repeats, score its rival too, in alternation."""
         repeats = self.config.judge.repeats
-        if repeats == 1 or self.prepare(champion_commit, self._second):
+        if self.config.checks and (failed := self.prepare(commit)):  # Clears away what the checks wrote.
+            return Score(problem=f"could not run: setup {failed.ending}", output=failed.output), None
+        if repeats == 1 or not rival or self.prepare(rival, self._second):
             return _median([self._score(self.checkout) for _ in range(repeats)]), None
         pairs = []
         for _ in range(repeats):
@@ -106,7 +113,7 @@ class Bench:
 
     def _sealed_check(self, path: Path) -> Run:
         argv, timeout = ["/bin/sh", "-c", '"$0"', str(path)], self.config.judge.timeout_seconds
-        result = self.runner.command(argv, self.checkout.path, timeout=timeout, label="sealed check", anonymous=True)
+        result = self.runner.command(argv, self._second.path, timeout=timeout, label="sealed check", anonymous=True)
         run = _run_of(path.relative_to(self._sealed_copy).as_posix(), result)
         if result.exit_code in UNRUNNABLE and not result.timed_out:
             run.result = "unrunnable"

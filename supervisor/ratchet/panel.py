@@ -6,7 +6,6 @@ import re
 from typing import Literal, cast
 
 from relay.supervisor.ratchet import bar, copies, decide, prompts
-from relay.supervisor.ratchet.checkout import delete
 from relay.supervisor.ratchet.layout import is_own_path
 from relay.supervisor.ratchet.ledger import Submission, Vote
 from relay.supervisor.ratchet.measure import Bench
@@ -18,6 +17,7 @@ from relay.supervisor.session.log import SessionLine
 from relay.supervisor.session.runner import CommandResult
 from relay.supervisor.session.task import Outcome, Task
 from relay.supervisor.store import files
+from relay.supervisor.store.clone import delete
 from relay.supervisor.text import one_line
 
 Winner = Literal["A", "B", "tie"]
@@ -59,11 +59,14 @@ class Panel:
         return self.record.sessions.votes_on(self.ballot(challenger))
 
     def capture(self, commit: str) -> CommandResult | None:
-        """Render a commit, once. Returns a capture that failed; the judges then get whatever it made."""
+        """Render a commit, unless that has succeeded before. Returns a capture that failed."""
         layout, judge = self.record.layout, self.record.config.judge
         target, draft = layout.captures(commit), layout.judging / "capture"
-        if not judge.capture or target.exists():
+        unfinished = target.with_suffix(".unfinished")
+        if not judge.capture or (target.exists() and not unfinished.exists()):
             return None
+        files.replace(unfinished, "", durable=False)
+        delete(target)
         self.bench.prepare(commit)
         delete(draft)
         draft.mkdir(parents=True)
@@ -74,6 +77,8 @@ class Panel:
         if result.stdout.strip():
             files.replace(draft / "stdout.txt", result.stdout, durable=False)
         files.move_folder(draft, target)
+        if result.passed:
+            files.remove(unfinished)
         return None if result.passed else result
 
     def hear_next(self, challenger: Submission) -> SessionLine:

@@ -72,10 +72,18 @@ class Record:
             self.layout.git("update-ref", ref(self.history.run, f"rounds/{pending.round}"), pending.commit)
         files.remove(self.layout.submit_marker)
 
+    def clear_stale_ref_locks(self) -> None:
+        """Power loss can leave them. Call it only when no session is running."""
+        if self.history.start:
+            for lock in (self.layout.git.common_directory / ref(self.history.run, "")).rglob("*.lock"):
+                files.remove(lock)
+
     def mirror_typed_files(self) -> None:
         """Call it only when they match the digests in the ledger."""
         for path, copy in typed_files(self.layout).items():
             if not path.is_file():
+                if path == self.layout.criteria:  # The ledger agrees that there are none.
+                    files.remove(copy)
                 continue
             content = path.read_bytes()
             if not copy.exists() or copy.read_bytes() != content:

@@ -20,6 +20,7 @@ from relay.supervisor.session.log import SessionLine
 from relay.supervisor.session.spend import Totals
 from relay.supervisor.store import files
 from relay.supervisor.store.journal import Journal, NewerFormat, parse_line
+from relay.supervisor.store.typed import read_json
 from relay.supervisor.text import counted
 
 Take = Callable[[dict[str, Any]], None]
@@ -118,7 +119,8 @@ class Repair:
                 spoiled.remove(config_path(layout.root))
         for path, copy in typed_files(layout).items():
             if copy.exists() and (path in spoiled or not path.exists()):
-                yield from self._restore(path, copy.read_bytes())
+                is_config = path == config_path(layout.root)
+                yield from self._restore(path, (is_config and _refrozen(path, copy)) or copy.read_bytes())
 
     def _sealed_checks(self) -> Iterator[Step]:
         sealed, copy = self.layout.sealed, self.layout.home.mirror / "sealed"
@@ -145,6 +147,19 @@ class Repair:
             files.replace(path, content)
 
         yield Step(f"restore {name}" + (f" ({what})" if what else ""), apply)
+
+
+def _refrozen(path: Path, copy: Path) -> bytes | None:
+    """relay.json with its frozen sections put back and the rest, such as a lowered cap, as it is."""
+    try:
+        load_config(path.parent)
+        now, then = ({key.strip().lower(): value for key, value in read_json(file).items()} for file in (path, copy))
+    except RelayError:
+        return None
+    frozen = ("checks", "judge", "protect")
+    merged = {key: value for key, value in now.items() if key not in frozen or key in then}
+    merged |= {key: then[key] for key in frozen if key in then}
+    return json.dumps(merged, indent=2, ensure_ascii=False).encode() + b"\n"
 
 
 def _session_taker() -> Take:

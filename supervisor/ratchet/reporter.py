@@ -33,6 +33,15 @@ class Reporter(Watcher):
         self._pages_are_stale = False
         self._next_pages_at = 0.0
 
+    def start(self) -> None:
+        earlier = views.Standing.read(self.record.layout)
+        self.stand()
+        for cap, value in earlier.caps.items():
+            if cap not in self.standing.caps and earlier.state in ("paused", "crashed"):
+                self.warn(
+                    f"the last start had --max-{cap} {value:.15g} and this one has not, so relay.json's cap applies"
+                )
+
     def say(self, text: str) -> None:
         self.terminal.say(text)
 

@@ -31,14 +31,16 @@ class Run:
         self._once = once
         self._builder = Builder(record, engine, once=once)
         self._panel = Panel(record, engine, self.bench)
-        self._judging = Judging(record, self.bench, self._panel, reporter.heard)
+        self._judging = Judging(record, self.bench, self._panel, reporter.heard, self._recheck)
         self._has_begun = False
         self._faults: list[str] = []
 
     def recover(self) -> None:
         """Give a session whose supervisor died its line. A fault that it left is found by `check`."""
-        self.reporter.stand()
-        if lost := self.engine.recover():
+        self.reporter.start()
+        lost = self.engine.recover()
+        self.record.clear_stale_ref_locks()
+        if lost:
             with suppress(Stop):
                 self._conclude(lost)
 
@@ -46,9 +48,7 @@ class Run:
         findings = boundary.assess(boundary.gather(self.record, mend=True))
         for warning in findings.warnings:
             self.reporter.warn(warning)
-        self._faults = findings.faults
-        if findings.stop:
-            raise findings.stop
+        self._raise_faults(findings)
 
     def begin(self) -> None:
         record, reporter = self.record, self.reporter
@@ -120,6 +120,14 @@ class Run:
         # A damaged ledger may not be drawable, and the pages of before the fault are still true.
         with suppress(*([ValueError] if self._faults else [])):
             self.reporter.draw_pages()
+
+    def _recheck(self) -> None:
+        self._raise_faults(boundary.check(self.record))
+
+    def _raise_faults(self, findings: boundary.Findings) -> None:
+        self._faults = findings.faults
+        if findings.stop:
+            raise findings.stop
 
     def _conclude(self, outcome: Outcome) -> SessionLine:
         is_builder = outcome.ticket.role == BUILDER

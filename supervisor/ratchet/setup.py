@@ -7,9 +7,10 @@ from pathlib import Path
 
 from relay.hooks.patterns import matches
 from relay.supervisor.config.models import Config
-from relay.supervisor.ratchet.checkout import Checkout, delete
+from relay.supervisor.ratchet.checkout import Checkout
 from relay.supervisor.session.runner import CommandResult, Runner
 from relay.supervisor.store import files
+from relay.supervisor.store.clone import delete
 from relay.supervisor.store.git import GitError
 
 _MANIFESTS = [
@@ -73,10 +74,11 @@ class Setup:
         """Leave the commit's files and what setup makes of them, and nothing else. Returns a failed setup."""
         self.checkout.reset(commit)
         stamp, patterns = self._stamp(), inputs(self.config, self.checkout.path)
-        if stamp and patterns is not None and self._has_changed(stamp, commit, patterns):
-            stamp = None  # A dependency that was dropped must not linger.
+        if stamp and self._is_tainted(stamp, commit, patterns):
+            stamp = None
         self._keep_only(stamp.made if stamp else [])
-        if not self.config.setup or (stamp and patterns is not None and self._is_whole(stamp)):
+        is_current = stamp and (patterns is not None or stamp.commit == commit) and self._is_whole(stamp)
+        if not self.config.setup or is_current:
             return None
         failed = self._run(commit)
         # What an earlier commit's setup left may be the cause, and must not cost this one its round.
@@ -92,7 +94,7 @@ class Setup:
             return None
         failed = self._run(commit)
         # What setup wrote is no part of the round.
-        self.checkout.ignore(self.checkout.git.paths("ls-files", "-z", "--others", "--directory", "--exclude-standard"))
+        self.checkout.ignore_untracked()
         self.checkout.git("reset", "--quiet", "--hard")
         return failed
 
@@ -117,6 +119,13 @@ class Setup:
 
     def _is_whole(self, stamp: Stamp) -> bool:
         return all((self.checkout.path / path).exists() for path in stamp.made)
+
+    def _is_tainted(self, stamp: Stamp, commit: str, patterns: list[str] | None) -> bool:
+        """An installer may leave a dropped dependency behind, and a build what it made of a file that is gone."""
+        if patterns is not None:
+            return self._has_changed(stamp, commit, patterns)
+        removed = self.checkout.git.attempt("diff-tree", "-r", "--diff-filter=D", "--no-renames", stamp.commit, commit)
+        return removed != ""
 
     def _has_changed(self, stamp: Stamp, commit: str, patterns: list[str]) -> bool:
         try:

@@ -67,6 +67,10 @@ def submit(job: Assignment, summary: str, handover: str, *, promote: bool, no_ch
     layout = job.layout
     line = {"at": timestamp(), "session": job.session, "summary": summary, "handover": clip(notes, HANDOVER_LIMIT)}
     with locked(layout.home.private / "submit.lock", timeout=60, refusal="Another submit is running. Wait for it."):
+        if no_change and _earlier(job):
+            raise RelayError(
+                f"Round {job.round} is already submitted and stands. Submit a change to replace it, or end your turn."
+            )
         if no_change:
             layout.ledger.append({"kind": "no_change", **line})
             answer = "Recorded: this session changes nothing."
@@ -77,20 +81,29 @@ def submit(job: Assignment, summary: str, handover: str, *, promote: bool, no_ch
     return f"{answer}{cut} End your turn now."
 
 
+def _earlier(job: Assignment) -> list[dict[str, Any]]:
+    """This session's submissions so far."""
+    return [line for line in map(json.loads, job.layout.ledger.lines(job.ledger_offset)) if line["kind"] == "round"]
+
+
 def _submit_change(job: Assignment, line: dict[str, Any]) -> str:
     layout, checkout = job.layout, job.checkout
     if unmerged := checkout.git.paths("diff", "-z", "--name-only", "--diff-filter=U"):
         raise RelayError(f"{', '.join(unmerged[:10])}: in conflict. Resolve that, `git add` each, and submit again.")
     tree = checkout.snapshot(job.champion)
+    hidden = ", ".join(checkout.edits_to_setup_files()[:10])
+    left_out = f" Left out, because setup made them: {hidden}. To keep one, `git add -f` it and submit again." * bool(
+        hidden
+    )
     if tree == job.champion_tree:
         raise RelayError(
             "Nothing changed: the tree is the same as the champion's (ignored files, submodules' contents, relay.json "
-            "and gauntlet/ do not count). Make a change, or give --no-change with the reason as --summary."
+            "and gauntlet/ do not count). Make a change, or give --no-change with the reason as --summary." + left_out
         )
     files.replace(layout.submit_marker, json.dumps({"round": job.round, "session": job.session}))
     if layout.ledger.is_half_written:
         layout.ledger.settle()
-    earlier = [entry for entry in map(json.loads, layout.ledger.lines(job.ledger_offset)) if entry["kind"] == "round"]
+    earlier = _earlier(job)
     last = earlier[-1] if earlier else {"commit": job.champion, "tree": job.champion_tree}
     commit = last["commit"]
     if tree != last["tree"]:
@@ -100,7 +113,7 @@ def _submit_change(job: Assignment, line: dict[str, Any]) -> str:
     if any(last.get(key) != value for key, value in line.items() if key != "at"):
         layout.ledger.append(line)
     checkout.git("update-ref", "HEAD", commit)
-    return f"Round {job.round} is submitted as {commit[:12]}. Relay will judge it."
+    return f"Round {job.round} is submitted as {commit[:12]}. Relay will judge it.{left_out}"
 
 
 def resume(job: Assignment, number: int | None) -> str:

@@ -66,7 +66,7 @@ def closing(record: Record, stop: Stop, delivery: Delivery | None) -> list[str]:
         lines += _next_steps(history.start.commit, history.start.branch, delivery)
     elif stop is stops.ONCE:
         lines.append(f"Your tree is untouched. `relay show {history.rounds}` shows the round, and `relay run` goes on.")
-    elif stop.code == Exit.OK:
+    elif stop.code == Exit.OK and champion.commit == history.start.commit:
         lines.append("No round beat round 0, so your tree is untouched. gauntlet/workbench.md says why each lost.")
     return lines
 

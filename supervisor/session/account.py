@@ -67,6 +67,10 @@ class Account:
     def start_clock(self) -> None:
         self._running_since = time.monotonic()
 
+    def count_time_until(self, run_seconds: float) -> None:
+        """A supervisor that was killed could not save its clock."""
+        self._earlier_seconds = max(self._earlier_seconds, run_seconds)
+
     def save_clock(self) -> None:
         """Lines carry the time too; this keeps what passes between them, such as a long wait."""
         with suppress(OSError):

@@ -61,7 +61,7 @@ def _basis(outcome: Outcome, worked: bool) -> SpendBasis:
     if progress.tokens.total or progress.cost_usd:
         return "reported" if progress.spend_is_final else "streamed"
     never_started = outcome.ticket.pid is None and outcome.exit_code is not None
-    was_refused = progress.failure is not None and not worked
+    was_refused = progress.failure is not None and not worked and not outcome.left_traces
     return "reported" if never_started or was_refused or _reported_zero(progress, outcome.killed) else "estimated"
 
 

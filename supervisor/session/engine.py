@@ -78,7 +78,9 @@ class Engine:
         self.account.log.catch_up()
         ticket = recovery.read_ticket(self.home)
         if ticket and ticket.session > self.account.totals.sessions:
-            return recovery.replay(ticket, self.home, self.config)
+            outcome = recovery.replay(ticket, self.home, self.config)
+            self.account.count_time_until(ticket.run_seconds + ticket.seconds)
+            return outcome
         if ticket:
             self._retire(ticket)
         return None
@@ -114,6 +116,7 @@ class Engine:
             model=settings.model,
             session_id=plan.request.session_id,
             started=time.time(),
+            run_seconds=self.account.spent.seconds,
             deadline=self.account.deadline(task.role),
             prompt_bytes=len(plan.launch.prompt.encode(errors="replace")),
             cwd=task.cwd,

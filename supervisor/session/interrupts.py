@@ -31,7 +31,8 @@ class Interrupts:
 
     @contextmanager
     def from_signals(self) -> Iterator[None]:
-        numbers = [signal.SIGINT, signal.SIGTERM]
+        # Ctrl+Z pauses too: a suspended supervisor would leave its session running with no cap and no deadline.
+        numbers = [signal.SIGINT, signal.SIGTERM, signal.SIGTSTP]
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup asks for the run to go on.
             numbers.append(signal.SIGHUP)
         previous = {number: signal.signal(number, self.interrupt) for number in numbers}

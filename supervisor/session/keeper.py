@@ -75,7 +75,7 @@ class Job:
             return Ended(126 if isinstance(error, PermissionError) else 127)
         leader = ownership.identify(self.child.pid, even_dead=True)
         self.tree.enlist({leader} if leader else set())
-        self.keeper.send(Started(self.child.pid))
+        self.keeper.send(Started(self.child.pid, leader))
         self._follow()
         swept = self.tree.end(leader, self.spawn.grace, self._let_a_moment_pass)
         self._drain()
@@ -167,9 +167,7 @@ class Job:
                     return found if has_children else set()
                 has_children = self._reap()
             return set()
-        tracked = {process for process in self.tree.listed if process.is_alive()}
-        below = [ownership.descendants(pid) for pid in (os.getpid(), *(process.pid for process in tracked))]
-        return tracked.union(ownership.marked([self.keeper.marker]), *below)
+        return ownership.follow_up(set(self.tree.listed), self.keeper.marker) | ownership.descendants(os.getpid())
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from relay.supervisor.session.ownership import Process
+
 
 @dataclass(frozen=True)
 class Spawn:
@@ -28,6 +30,7 @@ class End:
 @dataclass(frozen=True)
 class Started:
     pid: int
+    process: Process | None
 
 
 @dataclass(frozen=True)

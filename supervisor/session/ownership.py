@@ -87,6 +87,13 @@ def marked(markers: Iterable[str]) -> set[Process]:
     return found - {myself()}
 
 
+def follow_up(known: set[Process], marker: str) -> set[Process]:
+    """A tree that no subreaper holds together: the known, their descendants and the marked. `known` grows."""
+    for process in {process for process in known if process.is_alive()} | marked([marker]):
+        known |= {process, *descendants(process.pid)}
+    return {process for process in known if process.is_alive()}
+
+
 def enlist(path: Path, processes: Iterable[Process], part_of: str) -> None:
     """Only the program's name is written: its arguments may hold secrets."""
     now = timestamp()

@@ -11,6 +11,7 @@ import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Self
@@ -89,6 +90,8 @@ class Runner:
         self.grace = grace
         self.watcher = watcher or Watcher()
         self.interrupts = Interrupts()
+        self.spawns = 0
+        self._leader: ownership.Process | None = None
         self._mode = "reap" if use_subreaper else "track"
         self._name = uuid.uuid4().hex[:12]
         self._keeper: tuple[subprocess.Popen[bytes], Connection] | None = None
@@ -136,12 +139,14 @@ class Runner:
 
     def follow(self, spawn: Spawn, monitor: Monitor, *, pausable: bool = True) -> tuple[Ended, str | None]:
         """Returns once the whole tree is gone, with the reason if Relay ended it."""
+        self.spawns, self._leader = self.spawns + 1, None
         try:
             return self._follow(self._connect()[1], spawn, monitor, pausable)
         except _KeeperLost:
             self._dismiss_keeper()
-            marker = [ownership.MARKER_PREFIX + self._name]
-            swept = tree.Tree(lambda: ownership.marked(marker), self.listing, spawn.part_of).end(None, self.grace)
+            known: set[ownership.Process] = {self._leader} if self._leader else set()
+            find = partial(ownership.follow_up, known, ownership.MARKER_PREFIX + self._name)
+            swept = tree.Tree(find, self.listing, spawn.part_of, anonymous=spawn.anonymous).end(None, self.grace)
             return Ended(None, sorted(map(str, swept))), "keeper_lost"
         except BaseException:
             self._dismiss_keeper()
@@ -181,7 +186,8 @@ class Runner:
             match _receive(keeper) if keeper.fileno() in ready else None:
                 case Ended() as ended:
                     return ended, killed
-                case Started(pid):
+                case Started(pid, leader):
+                    self._leader = leader
                     monitor.started(pid)
                     self.watcher.began(monitor.activity())
                 case bytes(lines):

@@ -52,6 +52,8 @@ class Spool:
         last = self.take(b"\n") if self._partial or self._is_skipping else b""
         if self._tail:
             self._write((_GAP % self._left_out if self._left_out else b"") + b"".join(self._tail))
+        with suppress(OSError):
+            self._path.touch()  # After a crash of the supervisor, this tells when the session ended.
         return last
 
     def _store(self, lines: bytes) -> None:

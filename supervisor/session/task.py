@@ -41,6 +41,8 @@ class Ticket(BaseModel):
     model: str | None
     session_id: str
     started: float
+    run_seconds: float = 0
+    """The whole run's running time at its start."""
     deadline: float
     prompt_bytes: int
     cwd: Path
@@ -66,6 +68,8 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     stderr: str = ""
     """Its last few lines."""
+    left_traces: bool = False
+    """Set by a workflow that finds unfinished work: the model was reached, whatever the CLI reported."""
 
     @property
     def is_excused(self) -> bool:

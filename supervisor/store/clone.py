@@ -1,9 +1,10 @@
 """A private clone with no remote. Nothing done in it can reach the user's branches, stash, config or hooks."""
 
 import os
+import re
 import shutil
 import stat
-from collections.abc import Iterable
+import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,8 @@ _LITTER = (
     "__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\nnode_modules/\n.venv/\n.DS_Store\n"
     "*.egg-info/\n/.relay-*.xml\n"
 )
+_SETUP_SECTION = b"# Made by setup\n"
+_FILES_NAMED = 200
 _IDENTITY = {"user.name": "Relay", "user.email": "relay@localhost"}
 
 
@@ -78,16 +81,68 @@ class Clone:
         """Ignored ones too. A wholly untracked folder is one entry."""
         return self.git.paths("ls-files", "-z", "--others", "--directory")
 
-    def ignore(self, paths: Iterable[str]) -> None:
-        escaped = ("".join(f"\\{char}" if char in "\\*?[ " else char for char in path) for path in paths)
-        lines = "".join(f"/{path}\n" for path in escaped if "\n" not in path)
-        files.append(self.git.directory / "info" / "exclude", os.fsencode(lines), durable=False)
+    def stage_everything(self, base: str) -> None:
+        """Also what `git add` alone would miss: edits hidden by a flag, and files in a repository made inside."""
+        flagged = [entry[2:] for entry in self.git.paths("ls-files", "-z", "-v") if entry[0] not in "HM"]
+        for flag in ("--no-skip-worktree", "--no-assume-unchanged") if flagged else ():
+            self.git("update-index", flag, "-z", "--stdin", stdin=os.fsencode("\0".join(flagged)))
+        while nested := self._nested_repositories(base):
+            self.git("update-index", "--force-remove", "-z", "--stdin", stdin=os.fsencode("\0".join(nested)))
+            for path in nested:
+                delete(self.path / path / ".git")
+        self.git("add", "--all")
+
+    def _nested_repositories(self, base: str) -> list[str]:
+        """Scaffolding tools make them, and git would record each as a pointer to a commit that nobody else has."""
+        others = self.git.paths("ls-files", "-z", "--others", "--exclude-standard")
+        added = self.git.paths("diff-index", "-z", "--cached", "--no-renames", "--diff-filter=A", base)
+        found = [path.rstrip("/") for path in others if path.endswith("/")]
+        found += [path for how, path in zip(added[::2], added[1::2], strict=True) if " 160000 " in how]
+        declared = found and self.git.attempt("config", "--file", ".gitmodules", "--get-regexp", r"\.path$")
+        return [path for path in found if f".path {path}\n" not in f"{declared}\n"]
+
+    def clean(self, commit: str) -> None:
+        """Leave the commit's files and the ignored ones."""
+        self.reset(commit)
+        try:
+            self.git("clean", "-ffdq")
+        except GitError:  # A read-only folder, for one.
+            self._create()
+            self._switch(commit)
+
+    def ignore_untracked(self) -> None:
+        """Ignore what setup made, file by file where there are few, so that a builder's file beside them counts."""
+        kept = self._exclude.read_bytes().partition(_SETUP_SECTION)[0]
+        files.replace(self._exclude, kept, durable=False)
+        listing = ("ls-files", "-z", "--others", "--exclude-standard")
+        made = self.git.paths(*listing)
+        if len(made) > _FILES_NAMED:
+            made = self.git.paths(*listing, "--directory", "--no-empty-directory")
+        lines = "".join("/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) + "\n" for path in made if "\n" not in path)
+        files.replace(self._exclude, kept + _SETUP_SECTION + os.fsencode(lines), durable=False)
+
+    def edits_to_setup_files(self) -> list[str]:
+        """Files that setup made and somebody has changed since. They are ignored, which may come as a surprise."""
+        if not self._exclude.is_file():
+            return []
+        lines = os.fsdecode(self._exclude.read_bytes().partition(_SETUP_SECTION)[2]).splitlines()
+        since, paths = self._exclude.stat().st_mtime_ns, [re.sub(r"\\(.)", r"\1", line[1:]) for line in lines]
+        edited = [name for name in paths if (path := self.path / name).is_file() and path.stat().st_mtime_ns > since]
+        tracked = set(self.git.paths("ls-files", "-z")) if edited else set()
+        return [name for name in edited if name not in tracked]
+
+    @property
+    def _exclude(self) -> Path:
+        return self.git.directory / "info" / "exclude"
 
     def publish(self, tree: str, parent: str, message: str, ref: str) -> str:
         """Commit the tree, copy it into the user's repository and pin it there."""
         commit = self.git("commit-tree", tree, "-p", parent, stdin=message.encode(errors="replace"))
-        pack = self.git.raw("pack-objects", "--quiet", "--revs", "--stdout", stdin=f"{commit}\n^{parent}\n".encode())
-        self.origin.raw("unpack-objects", "-q", stdin=pack)
+        with tempfile.TemporaryFile(dir=self.git.directory) as pack:
+            revisions = f"{commit}\n^{parent}\n".encode()
+            self.git.raw("pack-objects", "--quiet", "--revs", "--stdout", stdin=revisions, stdout=pack)
+            pack.seek(0)
+            self.origin.raw("unpack-objects", "-q", stdin=pack)
         self.origin("update-ref", ref, commit)
         return commit
 
@@ -108,7 +163,7 @@ class Clone:
         if not self.is_as_made():
             self.unlock()
             files.replace(directory / "config", self._saved_config.read_bytes(), durable=False)
-            for name in ("hooks", "rebase-merge", "rebase-apply", "sequencer"):
+            for name in ("hooks", "rebase-merge", "rebase-apply", "sequencer", "BISECT_LOG"):
                 delete(directory / name)
         self.git("checkout", "--quiet", "--force", "-B", BRANCH, commit)
         if (self.path / ".gitmodules").exists():
@@ -122,8 +177,7 @@ class Clone:
                 origin, commit = Git.discover(self.origin.root / path), details.split()[1]
                 inner = Clone(origin, self.path / path)
                 if origin.resolve(commit)[0]:
-                    inner.reset(commit)
-                    inner.git("clean", "-ffdq")
+                    inner.clean(commit)
                 else:
                     delete(inner.path)
                     inner.path.mkdir()

@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, Any
 
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.text import one_line
@@ -28,6 +29,7 @@ _UNFINISHED = {
     "rebase-apply": "rebase",
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
+    "BISECT_LOG": "bisect",
 }
 
 
@@ -45,7 +47,7 @@ class Git:
 
     @classmethod
     def discover(cls, start: Path) -> "Git":
-        done = _spawn(["git", "rev-parse", "--show-toplevel", "--absolute-git-dir"], start, b"", {})
+        done = _spawn(["git", "rev-parse", "--show-toplevel", "--absolute-git-dir"], start, b"", None, {})
         if done.returncode:
             complaint = os.fsdecode(done.stderr)
             if "not a git repository" in complaint:
@@ -63,12 +65,18 @@ class Git:
     def __call__(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return os.fsdecode(self.raw(*args, stdin=stdin, env=env)).rstrip("\n")
 
-    def raw(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+    def raw(
+        self,
+        *args: str,
+        stdin: bytes | IO[bytes] = b"",
+        stdout: IO[bytes] | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> bytes:
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         argv = ["git", f"--git-dir={self.directory}", f"--work-tree={self.root}", *settings, *args]
-        done = _spawn(argv, self.root, stdin, env or {})
+        done = _spawn(argv, self.root, stdin, stdout, env or {})
         if done.returncode:
-            complaint = one_line(os.fsdecode(done.stderr or done.stdout), 600)
+            complaint = one_line(os.fsdecode(done.stderr or done.stdout or b""), 600)
             raise GitError(f"`git {args[0]}` failed in {self.root}: {complaint}")
         return done.stdout
 
@@ -95,11 +103,15 @@ class Git:
         return next((name for marker, name in _UNFINISHED.items() if (self.directory / marker).exists()), None)
 
 
-def _spawn(argv: list[str], cwd: Path, stdin: bytes, extra: Mapping[str, str]) -> subprocess.CompletedProcess[bytes]:
+def _spawn(
+    argv: list[str], cwd: Path, stdin: bytes | IO[bytes], stdout: IO[bytes] | None, extra: Mapping[str, str]
+) -> subprocess.CompletedProcess[bytes]:
     env = {name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES}
     env |= {**NO_PROMPTS, "LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", **extra}
+    streams: dict[str, Any] = {"input" if isinstance(stdin, bytes) else "stdin": stdin}
+    streams |= {"stdout": stdout or subprocess.PIPE, "stderr": subprocess.PIPE}
     try:
-        return subprocess.run(argv, cwd=cwd, env=env, input=stdin, capture_output=True, start_new_session=True)
+        return subprocess.run(argv, cwd=cwd, env=env, start_new_session=True, **streams)
     except FileNotFoundError:
         if not cwd.is_dir():
             raise GitError(f"{cwd} no longer exists.") from None

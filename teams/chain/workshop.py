@@ -33,7 +33,7 @@ class Workshop:
             try:
                 done = self._engine.runner.command(setup, self.workspace.root, timeout=timeout, label="setup")
             finally:
-                self.workspace.clone.ignore(self.workspace.untracked() - before)
+                self.workspace.clone.ignore_untracked()
             if not done.passed:
                 said = one_line(done.tail(), 600)
                 raise Stop(

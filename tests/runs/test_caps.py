@@ -1,5 +1,7 @@
 """The brake, and what a session is charged."""
 
+import signal
+
 import pytest
 
 from tests.support import is_running
@@ -82,3 +84,26 @@ def test_an_edited_cap_may_go_down_at_once_and_up_only_at_the_next_start(scripte
 
     scripted.run()
     assert len(scripted.sessions) == 3
+
+
+def test_dollars_count_even_when_some_usage_lines_have_none(scripted):
+    scripted.plan("usage 1000 5; usage 10; score 90").run()
+    assert scripted.sessions[0]["cost_usd"] >= 5.1
+
+
+def test_work_before_an_error_is_not_free(scripted):
+    scripted.plan("echo 1 > draft; error transient", "score 90", caps={"rounds": 1}).run()
+    assert scripted.sessions[0]["spend_basis"] == "estimated"
+
+
+def test_a_lowered_cap_beats_a_flag(scripted):
+    lower = 'sed \'s/"usd": 9/"usd": 0.1/\' $RELAY_ROOT/relay.json > $DIR/new; cp $DIR/new $RELAY_ROOT/relay.json'
+    scripted.plan(f"score 90; {lower}", "score 80", caps={"usd": 9}).run("--max-usd", 50)
+    assert len(scripted.sessions) == 1
+
+
+def test_resuming_without_a_cap_flag_says_so_and_a_crash_keeps_its_hours(scripted):
+    scripted.plan("sleep 1; hang", "score 90", caps={"rounds": 1})
+    scripted.interrupt_at(number=signal.SIGKILL, args=["--max-usd", "7"])
+    assert "had --max-usd 7" in scripted.run().stdout
+    assert scripted.sessions[0]["run_ms"] >= scripted.sessions[0]["wall_ms"] >= 1000

@@ -153,3 +153,21 @@ def test_awkward_paths_no_git_identity_and_inherited_git_variables(tmp_path):
     scripted.plan(step, harness={"env": {}})
     scripted.run(env={"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_DIR": "/nowhere", "GIT_INDEX_FILE": "/nowhere"})
     assert scripted.promoted == [True] and (scripted.root / "new\nline").exists()
+
+
+def test_a_bisect_is_not_disturbed_and_the_printed_command_keeps_relays_files(scripted):
+    scripted.plan("score 90").run("--once")
+    scripted.commit({"relay.json": scripted.read("relay.json")})
+    scripted.git("bisect", "start")
+    shown = scripted.run().stdout
+    assert scripted.git("branch", "--show-current") == "main"
+
+    scripted.git("bisect", "reset")
+    shell(scripted, printed(shown, "Check out"))
+    assert scripted.read("score.txt") == "90\n" and scripted.status()["rounds"] == 1
+
+
+def test_a_user_who_has_merged_stays_on_their_branch(scripted):
+    shell(scripted, printed(scripted.plan("score 90").run().stdout, "Merge"))
+    assert "already holds it" in scripted.run().stdout and scripted.git("branch", "--show-current") == "main"
+    assert "background" not in scripted.run("--detach").output

@@ -159,3 +159,18 @@ def test_adopt_makes_the_users_commit_the_champion(scripted):
     scripted.run()
     assert scripted.ledger("verdict")[-1]["champion_score"] == 50
     assert scripted.git("rev-parse", "HEAD^") == mine
+
+
+def test_repair_puts_back_the_frozen_things_and_leaves_a_lowered_cap(scripted):
+    scripted.plan("score 90", caps={"usd": 100}).run("--once")
+    scripted.edit_config(caps={"usd": 1}, protect=["x"])
+    scripted.relay("repair", "--yes")
+    config = json.loads(scripted.read("relay.json"))
+    assert config["caps"]["usd"] == 1 and "protect" not in config
+
+
+def test_criteria_that_were_amended_away_stay_away(scripted):
+    scripted.plan("score 90").run("--once")
+    (scripted.root / "gauntlet/criteria.md").unlink()
+    scripted.relay("amend")
+    assert "nothing to repair" in scripted.relay("repair", "--yes").stdout

@@ -135,3 +135,43 @@ def test_setup_runs_again_only_when_its_inputs_change(scripted, inputs, runs):
 def test_a_challenger_that_breaks_setup_loses(scripted):
     scripted.plan("touch bad; score 5", "score 90", setup="test ! -e bad").run()
     assert scripted.promoted == [False, True] and scripted.reasons[0] == "setup exited 1"
+
+
+def test_what_a_sealed_check_leaves_behind_never_reaches_the_builder(scripted):
+    scripted.plan("touch bad; score 5", "score 90", judge={"command": "cat *"})
+    scripted.write({"gauntlet/sealed/one": "#!/bin/sh\necho hush > zz-hidden-test\n"})
+    scripted.run()
+    assert "hush" not in scripted.read("gauntlet/ledger.jsonl")
+
+
+def test_the_metric_gains_nothing_from_what_the_checks_wrote(scripted):
+    judge = {"command": "cat warm 2>/dev/null || cat score.txt", "repeats": 2}
+    scripted.plan("score 110", judge=judge, checks=["echo 1 > warm"]).run()
+    assert scripted.promoted == [False]
+
+
+def test_a_losers_build_output_does_not_judge_the_next_round(scripted):
+    judge, setup = {"command": "cat build/gift.txt 2>/dev/null || cat score.txt"}, "mkdir -p build; cp *.txt build"
+    scripted.plan("echo 1 > gift.txt; touch bad; submit", "score 90", judge=judge, setup=setup, checks=["! ls bad"])
+    scripted.run()
+    assert scripted.ledger("verdict")[1]["score"] == 90
+
+
+def test_a_changed_setup_changes_the_champions_score_too(scripted):
+    judge = {"command": "echo $(( $(cat score.txt) / $(cat speed) ))"}
+    scripted.plan("score 90", "score 120", judge=judge, setup="echo 1 > speed").run("--once")
+    scripted.edit_config(setup="echo 2 > speed")
+    scripted.run()
+    assert scripted.promoted == [True, False]
+
+
+def test_a_builders_file_beside_what_setup_made_is_part_of_the_round(scripted):
+    step = "echo mine > out/mine; echo edited > out/made; score 90 > $DIR/answer"
+    scripted.plan(step, setup="mkdir -p out; touch out/made").run()
+    assert scripted.git("ls-tree", "-r", "--name-only", "HEAD").split() == ["out/mine", "score.txt"]
+    assert "setup made them: out/made" in (scripted.agent / "answer").read_text()
+
+
+def test_a_bar_that_moves_during_judging_gives_no_verdict(scripted):
+    check = f"grep 100 score.txt || echo '- Or not.' >> {scripted.root}/gauntlet/criteria.md"
+    assert "criteria" in scripted.plan("score 90", checks=[check]).run(code=4).stdout and scripted.promoted == []

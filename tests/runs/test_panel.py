@@ -96,3 +96,10 @@ def test_judges_can_use_another_model_and_see_captures(scripted):
     assert scripted.promoted == [True, False] and scripted.reasons[1] == "the capture exited 1"
     assert {line["model"] for line in judges(scripted)} == {"critic"}
     assert "shot.txt" in scripted.read("gauntlet/progress.html")
+
+
+def test_a_failed_capture_of_the_champion_warns_and_is_tried_again(scripted):
+    judge = {**PANEL, "capture": f"! mkdir {scripted.agent}/tried && cp score.txt $RELAY_CAPTURE_DIR"}
+    scripted.plan("score 200", "score 90", judge=judge)
+    scripted.steps("judge", "honest", "honest", rest="ls A/_capture/score.txt B/_capture/score.txt && honest")
+    assert "champion's capture exited 1" in scripted.run().stdout and scripted.promoted == [False, True]

@@ -73,7 +73,7 @@ def test_huge_and_garbled_output_is_bounded_and_the_result_still_found(scripted)
     assert '"turns":9' in (folder / "stream.jsonl").read_text(errors="replace")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP])
 def test_a_signal_pauses_and_the_same_command_resumes(scripted, number):
     scripted.plan("score 90", "usage 50; echo 70 > score.txt; hang", "relay round resume; submit", caps={"rounds": 2})
     code, shown = scripted.interrupt_at(number=number)
@@ -155,7 +155,11 @@ def test_when_the_keeper_dies_too_the_next_run_ends_what_is_left(scripted):
 
 
 def test_a_killed_keeper_costs_one_session_not_the_run(scripted):
-    process = scripted.plan("hang", "score 90", caps={"rounds": 1}).start("run")
+    process = scripted.plan(
+        'exec env -i /bin/sh -c "echo $$ > $DIR/m; mv $DIR/m $DIR/hanging.mark; exec sleep 600"',
+        "score 90",
+        caps={"rounds": 1},
+    ).start("run")
     psutil.Process(scripted.marked()).parent().kill()
 
     assert process.wait() == 0 and not is_running(scripted.marked())

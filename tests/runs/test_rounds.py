@@ -246,3 +246,28 @@ def test_commands_work_from_a_subfolder_and_uncommitted_work_is_named(scripted):
     shown = scripted.run(cwd=scripted.root / "deep/er").stdout
     assert "not part of round 0" in shown and scripted.promoted == [True]
     assert json.loads(scripted.relay("status", "--json", cwd=scripted.root / "deep").stdout)["rounds"] == 1
+
+
+def test_files_in_a_scaffolded_repository_and_edits_behind_a_flag_are_submitted(scripted):
+    nested = "git init -q a; touch a/f; git -C a add f; git -C a commit -qm x; git add a; git init -q b; touch b/g"
+    scripted.plan(f"{nested}; git update-index --skip-worktree score.txt; score 90").run()
+    assert scripted.git("ls-tree", "-r", "--name-only", "HEAD").split() == ["a/f", "b/g", "score.txt"]
+    assert scripted.promoted == [True]
+
+
+def test_no_change_cannot_pretend_to_withdraw_a_round(scripted):
+    scripted.plan("score 90; submit --no-change 2> $DIR/refusal").run()
+    assert "already submitted" in (scripted.agent / "refusal").read_text()
+
+
+def test_a_note_outlasts_a_cli_that_failed_to_start(scripted):
+    scripted.plan("exit 1", "score 90", caps={"rounds": 1}).relay("note", "mind the gap")
+    scripted.run()
+    assert "mind the gap" in scripted.prompt(2)
+
+
+def test_a_ref_lock_left_by_power_loss_is_cleared(scripted):
+    scripted.plan("score 90", "score 80").run("--once")
+    scripted.write({f".git/{scripted.relay_ref('champion')}.lock": ""})
+    scripted.run()
+    assert scripted.promoted == [True, True]
