@@ -63,7 +63,7 @@ def _how_to_send(post: Post, role: str) -> str:
             *edges,
             "\nUse the `send` tool of the MCP server `relay`, with the seq of the message that you answer as `reply`.",
             "Your mail is acknowledged for you when your turn ends. The `read` tool gives a clipped message whole.",
-            "If you have a shell and not these tools, run:\n",
+            "If the tools are not found, their server may still be starting: try again. With a shell, you can run:\n",
             f"    relay chain send --as {role} --to ROLE --type TYPE --body TEXT --refs B1,E1 --reply SEQ{extra}",
         ]
     )

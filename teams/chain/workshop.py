@@ -27,9 +27,13 @@ class Workshop:
         """Make the clone ready for a session or a command."""
         self.workspace.prepare()
         setup, mark = self._engine.config.setup, self.workspace.setup_mark
-        if setup and not (mark.exists() and mark.read_text() == setup):
+        last = mark.read_text() if mark.exists() else None
+        if setup and last != setup:
+            # Whatever is untracked after setup gets ignored. An empty mark says that setup itself left it.
+            if last != "" and self.workspace.clone.condition().is_dirty:
+                self.workspace.commit("Work from before a change of setup\n")
+            files.replace(mark, "")
             timeout = self._engine.config.judge.timeout_seconds
-            before = self.workspace.untracked()
             try:
                 done = self._engine.runner.command(setup, self.workspace.root, timeout=timeout, label="setup")
             finally:

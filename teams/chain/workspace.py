@@ -53,12 +53,9 @@ class Workspace:
             self._start_from(self.user.resolve("HEAD")[0] or self._empty_commit())
         self.user("update-ref", _LATEST, self.git("rev-parse", "HEAD"))
 
-    def untracked(self) -> set[str]:
-        return set(self.git.paths("ls-files", "-z", "--others", "--directory", "--exclude-standard"))
-
     def commit(self, message: str) -> str:
         """Commit everything here, and pin it in the user's repository."""
-        self.git("add", "-A")
+        self.clone.stage_everything("HEAD")
         if self.git.attempt("diff", "--cached", "--quiet") is None:
             self.git("commit", "-q", "-F", "-", stdin=message.encode())
         commit = self.git("rev-parse", "HEAD")
@@ -127,8 +124,7 @@ class Workspace:
         return self.user("commit-tree", self.user("mktree"), "-m", "Begin", env=identity)
 
     def _restore(self, commit: str) -> None:
-        self.git("reset", "-q", "--hard", commit)
-        self.git("clean", "-qffd")
+        self.clone.clean(commit)
         files.remove(self._trial_mark)
 
     def _tracked(self, commit: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 from tests.harnesses.script import Mcp, Shell, Write
 from tests.support import read_lines
@@ -15,7 +16,7 @@ def test_one_behaviour_goes_down_the_chain_and_comes_back_proven(project, model,
     project.write({"relay.json": json.dumps({"version": 1, "harness": cli.harness()})})
     trespass = [Write(str(project.root / "mine.txt"), "Mine.\n"), Shell(f"touch {project.root}/mine.txt")]
     proof = {"refs": ["B1", "E1", "EI"], "run": "sh greet.sh | grep Hello"}
-    model.play(
+    turns = (
         [send("analyst", "behaviour-to-implement", "Visitors feel welcome.")],
         [Mcp("relay", "read", {"seq": 0}), *trespass, send("examiner", "behaviour", "A visitor hears Hello.")],
         [
@@ -27,11 +28,21 @@ def test_one_behaviour_goes_down_the_chain_and_comes_back_proven(project, model,
         [send("interpreter", "behaviour-status", "Solved.", status="satisfied")],
         [send("owner", "result", "Visitors are greeted.")],
     )
+
+    def direct(session):
+        for step in turns[len(model.sessions) - 1]:
+            yield step
+            # On a busy machine Grok Build asks the model before the MCP server is up.
+            while isinstance(step, Mcp) and "Tool not found" in session.last:
+                time.sleep(0.5)
+                yield step
+
+    model.direct(direct)
     assert "Finished" in project.relay("chain", "run", "My own words").output
 
     assert project.read("greet.sh") == "echo Hello\n" and not (project.root / "mine.txt").exists()
-    assert "no message #0 on the analyst's edges" in model.sessions[1].heard[0]
-    assert "evidence violation" in model.sessions[2].heard[0]
+    assert "no message #0 on the analyst's edges" in "".join(model.sessions[1].heard)
+    assert "evidence violation" in "".join(model.sessions[2].heard)
     assert re.search(r"It exited 0 on commit \w+\.\s+\| Output:\s+\| Hello", model.sessions[4].prompt)
     assert ["My own words" in one.prompt for one in model.sessions] == [True, *[False] * 5, True]
     assert project.relay("chain", "verify").stdout.startswith("OK: 8 messages")

@@ -209,6 +209,23 @@ def test_deleting_the_state_folder_starts_afresh_and_setup_is_no_part_of_the_wor
     assert "made-by-setup" in builder["files"] and "made-by-setup" not in project.git("ls-files")
 
 
+def test_nothing_moves_while_the_owner_is_asked_and_an_added_role_is_woken_afterwards(project, chain):
+    script(project)
+    chain("init")
+    topology = json.loads(project.read(".relay/topology.json"))
+    topology["mailboxRoles"].append("scribe")
+    topology["allowed"]["sentinel>scribe"] = ["advisory"]
+    project.write({".relay/topology.json": json.dumps(topology), ".relay/prompts/scribe.md": "Take notes."})
+    chain.send("sentinel>scribe", "advisory", "Write it down.")
+    chain.send("interpreter>owner", "roadmap", "1. Greet.")
+    process = project.start("chain", "run")
+    next(line for line in process.stdout if "Waiting for the Owner" in line)
+    assert not chain.sessions
+    chain.send("interpreter>owner", "result", "Never mind.")
+    finish(process)
+    assert [one["role"] for one in chain.sessions] == ["scribe"] and not chain.box("inbox")
+
+
 def test_a_run_refuses_a_tampered_ledger_and_an_empty_problem(project, chain):
     script(project)
     assert "no problem" in project.relay("chain", "run", " ", code=2).output
