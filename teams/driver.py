@@ -68,7 +68,7 @@ def drive(home: Home, config: Config, play: Callable[[Engine], str], watcher: Wa
     _refuse_damage(home)
     account = Account(home, config)
     with nullcontext(watcher) if watcher else Terminal() as watcher, Engine.open(account, config, watcher) as engine:
-        watcher.say(f"Harness: {config.harness.name}. Caps: {_describe_caps(config.caps)}.")
+        watcher.say(f"Harness: {config.harness.name}. Caps: {config.caps.describe(with_rounds=False)}.")
         try:
             stop, word = Stop(play(engine)), "Finished"
         except Stop as raised:
@@ -102,15 +102,6 @@ def _refuse_damage(home: Home) -> None:
         log.path.parent.mkdir(parents=True, exist_ok=True)
         restore = shlex.join(["cp", str(log.mirror), str(log.path)])
         raise RelayError(f"{fault}. The caps count from it, so restore it with: {restore}", Exit.FAULT)
-
-
-def _describe_caps(caps: Caps) -> str:
-    shown = [
-        caps.tokens and f"{text.tokens(caps.tokens)} tokens",
-        caps.usd and text.dollars(caps.usd),
-        caps.hours and text.duration(caps.hours * 3600),
-    ]
-    return ", ".join(cap for cap in shown if cap) or "none on tokens, dollars or hours"
 
 
 def _describe_spend(account: Account) -> str:

@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from relay.supervisor.text import parse_tokens
+from relay.supervisor import text
 
 VERSION = 1
 
@@ -25,7 +25,7 @@ def _lower(value: Any) -> Any:
 
 def _amount(value: Any) -> Any:
     if isinstance(value, str):
-        return parse_tokens(value)
+        return text.parse_tokens(value)
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -145,6 +145,17 @@ class Caps(Section):
     hours: Positive | None = None
     """Awake time while Relay runs, waits included."""
     rounds_without_promotion: Count | None = 5
+
+    def describe(self, *, with_rounds: bool = True) -> str:
+        plateau = self.rounds_without_promotion
+        parts = [
+            with_rounds and self.rounds and text.counted(self.rounds, "round"),
+            self.tokens and f"{text.tokens(self.tokens)} tokens",
+            self.usd and text.dollars(self.usd),
+            self.hours and text.duration(self.hours * 3600),
+            with_rounds and plateau and f"{text.counted(plateau, 'round')} without promotion",
+        ]
+        return ", ".join(part for part in parts if part) or "none"
 
 
 class SessionConfig(Section):

@@ -22,8 +22,7 @@ class Delivery:
 
 def uncommitted(git: Git) -> list[str]:
     """The user's changed and untracked paths. Relay's own files do not count."""
-    entries = git.paths("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
-    return [entry[3:] for entry in entries if not is_own_path(entry[3:]) and not entry[3:].startswith(".relay/")]
+    return git.uncommitted(*OWN_PATHS, ".relay")
 
 
 def deliver(layout: Layout, history: History) -> Delivery | None:
@@ -37,7 +36,7 @@ def deliver(layout: Layout, history: History) -> Delivery | None:
     branch = _branch_for(git, history.run, champion.commit, current)
     if current == branch and git("rev-parse", "HEAD") == champion.commit:
         return Delivery(champion, branch)
-    if _is_ancestor(git, champion.commit, "HEAD"):
+    if git.is_ancestor(champion.commit, "HEAD"):
         return Delivery(champion, obstacle="your branch already holds it")
     obstacle = _obstacle(git, current)
     if not obstacle:
@@ -52,10 +51,6 @@ def deliver(layout: Layout, history: History) -> Delivery | None:
     return Delivery(champion, obstacle=obstacle, command=command)
 
 
-def _is_ancestor(git: Git, older: str, newer: str) -> bool:
-    return git.attempt("merge-base", "--is-ancestor", older, newer) is not None
-
-
 def _branch_for(git: Git, run: str, commit: str, current: str | None) -> str:
     """The run's branch, unless moving it would leave a commit behind or pull it from under another worktree."""
     # git cannot have both a branch `relay` and branches under `relay/`.
@@ -65,7 +60,7 @@ def _branch_for(git: Git, run: str, commit: str, current: str | None) -> str:
         name = stem if number == 1 else f"{stem}-{number}"
         tip = git.resolve(f"refs/heads/{name}")[0]
         is_free = name == current or f"branch refs/heads/{name}" not in in_use
-        if not tip or (is_free and _is_ancestor(git, tip, commit)):
+        if not tip or (is_free and git.is_ancestor(tip, commit)):
             return name
     raise AssertionError
 
@@ -73,6 +68,8 @@ def _branch_for(git: Git, run: str, commit: str, current: str | None) -> str:
 def _obstacle(git: Git, current: str | None) -> str:
     if operation := git.unfinished_operation():
         return f"a {operation} is under way"
+    if (git.directory / "BISECT_LOG").exists():
+        return "a bisect is under way"
     if uncommitted(git):
         return "your tree has uncommitted work"
     if not current and not git(

@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Mapping
 
-from relay.supervisor.ratchet import builder, stops, summary
+from relay.supervisor.ratchet import builder, stops
 from relay.supervisor.ratchet.record import Record
 from relay.supervisor.ratchet.sessions import BUILDER
 from relay.supervisor.session import launch
@@ -19,7 +19,7 @@ def preview(record: Record, brief: str | None = None) -> str:
     changed = {name: value for name, value in env.items() if os.environ.get(name) != value or name in plan.launch.env}
     lines = [
         "Dry run: nothing is started or written.",
-        summary.caps_line(account.caps),
+        f"Caps: {account.caps.describe()}.",
         f"Command:   {shlex.join(plan.launch.argv)}",
         f"Directory: {task.cwd}",
         f"Deadline:  {duration(account.deadline(BUILDER))} ({account.deadline(BUILDER):g} seconds)",

@@ -64,7 +64,7 @@ class Run:
         for warning in self.bench.champion(champion.commit).warnings:
             reporter.warn(f"on the champion, {warning}")
         reporter.say(f"The champion is round {champion.round}, commit {champion.commit[:12]}.")
-        reporter.say(summary.caps_line(record.account.caps))
+        reporter.say(f"Caps: {record.account.caps.describe()}.")
         reporter.stand(reason="")
         self._has_begun = True
 

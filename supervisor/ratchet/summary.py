@@ -2,7 +2,6 @@
 
 import shlex
 
-from relay.supervisor.config.models import Caps
 from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.delivery import Delivery
@@ -11,17 +10,6 @@ from relay.supervisor.session import brake
 from relay.supervisor.session.log import SessionLine
 from relay.supervisor.session.spend import Cost
 from relay.supervisor.text import counted, dollars, duration, tokens
-
-
-def caps_line(caps: Caps) -> str:
-    parts = [
-        caps.rounds and counted(caps.rounds, "round"),
-        caps.tokens and f"{tokens(caps.tokens)} tokens",
-        caps.usd and dollars(caps.usd),
-        caps.hours and duration(caps.hours * 3600),
-        caps.rounds_without_promotion and f"{counted(caps.rounds_without_promotion, 'round')} without promotion",
-    ]
-    return f"Caps: {', '.join(part for part in parts if part) or 'none'}."
 
 
 def fit(record: Record, line: SessionLine, cost: Cost) -> list[str]:

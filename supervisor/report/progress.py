@@ -1,13 +1,13 @@
 """progress.html: one page with no script and no network needs, of a bounded size however long the run."""
 
 from collections.abc import Sequence
-from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Template
 
 from relay.supervisor import text
 from relay.supervisor.report import captures, wording
 from relay.supervisor.report.chart import charts
+from relay.supervisor.report.pages import templates
 from relay.supervisor.report.view import RoundView, RunView
 
 LISTED = 100
@@ -55,15 +55,7 @@ def _headline(run: RunView, rounds: Sequence[RoundView], reigning: RoundView | N
     return None
 
 
-@cache
 def _template() -> Template:
-    environment = Environment(
-        loader=PackageLoader("relay.supervisor.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
+    return templates("relay.supervisor.report").get_template(
+        "progress.html", globals={"wording": wording, "text": text}
     )
-    environment.filters["line"] = text.one_line
-    return environment.get_template("progress.html", globals={"wording": wording, "text": text})

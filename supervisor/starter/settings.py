@@ -7,7 +7,6 @@ from typing import Any
 from relay.supervisor.config.load import Overrides, parse_config
 from relay.supervisor.config.models import VERSION, Caps, Config, HarnessConfig
 from relay.supervisor.harness import registry
-from relay.supervisor.ratchet.summary import caps_line
 from relay.supervisor.starter.suggest import suggest
 from relay.supervisor.store.git import Git
 
@@ -42,7 +41,7 @@ def describe(config: Config) -> Iterator[tuple[str, str]]:
     yield "Harness", config.harness.name + (f", model {config.harness.model}" if config.harness.model else "")
     if config.harness.name == "stand-in":
         yield "", "It is scripted, and ignores the goal. For real work, name a coding CLI as harness.name."
-    yield "Caps", caps_line(config.caps).removeprefix("Caps: ")
+    yield "Caps", f"{config.caps.describe()}."
     if config.setup:
         yield "Setup", config.setup
     for check in config.checks:

@@ -29,7 +29,6 @@ _UNFINISHED = {
     "rebase-apply": "rebase",
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
-    "BISECT_LOG": "bisect",
 }
 
 
@@ -98,6 +97,15 @@ class Git:
 
     def changed_paths(self, old: str, new: str) -> list[str]:
         return self.paths("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.attempt("merge-base", "--is-ancestor", older, newer) is not None
+
+    def uncommitted(self, *apart_from: str) -> list[str]:
+        """Changed and untracked paths, leaving out these files and folders."""
+        excluded = (f":(exclude,literal,icase){path}" for path in apart_from)
+        entries = self.paths("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--", *excluded)
+        return [entry[3:] for entry in entries]
 
     def unfinished_operation(self) -> str | None:
         return next((name for marker, name in _UNFINISHED.items() if (self.directory / marker).exists()), None)

@@ -5,10 +5,10 @@ import hashlib
 from collections import defaultdict
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from relay.supervisor.text import one_line, plain
+from relay.supervisor.report.pages import templates
+from relay.supervisor.text import one_line
 from relay.teams.chain import display, rules
 from relay.teams.chain.post import Post
 from relay.teams.chain.sentinel import read_findings
@@ -25,22 +25,18 @@ def render(post: Post) -> str:
     speakers = [role for message in story.messages for role in (message.sender, message.to)]
     lanes = {role: index for index, role in enumerate(dict.fromkeys([*post.topology.chain, *speakers]))}
     script = (files("relay.teams.chain") / "templates" / "replay.js").read_text(encoding="utf-8")
-    environment = Environment(
-        loader=PackageLoader("relay.teams.chain"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: plain(value) if type(value) is str else value,
-    )
-    return environment.get_template("replay.html").render(
-        title=one_line(story.problem.body, 140) if story.problem else "A chain",
-        story=story,
-        lanes=lanes,
-        findings=findings,
-        facts=display.facts,
-        one_line=one_line,
-        verification=verify(post.folder, post.topology),
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    return (
+        templates("relay.teams.chain")
+        .get_template("replay.html")
+        .render(
+            title=one_line(story.problem.body, 140) if story.problem else "A chain",
+            story=story,
+            lanes=lanes,
+            findings=findings,
+            facts=display.facts,
+            one_line=one_line,
+            verification=verify(post.folder, post.topology),
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
     )

@@ -78,7 +78,7 @@ class Workspace:
 
     def is_delivered(self, commit: str) -> bool:
         """A delivery that the user has since undone still counts."""
-        return any(tip and _contains(self.user, tip, commit) for tip in self.user.resolve("HEAD", _DELIVERED))
+        return any(tip and self.user.is_ancestor(commit, tip) for tip in self.user.resolve("HEAD", _DELIVERED))
 
     def deliver(self, commit: str) -> str | None:
         """Returns the reason when the user's branch has to stay as it is."""
@@ -87,7 +87,7 @@ class Workspace:
             return f"a {operation} is in progress"
         if not self._user_branch() or self._user_branch() != self._branch_mark.read_text():
             return "the branch that the work started from is not checked out"
-        if head and not _contains(self.user, commit, head):
+        if head and not self.user.is_ancestor(head, commit):
             return "your branch has commits of its own"
         if head is None and (
             self.user("ls-files") or any((self.user.root / p).exists() for p in self._tracked(commit))
@@ -114,7 +114,7 @@ class Workspace:
 
     def _loses_nothing(self, theirs: str, ours: str) -> bool:
         """Whether the user's commit can replace ours. They may have reworded or undone a delivery."""
-        if self.git.resolve(_BASE) == [ours] or _contains(self.git, theirs, ours):
+        if self.git.resolve(_BASE) == [ours] or self.git.is_ancestor(ours, theirs):
             return True
         return self._branch_mark.read_text() == self._user_branch() and self.is_delivered(ours)
 
@@ -136,9 +136,4 @@ class Workspace:
 
 def has_uncommitted_work(git: Git, state: Path) -> bool:
     """The chain's own files, under `state`, do not count."""
-    own = [f":(exclude,literal){state}"] if git.root in state.parents else []
-    return bool(git("status", "--porcelain", "--", ".", *own))
-
-
-def _contains(git: Git, tip: str, commit: str) -> bool:
-    return git.attempt("merge-base", "--is-ancestor", commit, tip) is not None
+    return bool(git.uncommitted(*([str(state.relative_to(git.root))] if git.root in state.parents else [])))
