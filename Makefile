@@ -28,7 +28,7 @@ soak: $(READY)
 	$(BIN)/python -m tests.soak
 
 bench: $(READY)
-	$(BIN)/python -m tests.bench
+	tests/harnesses/run $(BIN)/python -m tests.bench
 
 schema: $(READY)
 	$(BIN)/python -m relay.supervisor.config.schema > docs/relay.schema.json
