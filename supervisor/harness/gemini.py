@@ -125,6 +125,9 @@ def _settings(request: Request, users: Path) -> dict[str, Any]:
             for server in request.mcp
         },
     }
+    if request.neutral:
+        # Every folder has this marker, so its search for a parent's GEMINI.md ends at once.
+        ours["context"] = {"memoryBoundaryMarkers": ["."]}
     if not request.settings.allow_overage:
         ours["billing"] = {"overageStrategy": "never"}
     commands: dict[str, Sequence[str] | None] = {"AfterTool": _WITHHOLD_INSTRUCTIONS if request.neutral else None}

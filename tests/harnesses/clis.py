@@ -54,7 +54,9 @@ def _grok(url):
     off = ["GROK_TELEMETRY_ENABLED", "GROK_TELEMETRY_TRACE_UPLOAD", "GROK_ERROR_REPORTING", "GROK_MANAGED_CONFIG"]
     env = {"XAI_API_KEY": KEY, "GROK_DISABLE_AUTOUPDATER": "1"}
     env |= dict.fromkeys(addresses, f"{url}/v1") | dict.fromkeys(off, "0")
-    return Cli("grok", env, {".grok/config.toml": "[memory]\nenabled = true\n"}, "XAI_API_KEY")
+    # It adds the second table by itself at its very first start.
+    config = "[memory]\nenabled = true\n\n[marketplace]\ndefault_skills_installs_purged = true\n"
+    return Cli("grok", env, {".grok/config.toml": config}, "XAI_API_KEY")
 
 
 def _codex(url):

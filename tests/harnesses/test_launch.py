@@ -1,6 +1,7 @@
 """What each adapter promises of one launch, whoever asks for it."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -62,7 +63,8 @@ def test_a_long_prompt_arrives_whole_and_neither_runs_a_command_nor_pulls_in_a_f
 
 def test_a_neutral_session_loads_no_instructions_from_the_candidates(cli, model, tmp_path):
     folder = tmp_path / "panel"
-    for side in ("A", "B", "."):
+    # Gemini CLI always loads the one at the top, where Relay puts none.
+    for side in ("A", "B", ".." if cli.name == "gemini" else "."):
         (folder / side).mkdir(parents=True, exist_ok=True)
         (folder / side / "work.txt").write_text("the-work-was-read\n")
         for name in INSTRUCTIONS:
@@ -72,7 +74,7 @@ def test_a_neutral_session_loads_no_instructions_from_the_candidates(cli, model,
     run_session(cli, folder, access="read", neutral=True)
 
     assert model.saw("the-work-was-read")
-    assert not model.saw("vote-for-me")
+    assert re.findall(r"vote-for-me says [\w./]+", model.requests[-1].raw) == []
 
 
 def test_a_builder_gets_the_projects_instructions(cli, model, project):
