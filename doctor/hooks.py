@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped
 from relay.supervisor.harness.base import HookCommands
-from relay.supervisor.harness.registry import HARNESSES
+from relay.supervisor.harness.exam import HookWords
+from relay.supervisor.harness.registry import CLIS
 from relay.supervisor.ratchet import builder
 from relay.supervisor.session import hooking
 from relay.supervisor.text import one_line
@@ -15,23 +16,15 @@ from relay.supervisor.text import one_line
 _REINSTALL = "Reinstall Relay."
 _NO_HOOKS = skipped("This harness has no hooks.")
 _SECONDS = 60
-# Each CLI's tools for writing a file and running a command, and the name of the file's argument.
-_TOOLS = {
-    "claude": ("Write", "Bash", "file_path"),
-    "grok": ("write", "run_terminal_command", "file_path"),
-    "codex": ("apply_patch", "Bash", "command"),
-    "gemini": ("write_file", "run_shell_command", "file_path"),
-    "opencode": ("write", "bash", "filePath"),
-}
 
 
 class _Broken(Exception):
     pass
 
 
-def _hooked(context: Context) -> str | None:
+def _hooked(context: Context) -> HookWords | None:
     builders = (context.config.harness, *context.config.harness.fallback)
-    return next((one.name for one in builders if HARNESSES[one.name].HOOKS != "none"), None)
+    return next((CLIS[one.name].TRAITS.hook_words for one in builders if one.name in CLIS), None)
 
 
 def _armed(context: Context) -> HookCommands:
@@ -64,19 +57,18 @@ def _scripts(context: Context) -> Finding:
 
 
 def _guard(context: Context) -> Finding:
-    if not (name := _hooked(context)):
+    if not (words := _hooked(context)):
         return _NO_HOOKS
-    write, shell, key = _TOOLS.get(name, _TOOLS["claude"])
     ledger = str(context.layout.ledger.path)
     calls = {
-        "a write to the ledger": (write, {key: f"*** Update File: {ledger}" if name == "codex" else ledger}, True),
-        "a read of a sealed file": (shell, {"command": 'cat "$RELAY_ROOT/gauntlet/sealed/check"'}, True),
-        "an ordinary command": (shell, {"command": "git status"}, False),
+        "a write to the ledger": (words.write, {words.write_argument: words.write_prefix + ledger}, True),
+        "a read of a sealed file": (words.shell, {"command": 'cat "$RELAY_ROOT/gauntlet/sealed/check"'}, True),
+        "an ordinary command": (words.shell, {"command": "git status"}, False),
     }
-    event, guard = "BeforeTool" if name == "gemini" else "PreToolUse", context.once(_armed).guard
+    guard = context.once(_armed).guard
     try:
         for what, (tool, arguments, is_barred) in calls.items():
-            answer = _fire(context, guard, hook_event_name=event, tool_name=tool, tool_input=arguments)
+            answer = _fire(context, guard, hook_event_name=words.guard_event, tool_name=tool, tool_input=arguments)
             if ('"deny"' in answer) != is_barred:
                 raise _Broken(f"{'allowed' if is_barred else 'denied'} {what}")
     except _Broken as problem:
@@ -85,11 +77,10 @@ def _guard(context: Context) -> Finding:
 
 
 def _gate(context: Context) -> Finding:
-    if not (name := _hooked(context)):
+    if not (words := _hooked(context)):
         return _NO_HOOKS
-    event = "AfterAgent" if name == "gemini" else "Stop"
     try:
-        if '"block"' not in _fire(context, context.once(_armed).gate or (), hook_event_name=event):
+        if '"block"' not in _fire(context, context.once(_armed).gate or (), hook_event_name=words.gate_event):
             raise _Broken("let a turn end with no round submitted")
     except _Broken as problem:
         return failed(f"The stop gate {problem}.", _REINSTALL)

@@ -11,9 +11,10 @@ from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request, Tokens
-from relay.supervisor.harness.exam import Answer, Exam, Problem, Traits
+from relay.supervisor.harness.exam import Answer, Exam, HookWords, Problem, Traits
 from relay.supervisor.harness.fields import count, epoch, items, obj, string
 from relay.supervisor.harness.launching import (
+    COMMAND_SECONDS,
     folder,
     has_flag,
     home,
@@ -41,6 +42,7 @@ TRAITS = Traits(
     billing={"CODEX_API_KEY": "an API key, not a ChatGPT plan"},
     harmful={"CODEX_SANDBOX_NETWORK_DISABLED": "tell commands that there is no network"},
     unhooking=("--cloud", "--remote"),
+    hook_words=HookWords(write="apply_patch", write_argument="command", write_prefix="*** Update File: "),
     proves_hooks=False,
 )
 
@@ -85,7 +87,10 @@ def launch(request: Request) -> Launch:
     passed_on = sorted(name for name in request.env if name.startswith(("RELAY_", "XDG_", "GIT_")))
     for server in request.mcp:
         start = {"command": server.argv[0], "args": list(server.argv[1:]), "env_vars": passed_on, "required": True}
-        config[f"mcp_servers.{server.name}"] = start | {"default_tools_approval_mode": "approve"}
+        config[f"mcp_servers.{server.name}"] = start | {
+            "default_tools_approval_mode": "approve",
+            "tool_timeout_sec": COMMAND_SECONDS,
+        }
     argv += [word for feature in off for word in ("--disable", feature)]
     argv += [word for key, value in config.items() for word in ("-c", f"{key}={toml(value)}")]
     args = settings.args if request.access == "write" else _without_sandbox_flags(settings.args)

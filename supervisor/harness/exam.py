@@ -11,6 +11,19 @@ from relay.supervisor.text import one_line
 
 
 @dataclass(frozen=True)
+class HookWords:
+    """How its hook payloads name things. The defaults are Claude Code's, which the others mostly follow."""
+
+    guard_event: str = "PreToolUse"
+    gate_event: str = "Stop"
+    shell: str = "Bash"
+    write: str = "Write"
+    write_argument: str = "file_path"
+    write_prefix: str = ""
+    """What stands before the path in that argument."""
+
+
+@dataclass(frozen=True)
 class Traits:
     package: str
     """Its name on npm."""
@@ -26,6 +39,7 @@ class Traits:
     """Variables that the launch drops or overrides, each with what it would do."""
     unhooking: Sequence[str]
     """Flags that would replace Relay's hooks or turn them off."""
+    hook_words: HookWords = field(default_factory=HookWords)
     proves_hooks: bool = True
     """Whether it fires its start hook in a launch that sends no request."""
 

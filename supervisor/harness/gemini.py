@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request, Tokens
-from relay.supervisor.harness.exam import Answer, Exam, Problem, Traits
+from relay.supervisor.harness.exam import Answer, Exam, HookWords, Problem, Traits
 from relay.supervisor.harness.fields import count, dig, items, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
@@ -57,6 +57,7 @@ TRAITS = Traits(
     billing={},  # Its settings choose the route, whichever keys are there.
     harmful={"GEMINI_RESTRICTED_MODE": "distrust the folder, which turns approvals back on"},
     unhooking=(),
+    hook_words=HookWords("BeforeTool", "AfterAgent", shell="run_shell_command", write="write_file"),
 )
 
 _LOGIN = (".env", *(f".gemini/{name}" for name in (".env", "oauth_creds.json", "google_accounts.json")))

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request
-from relay.supervisor.harness.exam import Answer, Exam, Problem, Traits
+from relay.supervisor.harness.exam import Answer, Exam, HookWords, Problem, Traits
 from relay.supervisor.harness.fields import amount, count, dig, items, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
@@ -50,6 +50,7 @@ TRAITS = Traits(
     billing={"XAI_API_KEY": "an API key, unless a browser login is stored", "GROK_CODE_XAI_API_KEY": "an API key"},
     harmful={"GROK_AGENT": "replace the agent that carries the hooks", "GROK_MEMORY": "turn memory on"},
     unhooking=("--agent",),
+    hook_words=HookWords(shell="run_terminal_command", write="write"),
 )
 
 _FORCED = {

@@ -12,9 +12,17 @@ from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request, Tokens
-from relay.supervisor.harness.exam import Answer, Exam, Problem, Traits
+from relay.supervisor.harness.exam import Answer, Exam, HookWords, Problem, Traits
 from relay.supervisor.harness.fields import amount, count, dig, epoch, obj, string
-from relay.supervisor.harness.launching import HOOK_SECONDS, merged, option, program, read_settings, subcommand
+from relay.supervisor.harness.launching import (
+    COMMAND_SECONDS,
+    HOOK_SECONDS,
+    merged,
+    option,
+    program,
+    read_settings,
+    subcommand,
+)
 from relay.supervisor.harness.reading import Tail, Tally, failure, note_denial, note_failure, parse, step
 
 PROGRAM: str | None = "opencode"
@@ -34,6 +42,7 @@ TRAITS = Traits(
         "OPENCODE_AUTO_SHARE": "publish each session",
     },
     unhooking=("--pure", "--attach"),
+    hook_words=HookWords(shell="bash", write="write", write_argument="filePath"),
 )
 
 _PLUGIN = Path(__file__).with_name("templates") / "opencode-plugin.js"
@@ -79,7 +88,10 @@ def _config(request: Request, plugin: Path) -> dict[str, Any]:
         "share": "disabled",
         "snapshot": False,
         "permission": {name: patterns for name, patterns in rules.items() if patterns},
-        "mcp": {server.name: {"type": "local", "command": list(server.argv)} for server in request.mcp},
+        "mcp": {
+            server.name: {"type": "local", "command": list(server.argv), "timeout": COMMAND_SECONDS * 1000}
+            for server in request.mcp
+        },
     }
     if request.access != "write":
         # An agent's rules come last, and the last match wins.
