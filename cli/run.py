@@ -34,7 +34,7 @@ def command(goal: str | None, once: bool, dry_run: bool, detached: bool, overrid
     ready = detach.ready_signal()
     # A run whose relay.json is gone needs `relay repair`, not a new one.
     if goal is not None and not ready and (config_path(layout.root).exists() or not layout.has_run):
-        initialise(layout.root, goal, overrides, lambda text: click.echo(plain(text)))
+        initialise(layout.root, goal, overrides, lambda text: click.echo(plain(text)), with_caps=False)
     if detached and not ready:
         return detach.start(layout.home.folder / "run.log", sys.argv[1:])
     return supervise(layout, overrides, preflight, once=once, ready=ready)

@@ -1,15 +1,19 @@
 """`relay status`."""
 
 import json
+from dataclasses import replace
 
 import click
 
+from relay.supervisor.ratchet import boundary
 from relay.supervisor.ratchet.layout import Layout
 from relay.supervisor.ratchet.lookup import first_sessions
 from relay.supervisor.ratchet.record import Record
 from relay.supervisor.ratchet.views import run_view
 from relay.supervisor.report.shakedown import render_shakedown
 from relay.supervisor.report.status import render_summary, status_object
+from relay.supervisor.report.view import RunView
+from relay.supervisor.store.lock import is_held
 
 
 @click.command("status")
@@ -23,6 +27,14 @@ def command(as_json: bool, report: bool) -> None:
     if report:
         click.echo(render_shakedown(first_sessions(record.layout)))
     elif as_json:
-        click.echo(json.dumps(status_object(run_view(record)), indent=2))
+        click.echo(json.dumps(status_object(_view(record)), indent=2))
     else:
-        click.echo(render_summary(run_view(record)))
+        click.echo(render_summary(_view(record)))
+
+
+def _view(record: Record) -> RunView:
+    """A run at rest may have been damaged since its supervisor last looked."""
+    view = run_view(record)
+    faults = boundary.check(record).faults if view.state in ("stopped", "paused") else []
+    # A supervisor that has started meanwhile may have written between two of the reads.
+    return replace(view, faults=faults) if faults and not is_held(record.layout.home.lock) else view

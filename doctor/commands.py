@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, some, warned, worst
-from relay.doctor.missing import absent_program, missing_program
+from relay.doctor.missing import absent_program, is_installed, missing_program
 from relay.supervisor.ratchet import bar
 from relay.supervisor.ratchet.measure import Bench
 from relay.supervisor.ratchet.measurement import Measurement, Run
@@ -93,7 +93,13 @@ def _cannot_run(context: Context, run: Run) -> Finding | None:
 
 def _uncommitted_scripts(context: Context, command: str) -> list[str]:
     words = {word.removeprefix("./") for word in re.findall(r"(?<![\w/=.-])[\w.][\w./-]*", command)}
-    return sorted(word for word in words if os.path.isfile(context.root / word) and word not in context.tracked)
+    found = {word for word in words if os.path.isfile(context.root / word) and word not in context.tracked}
+    # What is installed or ignored, such as .venv/bin/python or a report, is for setup or the command to make.
+    return sorted(
+        word
+        for word in found
+        if not is_installed(word) and context.git.attempt("check-ignore", "--quiet", "--", word) is None
+    )
 
 
 def _last_line(run: Run) -> str:
@@ -125,7 +131,11 @@ def _checks(context: Context) -> Finding:
     if not context.config.checks:
         return skipped("There are no checks.")
     runs = context.once(measured).checks
-    count = f"They run, and {sum(run.result == 'pass' for run in runs)} of {len(runs)} pass on the champion."
+    # A report's tests count one by one, as they do in a verdict.
+    visible = Measurement(checks=runs)
+    count = f"They run, and {visible.passed} of {visible.total} pass on the champion."
+    if context.config.judge.kind == "checks" and context.once(measured).all_pass:
+        count += " With none left to mend, every round that breaks none wins."
     findings = [passed(count), *filter(None, (_cannot_run(context, run) for run in runs))]
     for run in runs:
         # The run gives this warning itself.

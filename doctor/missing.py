@@ -25,6 +25,11 @@ _SHELL_WORDS = {
 }
 
 
+def is_installed(path: str) -> bool:
+    """Whether it lies where a package manager puts things."""
+    return bool(_INSTALLED.search(path))
+
+
 def absent_program(command: str) -> str | None:
     """The program that a shell command opens with, if that is certainly not on PATH. Nothing is run."""
     depends_on_the_folder = not all(map(os.path.isabs, os.get_exec_path()))
@@ -46,6 +51,6 @@ def missing_program(command: str, exit_code: int | None, output: str, tracked: C
         if name.removeprefix("./") in tracked or "/sealed-run/" in name:
             return "the interpreter that the script's first line names"
         is_in_the_checkout = "/judging/" in name or ("/" in name and not name.startswith("/"))
-        if not is_in_the_checkout or _INSTALLED.search(name):
+        if not is_in_the_checkout or is_installed(name):
             return name
     return None

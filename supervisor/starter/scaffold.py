@@ -12,7 +12,7 @@ from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.harness import registry
 from relay.supervisor.ratchet.archive import archive
-from relay.supervisor.ratchet.bar import read_prose
+from relay.supervisor.ratchet.bar import read_prose, sealed_checks
 from relay.supervisor.ratchet.layout import IGNORE_LINES, Layout
 from relay.supervisor.starter import settings
 from relay.supervisor.store import files
@@ -57,9 +57,15 @@ def plan(layout: Layout, goal: str | None, overrides: Overrides, judge: Mapping[
 
 
 def initialise(
-    root: Path, goal: str | None, overrides: Overrides, say: Say, judge: Mapping[str, Any] | None = None
+    root: Path,
+    goal: str | None,
+    overrides: Overrides,
+    say: Say,
+    judge: Mapping[str, Any] | None = None,
+    *,
+    with_caps: bool = True,
 ) -> None:
-    """Write what is missing, and say what it means."""
+    """Write what is missing, and say what it means. A run that follows at once states its caps itself."""
     layout, is_new = Layout.discover(root), not config_path(root).exists()
     planned = plan(layout, goal, overrides, judge)
     config = overrides.apply(planned.config)
@@ -70,10 +76,12 @@ def initialise(
         return
     names = ", ".join(str(path.relative_to(layout.root)) for path in reversed(list(planned.files)))
     say(f"Wrote {names}." + ("" if is_new else " Kept relay.json."))
-    for name, value in settings.describe(config):
+    for name, value in settings.describe(config, len(sealed_checks(layout.sealed)), with_caps=with_caps):
         say(f"  {name:<8} {one_line(value, 600)}")
+    if is_new and overrides.caps:
+        say("The caps that you gave are saved in relay.json, and hold for later starts too.")
     if is_new and not overrides.harness and not registry.detect():
-        say("No coding CLI is on PATH. Install one, or try the scripted agent: `relay run --harness stand-in`.")
+        say("No coding CLI is on PATH. Install one and name it as harness.name. `relay demo` needs none.")
 
 
 def put_away(layout: Layout, goal: str | None, say: Say) -> None:

@@ -19,8 +19,8 @@ _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
 _PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini")
 _REQUIREMENTS = re.compile(r"requirements([-_/](dev|tests?))?\.txt|(dev|tests?)[-_]requirements\.txt")
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
-# The environment lies in the checkout and ignores itself. The user's own may import the user's tree instead.
-_NEW_ENVIRONMENT = "python3 -m venv .venv && echo '*' > .venv/.gitignore"
+# The environment lies in the checkout, because the user's own may import the user's tree instead.
+_NEW_ENVIRONMENT = "python3 -m venv .venv"
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def test_it_writes_the_files_from_a_subfolder_and_says_what_they_mean(project):
     assert project.read("gauntlet/.gitignore") == "*\n!brief.md\n!criteria.md\n"
     assert (project.root / "gauntlet/sealed").is_dir()
     assert config(project)["checks"] == ["make test"] and config(project)["judge"] == {"mode": "panel"}
-    for wanted in ("20 rounds, 200M tokens", "four judge sessions", '"checks"', "No coding CLI", "criteria.md. Then"):
+    for wanted in ("20 rounds, 200M tokens", "four judge sessions", '"checks"', "relay demo", "criteria.md. Then"):
         assert wanted in said
     assert project.status()["state"] == "not_started" and project.status()["champion"] is None
 
@@ -89,7 +89,8 @@ def test_a_dry_run_from_a_goal_writes_nothing(project):
 
 
 def test_a_goal_alone_runs_with_the_stand_in_and_a_second_goal_follows(project):
-    project.relay("run", "First goal", "--harness", "stand-in", "--max-rounds", 1)
+    said = project.relay("run", "First goal", "--harness", "stand-in", "--max-rounds", 1).stdout
+    assert said.count("1 round, 200M tokens") == 1 and "saved in relay.json" in said
     assert [line["role"] for line in project.sessions] == ["builder", "judge", "judge", "judge"]
     assert "Round 1 added this line" in project.read("STAND-IN.md")
     assert project.relay("show").stdout.count("For the challenger. The scripted judge") == 3
@@ -107,3 +108,17 @@ def test_a_goal_alone_runs_with_the_stand_in_and_a_second_goal_follows(project):
     assert project.status()["sessions"] == 0
     project.relay("run", "Second goal")
     assert project.read("STAND-IN.md").count("Round 1 added this line") == 2
+
+
+def test_judging_by_the_checks_stops_when_they_pass(project):
+    project.commit({"Makefile": "test:\n\ttest -f STAND-IN.md\n"})
+    said = project.relay("init", "--goal", "Pass", "--judge", "checks", "--harness", "stand-in").stdout
+    assert "stops when they all pass" in said and 'the tests under "protect"' in said
+    assert "every check passes" in project.relay("run", "--max-rounds", 2).stdout
+    assert project.status()["rounds"] == 1
+
+
+def test_a_second_goal_is_told_of_the_sealed_checks_that_stay(project):
+    assert "Sealed" not in project.relay("init", "--goal", "First").stdout
+    project.write({"gauntlet/sealed/old": "#!/bin/sh\n"})
+    assert "1 check in gauntlet/sealed/" in project.relay("init", "--new", "--goal", "Second").stdout

@@ -87,3 +87,11 @@ def test_a_killed_supervisor_is_never_called_running(ready):
     assert ready.status()["state"] == "crashed"
     assert f"PID {supervisor.pid}" in ready.read("gauntlet/relay/STATUS.md")
     assert "Its supervisor died" in ready.relay("logs", "-f").stdout
+
+
+def test_status_sees_damage_done_after_the_run_stopped(project):
+    project.relay("run", "A goal", "--harness", "stand-in", "--once")
+    assert project.status()["faults"] == []
+    project.git("clean", "-fdXq", "gauntlet")
+    assert "ledger.jsonl was deleted. Run `relay repair`" in project.relay("status").stdout
+    assert project.status()["faults"]

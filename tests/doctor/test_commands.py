@@ -125,3 +125,19 @@ def test_a_sealed_check_that_skips_itself_for_want_of_a_browser_is_found(doctor,
     library.mkdir()
     (library / "sync_api.py").write_text('def sync_playwright():\n    raise OSError("no Chromium here")\n')
     doctor.sees("browser", "fail", "no Chromium here", "install --with-deps chromium")
+
+
+@pytest.mark.parametrize("script", [".venv/bin/test", "build/test"])
+def test_nobody_is_told_to_commit_what_setup_makes(doctor, project, script):
+    project.commit({".gitignore": "build/\n"})
+    project.write({script: ""})
+    project.edit_config(setup=f"mkdir -p $(dirname {script}) && echo false > {script}", checks=[f"sh {script}"])
+    doctor.sees("checks", "pass", "0 of 1 pass")
+
+
+def test_tests_are_counted_as_a_verdict_counts_them(doctor, project):
+    doctor.sees("checks", "pass", "every round that breaks none wins")
+    cases = '<testcase name="a"/><testcase name="b"/><testcase name="c"><failure/></testcase>'
+    project.commit({"made.xml": f"<testsuite>{cases}</testsuite>"})
+    project.edit_config(checks=[{"command": "cp made.xml r.xml; false", "junit": "r.xml"}])
+    assert doctor.look("checks").detail == "They run, and 2 of 3 pass on the champion."

@@ -6,6 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from relay.supervisor.config.models import Config
+from relay.supervisor.ratchet.setup import inputs
 from relay.supervisor.starter.suggest import Suggestion, suggest
 
 TEST = {"tests/test_a.py": "def test_a():\n    pass\n"}
@@ -79,3 +81,16 @@ def test_each_package_manager_gets_a_setup_and_a_report(project, files, setup, c
 )
 def test_projects_without_a_report(project, files, wanted):
     assert guess(project, files) == wanted
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        TEST | {"uv.lock": ""},
+        TEST | {"requirements-dev.txt": "", "pyproject.toml": "[project.optional-dependencies]\ntest = []"},
+        package("mocha", "mocha"),
+    ],
+)
+def test_a_suggested_setup_does_not_run_again_for_every_round(project, files):
+    [found] = guess(project, files)
+    assert inputs(Config(version=1, setup=found.setup), project.root) is not None
