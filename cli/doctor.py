@@ -1,6 +1,7 @@
 """`relay doctor`."""
 
 import json
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -39,6 +40,8 @@ def command(
         rows.append({"id": check.id, "status": finding.status, "detail": finding.detail, "fix": finding.fix})
         if not as_json:
             _show(check.id, finding)
+            if check.id == "checkout" and finding.status in ("pass", "warn") and not names and sys.stdout.isatty():
+                click.secho("Now the project's own commands, which may take a while.", fg=_COLOURS["skip"])
     counts = Counter(row["status"] for row in rows)
     tally = f"{counts['fail']} failed, {counted(counts['warn'], 'warning')}, {counts['pass']} passed"
     answer = json.dumps({"ok": not counts["fail"], "checks": rows}, indent=2)

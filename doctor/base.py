@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
 
-from relay.supervisor.config.load import Overrides, load_config
+from relay.supervisor.config.load import Overrides, config_path, load_config
 from relay.supervisor.config.models import Config
 from relay.supervisor.ratchet.layout import Layout
 from relay.supervisor.ratchet.record import Record
@@ -114,6 +114,10 @@ class Context:
         return self.git.paths("ls-tree", "-rz", "--name-only", "--end-of-options", self.champion)
 
     @property
+    def is_before_init(self) -> bool:
+        return not (config_path(self.root).exists() or self.layout.gauntlet.exists() or self.layout.has_run)
+
+    @property
     def is_resuming(self) -> bool:
         """Slow advice that the run's first start gave is then left out."""
         return self.is_preflight and self.layout.has_run
@@ -147,3 +151,5 @@ class Check:
     """It is skipped when one of these earlier checks failed or was skipped for that reason."""
     in_preflight: bool = True
     """False when `relay run` has a step of its own for this."""
+    needs_init: bool = False
+    """It looks at a file that `relay init` writes, so before that it would only repeat what "config" says."""

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, some, warned, worst
-from relay.doctor.missing import absent_program, is_installed, missing_program
+from relay.doctor.missing import INSTALL, absent_program, is_installed, missing_program
 from relay.supervisor.ratchet import bar
 from relay.supervisor.ratchet.measure import Bench
 from relay.supervisor.ratchet.measurement import Measurement, Run
 from relay.supervisor.session.engine import hold_lock
 from relay.supervisor.text import counted, one_line
 
-_INSTALL = 'Install it, have "setup" install it, or correct the command.'
+_NO_TESTS = re.compile(r"^(Ran 0 tests in |[#\u2139] tests 0$)", re.MULTILINE)
 
 
 class _Bench(Bench):
@@ -79,7 +79,7 @@ def _cannot_run(context: Context, run: Run) -> Finding | None:
     """For a check or the metric."""
     command = f"`{one_line(run.name, 120)}`"
     if program := absent_program(run.name) or _missing(context, run):
-        return failed(f"{command} cannot run: {program} was not found.", _INSTALL)
+        return failed(f"{command} cannot run: {program} was not found.", INSTALL)
     if run.exit_code == 126:
         fix = "Make the script executable with `chmod +x`, and commit that."
         return failed(f"{command} cannot run: {_last_line(run)}", fix)
@@ -138,6 +138,9 @@ def _checks(context: Context) -> Finding:
         count += " With none left to mend, every round that breaks none wins."
     findings = [passed(count), *filter(None, (_cannot_run(context, run) for run in runs))]
     for run in runs:
+        if run.result == "pass" and _NO_TESTS.search(run.output):
+            detail = f"`{one_line(run.name, 120)}` passes without running a test, so it guards nothing."
+            findings.append(warned(detail, "Point it at the tests, unless the run has yet to write them."))
         # The run gives this warning itself.
         if run.report_problem and not context.is_preflight:
             detail = f"The report of `{one_line(run.name, 120)}` {run.report_problem}."
@@ -155,7 +158,7 @@ def _sealed_checks(context: Context) -> Finding:
         if program and context.is_preflight:
             findings.append(failed("A sealed check needs a program that was not found.", "`relay doctor` says which."))
         elif program:
-            findings.append(failed(f"{run.name} cannot run: {program} was not found.", _INSTALL))
+            findings.append(failed(f"{run.name} cannot run: {program} was not found.", INSTALL))
         elif run.result == "unrunnable" and not context.is_preflight:
             detail = f"{run.name} {run.ending}, so it counts as unrunnable and fails nothing. {_last_line(run)}"
             findings.append(warned(detail.strip(), "Give it what it needs, unless the run has yet to write that."))
@@ -176,7 +179,8 @@ def _metric(context: Context) -> Finding:
         return passed(f"The champion scores {measurement.score.value:.10g}.")
     detail = f"The champion has no score, so the first round with one wins: the metric {run.ending}."
     fix = "Unless the run has yet to write it, make its last line a number, or set judge.pattern."
-    return warned(f"{detail} {_last_line(run)}".strip(), fix)
+    last = _last_line(run)
+    return warned(detail if last in detail else f"{detail} {last}", fix)
 
 
 _READY = ("commit", "config", "state-folder", "disk-space", "lock", "record")

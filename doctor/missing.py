@@ -5,6 +5,8 @@ import re
 import shutil
 from collections.abc import Collection
 
+INSTALL = 'Install it, have "setup" install it, or correct the command.'
+
 _NOT_FOUND = re.compile(
     r"""(?:^|:\ )(?P<any>[^\s:]+):\ (?:[Cc]ommand\ )?not\ found$
     | ^(?:\S*/)?(?:env|g?make(?:\[\d+\])?):\ \W?(?P<launched>[^\s:]*\w)\W?:\ No\ such\ file

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
-from relay.doctor import browser, commands, harness, hooks, isolation, repository, secrecy, settings, state
+from relay.doctor import browser, capture, commands, harness, hooks, isolation, repository, secrecy, settings, state
 from relay.doctor.base import Check, Context, Finding, failed, skipped
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
@@ -14,7 +14,7 @@ from relay.supervisor.session.runner import Runner
 from relay.supervisor.text import one_line, plain, redact, secrets_in
 
 # The project's own commands come last, because they alone can be slow.
-_SUBJECTS = (repository, settings, state, secrecy, harness, hooks, commands, isolation, browser)
+_SUBJECTS = (repository, settings, state, secrecy, harness, hooks, commands, isolation, browser, capture)
 CHECKS: list[Check] = [check for subject in _SUBJECTS for check in subject.CHECKS]
 
 
@@ -27,6 +27,8 @@ def examine(context: Context, names: Sequence[str] = (), *, fix: bool = False) -
             if check.id not in wanted or (context.is_preflight and not check.in_preflight):
                 continue
             blocker = next((blockers[need] for need in check.needs if need in blockers), None)
+            if not blocker and check.needs_init and "config" in blockers and context.is_before_init:
+                blocker = "config"
             finding = skipped(f'It needs "{blocker}" to pass first.') if blocker else _look(check, context, fix)
             if blocker or finding.status == "fail":
                 blockers[check.id] = blocker or check.id

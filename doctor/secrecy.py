@@ -91,6 +91,6 @@ def _remove_copies(worktree: Path, names: list[str]) -> None:
 
 
 CHECKS = [
-    Check("ignore", "git ignores the record and the sealed checks.", _ignore, ("repository",)),
+    Check("ignore", "git ignores the record and the sealed checks.", _ignore, ("repository",), needs_init=True),
     Check("sealed-hidden", "No sealed file is tracked or in a builder's worktree.", _sealed_hidden, ("commit",)),
 ]

@@ -91,11 +91,13 @@ def _protect(context: Context) -> Finding:
     protect, metric = context.config.protect, context.config.judge.command or ""
     if context.is_resuming or not (protect or _SCRIPT.search(metric)):
         return skipped("Nothing is protected.")
-    if idle := [pattern for pattern in protect if not any(matches(path, pattern) for path in context.tracked)]:
+    # One such as **/conftest.py is there to keep a file from being added.
+    named = [pattern for pattern in protect if not pattern.startswith("**/")]
+    if idle := [pattern for pattern in named if not any(matches(path, pattern) for path in context.tracked)]:
         fix = 'Check the spelling under "protect". Paths start at the root of the repository.'
         return warned(f"No committed file matches the protected {some(idle)}.", fix)
     if protect:
-        return passed("Every protected pattern matches a file.")
+        return passed("No protected pattern looks misspelt.")
     if scripts := [name for word in _SCRIPT.findall(metric) if (name := word.removeprefix("./")) in context.tracked]:
         fix = 'List the files that do the measuring under "protect".'
         return warned(f"Nothing is protected, so a round could win by editing {some(scripts)}.", fix)
@@ -109,8 +111,8 @@ def _prompt(context: Context) -> Finding:
 CHECKS = [
     Check("config", "relay.json is valid.", _config, ("repository",)),
     Check("caps", "There is a cap, and each harness can enforce it.", _caps),
-    Check("brief", "The brief states a goal.", _brief, ("repository",)),
-    Check("criteria", "The criteria are written.", _criteria, ("repository",)),
+    Check("brief", "The brief states a goal.", _brief, ("repository",), needs_init=True),
+    Check("criteria", "The criteria are written.", _criteria, ("repository",), needs_init=True),
     Check("bar", "Something in the bar can be checked.", _bar, ("config", "brief", "criteria")),
     Check("protect", "Protected patterns match files, and a metric has some.", _protect, ("config", "commit")),
     Check("prompt", "The builder's prompt can be made.", _prompt, ("config", "brief"), in_preflight=False),

@@ -141,3 +141,29 @@ def test_tests_are_counted_as_a_verdict_counts_them(doctor, project):
     project.commit({"made.xml": f"<testsuite>{cases}</testsuite>"})
     project.edit_config(checks=[{"command": "cp made.xml r.xml; false", "junit": "r.xml"}])
     assert doctor.look("checks").detail == "They run, and 2 of 3 pass on the champion."
+
+
+def test_a_check_passes_without_running_a_test(doctor, project):
+    project.edit_config(checks=["echo 'Ran 0 tests in 0.000s'"])
+    doctor.sees("checks", "warn", "without running a test", "Point it at the tests")
+    project.edit_config(checks=["echo 'Ran 10 tests in 0.000s'"])
+    doctor.sees("checks", "pass")
+
+
+def test_what_the_metric_printed_is_quoted_once(doctor, project):
+    project.commit({"score.txt": "took 3 s\n"})
+    project.edit_config(judge={"mode": "metric", "command": "cat score.txt"})
+    assert doctor.look("metric").detail.count("took 3 s") == 1
+
+
+def test_the_capture_cannot_run_fails_or_shows_nothing(doctor, project):
+    doctor.sees("capture", "skip")
+    project.commit({"shots.sh": "no-such-browser\n"})
+    for command, *expected in [
+        ("sh shots.sh", "fail", "no-such-browser was not found", "Install"),
+        ("echo no $((1 + 1)) displays >&2; false", "warn", "no 2 displays", "clean checkout"),
+        ("true", "warn", "nothing to look at", "$RELAY_CAPTURE_DIR"),
+        ('cp score.txt "$RELAY_CAPTURE_DIR"', "pass", "writes 1 file"),
+    ]:
+        project.edit_config(judge={"mode": "panel", "capture": command})
+        doctor.sees("capture", *expected)

@@ -90,7 +90,7 @@ def test_the_metrics_script_is_unprotected_or_misspelt(doctor, project):
     doctor.sees("protect", "warn", "editing bench.py", "protect")
     project.edit_config(protect=["bnech.py"])
     doctor.sees("protect", "warn", "bnech.py", "spelling")
-    project.edit_config(protect=["*.py"])
+    project.edit_config(protect=["*.py", "**/conftest.py"])
     doctor.sees("protect", "pass")
 
 

@@ -1,13 +1,16 @@
 """`relay doctor`, and the doctor at the start of `relay run`."""
 
 import json
+import os
+import pty
 import re
+import subprocess
 
 import pytest
 
 from relay.doctor.run import CHECKS
 from relay.supervisor.session.engine import hold_lock
-from tests.support import REPOSITORY
+from tests.support import RELAY, REPOSITORY
 
 
 def statuses(project, *args, **options):
@@ -32,6 +35,21 @@ def test_a_broken_config_is_a_failed_check_and_its_dependents_are_skipped(doctor
     assert [name for name, status in found.items() if status == "fail"] == ["config"]
     assert (found["caps"], found["metric"], found["ignore"]) == ("skip", "skip", "pass")
     assert statuses(project, "metric", code=3) == {"config": "fail", "metric": "skip"}
+
+
+def test_before_init_there_is_one_thing_to_do(project):
+    found = statuses(project, code=3)
+    assert [name for name, status in found.items() if status in ("fail", "warn")] == ["config"]
+
+
+def test_a_terminal_is_told_why_the_doctor_goes_quiet(doctor, project):
+    master, slave = pty.openpty()
+    with subprocess.Popen([RELAY, "doctor"], cwd=project.root, stdout=slave), open(master, "rb") as screen:
+        os.close(slave)
+        shown = b""
+        while b" passed, " not in shown:
+            shown += screen.readline()
+    assert b"may take a while" in shown
 
 
 def test_checks_are_listed_run_by_name_and_repaired(doctor, project):

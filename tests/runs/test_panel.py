@@ -99,7 +99,8 @@ def test_judges_can_use_another_model_and_see_captures(scripted):
 
 
 def test_a_failed_capture_of_the_champion_warns_and_is_tried_again(scripted):
-    judge = {**PANEL, "capture": f"! mkdir {scripted.agent}/tried && cp score.txt $RELAY_CAPTURE_DIR"}
+    fails_twice = f"! mkdir {scripted.agent}/for-the-doctor && ! mkdir {scripted.agent}/for-round-1"
+    judge = {**PANEL, "capture": f"{fails_twice} && cp score.txt $RELAY_CAPTURE_DIR"}
     scripted.plan("score 200", "score 90", judge=judge)
     scripted.steps("judge", "honest", "honest", rest="ls A/_capture/score.txt B/_capture/score.txt && honest")
     assert "champion's capture exited 1" in scripted.run().stdout and scripted.promoted == [False, True]
