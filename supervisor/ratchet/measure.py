@@ -48,6 +48,8 @@ class Bench:
         return measurement
 
     def remember(self, commit: str, measurement: Measurement) -> None:
+        if measurement == Measurement():
+            return
         # Durable, since it alone remembers the tests that have vanished.
         is_precious = any(run.vanished for run in measurement.checks)
         files.replace(self._cache, f"{self._key(commit)}\n{measurement.model_dump_json()}", durable=is_precious)

@@ -30,6 +30,7 @@ class Reporter(Watcher):
         me = ownership.myself()
         self.standing = views.Standing("running", "starting", me.pid, me.start, caps=dict(record.overrides.caps))
         self._goal = views.goal(record.layout)
+        self._is_behind = False
         self._pages_are_stale = False
         self._next_pages_at = 0.0
 
@@ -55,6 +56,8 @@ class Reporter(Watcher):
             self.stand(state="waiting", reason=activity.label, waiting_until=activity.until)
         elif self.standing.state == "waiting":
             self.stand(state="running", reason="", waiting_until=None)
+        elif self._is_behind:
+            self.refresh()
         if activity.kind == "session":
             self.say(f"Started {activity.label}, with a deadline of {duration(activity.deadline or 0)}.")
         self.terminal.began(activity)
@@ -72,7 +75,10 @@ class Reporter(Watcher):
         self.say(f"Session {line.session}: {line.ending} ({spent}).")
         for warning in line.warnings:
             self.say(f"Warning: {warning}.")
-        self.refresh()
+        if self.record.history.pending:
+            self._is_behind = True  # Its verdict follows at once, or else a command or a judge begins.
+        else:
+            self.refresh()
 
     def judged(self, verdict: Verdict) -> None:
         summary = one_line(self.record.history.recent[-1][0].summary, 80)
@@ -89,7 +95,7 @@ class Reporter(Watcher):
         self.refresh()
 
     def refresh(self) -> None:
-        record, layout = self.record, self.record.layout
+        record, layout, self._is_behind = self.record, self.record.layout, False
         view = views.run_view(record, self.standing, self._goal)
         self.terminal.show(view)
         if record.history.start:

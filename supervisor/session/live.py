@@ -90,7 +90,8 @@ class LiveSession(Monitor):
         ended, killed = runner.follow(spawn, self)
         stderr = read_stderr(self.folder)
         self.reader.finish(ended.exit_code, stderr)
-        self._checkpoint()
+        self.ticket.seconds = self.elapsed
+        self._keep_up()
         progress = self.reader.progress
         progress.hit_max_turns |= killed == "turns"
         warnings = self._warnings(ended, killed)
@@ -111,6 +112,9 @@ class LiveSession(Monitor):
 
     def tick(self) -> None:
         self.reader.poll()
+        self._keep_up()
+
+    def _keep_up(self) -> None:
         progress, ticket = self.reader.progress, self.ticket
         self._finished_at = min(self._finished_at, self.elapsed) if progress.finished else inf
         has_spent = (progress.tokens, progress.cost_usd) != (ticket.tokens, ticket.cost_usd)

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from tests.scripted import Scripted
-from tests.support import RELAY
+from tests.support import RELAY, is_running
 
 SILENT_SECONDS = 30
 EVENT = '{"type":"note","text":"' + "x" * 1000 + '"}'
@@ -70,7 +70,7 @@ def _discard(descriptor):
 
 def _own(relay):
     """The supervisor and its helpers. Sessions are the keeper's children, so they are left out."""
-    return [relay, *relay.children()]
+    return [relay, *(child for child in relay.children() if is_running(child.pid))]
 
 
 def _cpu_seconds(processes):

@@ -3,24 +3,27 @@
 import json
 import shlex
 import subprocess
+from statistics import median
 
 from tests.bench.rig import Stamps, repository
 
-SHORT, LONG, TIMED = 50, 5000, 40
+SHORT, LONG = 50, 5000
+BATCHES, BATCH = 5, 8
 
 
 def measure():
-    with repository(200) as project:
-        stamps = Stamps(project)
-        stamps.configure(project)
-        project.relay("run", "--max-rounds", SHORT)
-        gap, prompt = stamps.take()
-        loop = f"for _ in $(seq {SHORT}); do {shlex.join(stamps.argv)} < gauntlet/relay/sessions/0050/prompt.md; done"
-        subprocess.run(["bash", "-c", loop], cwd=project.root, check=True)
-        bash, _ = stamps.take()
-        _lengthen(project, LONG - TIMED)
-        project.relay("run", "--max-rounds", LONG)
-        late_gap, late_prompt = stamps.take()
+    """The last 40 rounds before each mark are timed, in batches that alternate so that all meet the same machine."""
+    with repository(200) as young, repository(200) as old:
+        first = SHORT - BATCHES * BATCH
+        for project in (young, old):
+            _run_until(project, first)
+        _lengthen(old, first, LONG - BATCHES * BATCH)
+        batches = [
+            (_run_until(young, SHORT - left * BATCH), _run_until(old, LONG - left * BATCH), _bash_loop(young))
+            for left in reversed(range(BATCHES))
+        ]
+    gap, late_gap, bash = (median(taken[0] for taken in column) for column in zip(*batches, strict=True))
+    (_, prompt), (_, late_prompt), _ = batches[-1]
     return [
         (f"gap between sessions / a bash loop's ({gap * 1000:.1f} ms, {bash * 1000:.1f} ms)", gap / bash, 25),
         (f"gap at round {LONG:,} / at round {SHORT}", late_gap / gap, 2),
@@ -28,13 +31,27 @@ def measure():
     ]
 
 
-def _lengthen(project, rounds):
+def _run_until(project, rounds):
+    stamps = Stamps(project)
+    stamps.configure(project)
+    project.relay("run", "--max-rounds", rounds)
+    return stamps.take()
+
+
+def _bash_loop(project):
+    stamps = Stamps(project)
+    loop = f"for _ in $(seq {BATCH}); do {shlex.join(stamps.argv)} < gauntlet/relay/sessions/0009/prompt.md; done"
+    subprocess.run(["bash", "-c", loop], cwd=project.root, check=True)
+    return stamps.take()
+
+
+def _lengthen(project, played, rounds):
     """Repeat the last real round, with a real commit, a ref and a session folder for each copy."""
     submission, verdict, session = project.ledger("round")[-1], project.ledger("verdict")[-1], project.sessions[-1]
-    refs, numbers = f"refs/relay/{project.ledger('start')[0]['run']}", range(SHORT + 1, rounds + 1)
+    refs, numbers = f"refs/relay/{project.ledger('start')[0]['run']}", range(played + 1, rounds + 1)
     script = ""
     for number in numbers:
-        parent = submission["commit"] if number == SHORT + 1 else f":{number - 1}"
+        parent = submission["commit"] if number == played + 1 else f":{number - 1}"
         script += f"commit {refs}/rounds/{number}\nmark :{number}\ncommitter Test <test@example.invalid> 0 +0000\n"
         script += f"data 0\nfrom {parent}\nM 644 inline src/0/0.txt\ndata 9\n{number:09}\n"
     subprocess.run(["git", "fast-import", "--quiet"], input=script.encode(), cwd=project.root, check=True)
