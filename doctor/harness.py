@@ -13,7 +13,7 @@ from relay.supervisor.harness.launching import has_flag
 from relay.supervisor.harness.registry import CLIS
 from relay.supervisor.text import one_line
 
-_NO_CLI = "No coding CLI is in use."
+_NO_CLI = "No coding CLI is both configured and installed."
 _VERSION = re.compile(r"\d+\.\d+\.\d+")
 _OFF = ("", "0", "false")
 

@@ -79,7 +79,7 @@ def _explain(problem: Mapping[str, Any]) -> str:
         return f'"{name}" is missing. Add ' + (f'"version": {VERSION}.' if name == "version" else "it.")
     if problem["type"] == "model_type":
         return f'"{name}" must be an object. Write it as {{"key": value}}.'
-    message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "change it to be")
+    message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "it must be")
     return f'"{name}": {message}.' if name else f"{message}."
 
 

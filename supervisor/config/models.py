@@ -24,8 +24,10 @@ def _lower(value: Any) -> Any:
 
 
 def _amount(value: Any) -> Any:
-    if isinstance(value, str):
-        return text.parse_tokens(value)
+    return text.parse_tokens(value) if isinstance(value, str) else value
+
+
+def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -73,7 +75,7 @@ Word = Annotated[str, AfterValidator(_passable)]
 Text = Annotated[Word, AfterValidator(_filled)]
 RepositoryPath = Annotated[Text, AfterValidator(_inside_repository)]
 Seconds = Annotated[float, Field(gt=0, le=30 * 24 * 3600)]
-Count = Annotated[int, Field(ge=1, le=10**15)]
+Count = Annotated[int, Field(ge=1, le=10**15), BeforeValidator(_whole)]
 Positive = Annotated[float, Field(gt=0, le=10**9)]
 Price = Annotated[float, Field(ge=0)]
 HarnessName = Literal["claude", "grok", "codex", "gemini", "opencode", "command", "stand-in"]

@@ -56,7 +56,11 @@ class Findings:
 
     @property
     def stop(self) -> Stop | None:
-        return Stop(f"a fault in the record: {'. '.join(self.faults)}", Exit.FAULT) if self.faults else None
+        if not self.faults:
+            return None
+        *earlier, last = self.faults
+        listed = [*(fault.removesuffix(f". {_REPAIR}") for fault in earlier), last]
+        return Stop(f"a fault in the record: {'. '.join(listed)}", Exit.FAULT)
 
 
 def assess(facts: Facts) -> Findings:

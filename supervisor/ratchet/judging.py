@@ -10,7 +10,7 @@ from relay.supervisor.ratchet.measurement import Measurement
 from relay.supervisor.ratchet.panel import Panel
 from relay.supervisor.ratchet.record import Record
 from relay.supervisor.session.log import SessionLine
-from relay.supervisor.text import plain, timestamp
+from relay.supervisor.text import one_line, plain, timestamp
 
 
 class Judging:
@@ -88,7 +88,9 @@ class Judging:
         panel = self.panel
         champion_failed, failed = panel.capture(verdict.against), panel.capture(challenger.commit)
         if champion_failed:
-            verdict.warnings.append(f"the champion's capture {champion_failed.ending}")
+            whose = "both captures failed, so the judges saw no real output; " * bool(failed)
+            said = one_line(champion_failed.stderr[-200:])
+            verdict.warnings.append(f"{whose}the champion's capture {champion_failed.ending}: {said}".rstrip(": "))
         elif failed:
             return Decision(False, f"the capture {failed.ending}", failed.stderr)
         while not (decision := decide.by_panel(panel.votes(challenger))):

@@ -68,7 +68,8 @@ def round_story(record: Record, number: int | None) -> Iterator[str]:
     ]
     yield from columns([(name, one_line(value, 4000)) for name, value in rows if value])
     if verdict and verdict.detail:
-        yield "\n" + "\n".join(f"    {line}".rstrip() for line in plain(verdict.detail).strip("\n").split("\n"))
+        yield "\nThe end of the failing output:"
+        yield "\n".join(f"    {line}".rstrip() for line in plain(verdict.detail).strip("\n").split("\n"))
     if number:
         base = verdict.against if verdict else history.champion.commit
         yield f"\n$ git diff {base[:12]} {entry.commit[:12]}"

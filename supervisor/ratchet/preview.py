@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Mapping
 
-from relay.supervisor.ratchet import builder, stops
+from relay.supervisor.ratchet import bar, builder, stops
 from relay.supervisor.ratchet.record import Record
 from relay.supervisor.ratchet.sessions import BUILDER
 from relay.supervisor.session import launch
@@ -29,6 +29,8 @@ def preview(record: Record, brief: str | None = None) -> str:
     if dropped := sorted(os.environ.keys() - env.keys() - {"OLDPWD"}):
         lines.append(f"Variables that Relay drops: {', '.join(dropped)}")
     lines += [f"File that Relay writes: {path}" for path in plan.launch.files]
+    if not (brief or bar.Bar.read(record.layout).brief):
+        lines.append("A real run would refuse to start: gauntlet/brief.md states no goal.")
     obstacle = record.history.start and stops.due(record)
     if reason := obstacle.reason if obstacle else account.brake(*stops.roles_of_a_round(record.config)):
         lines.append(f"A real run would stop before this session: {reason}.")

@@ -29,7 +29,7 @@ _INSTALLER = re.compile(
         | (poetry|pipenv|bundle|composer)\ install(\ .*)?
         | python[\d.]*\ -m\ venv\ .*
         | (python[\d.]*\ -m\ |uv\ )?pip[\d.]*\ install(\ -e\ \S+|\ -[rc]\ \S+|\ (?!['"]?\.|-[erc]\ )[^\s/]+)*
-        | cargo\ fetch(\ .*)? | go\ mod\ download
+        | (\.|source)\ \S*/activate | cargo\ fetch(\ .*)? | go\ mod\ download
     )""",
     re.VERBOSE,
 )

@@ -61,6 +61,8 @@ def state(run: RunView) -> str:
     if run.state == "waiting":
         until = f", until {text.local_time(run.waiting_until)}" if run.waiting_until else ""
         return f"waiting for {run.reason or 'the service'}{until}"
+    if run.reason.startswith(name):
+        return run.reason
     return f"{name}: {run.reason}" if run.reason else name
 
 

@@ -154,7 +154,7 @@ class LiveSession(Monitor):
             "idle": f"after {duration(self.timing.idle_seconds or 0)} without output (idle)",
             "cap": "when it reached a cap",
             "turns": "at its turn cap",
-            "pause": "for a pause",
+            "pause": "when the run was paused",
             "grace": "because it stayed after its result",
             "keeper_lost": "because Relay's keeper process died",
         }

@@ -77,7 +77,8 @@ class CommandResult:
     def tail(self, limit: int = 1500) -> str:
         both = (self.stdout.strip(), self.stderr.strip())
         share = limit // 2 if all(both) else limit
-        return "\n".join(text[-share:] for text in both if text)
+        ends = (text if len(text) <= share else text[-share:].split("\n", 1)[-1] for text in both if text)
+        return "\n".join(ends)
 
 
 class Runner:

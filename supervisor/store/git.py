@@ -51,6 +51,8 @@ class Git:
             complaint = os.fsdecode(done.stderr)
             if "not a git repository" in complaint:
                 raise RelayError(f"{start} is not in a git repository. Go to your project, or run `git init` here.")
+            if "must be run in a work tree" in complaint:
+                raise RelayError(f"{start} is a git directory with no working tree. Go to a checkout of the project.")
             raise RelayError(f"git cannot work in {start}: {one_line(complaint, 400)}")
         root, directory = os.fsdecode(done.stdout).splitlines()
         return cls(Path(root), Path(directory))

@@ -88,6 +88,11 @@ def test_another_harness_by_flag_drops_the_settings_made_for_the_first(tmp_path)
     assert Overrides("claude").apply(config) == config
 
 
+def test_a_whole_number_may_be_written_with_a_point(tmp_path):
+    caps = load(tmp_path, '{"version": 1, "caps": {"rounds": 7.0, "tokens": 2e6}}').caps
+    assert (caps.rounds, caps.tokens) == (7, 2_000_000)
+
+
 def test_token_amounts():
     assert [parse_tokens(text) for text in ("5M", "200k", "1.5m", " 7 ", "1,000")] == [5e6, 2e5, 1.5e6, 7, 1000]
     for text in ("", "-5", "0", "1.5", "5MB", "1,5M", "nan"):

@@ -83,6 +83,7 @@ def test_skipping_a_failing_test_is_still_a_failure():
         ("npm ci && npm run build", False),
         ("pip install .", False),
         ("pip install -q '.[test]'", False),
+        ("python3 -m venv .venv && . .venv/bin/activate && poetry install", True),
         ("make", False),
     ],
 )
