@@ -25,8 +25,8 @@ from relay.supervisor.session import environment
 from relay.supervisor.session.account import Account
 from relay.supervisor.session.engine import Engine, hold_lock
 from relay.supervisor.session.log import SessionLine, describe_damage
-from relay.supervisor.store import files
 from relay.supervisor.store.home import Home, state_directory
+from relay.teams.disk import keep_out_of_git
 
 
 def load_team_config(root: Path, overrides: Overrides) -> Config:
@@ -58,8 +58,7 @@ class Team:
         with hold_lock(home):
             for settings in (config.harness, *config.harness.fallback):
                 _refuse_unusable(settings, config.caps, self.root)
-            if not (ignore := home.folder / ".gitignore").exists():
-                files.replace(ignore, "*\n", durable=False)
+            keep_out_of_git(home.folder)
             yield
 
 

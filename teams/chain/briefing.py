@@ -1,16 +1,15 @@
 """A role's prompt. It quotes only messages on the role's own edges, and its size is bounded however long the ledger."""
 
 from collections.abc import Iterable, Sequence
-from importlib.resources import files
 from itertools import islice
 
-from relay.supervisor.store.typed import locate, read_text
 from relay.supervisor.text import clip, one_line
 from relay.teams.chain import display
 from relay.teams.chain.message import BUILDER, EXAMINER, INTERPRETER, LINE, OWNER, SENTINEL, Message
 from relay.teams.chain.post import Post
 from relay.teams.chain.proof import Recheck, describe_regression
 from relay.teams.chain.story import Story
+from relay.teams.prompts import packaged, users_own
 
 MAIL_CHARACTERS = 120_000
 HISTORY_CHARACTERS = 40_000
@@ -19,7 +18,7 @@ _MOST_MESSAGES = 40
 
 
 def has_prompt(post: Post, role: str) -> bool:
-    return role in (*LINE[1:], SENTINEL) or locate(post.folder.prompts / f"{role}.md").exists()
+    return role in (*LINE[1:], SENTINEL) or users_own(post.folder.root, role) is not None
 
 
 def batch(messages: Sequence[Message]) -> list[Message]:
@@ -29,7 +28,7 @@ def batch(messages: Sequence[Message]) -> list[Message]:
 
 def for_role(post: Post, story: Story, mail: Sequence[Message], sent_before: Sequence[Message]) -> str:
     role = mail[0].to
-    parts = [_role_text(post, role), _template("method"), _how_to_send(post, role), *_standing(post, story, mail)]
+    parts = [*_opening(post, role), *_standing(post, story, mail)]
     parts += _quoted("Earlier messages on your edges", _history(story, role, mail, sent_before), _QUOTE_CHARACTERS)
     parts += _quoted("Your inbox", mail)
     heading = "Already sent by a session of yours that was cut short. Send only what is still missing"
@@ -40,18 +39,14 @@ def for_sentinel(post: Post, story: Story, messages: Sequence[Message]) -> str:
     before = story.messages[: messages[0].seq]
     owners = islice((one for one in reversed(before) if one.sender == OWNER), _MOST_MESSAGES // 2)
     context = _choose([*filter(None, [story.problem]), *owners, *reversed(before[-_MOST_MESSAGES:])], messages)
-    parts = [_role_text(post, SENTINEL), _template("method"), _how_to_send(post, SENTINEL)]
+    parts = _opening(post, SENTINEL)
     parts += _quoted("Earlier messages, already audited", context, _QUOTE_CHARACTERS)
     return "\n\n".join(parts + _quoted("The batch to audit", messages)) + "\n"
 
 
-def _template(name: str) -> str:
-    return (files("relay.teams.chain") / "templates" / f"{name}.md").read_text(encoding="utf-8").strip()
-
-
-def _role_text(post: Post, role: str) -> str:
-    own = locate(post.folder.prompts / f"{role}.md")
-    return (own.exists() and read_text(own).strip()) or _template(role if role in (*LINE, SENTINEL) else "method")
+def _opening(post: Post, role: str) -> list[str]:
+    own = users_own(post.folder.root, role) or packaged("chain", role)
+    return [own, packaged("chain", "method"), _how_to_send(post, role)]
 
 
 def _how_to_send(post: Post, role: str) -> str:

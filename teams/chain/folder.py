@@ -69,10 +69,6 @@ class Folder:
         return self.root / "evidence"
 
     @property
-    def prompts(self) -> Path:
-        return self.root / "prompts"
-
-    @property
     def local(self) -> Path:
         """What belongs to this machine, and is kept out of git."""
         return self.root / "chain"

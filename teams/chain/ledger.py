@@ -17,9 +17,9 @@ from relay.supervisor.store import files
 from relay.supervisor.text import timestamp
 from relay.teams.chain.folder import Folder
 from relay.teams.chain.message import Message
+from relay.teams.disk import pieces_backwards
 
 VERSION = 1
-_CHUNK = 8 * 1024
 
 
 @dataclass(frozen=True)
@@ -157,19 +157,8 @@ class Ledger:
             return None
 
     def _lines_backwards(self) -> Iterator[bytes]:
-        """First what follows the last newline, which is usually nothing."""
-        if not self.path.exists():
-            return
-        with self.path.open("rb", buffering=0) as file:
-            end, rest, ending = file.seek(0, os.SEEK_END), b"", b""
-            while end:
-                start = max(0, end - max(_CHUNK, len(rest)))
-                rest, *whole = (os.pread(file.fileno(), end - start, start) + rest).split(b"\n")
-                for line in reversed(whole):
-                    yield line + ending
-                    ending = b"\n"
-                end = start
-            yield rest + ending
+        """With their newlines, so the first is empty unless it is unfinished."""
+        return (piece + b"\n" if index else piece for index, piece in enumerate(pieces_backwards(self.path)))
 
 
 def _is_blank(line: bytes) -> bool:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 from relay.supervisor.store import files
@@ -13,6 +14,7 @@ from relay.teams.chain.folder import Folder
 from relay.teams.chain.ledger import VERSION, Head, Ledger
 from relay.teams.chain.message import Message, Rejected
 from relay.teams.chain.topology import DEFAULT_TEXT, Topology, is_name
+from relay.teams.disk import keep_out_of_git, pieces_backwards
 
 LOCK_SECONDS = 60
 
@@ -32,8 +34,7 @@ class Post:
             files.append(self.folder.ledger, b"")
 
     def lock(self) -> AbstractContextManager[None]:
-        if not (ignore := self.folder.local / ".gitignore").exists():
-            files.replace(ignore, "*\n", durable=False)
+        keep_out_of_git(self.folder.local)
         refusal = f"Another process has held {self.folder.lock} for {LOCK_SECONDS} s. End it, then try again."
         return locked(self.folder.lock, timeout=LOCK_SECONDS, refusal=refusal)
 
@@ -89,7 +90,8 @@ class Post:
             if not self.folder.acks.exists():
                 self._restore()
             # The newline in front ends a line that a crash tore.
-            files.append(self.folder.acks, b"\n" * _is_torn(self.folder.acks) + _ack_line(seq))
+            is_torn = any(islice(pieces_backwards(self.folder.acks), 1))
+            files.append(self.folder.acks, b"\n" * is_torn + _ack_line(seq))
             self._put(message, "done")
             files.remove(self._file(message, "inbox"))
 
@@ -155,12 +157,6 @@ def _seq_of(path: Path) -> int:
 
 def _ack_line(seq: int) -> bytes:
     return json.dumps({"v": VERSION, "seq": seq, "ts": timestamp()}, separators=(",", ":")).encode() + b"\n"
-
-
-def _is_torn(path: Path) -> bool:
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 1))
-        return file.read() not in (b"", b"\n")
 
 
 def _holds(path: Path, message: Message) -> bool:

@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from importlib.resources import files
 from typing import Any
 
-from relay.supervisor.errors import RelayError
-from relay.supervisor.store.typed import locate, read_text
 from relay.supervisor.text import one_line
 from relay.teams.pair import checks
 from relay.teams.pair.events import Event
 from relay.teams.pair.folder import Folder
 from relay.teams.pair.machine import Role, State, whose_turn
+from relay.teams.prompts import packaged, users_own
 
 _LATEST_EXCHANGES = 4
 
@@ -34,7 +32,7 @@ def context(folder: Folder, role: Role) -> dict[str, Any]:
 def prompt(folder: Folder, role: Role, *, one_turn: bool = False) -> str:
     """Enough for a fresh session to carry on. It does not grow with the number of iterations."""
     state, history = _present(folder)
-    parts = [standing_prompt(folder, role), _template("one-turn" if one_turn else "in-editor")]
+    parts = [standing_prompt(folder, role), packaged("pair", "one-turn" if one_turn else "in-editor")]
     if history:
         parts += [f"# The task: {one_line(history[0].title, 1000)}", _fenced(history[0].content or history[0].title)]
         exchanges = [event for event in history if event.exchange]
@@ -49,12 +47,7 @@ def prompt(folder: Folder, role: Role, *, one_turn: bool = False) -> str:
 
 
 def standing_prompt(folder: Folder, role: Role) -> str:
-    path = locate(locate(folder.path / "prompts") / f"{role}.md")
-    if not path.exists():
-        return _template(role)
-    if not (text := read_text(path).strip()):
-        raise RelayError(f"{path} is empty. Write the {role.title()}'s prompt there, or delete it to use Relay's.")
-    return text
+    return users_own(folder.path, role) or packaged("pair", role)
 
 
 def heading(event: Event) -> str:
@@ -77,10 +70,6 @@ def _instructions(state: State, role: Role) -> str:
         return f"ACT: {whose_turn(state)}"
     waiting = f"It is the {state.turn.title()}'s turn" if state.is_open else "No task is open"
     return f"WAIT: The status is {state.status}. {waiting}. Call await_turn to wait for yours."
-
-
-def _template(name: str) -> str:
-    return (files("relay.teams.pair") / "templates" / f"{name}.md").read_text(encoding="utf-8").strip()
 
 
 def _fenced(text: str) -> str:

@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,11 +12,11 @@ from relay.supervisor.session.log import explain
 from relay.supervisor.store import files
 from relay.supervisor.store.journal import FORMAT_VERSION, MAX_LINE_BYTES, parse_line
 from relay.supervisor.text import timestamp
+from relay.teams.disk import pieces_backwards
 from relay.teams.pair.machine import Record, Role, State, TaskId
 
 Decision = Literal["APPROVE", "REJECT"]
 ReportStatus = Literal["COMPLETED", "FAILED"]
-_CHUNK = 16 * 1024
 _SLUG_LENGTH = 172
 
 
@@ -80,7 +79,7 @@ def newest_first(path: Path) -> Iterator[Event]:
 
 def lines_backwards(path: Path) -> Iterator[bytes]:
     """Without blank lines, and without the torn tail of an interrupted append."""
-    for index, piece in enumerate(_pieces(path)):
+    for index, piece in enumerate(pieces_backwards(path, MAX_LINE_BYTES)):
         line = piece.removeprefix(codecs.BOM_UTF8).strip()
         if line and (index or not _is_torn(line)):
             yield line
@@ -88,7 +87,7 @@ def lines_backwards(path: Path) -> Iterator[bytes]:
 
 def append(path: Path, lines: bytes, *, durable: bool) -> None:
     """The caller holds the lock. A last line that lacks its newline gets one; a torn one is dropped."""
-    if tail := next(_pieces(path), b""):
+    if tail := next(pieces_backwards(path, MAX_LINE_BYTES), b""):
         if _is_torn(tail.removeprefix(codecs.BOM_UTF8)):
             files.truncate(path, path.stat().st_size - len(tail))
         else:
@@ -105,20 +104,6 @@ def _is_torn(tail: bytes) -> bool:
     except (ValueError, RecursionError):
         return True
     return False
-
-
-def _pieces(path: Path) -> Iterator[bytes]:
-    """What lies between newlines, from the end. It stops at a piece that is longer than any line."""
-    if not path.exists():
-        return
-    with path.open("rb", buffering=0) as file:
-        end, rest = file.seek(0, os.SEEK_END), b""
-        while end and len(rest) <= MAX_LINE_BYTES:
-            start = max(0, end - max(_CHUNK, len(rest)))
-            rest, *whole = (os.pread(file.fileno(), end - start, start) + rest).split(b"\n")
-            yield from reversed(whole)
-            end = start
-        yield rest
 
 
 def _number(path: Path, wanted: bytes) -> int:

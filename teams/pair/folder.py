@@ -18,6 +18,7 @@ from relay.supervisor.errors import RelayError
 from relay.supervisor.store import files
 from relay.supervisor.store.lock import locked
 from relay.supervisor.store.typed import read_json
+from relay.teams.disk import keep_out_of_git
 from relay.teams.pair import events, original
 from relay.teams.pair.events import Event
 from relay.teams.pair.machine import FRESH, State
@@ -62,9 +63,7 @@ class Folder:
 
     def local(self, name: str) -> Path:
         """A place for what git must not see."""
-        folder = self.path / "pair-run"
-        if not (ignore := folder / ".gitignore").exists():
-            files.append(ignore, b"*\n", durable=False)
+        keep_out_of_git(folder := self.path / "pair-run")
         return folder / name
 
     def read(self) -> Snapshot:
