@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +72,8 @@ def _desk(folder: Folder, role: str | None) -> Desk:
 def command(root: Path | None) -> None:
     """Run or inspect the Relay Method chain: Owner, Interpreter, Analyst, Examiner, Builder and Sentinel."""
     click.get_current_context().obj = root
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
 
 
 @command.command()

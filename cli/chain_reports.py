@@ -62,7 +62,10 @@ def audit(folder: Folder, warn: bool, as_json: bool) -> None:
     refuse_agents(but=SENTINEL)
     post = Post(folder.require())
     story = Story(post.ledger)
-    Sentinel(post, story).first_pass(warn=warn, start=0)
+    if warn:
+        Sentinel(post, story).first_pass(warn=True, start=0)
+    else:
+        Sentinel(post, story).look()
     found = [one for one in read_findings(folder) if one.severity != "ok"]
     for one in found:
         line = f'#{one.seq} {one.edge} {one.severity} {one.rule}: {one.finding} "{one.quote}"'

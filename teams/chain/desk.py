@@ -8,10 +8,10 @@ from pathlib import PurePosixPath
 from relay.supervisor.text import one_line, redact, secrets_in
 from relay.teams.chain import wording
 from relay.teams.chain.folder import launched_role
-from relay.teams.chain.message import MAX_BODY_BYTES, SENTINEL, Message, Rejected
+from relay.teams.chain.message import EXAMINER, MAX_BODY_BYTES, SENTINEL, Message, Rejected
 from relay.teams.chain.post import Post
 from relay.teams.chain.proof import Claim, Recheck, describe_regression
-from relay.teams.chain.story import NEED, Story, needs_reply
+from relay.teams.chain.story import NEED, NO_EXPECTATIONS, Story, needs_reply
 from relay.teams.chain.turn import Turn
 
 MAX_REFS = 100
@@ -119,12 +119,13 @@ class Desk:
     def _implied_reply(self, draft: Message) -> int | None:
         """A woken role answers its mail even when it does not say so. Lineage and recovery both rest on this."""
         mail = [self.read(seq) for seq in self._turn.mail] if self._turn else []
-        ids = set(wording.expectation_ids(draft))
+        names, ids = set(wording.behaviour_ids(draft)), set(wording.expectation_ids(draft))
 
-        def rank(message: Message) -> tuple[bool, bool, bool]:
+        def rank(message: Message) -> tuple[bool, ...]:
             return (
                 not self.post.is_pending(message),
                 not needs_reply(message),
+                names.isdisjoint(wording.behaviour_ids(message)),
                 ids.isdisjoint(wording.expectation_ids(message)),
             )
 
@@ -145,7 +146,9 @@ class Desk:
         regressions = Recheck.read(self.post.folder).regressions
         for name in names or [""]:
             behaviour = story.named(name) if name else story.behaviour_of(draft)
-            gaps = behaviour.gaps() if behaviour else ["it has no expectations, and so no executed evidence"]
+            gaps = behaviour.gaps() if behaviour else [NO_EXPECTATIONS]
+            if behaviour and behaviour.is_turned_down and self.role != EXAMINER:
+                gaps.append("the Examiner reported it as unsatisfied")
             current = {message.seq for message in behaviour.evidence} if behaviour else set()
             gaps += [describe_regression(result) for result in regressions if result["seq"] in current]
             if gaps:
@@ -167,7 +170,9 @@ class Desk:
 
     def _would_stall(self, turn: Turn, seq: int) -> bool:
         """Whether this is the last message that needs an answer, and none has been given."""
-        if [message.seq for message in self.inbox() if needs_reply(message)] != [seq]:
+        inbox = self.inbox()
+        story = self._story_back_to([name for one in inbox for name in wording.behaviour_ids(one)], seq)
+        if [message.seq for message in inbox if story.awaits_answer(message)] != [seq]:
             return False
         has_sent = any(one.sender == self.role for one in self.post.ledger.since(max(seq, turn.since)))
         return not (has_sent or turn.sent_before or Claim.waiting(self.post.folder))
@@ -178,7 +183,7 @@ class Desk:
             line += " (no mailbox: in-session)"
         if run := message.run:
             line += f" (its command {run['ending']})"
-        for result in message.extra.get("recheck", {}).get("regressions", ()):
+        for result in message.regressions:
             line += f"\nregression: {describe_regression(result)}"
         return line
 

@@ -16,7 +16,7 @@ from relay.teams.chain.message import BUILDER, EXAMINER, INTERPRETER, LINE, OWNE
 from relay.teams.chain.owner import Gate, Screen
 from relay.teams.chain.post import Post
 from relay.teams.chain.proof import Claim, describe_regression
-from relay.teams.chain.story import Story, needs_reply
+from relay.teams.chain.story import Story
 from relay.teams.chain.turn import Turn, earlier_replies, handled, is_whole
 from relay.teams.chain.workshop import Workshop
 from relay.teams.chain.workspace import Workspace
@@ -124,7 +124,9 @@ class Dispatcher:
                 self.sentinel.tell(EXAMINER, latest, "\n".join(["Regression on the Builder's latest commit:", *lines]))
 
     def _hold_at_cap(self, mail: Sequence[Message]) -> bool:
-        behaviours = filter(None, (self.story.behaviour_of(one) for one in mail if needs_reply(one)))
+        # A verdict that only reads like a pass still sets the Builder to work, so it is held like any other.
+        about = ((one, self.story.behaviour_of(one)) for one in mail if one.sender != SENTINEL)
+        behaviours = (its for one, its in about if its and (self.story.awaits_answer(one) or its.state != "satisfied"))
         stuck = next((one for one in behaviours if one.failed_rounds >= self.limits.max_verdicts), None)
         if not stuck:
             return False
@@ -180,15 +182,21 @@ class Dispatcher:
         turn = Turn.read(self.folder) or Turn(outcome.ticket.role, [], len(self.story.messages))
         if outcome.has_ended_its_turn:
             (turn := replace(turn, has_ended=True)).save(self.folder)
-        sent = [one.seq for one in self.story.messages[turn.since :] if one.sender == turn.role]
+        sent = [one for one in self.story.messages[turn.since :] if one.sender == turn.role]
         if turn.role == SENTINEL:
             worked = self._take_findings(outcome)
         else:
-            has_acked = not all(self.post.is_pending(self.story.messages[seq]) for seq in turn.mail)
-            worked = bool(sent or has_acked or Claim.waiting(self.folder) or self._handled(turn))
-        line = self.engine.record(outcome, worked=worked, fields={"mail": list(turn.mail), "sent": sent})
+            worked = self._has_worked(turn, [*sent, *(claim.message for claim in Claim.waiting(self.folder))])
+        fields = {"mail": list(turn.mail), "sent": [one.seq for one in sent]}
+        line = self.engine.record(outcome, worked=worked, fields=fields)
         if not worked:
             self.say(f"Session {line.session} ({turn.role}) handled nothing: {line.ending}.")
+
+    def _has_worked(self, turn: Turn, sent: Sequence[Message]) -> bool:
+        """Sending is not enough: a role that never answers its mail would be woken for it for ever."""
+        mail = [self.story.messages[seq] for seq in turn.mail]
+        has_acked = not all(map(self.post.is_pending, mail))
+        return bool(has_acked or self._handled(turn) or (sent and handled(self.story, mail, sent)))
 
     def _take_findings(self, outcome: Outcome) -> bool:
         batch = [self.story.messages[seq] for seq in outcome.ticket.context["batch"]]
@@ -213,5 +221,6 @@ class Dispatcher:
     def _handled(self, turn: Turn) -> list[Message]:
         mail, replies = [self.story.messages[seq] for seq in turn.mail], turn.replies(self.story)
         waiting = [one for one in mail if self.post.is_pending(one)]
-        is_finished = turn.has_ended or is_whole(self.story, mail, replies)
-        return handled(waiting, replies, is_finished=is_finished, acks_itself=len(waiting) < len(mail))
+        if not (turn.has_ended or is_whole(self.story, mail, replies)):
+            return []
+        return handled(self.story, waiting, replies, acks_itself=len(waiting) < len(mail))

@@ -37,8 +37,7 @@ def facts(message: Message) -> list[str]:
             found.append(f"Attachment {one['name']} {kept}\n{one.get('excerpt', '')}".rstrip())
     elif message.type == "evidence":
         found.append("Narrated: Relay ran nothing for this, so it counts for no expectation.")
-    if recheck := message.extra.get("recheck") if message.is_hashed else None:
-        found += [f"REGRESSION: {describe_regression(result)}." for result in recheck["regressions"]]
-        if recheck["ran"] and not recheck["regressions"]:
-            found.append(f"No regression: {counted(recheck['ran'], 'earlier command')} passed again.")
+    found += [f"REGRESSION: {describe_regression(result)}." for result in message.regressions]
+    if message.recheck and message.recheck["ran"] and not message.regressions:
+        found.append(f"No regression: {counted(message.recheck['ran'], 'earlier command')} passed again.")
     return found

@@ -60,9 +60,11 @@ class Bench:
         return self.runner.command(command, self.checkout, timeout=self.timeout, label=label)
 
     def _keep(self, name: str) -> dict[str, Any]:
-        path = (self.checkout / name).resolve()
+        path = Path(os.path.realpath(self.checkout / name))
         if not path.is_relative_to(self.checkout.resolve()) or not os.path.isfile(path):
             return {"name": name, "problem": "is not a file in the repository"}
+        if not os.access(path, os.R_OK):
+            return {"name": name, "problem": "cannot be read"}
         if path.stat().st_size > MAX_ATTACHMENT_BYTES:
             return {"name": name, "problem": f"is larger than the limit of {MAX_ATTACHMENT_BYTES // 1024**2} MiB"}
         data = path.read_bytes()

@@ -34,7 +34,7 @@ def commit_of(message: Message) -> str:
 
 def proven_commit(story: Story) -> str:
     """The one on which the latest satisfied behaviour was proven, or nothing."""
-    proofs = [one.evidence[-1] for one in story.behaviours if one.state == "satisfied" and one.evidence]
+    proofs = [one.proof for one in story.behaviours if one.state == "satisfied" and one.proof]
     return commit_of(max(proofs, key=lambda one: one.seq)) if proofs else ""
 
 

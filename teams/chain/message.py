@@ -1,7 +1,7 @@
 """A message, in the shape that the Relay Method's ledgers use, and the refusal of one."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,7 +32,7 @@ class Message:
     refs: tuple[str, ...] = ()
     in_reply_to: int | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)
-    """What Relay adds: status, run, regressions, by, prev and hash."""
+    """What Relay adds: status, run, recheck, by, prev and hash."""
     seq: int = -1
     """Given by the ledger, like `ts`."""
     ts: str | None = None
@@ -53,6 +53,8 @@ class Message:
             raise ValueError('has "refs" that are not a list of strings')
         if reply is not None and type(reply) is not int:
             raise ValueError('has an "in_reply_to" that is not a seq')
+        if body is True:
+            body = "true"  # What the original tool stores for a body that starts with two dashes.
         if not isinstance(body, str) or not isinstance(data.get("ts"), str | None):
             raise ValueError('has a "body" or a "ts" that is not text')
         extra = {name: value for name, value in data.items() if name not in _SHARED_FIELDS}
@@ -91,6 +93,15 @@ class Message:
         """Relay's record of the command that this evidence rests on."""
         run = self.extra.get("run")
         return run if self.is_hashed and isinstance(run, dict) and run.keys() >= _RUN_FIELDS else None
+
+    @property
+    def recheck(self) -> Mapping[str, Any] | None:
+        """On an increment: how earlier evidence fared when Relay ran it again."""
+        return self.extra.get("recheck") if self.is_hashed else None
+
+    @property
+    def regressions(self) -> Sequence[Mapping[str, Any]]:
+        return self.recheck["regressions"] if self.recheck else ()
 
     @property
     def has_passed(self) -> bool:

@@ -71,8 +71,8 @@ def _state(post: Post, story: Story, workspace: Workspace, problem: str | None) 
             f'The chain is still at work on "{one_line(story.problem.body, 80)}". Carry on with `relay chain run`, or '
             "end it first: relay chain send --as owner --to interpreter --type decision --body stop"
         )
-    if story.is_stopped or not story.messages:
-        # The Owner called the earlier work off, or deleted its ledger. A new problem must not bring it back.
+    if story.is_over or not story.messages:
+        # The earlier work was called off, given up, or its ledger deleted. A new problem must not bring it back.
         workspace.abandon(proven_commit(story))
         for path in (*post.folder.drafts.glob("*.json"), post.folder.turn):
             files.remove(path)

@@ -66,11 +66,16 @@ class Sentinel:
         count = len(self.story.messages)
         start = read_cursor(self.folder, RULES_CURSOR) if start is None else start
         if start != count or not (self.folder.audit / "report.md").exists():
-            found = list(rules.examine(self.story, self.story.messages[start:]))
-            self.record(found)
+            found = self.look(start)
             if warn:
                 self._warn(found)
             self.advance(RULES_CURSOR, count)
+
+    def look(self, start: int = 0) -> list[Finding]:
+        """Record the findings. The cursor stays, so their warnings are still to be sent."""
+        found = list(rules.examine(self.story, self.story.messages[start:]))
+        self.record(found)
+        return found
 
     def record(self, found: Iterable[Finding]) -> None:
         refusal = "Another audit is running. Let it finish, then try again."

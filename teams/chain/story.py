@@ -10,6 +10,7 @@ from relay.teams.chain import wording
 from relay.teams.chain.message import BUILDER, EXAMINER, OWNER, SENTINEL, Message
 
 NEED = "behaviour-to-implement"
+NO_EXPECTATIONS = "it has no expectations, and so no executed evidence"
 _ASKS_THE_OWNER = ("question", "roadmap", "increment", "continue-query")
 
 
@@ -39,6 +40,10 @@ class Behaviour:
     messages: list[Message] = field(default_factory=list)
     expectations: dict[str, Expectation] = field(default_factory=dict)
     state: Literal["open", "satisfied", "unsatisfied"] = "open"
+    is_turned_down: bool = False
+    """The Examiner's latest report is unsatisfied."""
+    proof: Message | None = None
+    """The latest evidence when it was found satisfied. Later evidence may be on code that nobody has judged."""
     failed_rounds: int = 0
     """How often evidence was sent back since the Owner last spoke."""
     _is_under_review: bool = False
@@ -60,7 +65,7 @@ class Behaviour:
     def gaps(self) -> list[str]:
         """Why it cannot be reported as satisfied."""
         if not self.expectations:
-            return ["it has no expectations, and so no executed evidence"]
+            return [NO_EXPECTATIONS]
         said = {"unproven": "has no executed evidence", "failing": "has evidence whose command failed"}
         gaps = [f"{one.id} {said[one.state]}" for one in self.expectations.values() if one.state != "passing"]
         return gaps if self.has_integration else [*gaps, "it has no integration expectation (EI)"]
@@ -71,18 +76,29 @@ class Behaviour:
             for name, text in wording.definitions(message).items():
                 if name not in self.expectations or self.expectations[name].text != text:
                     self.expectations[name] = Expectation(name, text, message.seq)
-        if message.type == "evidence" and message.run:
+        # Late evidence that fails must not displace the evidence that is run again to find regressions.
+        if message.type == "evidence" and message.run and (message.has_passed or self.state != "satisfied"):
             for name in self.expectations.keys() & wording.expectation_ids(message):
                 self.expectations[name].evidence = message
         if message.type in ("behaviour", "expectation"):
             self.state = "open"
         if message.type == "behaviour-status":
-            self.state = "satisfied" if wording.is_favourable(message) else "unsatisfied"
+            self._hear_status(message)
         if message.sender == BUILDER:
             self._is_under_review = True
-        elif self._is_under_review and (message.sender, message.to) == (EXAMINER, BUILDER) and needs_reply(message):
+        elif self._is_under_review and (message.sender, message.to) == (EXAMINER, BUILDER):
             self._is_under_review = False
             self.failed_rounds += 1
+
+    def _hear_status(self, message: Message) -> None:
+        """The Analyst passes the Examiner's report on in other words, which overrule it only if they mean to."""
+        is_good, is_judge = wording.is_favourable(message), message.sender == EXAMINER
+        if is_judge:
+            self.is_turned_down = not is_good
+        elif self.state == "satisfied" and (is_good or not wording.is_outspoken(message)):
+            return
+        self.state = "satisfied" if is_good else "unsatisfied"
+        self.proof = self.evidence[-1] if is_good and self.evidence else None
 
 
 class Story:
@@ -138,6 +154,12 @@ class Story:
             return None
         replied = None if message.in_reply_to is None else self._by_seq.get(message.in_reply_to)
         return replied or self._current
+
+    def awaits_answer(self, message: Message) -> bool:
+        """Evidence and verdicts that trail a satisfied behaviour need none, unless the verdict says outright: fail."""
+        behaviour = self.behaviour_of(message)
+        is_late = message.type in ("evidence", "verdict") and behaviour is not None and behaviour.state == "satisfied"
+        return needs_reply(message) and (not is_late or "status" in message.extra)
 
     def named(self, name: str) -> Behaviour | None:
         return self._by_id.get(name)

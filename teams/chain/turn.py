@@ -8,7 +8,7 @@ from relay.supervisor.store import files
 from relay.teams.chain import wording
 from relay.teams.chain.folder import Folder
 from relay.teams.chain.ledger import VERSION
-from relay.teams.chain.message import BUILDER, Message
+from relay.teams.chain.message import BUILDER, INTERPRETER, Message
 from relay.teams.chain.story import Story, needs_reply
 
 
@@ -56,7 +56,7 @@ def is_whole(story: Story, mail: Sequence[Message], replies: Sequence[Message]) 
         return False
     last = replies[-1]
     if last.sender == BUILDER:
-        return set().union(*map(wording.expectation_ids, mail)) <= set().union(*map(wording.expectation_ids, replies))
+        return all(_covers(_about_the_same(story, message, replies), message) for message in mail)
     if last.type == "expectation":
         behaviour = story.behaviour_of(last)
         return behaviour is not None and behaviour.has_integration
@@ -64,19 +64,33 @@ def is_whole(story: Story, mail: Sequence[Message], replies: Sequence[Message]) 
 
 
 def handled(
-    waiting: Sequence[Message], replies: Sequence[Message], *, is_finished: bool, acks_itself: bool
+    story: Story, waiting: Sequence[Message], replies: Sequence[Message], *, acks_itself: bool = False
 ) -> list[Message]:
     """The waiting messages to acknowledge. An agent that acknowledges by itself may be taking them one at a time."""
-    if not is_finished:
-        return []
     answered = {reply.in_reply_to for reply in replies}
-    proven = set().union(*map(wording.expectation_ids, replies))
 
     def is_handled(message: Message) -> bool:
         if message.seq in answered:
             return True
+        related = _about_the_same(story, message, replies)
         if message.type == "expectation":
-            return bool(replies) and set(wording.expectation_ids(message)) <= proven
-        return not acks_itself and (bool(replies) or not needs_reply(message))
+            return bool(related) and _covers(related, message)
+        return not acks_itself and (bool(related) or not story.awaits_answer(message))
 
     return [message for message in waiting if is_handled(message)]
+
+
+def _about_the_same(story: Story, message: Message, replies: Sequence[Message]) -> Sequence[Message]:
+    """Only the Interpreter answers news of one behaviour by moving on to another."""
+    behaviour = story.behaviour_of(message)
+    if behaviour is None or message.to == INTERPRETER:
+        return replies
+    return [
+        one
+        for one in replies
+        if story.behaviour_of(one) in (behaviour, None) or behaviour.id in wording.behaviour_ids(one)
+    ]
+
+
+def _covers(replies: Sequence[Message], message: Message) -> bool:
+    return set(wording.expectation_ids(message)) <= set().union(*map(wording.expectation_ids, replies))

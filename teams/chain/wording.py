@@ -15,10 +15,18 @@ _DEFINITION = re.compile(r"^[ \t*#-]{0,8}(E\d+|EI)\b(?=\**[ \t]?[:.()\u2013\u201
 _CALLED_INTEGRATION = re.compile(
     r"^\W*(?:[BE]\d+\W+){0,2}(?:(?:the|an) )?integration\b|\(integration\)|\bintegration(?::| expectation)", re.I
 )
+_NOT = r"(?:not|never|cannot|can't|isn't|doesn't|don't|partial(?:ly)?|partly)(?: \w+){0,2}"
+_SETBACK = r"(?:fail(?:s|ed|ing)?|blocked|rejected|abandoned|partial(?:ly)?|pending|in[ -]progress)"
+_NO_SETBACK = re.compile(rf"\b(?:nothing|none|no|not|never)(?: \w+){{0,2}} {_SETBACK}\b", re.IGNORECASE)
 _OUTCOME = re.compile(
-    r"\b(?:(?P<bad>(?:not|never|cannot|can't|isn't|doesn't|don't)(?: \w+){0,2} (?:satisfied|solved|met|done|hold|pass)"
-    r"|un(?:satisfied|solved|met|proven)|fail(?:s|ed|ing)?|blocked|rejected|abandoned|partial(?:ly)?|pending"
-    r"|in[ -]progress)|satisfied|solved|pass(?:es|ed)?|holds?|accepted)\b",
+    rf"\b(?:(?P<bad>{_NOT} (?:satisfied|solved|met|done|hold|pass)|un(?:satisfied|solved|met|proven)|{_SETBACK})"
+    r"|satisfied|solved|pass(?:es|ed)?|holds?|accepted)\b",
+    re.IGNORECASE,
+)
+# "Pending" and "failed" also describe what a product handles, as in "failed payments are listed".
+_PLAIN_OUTCOME = re.compile(
+    rf"\b(?:(?P<bad>(?:{_NOT} |un)(?:satisfied|solved)|^{_SETBACK}(?=[:.,;]|$)|[BE]\d+ {_SETBACK})"
+    r"|satisfied|solved)\b",
     re.IGNORECASE,
 )
 
@@ -54,10 +62,17 @@ def is_favourable(message: Message) -> bool:
     """Whether a status says satisfied, or a verdict says pass. In doubt, the reading that asks for more proof."""
     if "status" in message.extra:
         return bool(message.extra["status"] == STATUSES.get(message.type, ("",))[0])
-    words = list(_OUTCOME.finditer(message.body))
+    body = _NO_SETBACK.sub("", message.body)
     if message.type == "verdict":
+        words = list(_OUTCOME.finditer(body))
         return bool(words) and not any(word["bad"] for word in words)
-    return not words or not words[0]["bad"]
+    word = _PLAIN_OUTCOME.search(body) or _OUTCOME.search(body)
+    return not word or not word["bad"]
+
+
+def is_outspoken(message: Message) -> bool:
+    """Whether a status states its outcome, so that nothing had to be guessed."""
+    return "status" in message.extra or _PLAIN_OUTCOME.search(_NO_SETBACK.sub("", message.body)) is not None
 
 
 def says_continue(message: Message) -> bool:

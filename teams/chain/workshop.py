@@ -68,8 +68,10 @@ class Workshop:
         self.open()
         bench, earlier = self._bench(), Recheck.read(folder)
         known = {result["seq"]: result for result in earlier.results if earlier.commit == bench.commit}
-        results = []
+        results, waived = [], self._waived()
         for behaviour, evidence in stale(self._story, bench.commit):
+            if evidence.seq in waived:
+                continue
             if evidence.seq not in known:
                 with self.workspace.trial():
                     known[evidence.seq] = bench.repeat(behaviour, evidence)
@@ -87,6 +89,12 @@ class Workshop:
             self._say(f"Not delivered to your branch: {obstacle.rstrip('.')}. To take it: git merge {commit[:12]}")
         else:
             self._say(f"Delivered {commit[:12]} to your branch.")
+
+    def _waived(self) -> set[int]:
+        """Evidence whose regression the Owner was shown, and then merged: they meant that behaviour to go."""
+        told = [(one.recheck["commit"], one) for one in self._story.messages if one.recheck and one.regressions]
+        merged = (one for commit, one in told if commit and self.workspace.is_delivered(commit))
+        return {result["seq"] for one in merged for result in one.regressions}
 
     def _bench(self) -> Bench:
         behaviour = self._story.behaviours[-1] if self._story.behaviours else None

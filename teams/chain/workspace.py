@@ -46,7 +46,7 @@ class Workspace:
         if not self._branch_mark.exists() and not self.user.resolve(_LATEST)[0]:
             return
         self.prepare()
-        self.commit("Work that the Owner stopped\n")
+        self.commit("Work that was set aside unproven\n")
         if keep and not self.is_delivered(keep):
             self.clone.reset(keep)
         else:

@@ -1,7 +1,7 @@
 """Every role of the chain, scripted, for the `command` harness: agent.py NOTES QUIRKS.
 
-B1 greets and B2 says goodbye. The quirks, as a JSON object:
-behaviours  1 or 2
+B1 greets, B2 says goodbye and B3 thanks. The quirks, as a JSON object:
+behaviours  1 to 3
 ask         the Interpreter asks before it plans
 direct      it passes the need down with no roadmap, and gives the result with no increment
 leak        the Builder's first evidence names a file
@@ -10,6 +10,11 @@ breaks      the work on B2 breaks B1
 hang        "role:type": hang once, just after sending that
 idle        a role that acknowledges its mail and answers nothing
 acks        take one message a session, and acknowledge it
+at_once     the Interpreter passes both needs down together
+vague       a failing verdict has no status, and reads like a pass
+astray      the Builder only ever proves E1, in reply to that expectation
+praises     the Examiner also sends a passing verdict, in words of its own, which the Builder leaves unanswered
+gives_up    the Examiner reports unsatisfied in place of a failing verdict
 """
 
 import json
@@ -23,7 +28,7 @@ from pathlib import Path
 from relay.cli.chain import command
 
 NOTES, QUIRKS, ROLE = Path(sys.argv[1]), json.loads(sys.argv[2]), os.environ["RELAY_ROLE"]
-WORDS = {"B1": ("greet", "Hello"), "B2": ("part", "Goodbye")}
+WORDS = {"B1": ("greet", "Hello"), "B2": ("part", "Goodbye"), "B3": ("thank", "Thanks")}
 
 
 def relay(*args):
@@ -47,7 +52,10 @@ def send(to, kind, body, *args):
 def interpreter(mail, name):
     needs = [one for one in SEEN if one["type"] == "behaviour-to-implement"]
     is_last = len(needs) >= QUIRKS.get("behaviours", 1)
-    if mail["type"] == "problem" and QUIRKS.get("ask"):
+    if mail["type"] == "problem" and QUIRKS.get("at_once"):
+        for need in ("B1", "B2"):
+            send("analyst", "behaviour-to-implement", "Visitors want courtesy.", "--refs", need)
+    elif mail["type"] == "problem" and QUIRKS.get("ask"):
         send("owner", "question", "Which language?")
     elif mail["type"] in ("problem", "clarification") and not QUIRKS.get("direct"):
         send("owner", "roadmap", "1. Greet. 2. Say goodbye.")
@@ -64,7 +72,7 @@ def analyst(mail, name):
     if mail["from"] == "interpreter":
         send("examiner", "behaviour", f"A visitor gives a name and hears {WORDS[name][1]}.", "--refs", name)
     else:
-        send("interpreter", "behaviour-status", "Solved.", "--refs", name, "--status", "satisfied")
+        send("interpreter", "behaviour-status", "So it is.", "--refs", name, "--status", mail["status"])
 
 
 def examiner(mail, name):
@@ -73,13 +81,21 @@ def examiner(mail, name):
         send("builder", "expectation", "Any visitor does.", "--refs", f"{name},EI")
         return
     latest = {one["refs"][1]: one for one in SEEN if one["type"] == "evidence" and name in one["refs"]}
-    if failed := [key for key, one in latest.items() if not one["run"]["passed"]]:
-        send("builder", "verdict", "That is the wrong word.", "--refs", ",".join([name, *failed]), "--status", "fail")
+    failed = [key for key, one in latest.items() if not one["run"]["passed"]]
+    if failed and QUIRKS.get("gives_up"):
+        send("analyst", "behaviour-status", "It cannot be had.", "--refs", name, "--status", "unsatisfied")
+    elif failed:
+        words = ["The format holds, but the word is wrong."] + ["--status", "fail"] * (not QUIRKS.get("vague"))
+        send("builder", "verdict", *words, "--refs", ",".join([name, *failed]))
     else:
+        if QUIRKS.get("praises"):
+            send("builder", "verdict", "All as expected.", "--refs", name)
         send("analyst", "behaviour-status", "All hold.", "--refs", name, "--status", "satisfied")
 
 
 def builder(mail, name):
+    if mail["body"] == "All as expected.":
+        return
     program, word = WORDS[name]
     attempt = count(f"attempts-{name}")
     is_wrong = name == "B1" and attempt <= QUIRKS.get("wrong", 0)
@@ -89,7 +105,9 @@ def builder(mail, name):
     for key, who in (("E1", "Ada"), ("EI", "Bob")):
         body = f"See {program}.sh" if QUIRKS.get("leak") and count("leaks") == 1 else f"{who} is answered."
         run = f"sh {program}.sh {who} | tee said.txt && grep -q '{word}, {who}' said.txt"
-        if not QUIRKS.get("acks") or key in mail["refs"]:
+        if QUIRKS.get("astray"):
+            send("examiner", "evidence", body, "--refs", f"{name},E1", "--run", run, "--reply", 3)
+        elif not QUIRKS.get("acks") or key in mail["refs"]:
             send("examiner", "evidence", body, "--refs", f"{name},{key}", "--run", run, "--attach", "said.txt")
 
 

@@ -2,7 +2,15 @@
 
 import pytest
 
+from relay.teams.chain.folder import Folder
+from relay.teams.chain.ledger import Ledger
+from relay.teams.chain.lineage import proven_commit
+from relay.teams.chain.story import Story
 from tests.support import is_running
+
+
+def delivery(chain):
+    return proven_commit(Story(Ledger(Folder(chain.root))))
 
 
 def test_relay_records_what_happened_and_commits_nothing(project, chain):
@@ -61,6 +69,9 @@ def test_satisfied_needs_an_integration_expectation(chain, second, code):
         (["Nearly satisfied", "--status", "unsatisfied"], 0),
         (["Satisfied: nothing failed."], 1),
         (["All good."], 1),
+        (["Nothing failed. Everything holds."], 1),
+        (["Pending invoices are listed, so B1 is satisfied."], 1),
+        (["E1 passes, but B1 is not satisfied."], 0),
         (["Failed logins are counted.", "--status", "satisfied"], 1),
     ],
 )
@@ -80,3 +91,35 @@ def test_an_increment_reports_what_no_longer_holds(project, chain):
     recheck = chain.messages("increment")[0]["recheck"]
     assert recheck["ran"] == 2 and [one["seq"] for one in recheck["regressions"]] == [3]
     assert "B1 E1 no longer holds" in chain.report(code=1)
+
+
+def test_the_analyst_cannot_report_more_than_the_examiner_nor_less_by_accident(project, chain):
+    chain.specify()
+    chain.prove("B1,E1,EI")
+    chain.report("B1", "The commands test nothing.", "--status", "unsatisfied")
+    refusal = chain.send("analyst>interpreter", "behaviour-status", "Solved.", "--refs", "B1", code=1)
+    assert "the Examiner reported it as unsatisfied" in refusal and not delivery(chain)
+    chain.report()
+    chain.send("analyst>interpreter", "behaviour-status", "Failed payments are now listed.", "--refs", "B1")
+    assert delivery(chain) == project.git("rev-parse", "HEAD")
+    chain.send("analyst>interpreter", "behaviour-status", "The problem is not solved.", "--refs", "B1")
+    assert not delivery(chain)
+
+
+@pytest.mark.parametrize("later", ["true", "false"])
+def test_evidence_after_the_examiners_report_does_not_change_what_is_delivered(project, chain, later):
+    examined = project.commit({"word.txt": "Hello\n"})
+    chain.specify()
+    chain.prove("B1,E1,EI", "grep Hello word.txt")
+    chain.report()
+    project.commit({"word.txt": "Half of the next thing\n"})
+    chain.prove("B1,E1", later)
+    chain.prove("B1,EI", "false")
+    assert delivery(chain) == examined
+    assert "EI no longer holds" in chain.send("interpreter>owner", "increment", "More.")
+
+
+def test_an_attachment_that_cannot_be_read_is_a_note_and_no_failure(chain):
+    chain.specify()
+    chain.prove("B1,E1", "ln -s loop loop", "--attach", "loop")
+    assert "problem" in chain.messages("evidence")[0]["run"]["attachments"][0]

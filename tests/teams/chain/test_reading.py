@@ -88,3 +88,15 @@ def test_the_replay_in_a_browser(chain, tmp_path):
     found = json.loads(html.unescape(re.search(r'<pre id="found">(.*?)</pre>', dom, re.DOTALL)[1]))
     assert found["title"].startswith(HOSTILE) and found["images"] == found["overflow"] == 0
     assert (len(found["all"]), len(found["back"]), found["filtered"]) == (5, 4, ["m1", "m2"])
+
+
+def test_text_that_the_terminal_cannot_encode_is_shown_with_stand_ins(project, chain):
+    chain.send("owner>interpreter", "problem", "Tick \u2713 it")
+    assert "Tick ? it" in project.relay("chain", "show", env={"PYTHONIOENCODING": "latin-1"}).output
+
+
+def test_a_body_that_the_original_stored_as_true_opens(original):
+    ledger = original.root / "ledger.jsonl"
+    ledger.write_text(ledger.read_text().replace('"1. greet"', "true"))
+    original.send("owner>interpreter", "roadmap-verdict", "What?")
+    assert "[roadmap]\n    true" in original("show") and original("verify").startswith("OK: 5")

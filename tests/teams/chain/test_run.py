@@ -142,11 +142,33 @@ def test_the_dispatcher_survives_a_kill_after_each_of_its_writes(project, chain,
     assert project.read("greet.sh") and not (project.root / "said.txt").exists()
 
 
-def test_an_agent_may_take_and_acknowledge_one_message_at_a_time(project, chain):
-    script(project, direct=True, acks=True)
-    project.relay("chain", "run", "Be polite")
+@pytest.mark.parametrize("acks", [True, False])
+def test_with_or_without_an_agents_own_acks_a_closing_verdict_needs_no_answer(project, chain, acks):
+    script(project, direct=True, acks=acks, praises=True)
+    project.relay("chain", "run", "Be polite", "--max-verdicts", 1)
+    assert not any("rejected" in path.read_text() for path in chain.root.glob("chain-run/*/sessions/*/stderr.txt"))
     assert [one["refs"] for one in chain.messages("evidence")] == [["B1", "E1"], ["B1", "EI"]]
     assert types(chain)[-1] == "result" and not chain.box("inbox")
+
+
+def test_an_answer_about_one_behaviour_does_not_acknowledge_mail_about_another(project, chain):
+    script(project, direct=True, at_once=True)
+    process = started(project, chain, "Be polite")
+    assert "the Interpreter gave the result" in finish(process)
+    assert project.git("ls-files", "*.sh").split() == ["greet.sh", "part.sh"]
+    assert not chain.box("inbox") and not chain.messages("warning")
+
+
+def test_sessions_that_send_but_never_answer_their_mail_are_empty(project, chain):
+    script(project, direct=True, astray=True)
+    assert "three sessions in a row" in project.relay("chain", "run", "Be polite", "--max-tokens", "9k", code=5).output
+
+
+def test_work_that_ended_unsatisfied_is_no_part_of_the_next_problem(project, chain):
+    script(project, direct=True, wrong=1, gives_up=True)
+    project.relay("chain", "run", "Be polite")
+    project.relay("chain", "run", "Say goodbye")
+    assert project.git("ls-files", "*.sh") == "part.sh"
 
 
 def test_mail_that_is_not_handled_stays_and_three_empty_sessions_stop_the_run(project, chain):
@@ -157,9 +179,9 @@ def test_mail_that_is_not_handled_stays_and_three_empty_sessions_stop_the_run(pr
 
 
 def test_the_verdict_cap_asks_the_owner_and_a_new_problem_drops_stopped_work(project, chain):
-    script(project, direct=True, wrong=2)
+    script(project, direct=True, wrong=2, vague=True)
     process = started(project, chain, "Be polite", "--max-verdicts", 1)
-    wait_for(lambda: "waiting for the Owner" in chain("status"))
+    wait_for(lambda: "waiting for the Owner" in chain("status") or process.poll() is not None)
     (question,) = chain.messages("question")
     assert question["by"] == "relay" and "verdict cap" in question["body"]
     assert len(chain.prompts("builder")) == 1
@@ -173,17 +195,22 @@ def test_the_verdict_cap_asks_the_owner_and_a_new_problem_drops_stopped_work(pro
     assert [path.name[:4] for path in sorted(chain.root.glob("chain-run/0*"))] == ["0000", "0016"]
 
 
-def test_a_regression_reaches_the_examiner_and_the_owner_and_holds_back_delivery(project, chain):
-    script(project, behaviours=2, breaks=True)
+def test_a_regression_reaches_the_examiner_and_the_owner_and_holds_back_delivery_until_merged(project, chain):
+    script(project, behaviours=3, breaks=True)
     process = started(project, chain, "Be polite")
     answer(chain, "roadmap", 1, "roadmap-verdict", "approve")
     answer(chain, "continue-query", 1, "decision", "continue")
-    answer(chain, "continue-query", 2, "decision", "stop")
-    output = finish(process)
-    assert "REGRESSION: B1 E1 no longer holds" in output and "Not delivered" in output
+    refusal = next(line for line in process.stdout if "Not delivered" in line)
+    next(line for line in process.stdout if "REGRESSION: B1 E1 no longer holds" in line)
     assert "B1 EI no longer holds" in chain.prompts("examiner")[-1]
-    assert [len(one["recheck"]["regressions"]) for one in chain.messages("increment")] == [0, 2]
     assert "Hello" in project.read("greet.sh")
+
+    project.git(*refusal.split()[-2:])
+    answer(chain, "continue-query", 2, "decision", "continue")
+    answer(chain, "continue-query", 3, "decision", "stop")
+    finish(process)
+    assert [len(one["recheck"]["regressions"]) for one in chain.messages("increment")] == [0, 2, 0]
+    assert "Thanks" in project.read("thank.sh")
 
 
 def test_a_models_audit_is_batched_and_counts_against_the_caps(project, chain):

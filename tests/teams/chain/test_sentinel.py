@@ -1,5 +1,9 @@
 import pytest
 
+from relay.teams.chain.folder import Folder
+from relay.teams.chain.post import Post
+from relay.teams.chain.sentinel import Sentinel
+from relay.teams.chain.story import Story
 from tests.support import read_lines
 
 
@@ -56,3 +60,11 @@ def test_a_warning_is_sent_once_and_never_about_the_answer_to_one(chain):
     chain("audit", "--warn")
     assert [(one["to"], one["in_reply_to"]) for one in chain.messages("warning")] == [("analyst", 0)]
     assert rules(chain) == [(0, "file-name-upward"), (2, "file-name-upward")]
+
+
+def test_looking_at_the_findings_does_not_use_up_their_warnings(chain):
+    chain.specify(expectations="E1: It greets.")
+    assert "missing-integration-expectation" in chain("audit")
+    post = Post(Folder(chain.root))
+    Sentinel(post, Story(post.ledger)).first_pass(warn=True)
+    assert [one["to"] for one in chain.messages("warning")] == ["examiner"]
