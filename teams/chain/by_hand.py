@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from relay.supervisor.config.load import config_path, load_config
-from relay.supervisor.config.models import Judge
+from relay.supervisor.config.load import config_path, load_config, parse_config
+from relay.supervisor.config.models import VERSION
 from relay.supervisor.errors import RelayError
 from relay.supervisor.session.runner import Runner
 from relay.supervisor.store.git import Git
@@ -39,6 +39,6 @@ def _bench(folder: Folder) -> Iterator[Bench]:
         root, commit, is_dirty = folder.project, None, False
     else:
         root, commit, is_dirty = git.root, git.resolve("HEAD")[0], has_uncommitted_work(git, folder.root)
-    judge = load_config(root).judge if config_path(root).exists() else Judge()
+    config = load_config(root) if config_path(root).exists() else parse_config({"version": VERSION}, "The defaults")
     with tempfile.TemporaryDirectory(prefix="relay-evidence-") as scratch, Runner(Path(scratch, "owned.md")) as runner:
-        yield Bench(runner, folder, root, commit, judge.timeout_seconds, is_dirty)
+        yield Bench(runner, folder, root, commit, config, is_dirty)

@@ -1,8 +1,11 @@
 """Wakes each role when it has mail. Every step is chosen from disk, so a start, a resume and a recovery are alike."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
+from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.errors import Stop
 from relay.supervisor.harness.base import McpServer
 from relay.supervisor.session.engine import Engine
@@ -168,7 +171,8 @@ class Dispatcher:
         self.engine.admit(config.harness, role)
         tools = McpServer("relay", [*RELAY_ARGV, "chain", "mcp", "--root", str(root), "--as", role])
         desk, env = self.engine.home.private / "desks" / role, {"RELAY_HOME": str(root)}
-        task = Task(role, prompt, desk, config.harness, "none", True, env, None, [root], [tools], context)
+        harness = _anchored(config.harness, self.engine.home.root, with_arguments=role != BUILDER)
+        task = Task(role, prompt, desk, harness, "none", True, env, None, [root], [tools], context)
         if role == BUILDER:
             self.workshop.open()
             rules = Rules([root, self.engine.home.private], [self.engine.home.root, root], config.protect)
@@ -224,3 +228,18 @@ class Dispatcher:
         if not (turn.has_ended or is_whole(self.story, mail, replies)):
             return []
         return handled(self.story, waiting, replies, acks_itself=len(waiting) < len(mail))
+
+
+def _anchored(harness: HarnessConfig, project: Path, *, with_arguments: bool) -> HarnessConfig:
+    """No role starts in the project, so a command such as ./agent.py needs its paths made absolute.
+
+    The Builder's arguments stay as they are: they must name its clone's files, never the user's.
+    """
+
+    def absolute(index: int, word: str) -> str:
+        is_path = with_arguments if index else os.sep in word
+        return str(project / word) if is_path and os.path.isfile(project / word) else word
+
+    command = harness.command and [absolute(*one) for one in enumerate(harness.command)]
+    fallback = [_anchored(one, project, with_arguments=with_arguments) for one in harness.fallback]
+    return harness.model_copy(update={"command": command, "fallback": fallback})

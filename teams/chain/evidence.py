@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from relay.supervisor.config.models import Config
 from relay.supervisor.session.runner import CommandResult, Runner
 from relay.supervisor.store import files
-from relay.supervisor.text import HIDDEN, plain, secrets_in
+from relay.supervisor.text import HIDDEN, plain, redact, secrets_in
 from relay.teams.chain.folder import Folder
 from relay.teams.chain.message import Message
 from relay.teams.chain.proof import Claim
@@ -28,7 +29,7 @@ class Bench:
     folder: Folder
     checkout: Path
     commit: str | None
-    timeout: float
+    config: Config
     is_dirty: bool = False
     made: Sequence[str] = ()
     """The commits that the Builder has made since its last evidence."""
@@ -45,7 +46,7 @@ class Bench:
             "passed": done.passed,
             "ending": done.ending,
             "seconds": round(done.seconds, 3),
-            "output": _output(done),
+            "output": _output(done, self._secrets),
             "attachments": attachments,
         }
         return replace(claim.message, extra={**claim.message.extra, "run": run})
@@ -53,11 +54,18 @@ class Bench:
     def repeat(self, behaviour: Behaviour, evidence: Message) -> dict[str, Any]:
         names = [one.id for one in behaviour.expectations.values() if one.evidence is evidence]
         done = self._run((evidence.run or {})["command"], f"the earlier evidence for {behaviour.name}")
-        result = {"passed": done.passed, "ending": done.ending, "output": _output(done)}
+        result = {"passed": done.passed, "ending": done.ending, "output": _output(done, self._secrets)}
         return {"seq": evidence.seq, "behaviour": behaviour.id, "expectations": names, **result}
 
+    @property
+    def _secrets(self) -> list[str]:
+        """The command is not given the harness's variables, but the Builder was, and may have saved one in a file."""
+        harnesses = (self.config.harness, *self.config.harness.fallback)
+        found = {secret for env in (os.environ, *(one.env for one in harnesses)) for secret in secrets_in(env)}
+        return sorted(found, key=len, reverse=True)
+
     def _run(self, command: str, label: str) -> CommandResult:
-        return self.runner.command(command, self.checkout, timeout=self.timeout, label=label)
+        return self.runner.command(command, self.checkout, timeout=self.config.judge.timeout_seconds, label=label)
 
     def _keep(self, name: str) -> dict[str, Any]:
         path = Path(os.path.realpath(self.checkout / name))
@@ -68,7 +76,7 @@ class Bench:
         if path.stat().st_size > MAX_ATTACHMENT_BYTES:
             return {"name": name, "problem": f"is larger than the limit of {MAX_ATTACHMENT_BYTES // 1024**2} MiB"}
         data = path.read_bytes()
-        for secret in secrets_in(os.environ):
+        for secret in self._secrets:
             data = data.replace(os.fsencode(secret), HIDDEN.encode())
         digest = hashlib.sha256(data).hexdigest()
         files.replace(self.folder.attachments / digest, data)
@@ -87,8 +95,8 @@ def stale(story: Story, commit: str | None) -> Iterator[tuple[Behaviour, Message
                     yield behaviour, evidence
 
 
-def _output(done: CommandResult) -> str:
-    text = plain("\n".join(part.rstrip() for part in (done.stdout, done.stderr) if part.strip()))
+def _output(done: CommandResult, secrets: list[str]) -> str:
+    text = redact(plain("\n".join(part.rstrip() for part in (done.stdout, done.stderr) if part.strip())), secrets)
     half = _OUTPUT_CHARACTERS // 2
     if len(text) <= _OUTPUT_CHARACTERS:
         return text

@@ -100,6 +100,7 @@ class Workshop:
         behaviour = self._story.behaviours[-1] if self._story.behaviours else None
         subject = f"{behaviour.id or 'Build'}: {behaviour.messages[0].body}" if behaviour else "The Builder's work"
         commit = self.workspace.commit(f"{one_line(subject, 72)}\n\n`relay chain trace` on this commit says why.\n")
-        timeout = self._engine.config.judge.timeout_seconds
         made = self.workspace.commits_since([commit_of(one) for one in self._story.messages if commit_of(one)][-1:])
-        return Bench(self._engine.runner, self._post.folder, self.workspace.root, commit, timeout, made=made)
+        return Bench(
+            self._engine.runner, self._post.folder, self.workspace.root, commit, self._engine.config, made=made
+        )

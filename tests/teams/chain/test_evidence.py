@@ -123,3 +123,12 @@ def test_an_attachment_that_cannot_be_read_is_a_note_and_no_failure(chain):
     chain.specify()
     chain.prove("B1,E1", "ln -s loop loop", "--attach", "loop")
     assert "problem" in chain.messages("evidence")[0]["run"]["attachments"][0]
+
+
+def test_a_secret_of_the_harness_stays_out_of_the_output_and_the_attachments(project, chain):
+    config = '{"version": 1, "harness": {"name": "claude", "env": {"SHOP_API_KEY": "dummy-0123456789"}}}'
+    project.write({"relay.json": config, ".env": "SHOP_API_KEY=dummy-0123456789\n"})
+    chain.specify()
+    chain.prove("B1,E1", "cat .env", "--attach", ".env")
+    assert chain.messages("evidence")[0]["run"]["output"] == "SHOP_API_KEY=[hidden]"
+    assert not any(b"dummy-0123" in content for content in chain.snapshot().values())

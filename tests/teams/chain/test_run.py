@@ -253,6 +253,16 @@ def test_nothing_moves_while_the_owner_is_asked_and_an_added_role_is_woken_after
     assert [one["role"] for one in chain.sessions] == ["scribe"] and not chain.box("inbox")
 
 
+def test_a_command_harness_may_be_named_from_the_projects_root(project, chain):
+    script(project, direct=True)
+    python, agent, *rest = json.loads(project.read("relay.json"))["harness"]["command"]
+    project.commit({"agent.py": Path(agent).read_text()})
+    project.write({"python": f'#!/bin/sh\nexec {shlex.quote(python)} "$@"\n'})
+    project.edit_config(harness={"command": ["./python", "agent.py", *rest]})
+    project.relay("chain", "run", "Be polite")
+    assert types(chain) == ONE_BEHAVIOUR
+
+
 def test_a_run_refuses_a_tampered_ledger_and_an_empty_problem(project, chain):
     script(project)
     assert "no problem" in project.relay("chain", "run", " ", code=2).output
