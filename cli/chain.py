@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
-from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -72,8 +71,6 @@ def _desk(folder: Folder, role: str | None) -> Desk:
 def command(root: Path | None) -> None:
     """Run or inspect the Relay Method chain: Owner, Interpreter, Analyst, Examiner, Builder and Sentinel."""
     click.get_current_context().obj = root
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
 
 
 @command.command()

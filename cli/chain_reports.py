@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from relay.cli.chain import in_folder, refuse_agents
+from relay.cli.options import json_option
 from relay.supervisor.store import files
 from relay.supervisor.text import counted, one_line
 from relay.teams.chain import display, lineage
@@ -17,14 +18,12 @@ from relay.teams.chain.post import Post
 from relay.teams.chain.sentinel import Sentinel, read_findings
 from relay.teams.chain.story import Story
 
-_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
-
 
 @click.command()
 @click.option("--role", metavar="ROLE", help="Only what this role sent or received.")
 @click.option("--type", "kind", metavar="TYPE", help="Only this type.")
 @click.option("--ref", metavar="IDS", help="Only messages with all of these refs: B1, or B1,E2.")
-@_json_option
+@json_option
 @in_folder
 def show(folder: Folder, role: str | None, kind: str | None, ref: str | None, as_json: bool) -> None:
     """Print the ledger. A launched agent gets its own edges only."""
@@ -39,7 +38,7 @@ def show(folder: Folder, role: str | None, kind: str | None, ref: str | None, as
 
 @click.command()
 @click.argument("target", metavar="SEQ|COMMIT")
-@_json_option
+@json_option
 @in_folder
 def trace(folder: Folder, target: str, as_json: bool) -> None:
     """Follow the line from the Owner's sentence to a commit."""
@@ -55,7 +54,7 @@ def trace(folder: Folder, target: str, as_json: bool) -> None:
 
 @click.command()
 @click.option("--warn", is_flag=True, help="Also send the warnings, as the dispatcher does.")
-@_json_option
+@json_option
 @in_folder
 def audit(folder: Folder, warn: bool, as_json: bool) -> None:
     """Run the Sentinel's model-free pass, and print the findings."""
@@ -76,7 +75,7 @@ def audit(folder: Folder, warn: bool, as_json: bool) -> None:
 
 
 @click.command()
-@_json_option
+@json_option
 @in_folder
 def status(folder: Folder, as_json: bool) -> None:
     """Show the behaviours, the spend and any open question."""

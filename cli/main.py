@@ -3,6 +3,7 @@
 import os
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 import click
 
@@ -51,6 +52,8 @@ def relay() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A character that the terminal lacks is no reason to fail.
     try:
         sys.exit(relay.main(prog_name="relay", standalone_mode=False) or 0)
     except click.ClickException as error:

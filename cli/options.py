@@ -14,6 +14,7 @@ _POSITIVE = click.FloatRange(min=0, min_open=True)
 harness_option = click.option(
     "--harness", type=click.Choice(get_args(HarnessName), case_sensitive=False), help="The coding CLI to run."
 )
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 model_option = click.option("--model", help="The model that it uses.")
 
 

@@ -1,14 +1,13 @@
 """relay pair"""
 
 import json
-import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
-from relay.cli.options import override_options
+from relay.cli.options import json_option, override_options
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
 from relay.teams.pair import loop, show
@@ -24,7 +23,6 @@ root_option = click.option(
     callback=lambda _, __, value: value or find_root(Path.cwd()),
     help="The project, which holds .relay/. By default the nearest one from here.",
 )
-_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 
 
 def role_option(note: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -57,7 +55,7 @@ def run(task: str | None, overrides: Overrides, root: Path) -> int:
 
 
 @command.command()
-@_json_option
+@json_option
 @root_option
 def status(as_json: bool, root: Path) -> None:
     """Show the task and whose turn it is."""
@@ -67,7 +65,7 @@ def status(as_json: bool, root: Path) -> None:
 @command.command()
 @click.argument("task_id", required=False)
 @click.option("--all", "every", is_flag=True, help="Show every task.")
-@_json_option
+@json_option
 @root_option
 def log(task_id: str | None, every: bool, as_json: bool, root: Path) -> None:
     """Show the exchanges of the latest task, or of the one whose id starts with TASK_ID."""
@@ -89,7 +87,7 @@ def cancel(reason: str, root: Path) -> None:
 
 @command.command()
 @role_option("Print this role's server only.")
-@_json_option
+@json_option
 @root_option
 def setup(role: Role | None, as_json: bool, root: Path) -> None:
     """Print the configuration for Claude Code, Claude Desktop, Cursor and Windsurf."""
@@ -99,4 +97,4 @@ def setup(role: Role | None, as_json: bool, root: Path) -> None:
 
 def _print(lines: Iterable[str]) -> None:
     for line in lines:
-        click.echo(line.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
+        click.echo(line)

@@ -65,7 +65,7 @@ def supervise(scripted, lifetime):
         if lifetime and time.monotonic() - began > lifetime:
             process.kill()
         try:
-            both = [watched, *(child for child in watched.children() if "keeper" in " ".join(child.cmdline()))]
+            both = [watched, *(child for child in watched.children() if child.name().startswith("python"))]
             samples.append((sum(one.memory_info().rss for one in both), sum(one.num_fds() for one in both)))
         except psutil.Error:
             pass
@@ -88,6 +88,7 @@ def verify(scripted, rounds, samples):
         assert not (is_ours and is_running(process.pid)), f"{process} survived"
 
     fifth = len(samples) // 5
+    assert fifth >= rounds // 20, "no supervisor lived long enough to be watched"
     early, late = (
         [median(column) for column in zip(*part, strict=True)]
         for part in (samples[fifth : 2 * fifth], samples[-fifth:])
