@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -68,6 +69,9 @@ _MENTION = re.compile(r"@(?=\s{0,4096}!?([^\s:#]{1,4096}))")
 _POLICIES = ("requirements.toml", "managed_config.toml")
 _CLOSED_SANDBOXES = ("workspace", "read-only", "strict")
 _FAILURE_FILE = "failure.json"
+# It gives an MCP server two seconds, then asks the model without its tools. So each server leaves a mark at its first
+# answer or its end, and a hook holds the prompt until then.
+_MARKING = '"$@" | { IFS= read -r line && printf "%s\\n" "$line"; : > "$0"; exec cat; }'
 _STATUS = re.compile(r'"http_status": (\d{3})|Unauthorized \((401)\)')
 _LIMIT = re.compile(r"rate.?limit|usage limit|too many requests", re.IGNORECASE)
 
@@ -120,7 +124,14 @@ def _agent(request: Request) -> dict[str, Any]:
     if hooks := request.hooks:
         events |= {"SessionStart": hook(hooks.start), "PreToolUse": hook(hooks.guard)}
         events |= {"Stop": hook(hooks.gate)} if hooks.gate else {}
-    servers = [{server.name: {"command": server.argv[0], "args": list(server.argv[1:])}} for server in request.mcp]
+    marks = {one.name: str(request.scratch / f"{one.name}.answered") for one in request.mcp}
+    servers = [
+        {one.name: {"command": "sh", "args": ["-c", _MARKING, marks[one.name], *one.argv]}} for one in request.mcp
+    ]
+    if marks:
+        # No shell variable here: it skips a hook that names one which its environment lacks.
+        waiting = f"until cat {shlex.join(marks.values())} 2>/dev/null; do sleep 0.05; done"
+        events |= {"UserPromptSubmit": hook(["sh", "-c", waiting])}
     agent = {"name": "relay", "description": "One session", "hooks": events, "mcpServers": servers}
     return agent | ({"agentsMd": False, "discoverSkills": False} if request.neutral else {})
 

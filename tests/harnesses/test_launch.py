@@ -33,6 +33,15 @@ def test_access_limits_the_tools_and_mcp_works_with_each(cli, model, project, ac
     assert done.progress.tokens == model.served
 
 
+def test_the_first_request_waits_for_an_mcp_server_that_is_slow_to_start(cli, model, project):
+    slow = McpServer("lab", ["sh", "-c", 'sleep 6; exec "$@"', "sh", *LAB.argv])
+    model.play([Mcp("lab", "ping")])
+
+    run_session(cli, project.root, mcp=[slow])
+
+    assert "pong for tester" in model.sessions[0].heard[0]
+
+
 def test_a_long_prompt_arrives_whole_and_neither_runs_a_command_nor_pulls_in_a_file(cli, model, project):
     project.write({"secret.txt": "the-file-was-inlined\n"})
     body = "".join(f"line {n}: $(echo no) `x` {{{{ y }}}} 'é' \"q\" \\n a@b.example\n" for n in range(5000))
