@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +15,6 @@ from relay.supervisor.ratchet.layout import Layout
 from relay.supervisor.ratchet.record import Record
 from relay.supervisor.session.runner import Runner
 from relay.supervisor.store.git import Git
-from relay.supervisor.text import one_line
 
 Status = Literal["pass", "warn", "fail", "skip"]
 T = TypeVar("T")
@@ -61,11 +60,6 @@ def worst(findings: Iterable[Finding], otherwise: str = "There is nothing to che
         "\n".join(dict.fromkeys(finding.fix for finding in kept if finding.fix)),
         (lambda: [repair() for repair in repairs]) if repairs else None,
     )
-
-
-def some(names: Sequence[str]) -> str:
-    listed = ", ".join(one_line(name, 80) for name in names[:5])
-    return f"{listed} and {len(names) - 5} more" if names[5:] else listed
 
 
 class Context:

@@ -4,13 +4,13 @@ import os
 import re
 from collections.abc import Iterator
 
-from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, some, warned, worst
+from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
 from relay.doctor.missing import INSTALL, absent_program, is_installed, missing_program
 from relay.supervisor.ratchet import bar
 from relay.supervisor.ratchet.measure import Bench
 from relay.supervisor.ratchet.measurement import Measurement, Run
 from relay.supervisor.session.engine import hold_lock
-from relay.supervisor.text import counted, one_line
+from relay.supervisor.text import counted, one_line, some
 
 _NO_TESTS = re.compile(r"^(Ran 0 tests in |[#\u2139] tests 0$)", re.MULTILINE)
 

@@ -82,6 +82,5 @@ def _look(check: Check, context: Context, fix: bool) -> Finding:
 
 def _presentable(finding: Finding, context: Context) -> Finding:
     config: Config | None = vars(context).get("config")
-    environments = [os.environ, *(one.env for one in (config.harnesses if config else ()))]
-    secrets = [secret for env in environments for secret in secrets_in(env)]
+    secrets = secrets_in(os.environ, *(one.env for one in (config.harnesses if config else ())))
     return replace(finding, detail=redact(plain(finding.detail), secrets), fix=redact(plain(finding.fix), secrets))

@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from relay.doctor.base import Check, Context, Finding, failed, passed, some, warned
+from relay.doctor.base import Check, Context, Finding, failed, passed, warned
 from relay.supervisor.ratchet import bar
 from relay.supervisor.ratchet.layout import IGNORE_LINES
 from relay.supervisor.store import files
-from relay.supervisor.text import counted
+from relay.supervisor.text import counted, some
 
 _RECORD = [
     f"gauntlet/{name}"

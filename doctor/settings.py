@@ -2,13 +2,13 @@
 
 import re
 
-from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, some, warned, worst
+from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
 from relay.hooks.patterns import matches
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.ratchet import bar, builder
 from relay.supervisor.session import environment
-from relay.supervisor.text import counted, dollars
+from relay.supervisor.text import counted, dollars, some
 
 _CONCRETE = re.compile(r"`[^`\n]+`|```|\d")
 _LIST_NUMBER = re.compile(r"^\s*\d+[.)]\s", re.MULTILINE)

@@ -5,14 +5,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from relay.doctor.base import Check, Context, Finding, failed, passed, some, warned, worst
+from relay.doctor.base import Check, Context, Finding, failed, passed, warned, worst
 from relay.supervisor.ratchet import boundary
 from relay.supervisor.ratchet.record import Record
 from relay.supervisor.session import ownership
 from relay.supervisor.session.engine import hold_lock
 from relay.supervisor.session.runner import Runner
 from relay.supervisor.store.lock import is_held
-from relay.supervisor.text import counted
+from relay.supervisor.text import counted, some
 
 _MIB = 1024**2
 LEAST_FREE = 100 * _MIB

@@ -1,7 +1,7 @@
 """Untrusted text made safe to show, and amounts as people read and write them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -32,9 +32,22 @@ def markdown(text: str, limit: int = 200) -> str:
     return _MARKDOWN.sub(r"\\\1", one_line(text, limit)).replace("<", "&lt;")
 
 
-def secrets_in(env: Mapping[str, str]) -> list[str]:
+def fenced(text: str) -> str:
+    """A Markdown code block that nothing inside can close, so that its headings cannot pass for Relay's."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
+
+
+def some(names: Sequence[str], most: int = 5) -> str:
+    listed = ", ".join(one_line(name, 80) for name in names[:most])
+    return f"{listed} and {len(names) - most} more" if names[most:] else listed
+
+
+def secrets_in(*environments: Mapping[str, str]) -> list[str]:
     """The values to keep out of records, longest first so that no secret leaves part of another behind."""
-    found = {value for name, value in env.items() if _SECRET_NAME.search(name) and len(value) >= 8}
+    found = {
+        value for env in environments for name, value in env.items() if _SECRET_NAME.search(name) and len(value) >= 8
+    }
     return sorted((value for value in found if not value.startswith("/")), key=len, reverse=True)
 
 

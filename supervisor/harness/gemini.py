@@ -93,16 +93,15 @@ def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | N
 def launch(request: Request) -> Launch:
     users, own = folder(request.env, "GEMINI_CLI_HOME", ""), request.scratch / "home"
     policy = own / ".gemini/policies/relay.toml"
-    files = {own / ".gemini/settings.json": json.dumps(_settings(request, users), indent=2), policy: _policy(request)}
+    theirs = read_settings(users / ".gemini/settings.json")
+    files = {own / ".gemini/settings.json": json.dumps(_settings(request, theirs), indent=2), policy: _policy(request)}
     kept = [*_LOGIN, *(() if request.neutral else _HABITS)]
     links = {own / name: users / name for name in kept if (users / name).exists()}
     argv = [*program(request, "gemini"), "--output-format", "stream-json", *option("--model", request.settings.model)]
     argv += ["--approval-mode", "yolo" if request.access == "write" else "default"]
     # The flag replaces the user's policies, so they are named again.
-    theirs = items(read_settings(users / ".gemini/settings.json").get("policyPaths")) or found(
-        users, ".gemini/policies"
-    )
-    argv += [word for path in (policy, *theirs) for word in option("--policy", path)]
+    their_policies = items(theirs.get("policyPaths")) or found(users, ".gemini/policies")
+    argv += [word for path in (policy, *their_policies) for word in option("--policy", path)]
     env = {"GEMINI_CLI_HOME": str(own), "GEMINI_CLI_TRUST_WORKSPACE": "true"}
     env |= {"GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"}
     # Its own escape. Without it, `@path` inlines that file past the guard.
@@ -110,11 +109,9 @@ def launch(request: Request) -> Launch:
     return Launch([*argv, *request.settings.args], prompt, env=env, drop=_OUTER_SESSION, files=files, links=links)
 
 
-def _settings(request: Request, users: Path) -> dict[str, Any]:
+def _settings(request: Request, users: Mapping[str, Any]) -> dict[str, Any]:
     left_out = ("mcpServers", "mcp", *(("hooks", "context") if request.neutral else ()))
-    theirs = {
-        key: value for key, value in read_settings(users / ".gemini/settings.json").items() if key not in left_out
-    }
+    theirs = {key: value for key, value in users.items() if key not in left_out}
     ours: dict[str, Any] = {
         # Its loop detection ends a session without asking the gate, and leaves requests out of the account.
         "model": {"maxSessionTurns": request.settings.max_turns, "disableLoopDetection": True},

@@ -48,6 +48,10 @@ class Facts:
     config: Config | None = None
     """relay.json as it is now."""
 
+    @property
+    def changed_frozen(self) -> list[str]:
+        return [name for name, value in self.frozen_then.items() if self.frozen_now.get(name) != value]
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -67,7 +71,7 @@ def assess(facts: Facts) -> Findings:
     faults = [f"{problem}. {_REPAIR}" for problem in (*facts.damage, *_champion_faults(facts))]
     if facts.unreadable:
         faults.append(f"the frozen things cannot be read: {facts.unreadable.rstrip('.')}")
-    elif changed := [name for name, value in facts.frozen_then.items() if facts.frozen_now.get(name) != value]:
+    elif changed := facts.changed_frozen:
         faults.append(
             f"frozen things changed: {', '.join(changed)}. "
             "If that was deliberate, run `relay amend`; `relay repair` puts them back"

@@ -30,7 +30,7 @@ def amend(record: Record, bench: Bench, adopt: str | None) -> Crowning:
     facts = boundary.gather(record, mend=True)
     if faults := boundary.assess(boundary.thawed(facts)).faults:
         raise RelayError(f"The record has a fault that amending would not mend: {'. '.join(faults)}.", Exit.FAULT)
-    changes = [name for name, value in facts.frozen_then.items() if facts.frozen_now.get(name) != value]
+    changes = facts.changed_frozen
     champion, number = history.champion.commit, history.champion.round
     commit = _resolve(record, adopt) if adopt else champion
     if commit != champion:

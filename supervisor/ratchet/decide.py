@@ -8,7 +8,7 @@ from relay.hooks.patterns import matches
 from relay.supervisor.config.models import Judge
 from relay.supervisor.ratchet.ledger import Vote
 from relay.supervisor.ratchet.measurement import Measurement, Run, Score
-from relay.supervisor.text import counted, one_line
+from relay.supervisor.text import counted, one_line, some
 
 SEATS = 4
 VOTES_NEEDED = 3
@@ -21,14 +21,9 @@ class Decision:
     detail: str = ""
 
 
-def _some(names: Sequence[str]) -> str:
-    listed = ", ".join(one_line(name, 80) for name in names[:3])
-    return f"{listed} and {len(names) - 3} more" if names[3:] else listed
-
-
 def protected(changed: Sequence[str], patterns: Sequence[str]) -> Decision | None:
     touched = [path for path in changed if any(matches(path, pattern) for pattern in patterns)]
-    return Decision(False, f"it touches protected paths: {_some(touched)}") if touched else None
+    return Decision(False, f"it touches protected paths: {some(touched, 3)}") if touched else None
 
 
 def regression(champion: Measurement, challenger: Measurement) -> Decision | None:
@@ -48,7 +43,7 @@ def _check_regression(old: Run, new: Run) -> Decision | None:
     if broken := [name for name, result in old.tests.items() if result == "pass" and new.tests[name] != "pass"]:
         gone = len(set(broken).intersection(new.vanished))
         note = f" ({gone} vanished or skipped)" if gone else ""
-        reason = f"it fails {counted(len(broken), 'test')} that the champion passes{note}: {_some(broken)}"
+        reason = f"it fails {counted(len(broken), 'test')} that the champion passes{note}: {some(broken, 3)}"
         return Decision(False, reason, new.output)
     if old.result == "pass" and new.result != "pass":
         reason = f"it fails a check that the champion passes: `{one_line(new.name, 120)}` {new.ending}"

@@ -8,7 +8,7 @@ from itertools import count
 
 from relay.supervisor.ratchet.layout import OWN_PATHS, Layout, is_own_path
 from relay.supervisor.ratchet.ledger import Champion, History
-from relay.supervisor.store.git import Git, GitError
+from relay.supervisor.store.git import AS_RELAY, Git, GitError
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,7 @@ def _switch(git: Git, branch: str, commit: str) -> None:
 
 def _with_own_files_of_head(git: Git, commit: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        env = {f"GIT_{who}_{what}": "Relay" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
-        env["GIT_INDEX_FILE"] = os.path.join(folder, "index")
+        env = AS_RELAY | {"GIT_INDEX_FILE": os.path.join(folder, "index")}
         git("read-tree", commit, env=env)
         git("reset", "--quiet", "HEAD", "--", *(f":(icase){path}" for path in OWN_PATHS), env=env)
         return git("commit-tree", git("write-tree", env=env), "-p", commit, "-m", "Deliver the champion", env=env)

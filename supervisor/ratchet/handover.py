@@ -1,11 +1,9 @@
 """HANDOVER.md: all that one session knows of those before it. It stays about a page."""
 
-import re
-
 from relay.supervisor.ratchet.layout import ref
 from relay.supervisor.ratchet.ledger import History, NoChange
 from relay.supervisor.ratchet.sessions import Sessions
-from relay.supervisor.text import clip, markdown
+from relay.supervisor.text import clip, fenced, markdown
 
 _DETAIL_LIMIT = 900
 
@@ -29,7 +27,7 @@ def render(history: History, sessions: Sessions) -> str:
         "Work to carry on": _carry_on(history, sessions),
     }
     if notes := history.last_notes:
-        sections[f"Notes from session {notes.session}"] = _fenced(notes.handover)
+        sections[f"Notes from session {notes.session}"] = fenced(clip(notes.handover, 3000))
     return "# Handover\n" + "".join(f"\n## {title}\n\n{body}\n" for title, body in sections.items() if body)
 
 
@@ -53,7 +51,7 @@ def _rounds(history: History) -> str:
 
 def _last_loss(history: History) -> str:
     verdict = history.recent[-1][1] if history.recent else None
-    return _fenced(verdict.detail[-_DETAIL_LIMIT:]) if verdict and verdict.detail and not verdict.promoted else ""
+    return fenced(verdict.detail[-_DETAIL_LIMIT:]) if verdict and verdict.detail and not verdict.promoted else ""
 
 
 def _last_session(history: History, sessions: Sessions) -> str:
@@ -73,8 +71,3 @@ def _carry_on(history: History, sessions: Sessions) -> str:
     lost_at = max(history.last_loss.session if history.last_loss else 0, (sessions.unsubmitted or (0,))[0])
     won_at = max((one.session for one, verdict in history.recent if verdict.promoted), default=0)
     return f"`relay round resume` brings back {found[0]}." if lost_at >= won_at else ""
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{clip(text, 3000)}\n{fence}"

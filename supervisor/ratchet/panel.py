@@ -44,6 +44,12 @@ def challenger_side(ballot: str, seat: int) -> str:
     return random.Random(ballot).sample("AABB", decide.SEATS)[seat]
 
 
+def _choice(vote: Vote) -> str:
+    if vote.winner == "tie":
+        return "a tie"
+    return "the challenger" if vote.for_challenger else "the champion"
+
+
 class Panel:
     def __init__(self, record: Record, engine: Engine, bench: Bench) -> None:
         self.record = record
@@ -115,17 +121,10 @@ class Panel:
         vote = answer and Vote(seat=context["seat"], challenger_side=context["side"], winner=answer[0], gap=answer[1])
         number = context["round"]
         fields = RoundFields(round_start=number, round_end=number, round=number, ballot=context["ballot"], vote=vote)
-        choice = (
-            "a tie"
-            if vote and vote.winner == "tie"
-            else "the challenger"
-            if vote and vote.for_challenger
-            else "the champion"
-        )
         return self.engine.record(
             outcome,
             worked=vote is not None,
-            reason=f"voted for {choice}" if vote else "",
+            reason=f"voted for {_choice(vote)}" if vote else "",
             warnings=[] if vote or outcome.is_excused else ["the judge gave no valid vote, so its seat is tried again"],
             fields=fields.model_dump(exclude_defaults=True),
         )

@@ -19,6 +19,7 @@ LOCATION_VARIABLES = frozenset(
     )
 )
 NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_PAGER": "cat", "GCM_INTERACTIVE": "never"}
+AS_RELAY = {f"GIT_{who}_{what}": "Relay" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 _SETTINGS = (
     *("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.fsync=loose-object,reference", "core.quotePath=false"),
     *("gc.auto=0", "maintenance.auto=false", "commit.gpgSign=false", "color.ui=false", "submodule.recurse=false"),

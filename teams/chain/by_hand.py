@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from relay.supervisor.config.load import config_path, load_config, parse_config
-from relay.supervisor.config.models import VERSION
+from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
 from relay.supervisor.session.runner import Runner
 from relay.supervisor.store.git import Git
@@ -17,6 +16,7 @@ from relay.teams.chain.post import Post
 from relay.teams.chain.proof import Claim, Recheck
 from relay.teams.chain.story import Story
 from relay.teams.chain.workspace import has_uncommitted_work
+from relay.teams.driver import load_team_config
 
 
 def execute(post: Post, claim: Claim) -> Message:
@@ -39,6 +39,6 @@ def _bench(folder: Folder) -> Iterator[Bench]:
         root, commit, is_dirty = folder.project, None, False
     else:
         root, commit, is_dirty = git.root, git.resolve("HEAD")[0], has_uncommitted_work(git, folder.root)
-    config = load_config(root) if config_path(root).exists() else parse_config({"version": VERSION}, "The defaults")
+    config = load_team_config(root, Overrides())
     with tempfile.TemporaryDirectory(prefix="relay-evidence-") as scratch, Runner(Path(scratch, "owned.md")) as runner:
         yield Bench(runner, folder, root, commit, config, is_dirty)

@@ -61,8 +61,7 @@ class Bench:
     def _secrets(self) -> list[str]:
         """The command is not given the harness's variables, but the Builder was, and may have saved one in a file."""
         harnesses = (self.config.harness, *self.config.harness.fallback)
-        found = {secret for env in (os.environ, *(one.env for one in harnesses)) for secret in secrets_in(env)}
-        return sorted(found, key=len, reverse=True)
+        return secrets_in(os.environ, *(one.env for one in harnesses))
 
     def _run(self, command: str, label: str) -> CommandResult:
         return self.runner.command(command, self.checkout, timeout=self.config.judge.timeout_seconds, label=label)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
-from relay.supervisor.store.git import Git, GitError
+from relay.supervisor.store.git import AS_RELAY, Git, GitError
 from relay.supervisor.text import one_line
 
 _REFS = "refs/relay/chain"
@@ -120,8 +120,7 @@ class Workspace:
 
     def _empty_commit(self) -> str:
         """A beginning for a repository that has none."""
-        identity = {f"GIT_{who}_{what}": "Relay" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
-        return self.user("commit-tree", self.user("mktree"), "-m", "Begin", env=identity)
+        return self.user("commit-tree", self.user("mktree"), "-m", "Begin", env=AS_RELAY)
 
     def _restore(self, commit: str) -> None:
         self.clone.clean(commit)

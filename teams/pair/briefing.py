@@ -1,10 +1,9 @@
 """What a role is told: its standing prompt, and where the task stands."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
-from relay.supervisor.text import one_line
+from relay.supervisor.text import fenced, one_line
 from relay.teams.pair import checks
 from relay.teams.pair.events import Event
 from relay.teams.pair.folder import Folder
@@ -73,6 +72,4 @@ def _instructions(state: State, role: Role) -> str:
 
 
 def _fenced(text: str) -> str:
-    """So that a heading inside a message cannot pass for one of Relay's."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text.strip()}\n{fence}"
+    return fenced(text.strip())

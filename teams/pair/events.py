@@ -10,7 +10,7 @@ from typing import Literal
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.session.log import explain
 from relay.supervisor.store import files
-from relay.supervisor.store.journal import FORMAT_VERSION, MAX_LINE_BYTES, parse_line
+from relay.supervisor.store.journal import FORMAT_VERSION, MAX_LINE_BYTES, NewerFormat, parse_line
 from relay.supervisor.text import timestamp
 from relay.teams.disk import pieces_backwards
 from relay.teams.pair.machine import Record, Role, State, TaskId
@@ -73,7 +73,7 @@ def newest_first(path: Path) -> Iterator[Event]:
         try:
             yield Event.model_validate(parse_line(line))
         except ValueError as error:
-            remedy = "" if "upgrade Relay" in str(error) else " Correct or remove it, or restore the file from git."
+            remedy = "" if isinstance(error, NewerFormat) else " Correct or remove it, or restore the file from git."
             raise RelayError(f"{path}: line {_number(path, line)} {explain(error)}.{remedy}", Exit.FAULT) from None
 
 

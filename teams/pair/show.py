@@ -27,8 +27,11 @@ _CONFIG_FILES = {
 
 def status_data(folder: Folder) -> dict[str, Any]:
     state = folder.read().state
-    is_running = is_held(Team("pair", folder.root, folder.path).home().lock)
-    return {**state.model_dump(by_alias=True), "turn": state.turn, "running": is_running}
+    return {**state.model_dump(by_alias=True), "turn": state.turn, "running": _is_running(folder)}
+
+
+def _is_running(folder: Folder) -> bool:
+    return is_held(Team("pair", folder.root, folder.path).home().lock)
 
 
 def status(folder: Folder) -> Iterator[str]:
@@ -40,7 +43,7 @@ def status(folder: Folder) -> Iterator[str]:
         if now.last.checks:
             yield indent(plain(checks.describe(now.last.checks)), "  ")
     yield whose_turn(now.state)
-    if status_data(folder)["running"]:
+    if _is_running(folder):
         yield "`relay pair run` is running."
 
 
