@@ -18,7 +18,7 @@ test: $(READY)
 test-harnesses: $(READY)
 	tests/harnesses/run $(BIN)/pytest -q -n auto tests/harnesses
 
-lint: $(READY) $(NAMESPACE)
+lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	cd $(NAMESPACE) && $(CURDIR)/$(BIN)/mypy --config-file $(CURDIR)/pyproject.toml -p relay
@@ -33,13 +33,13 @@ bench: $(READY)
 schema: $(READY)
 	$(BIN)/python -m relay.supervisor.config.schema > docs/relay.schema.json
 
-$(READY): pyproject.toml requirements-dev.txt
+$(READY): pyproject.toml requirements-dev.txt | $(NAMESPACE)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -r requirements-dev.txt
 	$(BIN)/pip install -q --no-deps --no-build-isolation -e .
 	touch $@
 
-# mypy and import-linter cannot follow the package-dir mapping, so they read the source through links.
+# Editors, mypy and import-linter cannot follow the package-dir mapping, so they read the source through links.
 $(NAMESPACE):
 	mkdir -p $@/relay
 	for folder in $(FOLDERS); do ln -sfn ../../../$$folder $@/relay/$$folder; done

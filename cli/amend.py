@@ -4,8 +4,8 @@ import click
 
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet import crowning
-from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.ratchet.judge import baseline
+from relay.supervisor.ratchet.record.paths import Layout
 from relay.supervisor.ratchet.run import open_run
 from relay.supervisor.report.terminal import Terminal
 
@@ -22,7 +22,7 @@ def command(adopt: str | None) -> None:
         raise RelayError("No run has started here, so nothing is frozen yet. Edit freely, then `relay run`.")
     with Terminal() as terminal, open_run(layout, Overrides(), terminal) as run:
         run.recover()
-        line = crowning.amend(run.record, run.bench, adopt)
+        line = baseline.amend(run.record, run.bench, adopt)
         for warning in run.bench.champion(line.commit).warnings:
             run.reporter.warn(warning)
         run.close("stopped", "amended; `relay run` goes on")

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from relay.supervisor.errors import RelayError
-from relay.supervisor.store import typed
+from relay.supervisor.store import user_files
 from relay.supervisor.text import counted, plain
 from relay.teams.chain import display
 from relay.teams.chain.desk import Desk, acting_role
@@ -184,11 +184,11 @@ def _body(text: str | None, file: str | None, dash: str | None) -> str:
     limit = 4 * MAX_BODY_BYTES
     try:
         if file not in (None, "-"):
-            return typed.read_text(Path(str(file)), limit)
+            return user_files.read_text(Path(str(file)), limit)
         if sys.stdin is None or (sys.stdin.isatty() and (text, file, dash) == (None, None, None)):
             return ""
         if len(data := sys.stdin.buffer.read(limit + 1)) > limit:
             raise Rejected(f"the body is larger than the limit of {MAX_BODY_BYTES // 1024} KiB. Shorten it.")
-        return typed.decode(data, "Standard input")
+        return user_files.decode(data, "Standard input")
     except RelayError as error:
         raise Rejected(str(error)) from None

@@ -5,9 +5,9 @@ import time
 import click
 
 from relay.supervisor.errors import Exit
-from relay.supervisor.ratchet import boundary
-from relay.supervisor.ratchet.layout import Layout
-from relay.supervisor.ratchet.record import Record
+from relay.supervisor.ratchet.record import boundary
+from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.state import Record
 from relay.supervisor.store.lock import is_held
 from relay.supervisor.text import counted, plain
 

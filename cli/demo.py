@@ -9,9 +9,9 @@ import click
 
 from relay.doctor.run import preflight
 from relay.supervisor.config.load import Overrides
+from relay.supervisor.init.demo import make_project, variables
 from relay.supervisor.loop import supervise
-from relay.supervisor.ratchet.layout import Layout
-from relay.supervisor.starter.demo import make_project, variables
+from relay.supervisor.ratchet.record.paths import Layout
 
 OPENING = """\
 The agent in this demo is scripted: no model runs, no key is needed, and its

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from relay.supervisor.session.environment import RELAY_ARGV
+from relay.supervisor.process.environment import RELAY_ARGV
 
 _READY = "RELAY_READY_DESCRIPTOR"
 

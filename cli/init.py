@@ -8,9 +8,9 @@ import click
 from relay.cli.options import harness_option, model_option
 from relay.supervisor.config.load import Overrides, config_path
 from relay.supervisor.config.models import JudgeMode
-from relay.supervisor.ratchet.bar import Bar, read_prose
-from relay.supervisor.ratchet.layout import Layout
-from relay.supervisor.starter.scaffold import initialise, put_away
+from relay.supervisor.init.scaffold import initialise, put_away
+from relay.supervisor.ratchet.record.bar import Bar, read_prose
+from relay.supervisor.ratchet.record.paths import Layout
 from relay.supervisor.text import plain
 
 

@@ -2,8 +2,8 @@
 
 import click
 
-from relay.supervisor.ratchet.layout import Layout
-from relay.supervisor.ratchet.lookup import session_log
+from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.status.lookup import session_log
 
 
 @click.command("logs")

@@ -3,8 +3,8 @@
 import click
 
 from relay.supervisor.config.load import load_config
-from relay.supervisor.ratchet import notes
-from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.ratchet.record import notes
+from relay.supervisor.ratchet.record.paths import Layout
 
 
 @click.command("note")

@@ -5,10 +5,10 @@ import sys
 import click
 
 from relay.supervisor.errors import Exit
-from relay.supervisor.ratchet import boundary
-from relay.supervisor.ratchet.layout import Layout
-from relay.supervisor.ratchet.record import Record
-from relay.supervisor.ratchet.repair import Repair
+from relay.supervisor.ratchet.record import boundary
+from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.repair import Repair
+from relay.supervisor.ratchet.record.state import Record
 from relay.supervisor.session.engine import hold_lock
 from relay.supervisor.text import plain
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from relay.supervisor.ratchet import submit as rounds
-from relay.supervisor.store.typed import MAX_BYTES, decode, read_text
+from relay.supervisor.ratchet.build import submit as rounds
+from relay.supervisor.store.user_files import MAX_BYTES, decode, read_text
 from relay.supervisor.text import plain
 
 

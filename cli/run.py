@@ -8,11 +8,11 @@ from relay.cli import detach
 from relay.cli.options import override_options
 from relay.doctor.run import preflight
 from relay.supervisor.config.load import Overrides, config_path
+from relay.supervisor.init import initialise, plan
 from relay.supervisor.loop import supervise
-from relay.supervisor.ratchet.layout import Layout
-from relay.supervisor.ratchet.preview import preview
-from relay.supervisor.ratchet.record import Record
-from relay.supervisor.starter import initialise, plan
+from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.status.preview import preview
 from relay.supervisor.text import plain
 
 

@@ -2,9 +2,9 @@
 
 import click
 
-from relay.supervisor.ratchet.layout import Layout
-from relay.supervisor.ratchet.lookup import round_story
-from relay.supervisor.ratchet.record import Record
+from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.status.lookup import round_story
 
 
 @click.command("show")

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import click
 
-from relay.supervisor.ratchet import boundary
-from relay.supervisor.ratchet.layout import Layout
-from relay.supervisor.ratchet.lookup import first_sessions
-from relay.supervisor.ratchet.record import Record
-from relay.supervisor.ratchet.views import run_view
-from relay.supervisor.report.shakedown import render_shakedown
+from relay.supervisor.ratchet.record import boundary
+from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.status.lookup import first_builder_sessions
+from relay.supervisor.ratchet.status.views import run_view
+from relay.supervisor.report.first_sessions import render_shakedown
 from relay.supervisor.report.status import render_summary, status_object
 from relay.supervisor.report.view import RunView
 from relay.supervisor.store.lock import is_held
@@ -25,7 +25,7 @@ def command(as_json: bool, report: bool) -> None:
         raise click.UsageError("--report has no JSON form. Its facts are in gauntlet/relay/relay.jsonl.")
     record = Record(Layout.discover())
     if report:
-        click.echo(render_shakedown(first_sessions(record.layout)))
+        click.echo(render_shakedown(first_builder_sessions(record.layout)))
     elif as_json:
         click.echo(json.dumps(status_object(_view(record)), indent=2))
     else:

@@ -5,8 +5,8 @@ import time
 
 import click
 
-from relay.supervisor.ratchet.layout import Layout
-from relay.supervisor.ratchet.views import Standing
+from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.status.views import Standing
 from relay.supervisor.store import files
 
 

@@ -11,9 +11,9 @@ from typing import Any, Literal, TypeVar, cast
 
 from relay.supervisor.config.load import Overrides, config_path, load_config
 from relay.supervisor.config.models import Config
-from relay.supervisor.ratchet.layout import Layout
-from relay.supervisor.ratchet.record import Record
-from relay.supervisor.session.runner import Runner
+from relay.supervisor.process.runner import Runner
+from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.state import Record
 from relay.supervisor.store.git import Git
 
 Status = Literal["pass", "warn", "fail", "skip"]

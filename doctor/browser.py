@@ -8,7 +8,7 @@ from pathlib import Path
 
 from relay.doctor import commands, probing
 from relay.doctor.base import Check, Context, Finding, failed, passed, warned, worst
-from relay.supervisor.ratchet import bar
+from relay.supervisor.ratchet.record import bar
 from relay.supervisor.text import one_line
 
 _IN_PYTHON = re.compile(r"\b(from|import) playwright\b|-m playwright\b|importorskip\(.playwright")

@@ -3,7 +3,7 @@
 from relay.doctor import commands
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned
 from relay.doctor.missing import INSTALL, absent_program, missing_program
-from relay.supervisor.ratchet import bar
+from relay.supervisor.ratchet.record import bar
 from relay.supervisor.text import counted, one_line
 
 

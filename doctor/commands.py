@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
 from relay.doctor.missing import INSTALL, absent_program, is_installed, missing_program
-from relay.supervisor.ratchet import bar
-from relay.supervisor.ratchet.measure import Bench
-from relay.supervisor.ratchet.measurement import Measurement, Run
+from relay.supervisor.evaluate.results import Measurement, Run
+from relay.supervisor.ratchet.judge.evaluator import Bench
+from relay.supervisor.ratchet.record import bar
 from relay.supervisor.session.engine import hold_lock
 from relay.supervisor.text import counted, one_line, some
 

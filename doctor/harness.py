@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
 from relay.doctor.harness_probes import Examined, Subject, examined, locate, program_of
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness.exam import Problem
+from relay.supervisor.harness.diagnosis import Problem
 from relay.supervisor.harness.launching import has_flag
 from relay.supervisor.harness.registry import CLIS
 from relay.supervisor.text import one_line

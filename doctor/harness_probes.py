@@ -9,14 +9,15 @@ from pathlib import Path
 from relay.doctor.base import Context
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Launch
-from relay.supervisor.harness.exam import Answer, Cli, Exam
+from relay.supervisor.harness.diagnosis import Answer, Cli, Exam
 from relay.supervisor.harness.registry import CLIS, HARNESSES
-from relay.supervisor.report.view import Activity
-from relay.supervisor.session import environment, hooking, launch
+from relay.supervisor.process import environment
+from relay.supervisor.process.messages import Spawn
+from relay.supervisor.process.runner import Monitor, Runner
+from relay.supervisor.process.watcher import Activity
+from relay.supervisor.session import hooking, launch
 from relay.supervisor.session.launch import Plan
-from relay.supervisor.session.messages import Spawn
-from relay.supervisor.session.runner import Monitor, Runner
-from relay.supervisor.session.task import Task
+from relay.supervisor.session.spec import Task
 from relay.supervisor.store import files
 from relay.supervisor.text import duration, redact
 

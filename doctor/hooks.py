@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped
 from relay.supervisor.harness.base import HookCommands
-from relay.supervisor.harness.exam import HookWords
+from relay.supervisor.harness.diagnosis import HookWords
 from relay.supervisor.harness.registry import CLIS
-from relay.supervisor.ratchet import builder
+from relay.supervisor.ratchet.build import builder
 from relay.supervisor.session import hooking
 from relay.supervisor.text import one_line
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from relay.doctor import commands
 from relay.doctor.base import Context
 from relay.supervisor.config.models import Config
-from relay.supervisor.session.runner import CommandResult
+from relay.supervisor.process.runner import CommandResult
 
 _SECONDS = 120
 _PREPARES = re.compile(r"(\.|source|export|cd)\s")

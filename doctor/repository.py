@@ -4,7 +4,7 @@ import re
 import subprocess
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned
-from relay.supervisor.ratchet import delivery
+from relay.supervisor.ratchet.deliver import delivery
 from relay.supervisor.text import some
 
 _OLDEST_GIT = (2, 30)

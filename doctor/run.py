@@ -9,8 +9,8 @@ from relay.doctor import browser, capture, commands, harness, hooks, isolation, 
 from relay.doctor.base import Check, Context, Finding, failed, skipped
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
-from relay.supervisor.ratchet.layout import Layout
-from relay.supervisor.session.runner import Runner
+from relay.supervisor.process.runner import Runner
+from relay.supervisor.ratchet.record.paths import Layout
 from relay.supervisor.text import one_line, plain, redact, secrets_in
 
 # The project's own commands come last, because they alone can be slow.

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, warned
-from relay.supervisor.ratchet import bar
-from relay.supervisor.ratchet.layout import IGNORE_LINES
+from relay.supervisor.ratchet.record import bar
+from relay.supervisor.ratchet.record.paths import IGNORE_LINES
 from relay.supervisor.store import files
 from relay.supervisor.text import counted, some
 

@@ -6,8 +6,9 @@ from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, 
 from relay.hooks.patterns import matches
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.registry import HARNESSES
-from relay.supervisor.ratchet import bar, builder
-from relay.supervisor.session import environment
+from relay.supervisor.process import environment
+from relay.supervisor.ratchet.build import builder
+from relay.supervisor.ratchet.record import bar
 from relay.supervisor.text import counted, dollars, some
 
 _CONCRETE = re.compile(r"`[^`\n]+`|```|\d")

@@ -6,11 +6,11 @@ import time
 from pathlib import Path
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, warned, worst
-from relay.supervisor.ratchet import boundary
-from relay.supervisor.ratchet.record import Record
-from relay.supervisor.session import ownership
+from relay.supervisor.process import ownership
+from relay.supervisor.process.runner import Runner
+from relay.supervisor.ratchet.record import boundary
+from relay.supervisor.ratchet.record.state import Record
 from relay.supervisor.session.engine import hold_lock
-from relay.supervisor.session.runner import Runner
 from relay.supervisor.store.lock import is_held
 from relay.supervisor.text import counted, some
 

@@ -6,10 +6,10 @@ from typing import NoReturn
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, Stop
-from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.process.runner import Runner
+from relay.supervisor.ratchet.record.paths import Layout
 from relay.supervisor.ratchet.run import Run, open_run
 from relay.supervisor.report.terminal import Terminal
-from relay.supervisor.session.runner import Runner
 
 Preflight = Callable[[Layout, Config, Runner], None]
 

@@ -15,17 +15,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from relay.supervisor import text
+from relay.supervisor.budget.account import Account
+from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.config.load import Overrides, config_path, load_config, parse_config
 from relay.supervisor.config.models import VERSION, Caps, Config, HarnessConfig
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.harness import registry
+from relay.supervisor.process import environment
+from relay.supervisor.process.watcher import Watcher
 from relay.supervisor.report.terminal import Terminal
-from relay.supervisor.report.view import Watcher
-from relay.supervisor.session import environment
-from relay.supervisor.session.account import Account
 from relay.supervisor.session.engine import Engine, hold_lock
-from relay.supervisor.session.log import SessionLine, describe_damage
-from relay.supervisor.store.home import Home, state_directory
+from relay.supervisor.store.engine_paths import Home, state_directory
+from relay.supervisor.store.follower import describe_damage
 from relay.teams.disk import keep_out_of_git
 
 

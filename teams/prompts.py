@@ -4,7 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from relay.supervisor.errors import RelayError
-from relay.supervisor.store.typed import locate, read_text
+from relay.supervisor.store.user_files import locate, read_text
 
 
 def packaged(team: str, name: str) -> str:

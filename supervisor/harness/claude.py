@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, FailureKind, Launch, Reader, Request, Tokens
-from relay.supervisor.harness.exam import Answer, Exam, Problem, Traits
+from relay.supervisor.harness.diagnosis import Answer, Exam, Problem, Traits
 from relay.supervisor.harness.fields import amount, count, dig, epoch, items, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,

@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request, Tokens
-from relay.supervisor.harness.exam import Answer, Exam, HookWords, Problem, Traits
+from relay.supervisor.harness.diagnosis import Answer, Exam, HookWords, Problem, Traits
 from relay.supervisor.harness.fields import count, dig, items, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,

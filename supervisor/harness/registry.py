@@ -4,7 +4,7 @@ import shutil
 
 from relay.supervisor.harness import claude, codex, command, gemini, grok, opencode, stand_in
 from relay.supervisor.harness.base import Harness
-from relay.supervisor.harness.exam import Cli
+from relay.supervisor.harness.diagnosis import Cli
 
 CLIS: dict[str, Cli] = {
     "claude": claude,

@@ -3,22 +3,27 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from relay.supervisor.budget.log import SessionLine
+from relay.supervisor.budget.spend import Cost
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import Exit, Stop
-from relay.supervisor.ratchet import boundary, builder, crowning, delivery, stops, summary
-from relay.supervisor.ratchet.builder import Builder
-from relay.supervisor.ratchet.judging import Judging
-from relay.supervisor.ratchet.layout import Layout
-from relay.supervisor.ratchet.measure import Bench
-from relay.supervisor.ratchet.panel import Panel
-from relay.supervisor.ratchet.record import Record
-from relay.supervisor.ratchet.reporter import Reporter
-from relay.supervisor.ratchet.sessions import BUILDER
+from relay.supervisor.ratchet import stops
+from relay.supervisor.ratchet.build import builder
+from relay.supervisor.ratchet.build.builder import Builder
+from relay.supervisor.ratchet.deliver import delivery
+from relay.supervisor.ratchet.judge import baseline
+from relay.supervisor.ratchet.judge.evaluator import Bench
+from relay.supervisor.ratchet.judge.judging import Judging
+from relay.supervisor.ratchet.judge.panel import Panel
+from relay.supervisor.ratchet.record import boundary
+from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.sessions import BUILDER
+from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.status import summary
+from relay.supervisor.ratchet.status.reporter import Reporter
 from relay.supervisor.report.terminal import Terminal
 from relay.supervisor.session.engine import Engine, hold_lock
-from relay.supervisor.session.log import SessionLine
-from relay.supervisor.session.spend import Cost
-from relay.supervisor.session.task import Outcome
+from relay.supervisor.session.spec import Outcome
 from relay.supervisor.text import counted, one_line
 
 
@@ -57,7 +62,7 @@ class Run:
             if paths := delivery.uncommitted(record.layout.git):
                 listed = one_line(", ".join(paths), 120)
                 reporter.warn(f"uncommitted work is not part of round 0 ({counted(len(paths), 'path')}: {listed})")
-            crowning.begin(record, self.bench)
+            baseline.begin(record, self.bench)
         record.mirror_typed_files()
         record.mirror_sealed_checks()
         champion = record.history.champion

@@ -2,9 +2,9 @@
 
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Stop
-from relay.supervisor.ratchet import decide
-from relay.supervisor.ratchet.record import Record
-from relay.supervisor.ratchet.sessions import BUILDER, JUDGE
+from relay.supervisor.ratchet.judge import decide
+from relay.supervisor.ratchet.record.sessions import BUILDER, JUDGE
+from relay.supervisor.ratchet.record.state import Record
 from relay.supervisor.text import counted
 
 ONCE = Stop("--once: one session has run")

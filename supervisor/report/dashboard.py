@@ -7,8 +7,9 @@ from rich.live import Live
 from rich.text import Text
 
 from relay.supervisor import text
+from relay.supervisor.process.watcher import Activity
 from relay.supervisor.report import wording
-from relay.supervisor.report.view import Activity, RoundView, RunView
+from relay.supervisor.report.view import RoundView, RunView
 
 _VERDICTS = 3
 _TONES = {"promoted": "green", "lost": "yellow"}

@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self, TextIO
 
-from relay.supervisor.report.view import Activity, RunView, Watcher
+from relay.supervisor.process.watcher import Activity, Watcher
+from relay.supervisor.report.view import RunView
 from relay.supervisor.text import plain
 
 if TYPE_CHECKING:

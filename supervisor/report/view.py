@@ -5,51 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from relay.supervisor.budget.spend import Spend
 from relay.supervisor.config.models import Caps, JudgeMode
 
 State = Literal["not_started", "running", "waiting", "paused", "stopped", "crashed"]
-
-
-@dataclass(frozen=True)
-class Spend:
-    """The whole run's, finished sessions only."""
-
-    tokens: int = 0
-    usd: float | None = None
-    usd_basis: Literal["reported", "computed", "estimated"] = "reported"
-    """The weakest basis of any part of `usd`."""
-    hours: float = 0
-    estimated_sessions: int = 0
-
-
-@dataclass(frozen=True)
-class Activity:
-    """What the engine is doing now."""
-
-    kind: Literal["session", "command", "wait"]
-    label: str
-    elapsed: float = 0
-    deadline: float | None = None
-    """Seconds from its start."""
-    until: float | None = None
-    """When a wait ends, in epoch seconds."""
-    tokens: int = 0
-    """The live session's, not yet part of Spend."""
-    usd: float | None = None
-    action: str = ""
-
-
-class Watcher:
-    """Hears what the engine does. This one ignores it."""
-
-    def say(self, text: str) -> None:
-        """A line that is worth keeping on the screen."""
-
-    def began(self, activity: Activity) -> None:
-        """A session, a command or a wait began."""
-
-    def tick(self, activity: Activity) -> None:
-        """About once a second while it lasts."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from relay.supervisor import text
-from relay.supervisor.report.view import Activity, RoundView, RunView
+from relay.supervisor.process.watcher import Activity
+from relay.supervisor.report.view import RoundView, RunView
 
 
 @dataclass(frozen=True)

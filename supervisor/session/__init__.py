@@ -1,1 +1,1 @@
-"""The session engine: launch, wait, sweep, charge and retry. It knows nothing of rounds."""
+"""One session of a coding CLI: launch, follow, charge, retry and recover. It knows nothing of rounds."""

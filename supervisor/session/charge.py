@@ -1,9 +1,9 @@
 """From a session's outcome to its line in relay.jsonl."""
 
+from relay.supervisor.budget.log import SessionLine, SpendBasis, TokenCounts
+from relay.supervisor.budget.spend import Totals, price
 from relay.supervisor.harness.base import Progress
-from relay.supervisor.session.log import SessionLine, SpendBasis, TokenCounts
-from relay.supervisor.session.spend import Totals, price
-from relay.supervisor.session.task import Outcome
+from relay.supervisor.session.spec import Outcome
 from relay.supervisor.text import one_line, timestamp
 
 

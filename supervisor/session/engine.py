@@ -17,22 +17,23 @@ from dataclasses import asdict
 from math import inf
 from typing import Any
 
+from relay.supervisor.budget.account import Account
+from relay.supervisor.budget.log import SessionLine
+from relay.supervisor.budget.spend import price
 from relay.supervisor.config.models import Config, HarnessConfig
 from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.harness.base import Progress
 from relay.supervisor.harness.registry import HARNESSES
-from relay.supervisor.report.view import Activity, Watcher
-from relay.supervisor.session import charge, environment, launch, recovery
-from relay.supervisor.session.account import Account
-from relay.supervisor.session.awake import staying_awake
+from relay.supervisor.process import environment
+from relay.supervisor.process.awake import staying_awake
+from relay.supervisor.process.runner import TICK_SECONDS, Runner
+from relay.supervisor.process.watcher import Activity, Watcher
+from relay.supervisor.session import charge, launch, recovery
 from relay.supervisor.session.live import Allowance, LiveSession
-from relay.supervisor.session.log import SessionLine
 from relay.supervisor.session.retries import Hold, Now, Retries
-from relay.supervisor.session.runner import TICK_SECONDS, Runner
-from relay.supervisor.session.spend import price
-from relay.supervisor.session.task import Outcome, Task, Ticket
+from relay.supervisor.session.spec import Outcome, Task, Ticket
 from relay.supervisor.store import files
-from relay.supervisor.store.home import Home
+from relay.supervisor.store.engine_paths import Home
 from relay.supervisor.store.lock import locked
 from relay.supervisor.text import clip, local_time, one_line, redact, timestamp
 

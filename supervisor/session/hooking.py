@@ -10,8 +10,8 @@ from pathlib import Path
 
 from relay.hooks import gate, session
 from relay.hooks.session import Session
+from relay.supervisor.budget.log import Gate
 from relay.supervisor.harness.base import HookCommands, Progress
-from relay.supervisor.session.log import Gate
 from relay.supervisor.store import files
 
 SCRIPT = Path(session.__file__).resolve().with_name("fire.py")

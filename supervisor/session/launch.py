@@ -8,10 +8,11 @@ from pathlib import Path
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Harness, Launch, Request
 from relay.supervisor.harness.registry import HARNESSES
-from relay.supervisor.session import environment, hooking
-from relay.supervisor.session.task import Task
+from relay.supervisor.process import environment
+from relay.supervisor.session import hooking
+from relay.supervisor.session.spec import Task
 from relay.supervisor.store import files
-from relay.supervisor.store.home import state_directory
+from relay.supervisor.store.engine_paths import state_directory
 from relay.supervisor.text import secrets_in
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from relay.supervisor.config.models import SessionConfig
 from relay.supervisor.harness.base import Event, Progress
-from relay.supervisor.report.view import Activity
+from relay.supervisor.process.messages import Ended, Spawn
+from relay.supervisor.process.runner import Monitor, Runner
+from relay.supervisor.process.watcher import Activity
 from relay.supervisor.session import hooking
 from relay.supervisor.session.launch import Plan
-from relay.supervisor.session.messages import Ended, Spawn
-from relay.supervisor.session.runner import Monitor, Runner
-from relay.supervisor.session.task import Outcome, Ticket
+from relay.supervisor.session.spec import Outcome, Ticket
 from relay.supervisor.store import files
 from relay.supervisor.text import duration, one_line
 

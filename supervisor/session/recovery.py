@@ -8,9 +8,10 @@ from relay.supervisor.config.models import Config, HarnessConfig, HarnessName
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.harness.base import Request
 from relay.supervisor.harness.registry import HARNESSES
-from relay.supervisor.session import environment, live
-from relay.supervisor.session.task import Outcome, Ticket
-from relay.supervisor.store.home import Home
+from relay.supervisor.process import environment
+from relay.supervisor.session import live
+from relay.supervisor.session.spec import Outcome, Ticket
+from relay.supervisor.store.engine_paths import Home
 
 
 def read_ticket(home: Home) -> Ticket | None:

@@ -8,7 +8,7 @@ from relay.supervisor.config.models import HarnessConfig, SessionConfig
 from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.harness.base import Failure
 from relay.supervisor.harness.registry import HARNESSES
-from relay.supervisor.session.task import Outcome
+from relay.supervisor.session.spec import Outcome
 from relay.supervisor.text import duration, one_line
 
 STRIKES = 3

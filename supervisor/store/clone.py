@@ -2,8 +2,6 @@
 
 import os
 import re
-import shutil
-import stat
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,20 +25,6 @@ _IDENTITY = {"user.name": "Relay", "user.email": "relay@localhost"}
 class Condition:
     head: str
     is_dirty: bool
-
-
-def delete(path: Path) -> None:
-    """A file or a tree, read-only folders included."""
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path, ignore_errors=True)
-        for folder, children, _ in os.walk(path):
-            for name in (".", *children):
-                if not (inner := Path(folder, name)).is_symlink():
-                    inner.chmod(stat.S_IRWXU)
-        if path.exists():
-            shutil.rmtree(path)
-    else:
-        files.remove(path)
 
 
 class Clone:
@@ -89,7 +73,7 @@ class Clone:
         while nested := self._nested_repositories(base):
             self.git("update-index", "--force-remove", "-z", "--stdin", stdin=os.fsencode("\0".join(nested)))
             for path in nested:
-                delete(self.path / path / ".git")
+                files.delete(self.path / path / ".git")
         self.git("add", "--all")
 
     def _nested_repositories(self, base: str) -> list[str]:
@@ -164,7 +148,7 @@ class Clone:
             self.unlock()
             files.replace(directory / "config", self._saved_config.read_bytes(), durable=False)
             for name in ("hooks", "rebase-merge", "rebase-apply", "sequencer", "BISECT_LOG"):
-                delete(directory / name)
+                files.delete(directory / name)
         self.git("checkout", "--quiet", "--force", "-B", BRANCH, commit)
         if (self.path / ".gitmodules").exists():
             self._fill_submodules()
@@ -179,11 +163,11 @@ class Clone:
                 if origin.resolve(commit)[0]:
                     inner.clean(commit)
                 else:
-                    delete(inner.path)
+                    files.delete(inner.path)
                     inner.path.mkdir()
 
     def _create(self) -> None:
-        delete(self.path)
+        files.delete(self.path)
         self.path.mkdir(parents=True)
         source, directory = self.origin.common_directory, self.git.directory
         object_format = self.origin("rev-parse", "--show-object-format")

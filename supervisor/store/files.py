@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -48,6 +49,20 @@ def move_folder(source: Path, target: Path) -> None:
 
 def remove(path: Path) -> None:
     path.unlink(missing_ok=True)
+
+
+def delete(path: Path) -> None:
+    """A file or a tree, read-only folders included."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+        for folder, children, _ in os.walk(path):
+            for name in (".", *children):
+                if not (inner := Path(folder, name)).is_symlink():
+                    inner.chmod(stat.S_IRWXU)
+        if path.exists():
+            shutil.rmtree(path)
+    else:
+        remove(path)
 
 
 def _write(path: Path, data: bytes, flag: int, durable: bool, mode: int) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
-from relay.supervisor.session.runner import Runner
+from relay.supervisor.process.runner import Runner
 from relay.supervisor.store.git import Git
 from relay.teams.chain.evidence import Bench, stale
 from relay.teams.chain.folder import Folder

@@ -8,10 +8,10 @@ from pathlib import Path
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.errors import Stop
 from relay.supervisor.harness.base import McpServer
+from relay.supervisor.process.environment import RELAY_ARGV
 from relay.supervisor.session.engine import Engine
-from relay.supervisor.session.environment import RELAY_ARGV
 from relay.supervisor.session.hooking import Rules
-from relay.supervisor.session.task import Outcome, Task
+from relay.supervisor.session.spec import Outcome, Task
 from relay.supervisor.store import files
 from relay.supervisor.text import counted, one_line
 from relay.teams.chain import briefing, display, sentinel, wording

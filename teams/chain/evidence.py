@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from relay.supervisor.config.models import Config
-from relay.supervisor.session.runner import CommandResult, Runner
+from relay.supervisor.process.runner import CommandResult, Runner
 from relay.supervisor.store import files
 from relay.supervisor.text import HIDDEN, plain, redact, secrets_in
 from relay.teams.chain.folder import Folder

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from relay.supervisor.store import files
 from relay.supervisor.store.lock import locked
-from relay.supervisor.store.typed import locate
+from relay.supervisor.store.user_files import locate
 from relay.supervisor.text import timestamp
 from relay.teams.chain.folder import Folder
 from relay.teams.chain.ledger import VERSION, Head, Ledger

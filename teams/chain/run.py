@@ -6,8 +6,8 @@ from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.store import files
+from relay.supervisor.store.engine_paths import Home
 from relay.supervisor.store.git import Git
-from relay.supervisor.store.home import Home
 from relay.supervisor.text import one_line
 from relay.teams.chain.desk import Desk, as_body
 from relay.teams.chain.dispatcher import Dispatcher, Limits

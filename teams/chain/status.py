@@ -4,9 +4,9 @@ from contextlib import suppress
 from typing import Any
 
 from relay.supervisor import text
+from relay.supervisor.budget.account import Account
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
-from relay.supervisor.session.account import Account
 from relay.supervisor.store.git import Git
 from relay.supervisor.store.lock import is_held
 from relay.teams.chain import display

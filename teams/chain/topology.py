@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from relay.supervisor.errors import RelayError
-from relay.supervisor.store.typed import locate, read_json
+from relay.supervisor.store.user_files import locate, read_json
 from relay.supervisor.text import one_line
 from relay.teams.chain.message import LINE, Rejected
 

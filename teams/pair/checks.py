@@ -5,8 +5,8 @@ from contextlib import contextmanager, nullcontext
 
 from relay.supervisor.config.load import config_path, load_config
 from relay.supervisor.config.models import Config
-from relay.supervisor.session import ownership
-from relay.supervisor.session.runner import Runner
+from relay.supervisor.process import ownership
+from relay.supervisor.process.runner import Runner
 from relay.supervisor.store.lock import locked
 from relay.supervisor.text import one_line, plain
 from relay.teams.pair.events import CheckResult

@@ -6,7 +6,7 @@ import uuid
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from relay.supervisor.session.runner import Runner
+from relay.supervisor.process.runner import Runner
 from relay.supervisor.store import files
 from relay.supervisor.text import redact, secrets_in
 from relay.teams.pair import machine

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from relay.supervisor.errors import Exit, RelayError
-from relay.supervisor.session.log import explain
 from relay.supervisor.store import files
+from relay.supervisor.store.follower import explain
 from relay.supervisor.store.journal import FORMAT_VERSION, MAX_LINE_BYTES, NewerFormat, parse_line
 from relay.supervisor.text import timestamp
 from relay.teams.disk import pieces_backwards

@@ -17,7 +17,7 @@ from pathlib import Path
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store import files
 from relay.supervisor.store.lock import locked
-from relay.supervisor.store.typed import read_json
+from relay.supervisor.store.user_files import read_json
 from relay.teams.disk import keep_out_of_git
 from relay.teams.pair import events, original
 from relay.teams.pair.events import Event

@@ -9,9 +9,9 @@ from relay.supervisor.config.load import Overrides
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.harness.base import McpServer
+from relay.supervisor.process.environment import RELAY_ARGV
 from relay.supervisor.session.engine import Engine
-from relay.supervisor.session.environment import RELAY_ARGV
-from relay.supervisor.session.task import Outcome, Task
+from relay.supervisor.session.spec import Outcome, Task
 from relay.supervisor.text import counted, one_line
 from relay.teams.driver import Team, drive, load_team_config
 from relay.teams.pair import briefing

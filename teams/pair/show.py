@@ -8,7 +8,7 @@ from textwrap import indent
 from typing import Any
 
 from relay.supervisor.errors import RelayError
-from relay.supervisor.session.environment import RELAY_ARGV
+from relay.supervisor.process.environment import RELAY_ARGV
 from relay.supervisor.store.lock import is_held
 from relay.supervisor.text import local_time, one_line, plain
 from relay.teams.driver import Team

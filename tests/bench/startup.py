@@ -5,8 +5,8 @@ import os
 import sys
 
 from relay.supervisor.config.load import load_config
-from relay.supervisor.ratchet import builder
-from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.ratchet.build import builder
+from relay.supervisor.ratchet.record.paths import Layout
 from relay.supervisor.session import hooking
 from tests.bench.rig import ratio, repository
 from tests.support import RELAY

@@ -2,7 +2,7 @@ import pytest
 
 from relay.doctor.base import Context
 from relay.doctor.run import examine
-from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.ratchet.record.paths import Layout
 
 AGENT = """\
 echo $(($(cat score.txt) - 1)) > score.txt

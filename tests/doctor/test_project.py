@@ -6,9 +6,9 @@ import subprocess
 import pytest
 
 from relay.doctor import state
-from relay.supervisor.session import ownership
+from relay.supervisor.init.scaffold import template
+from relay.supervisor.process import ownership
 from relay.supervisor.session.engine import hold_lock
-from relay.supervisor.starter.scaffold import template
 from tests.support import is_running
 
 

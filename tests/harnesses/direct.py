@@ -4,7 +4,7 @@ import subprocess
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.session import launch, live
-from relay.supervisor.session.task import Task
+from relay.supervisor.session.spec import Task
 
 
 def run_session(cli, cwd, prompt="Do the task.", harness=None, **task):

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from relay.hooks import processes
+from relay.supervisor.process.runner import Runner
 from relay.supervisor.session import hooking
-from relay.supervisor.session.runner import Runner
 
 STOP = {"hook_event_name": "Stop"}
 

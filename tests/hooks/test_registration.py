@@ -8,10 +8,10 @@ import pytest
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.loop import supervise
-from relay.supervisor.ratchet.layout import Layout
+from relay.supervisor.ratchet.record.paths import Layout
 from relay.supervisor.session import launch
-from relay.supervisor.session.task import Task
-from relay.supervisor.store.home import state_directory
+from relay.supervisor.session.spec import Task
+from relay.supervisor.store.engine_paths import state_directory
 
 # Speaks Claude Code's protocol. It changes folder, as a session does, and obeys the stop hook until it has been held
 # as often as it is told to; then it submits.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relay.supervisor.ratchet import decide
+from relay.supervisor.ratchet.judge import decide
 from relay.supervisor.report import captures
 from relay.supervisor.report.chart import charts
 from relay.supervisor.report.progress import render_progress

@@ -3,9 +3,9 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
+from relay.supervisor.budget.spend import Spend
 from relay.supervisor.config.models import Caps
 from relay.supervisor.report.status import render_status, render_summary
-from relay.supervisor.report.view import Spend
 from relay.supervisor.report.workbench import render_workbench
 from tests.supervisor.report.views import hostile_run, make_rounds, make_run
 

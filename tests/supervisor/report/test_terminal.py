@@ -10,9 +10,9 @@ from dataclasses import replace
 
 import pytest
 
+from relay.supervisor.process.watcher import Activity
 from relay.supervisor.report import terminal as module
 from relay.supervisor.report.terminal import Terminal
-from relay.supervisor.report.view import Activity
 from relay.supervisor.text import plain
 from tests.supervisor.report.views import HOSTILE, make_rounds, make_run
 
@@ -109,7 +109,7 @@ def test_a_closed_terminal_raises_nothing(screen):
 PROGRAM = """
 import sys
 from relay.supervisor.report.terminal import Terminal
-from relay.supervisor.report.view import Activity
+from relay.supervisor.process.watcher import Activity
 with Terminal() as terminal:
     terminal.began(Activity("session", "session 1"))
     terminal.say("first \\x1b[31mline \\u2026")

@@ -3,8 +3,9 @@
 import random
 from dataclasses import replace
 
+from relay.supervisor.budget.spend import Spend
 from relay.supervisor.config.models import Caps
-from relay.supervisor.report.view import ChampionView, RoundView, RunView, SessionView, Spend, VoteView
+from relay.supervisor.report.view import ChampionView, RoundView, RunView, SessionView, VoteView
 
 HOSTILE = (
     '</title></p><script>document.title="owned"</script><img src=x onerror=alert(1)>"\' {{ 7*7 }} | [a](b) '

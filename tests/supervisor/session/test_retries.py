@@ -5,7 +5,7 @@ import pytest
 from relay.supervisor.config.models import HarnessConfig, SessionConfig
 from relay.supervisor.harness.base import Failure, Progress
 from relay.supervisor.session.retries import Now, Retries
-from relay.supervisor.session.task import Outcome, Ticket
+from relay.supervisor.session.spec import Outcome, Ticket
 
 CLAUDE = HarnessConfig()
 NOW = Now(wall=1000, awake=0)

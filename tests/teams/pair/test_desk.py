@@ -4,7 +4,7 @@ from unittest.mock import Mock
 import pytest
 
 from relay.supervisor.errors import RelayError, Stop
-from relay.supervisor.session.runner import Runner
+from relay.supervisor.process.runner import Runner
 from relay.teams.pair import briefing
 from tests.support import is_running
 

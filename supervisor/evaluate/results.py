@@ -1,0 +1,103 @@
+"""What the checks, the sealed checks and the metric said about one commit."""
+
+import re
+from collections.abc import Iterator
+from math import isfinite
+
+from pydantic import Field
+
+from relay.supervisor.evaluate.junit import Result
+from relay.supervisor.store.model import Model
+from relay.supervisor.text import one_line, plain
+
+UNRUNNABLE = (77, 126, 127)
+
+
+class Run(Model):
+    """One command's run."""
+
+    name: str
+    result: Result
+    exit_code: int | None = None
+    ending: str = ""
+    output: str = ""
+    """Its last lines."""
+    tests: dict[str, Result] = Field(default_factory=dict)
+    vanished: list[str] = Field(default_factory=list)
+    report_problem: str = ""
+
+    def after(self, champion: "Run") -> "Run":
+        """A test that vanished, or that used to run and is now skipped, has failed, and so has its check."""
+        ran = [name for name, result in champion.tests.items() if result != "skip"]
+        gone = [name for name in ran if self.tests.get(name, "skip") == "skip"]
+        if not gone:
+            return self
+        tests = self.tests | dict.fromkeys(gone, "fail")
+        return self.model_copy(update={"tests": tests, "vanished": gone, "result": "fail"})
+
+
+class Score(Model):
+    value: float | None = None
+    problem: str = ""
+    exit_code: int | None = None
+    output: str = ""
+
+
+class Measurement(Model):
+    """It holds sealed checks' names and output, so it is stored only where the guard denies reading."""
+
+    setup: Run | None = None
+    """Only a setup that failed. Nothing else was run then."""
+    checks: list[Run] = Field(default_factory=list)
+    sealed: list[Run] = Field(default_factory=list)
+    score: Score | None = None
+
+    def results(self) -> Iterator[Result]:
+        """A check with a report counts as its tests. It adds a failure of its own only if none of them failed."""
+        for run in (*self.checks, *self.sealed):
+            tests = [result for result in run.tests.values() if result != "skip"]
+            yield from tests
+            if not tests or (run.result != "pass" and "fail" not in tests):
+                yield run.result
+
+    @property
+    def passed(self) -> int:
+        return sum(result == "pass" for result in self.results())
+
+    @property
+    def total(self) -> int:
+        return sum(1 for _ in self.results())
+
+    @property
+    def all_pass(self) -> bool:
+        return self.setup is None and self.passed == self.total
+
+    @property
+    def warnings(self) -> list[str]:
+        found = [
+            f"the report of `{one_line(run.name, 80)}` {run.report_problem}"
+            for run in self.checks
+            if run.report_problem
+        ]
+        if count := sum(run.result == "unrunnable" for run in self.sealed):
+            found.append(f"{count} of {len(self.sealed)} sealed checks were unrunnable; `relay doctor` says which")
+        return found
+
+
+def find_score(stdout: str, stderr: str, pattern: str | None) -> float:
+    """Raises ValueError, worded to follow "the metric"."""
+    stdout = plain(stdout.replace("\r", "\n")).lstrip("\ufeff")
+    if pattern:
+        found = [*re.finditer(pattern, stdout, re.M)] or [*re.finditer(pattern, plain(stderr), re.M)]
+        if not found:
+            raise ValueError("printed nothing that matches judge.pattern")
+        word = found[-1][1 if found[-1].re.groups else 0] or ""
+    else:
+        word = stdout.strip().rpartition("\n")[2]
+    try:
+        value = float(word.replace("\u2212", "-"))
+    except ValueError:
+        raise ValueError(f"printed {one_line(word, 60)!r}, not a number" if word else "printed no score") from None
+    if not isfinite(value):
+        raise ValueError(f"printed {word.strip()}, not a finite number")
+    return value

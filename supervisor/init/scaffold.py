@@ -1,0 +1,137 @@
+"""Writing relay.json and gauntlet/. Nothing that the user wrote is ever replaced."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib.resources import files as package_files
+from pathlib import Path
+from typing import Any
+
+from relay.supervisor.config.load import Overrides, config_path, load_config, parse_config
+from relay.supervisor.config.models import Config
+from relay.supervisor.errors import Exit, RelayError
+from relay.supervisor.harness import registry
+from relay.supervisor.init import settings
+from relay.supervisor.ratchet.record.archive import archive
+from relay.supervisor.ratchet.record.bar import read_prose, sealed_checks
+from relay.supervisor.ratchet.record.paths import IGNORE_LINES, Layout
+from relay.supervisor.store import files
+from relay.supervisor.store.user_files import MAX_BYTES, decode, read_text
+from relay.supervisor.text import one_line
+
+Say = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Plan:
+    files: Mapping[Path, str]
+    """What is missing."""
+    config: Config
+    """As relay.json will have it."""
+    brief: str | None
+    """The goal, when the brief does not hold it yet."""
+
+
+def plan(layout: Layout, goal: str | None, overrides: Overrides, judge: Mapping[str, Any] | None = None) -> Plan:
+    """It writes nothing, and makes every refusal."""
+    for folder in (layout.gauntlet, layout.sealed):
+        if folder.exists() and not folder.is_dir():
+            raise RelayError(f"{folder} is a file, and Relay needs that name for a folder. Rename it.")
+    wanted = {layout.gauntlet / ".gitignore": IGNORE_LINES}
+    if layout.has_run:
+        _refuse_to_replace_deleted_files(layout)
+    else:
+        wanted[layout.criteria] = template("criteria.md")
+    wanted = {path: content for path, content in wanted.items() if not path.exists()}
+    goal = None if goal is None else _clean(goal)
+    if brief := _brief(layout.brief, goal):
+        wanted[layout.brief] = brief
+    if (path := config_path(layout.root)).exists():
+        config = load_config(layout.root)
+    else:
+        data = settings.draft(layout.git, overrides, judge or {})
+        config = parse_config(data, settings.SOURCE)
+        # It goes last: where it exists, the rest does.
+        wanted[path] = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+    return Plan(wanted, config, goal if brief else None)
+
+
+def initialise(
+    root: Path,
+    goal: str | None,
+    overrides: Overrides,
+    say: Say,
+    judge: Mapping[str, Any] | None = None,
+    *,
+    with_caps: bool = True,
+) -> None:
+    """Write what is missing, and say what it means. A run that follows at once states its caps itself."""
+    layout, is_new = Layout.discover(root), not config_path(root).exists()
+    planned = plan(layout, goal, overrides, judge)
+    config = overrides.apply(planned.config)
+    layout.sealed.mkdir(parents=True, exist_ok=True)
+    for path, content in planned.files.items():
+        files.replace(path, content)
+    if not planned.files:
+        return
+    names = ", ".join(str(path.relative_to(layout.root)) for path in reversed(list(planned.files)))
+    say(f"Wrote {names}." + ("" if is_new else " Kept relay.json."))
+    for name, value in settings.describe(config, len(sealed_checks(layout.sealed)), with_caps=with_caps):
+        say(f"  {name:<8} {one_line(value, 600)}")
+    if is_new and overrides.caps:
+        say("The caps that you gave are saved in relay.json, and hold for later starts too.")
+    if is_new and not overrides.harness and not registry.detect():
+        say("No coding CLI is on PATH. Install one and name it as harness.name. `relay demo` needs none.")
+
+
+def put_away(layout: Layout, goal: str | None, say: Say) -> None:
+    """Archive the run, unless the next one could not be set up."""
+    if goal is not None:
+        _clean(goal)
+    if config_path(layout.root).exists():
+        load_config(layout.root)
+    if layout.has_run or layout.brief.exists():
+        say(f"Archived the last run in {archive(layout).relative_to(layout.root)}. The new one starts from your HEAD.")
+
+
+def template(name: str) -> str:
+    return package_files("relay.supervisor.init").joinpath("templates", name).read_text(encoding="utf-8")
+
+
+def _refuse_to_replace_deleted_files(layout: Layout) -> None:
+    for path in (config_path(layout.root), layout.brief):
+        if not path.exists():
+            remedy = "Run `relay repair` to restore it, or `relay init --new` to start another run."
+            raise RelayError(f"{path} was deleted, and a run is under way here. {remedy}", Exit.FAULT)
+
+
+def _clean(goal: str) -> str:
+    goal = decode(goal.encode(errors="surrogateescape"), "The goal").strip()
+    if not goal:
+        raise RelayError('The goal is blank. Say what to achieve, such as "make the tests pass".')
+    if len(goal.encode()) > MAX_BYTES // 2:
+        raise RelayError(f"The goal is larger than the limit of {MAX_BYTES // 2048} KiB. Shorten it.")
+    # Alone in the brief, "#42 is fixed" would be read as a bare heading.
+    return f"Goal: {goal}" if goal.startswith(("#", "<!--")) and "\n" not in goal else goal
+
+
+def _brief(path: Path, goal: str | None) -> str | None:
+    """What to write there, if anything."""
+    if not path.exists():
+        return (f"{goal}\n\n" if goal else "") + template("brief.md")
+    if goal is None:
+        return None
+    written = read_text(path)
+    if not read_prose(path):
+        return f"{goal}\n\n{written}"
+    if _lines(goal) in _lines(written):
+        return None
+    raise RelayError(
+        f"{path} already holds another goal. To carry on with that one, give no goal. "
+        'To archive its run and start on this one, run `relay init --new --goal "..."`.'
+    )
+
+
+def _lines(text: str) -> str:
+    """In a form where whole lines can be found, whatever their spacing and letter case."""
+    return "\n" + "".join(" ".join(line.split()) + "\n" for line in text.casefold().split("\n") if line.strip())

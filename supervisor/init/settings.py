@@ -1,0 +1,75 @@
+"""The first relay.json of a project, and what it means in words."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from relay.supervisor.config.load import Overrides, parse_config
+from relay.supervisor.config.models import VERSION, Caps, Config, HarnessConfig
+from relay.supervisor.harness import registry
+from relay.supervisor.init.suggest import suggest
+from relay.supervisor.store.git import Git
+from relay.supervisor.text import counted
+
+DOLLAR_CAP = 50
+SOURCE = "The new relay.json"
+
+
+def draft(git: Git, overrides: Overrides, judge: Mapping[str, Any]) -> dict[str, Any]:
+    """The file's content. It spells out the settings that people change most."""
+    found = suggest(git.root, git.paths("ls-files", "-z"))
+    name = overrides.harness or registry.detect() or HarnessConfig().name
+    data: dict[str, Any] = {
+        "version": VERSION,
+        "harness": {"name": name, "model": overrides.model, "max_turns": HarnessConfig().max_turns},
+        "caps": Caps().model_dump() | dict(overrides.caps),
+        "setup": " && ".join(guess.setup for guess in found if guess.setup) or None,
+        "checks": [
+            {"command": guess.check, "junit": guess.junit} if guess.junit else guess.check
+            for guess in found
+            if guess.check
+        ],
+        "judge": {"mode": "metric" if "command" in judge else "panel", **judge},
+        "protect": [],
+    }
+    if judge.get("mode") == "checks":
+        # Once all pass, every round that breaks nothing wins, and the run would spend up to its cap.
+        data["judge"]["stop_when_passing"] = True
+    harness = parse_config(data, SOURCE).harness
+    if data["caps"]["usd"] is None and registry.HARNESSES[harness.name].reports_dollars(harness, os.environ):
+        data["caps"]["usd"] = DOLLAR_CAP
+    return data
+
+
+def describe(config: Config, sealed_checks: int, *, with_caps: bool) -> Iterator[tuple[str, str]]:
+    yield "Harness", config.harness.name + (f", model {config.harness.model}" if config.harness.model else "")
+    if config.harness.name == "stand-in":
+        yield "", "It is scripted, and ignores the goal. For real work, name a coding CLI as harness.name."
+    if with_caps:
+        yield "Caps", f"{config.caps.describe()}."
+    if config.setup:
+        yield "Setup", config.setup
+    for check in config.checks:
+        yield "Check", check.command
+    if not config.checks:
+        yield "Checks", 'none. Add your test command under "checks", and a round that breaks it loses.'
+    if sealed_checks:
+        yield "Sealed", f"{counted(sealed_checks, 'check')} in gauntlet/sealed/. Remove any that do not fit this goal."
+    judge = config.judge
+    if judge.kind == "panel":
+        yield "Judge", "panel. Up to four judge sessions follow each round, and they count against the caps."
+        yield "", 'To judge by the checks alone, at no cost, set judge.mode to "checks" in relay.json.'
+    elif judge.kind == "metric":
+        yield "Judge", f"metric, {judge.better} is better: {judge.command}"
+        if not config.protect:
+            yield "", 'List the metric\'s own files under "protect", so that no round can win by editing them.'
+    elif judge.kind == "checks" and not config.checks:
+        yield "Judge", "checks. Until there are some, every round wins."
+    elif judge.kind == "checks":
+        yield "Judge", "checks. A round wins when they all pass, or more of them than the champion's."
+        if judge.stop_when_passing:
+            yield "", "If some fail now, the run stops when they all pass."
+        if not config.protect:
+            yield "", 'List the tests under "protect", so that no round can win by editing them.'
+    else:
+        yield "Judge", "session. The builder claims each promotion, and the checks still apply."

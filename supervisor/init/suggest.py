@@ -1,0 +1,159 @@
+"""A project's test and set-up commands, guessed from the files that a clean checkout of it holds."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import tomllib
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from relay.supervisor.errors import RelayError
+from relay.supervisor.harness.fields import items, obj, string
+from relay.supervisor.store.user_files import read_json, read_text
+
+_PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
+_PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini")
+_REQUIREMENTS = re.compile(r"requirements([-_/](dev|tests?))?\.txt|(dev|tests?)[-_]requirements\.txt")
+_TEST_GROUPS = ("test", "tests", "testing", "dev")
+# The environment lies in the checkout, because the user's own may import the user's tree instead.
+_NEW_ENVIRONMENT = "python3 -m venv .venv"
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    check: str | None
+    junit: str | None = None
+    setup: str | None = None
+
+
+@dataclass(frozen=True)
+class _Project:
+    root: Path
+    files: frozenset[str]
+
+    def text(self, name: str) -> str:
+        with suppress(RelayError):
+            return read_text(self.root / name) if name in self.files else ""
+        return ""
+
+
+def suggest(root: Path, tracked: Iterable[str]) -> list[Suggestion]:
+    """One for each language found. A Makefile's test target is used only where no language has tests."""
+    project = _Project(root, frozenset(tracked))
+    found = [guess for language in (_python, _node, _rust, _go) if (guess := language(project))]
+    if not any(guess.check for guess in found):
+        makefile = "".join(project.text(name) for name in ("GNUmakefile", "makefile", "Makefile"))
+        targets = [target for target in ("test", "check") if re.search(rf"^{target} *:(?!=)", makefile, re.MULTILINE)]
+        found += [Suggestion(f"make {target}") for target in targets[:1]]
+    return found
+
+
+def _python(project: _Project) -> Suggestion | None:
+    has_tests = any(_PYTHON_TEST.search(name) for name in project.files)
+    is_foreign = not project.files.isdisjoint(("package.json", "Cargo.toml", "go.mod"))
+    if not has_tests or (is_foreign and project.files.isdisjoint(_PYTHON_PROJECT)):
+        return None
+    setup, python = _python_environment(project)
+    if any(name.startswith("src/") and name.endswith(".py") for name in project.files):
+        python = f"PYTHONPATH=src {python}"
+    report = ".relay-pytest.xml"
+    return Suggestion(f"{python} -m pytest -q --continue-on-collection-errors --junitxml={report}", report, setup)
+
+
+def _python_environment(project: _Project) -> tuple[str | None, str]:
+    """The set-up command, and the Python that it leaves ready."""
+    if "uv.lock" in project.files:
+        return "uv sync --frozen --all-extras", "uv run --frozen --with pytest python"
+    if "poetry.lock" in project.files:
+        install = ". .venv/bin/activate && poetry install --no-interaction && python -m pip install -q pytest"
+        return f"{_NEW_ENVIRONMENT} && {install}", ".venv/bin/python"
+    wanted = _pip_arguments(project)
+    if not wanted and _answer("python3", "-c", "import pytest") is not None:
+        return None, "python3"
+    return f"{_NEW_ENVIRONMENT} && .venv/bin/pip install -q {shlex.join([*wanted, 'pytest'])}", ".venv/bin/python"
+
+
+def _pip_arguments(project: _Project) -> list[str]:
+    declared: dict[str, Any] = {}
+    with suppress(ValueError, RecursionError):
+        declared = tomllib.loads(project.text("pyproject.toml"))
+    wanted = [word for name in sorted(filter(_REQUIREMENTS.fullmatch, project.files)) for word in ("-r", name)]
+    if "project" in declared or "build-system" in declared or "setup.py" in project.files:
+        offered = obj(obj(declared.get("project")).get("optional-dependencies"))
+        extras = ",".join(name for name in _TEST_GROUPS if name in offered)
+        wanted += ["-e", f".[{extras}]" if extras else "."]
+    groups = obj(declared.get("dependency-groups"))
+    return wanted + [entry for name in _TEST_GROUPS for entry in items(groups.get(name)) if string(entry)]
+
+
+def _node(project: _Project) -> Suggestion | None:
+    if "package.json" not in project.files:
+        return None
+    package: dict[str, Any] = {}
+    with suppress(RelayError):
+        package = obj(read_json(project.root / "package.json"))
+    needs = obj(package.get("dependencies")) | obj(package.get("devDependencies"))
+    manager, install = _node_manager(project)
+    setup = install if needs or package.get("workspaces") or "pnpm-workspace.yaml" in project.files else None
+    script = string(obj(package.get("scripts")).get("test")).strip()
+    if not script or "no test specified" in script:
+        return Suggestion(None, setup=setup)
+    report = ".relay-node.xml"
+    test = "npm test --" if manager == "npm" else f"{manager} run test"
+    # Arguments reach only the last command of a script that has several.
+    runner = "" if re.search(r"[;&|<>]", script) else script.split()[0]
+    if runner == "vitest":
+        return Suggestion(
+            f"{test} --run --reporter=default --reporter=junit --outputFile.junit={report}", report, setup
+        )
+    if runner == "mocha":
+        return Suggestion(f"{test} --reporter xunit --reporter-option output={report}", report, setup)
+    if runner == "jest" and "jest-junit" in needs:
+        command = f"JEST_JUNIT_OUTPUT_FILE={report} {test} --reporters=default --reporters=jest-junit"
+        return Suggestion(command, report, setup)
+    if runner == "node" and "--test" in script.split() and "--test-reporter" not in script and _node_writes_junit():
+        # Node takes its own options only before the file names, so they cannot be passed through the script.
+        pairs = (("spec", "stdout"), ("junit", report))
+        options = " ".join(f"--test-reporter={name} --test-reporter-destination={place}" for name, place in pairs)
+        return Suggestion(f"node {options}{script.removeprefix('node')}", report, setup)
+    return Suggestion(f"{manager} test", setup=setup)
+
+
+def _node_manager(project: _Project) -> tuple[str, str]:
+    if "pnpm-lock.yaml" in project.files:
+        return "pnpm", "pnpm install --frozen-lockfile"
+    if "yarn.lock" in project.files:
+        return "yarn", "yarn install " + ("--immutable" if ".yarnrc.yml" in project.files else "--frozen-lockfile")
+    is_locked = not project.files.isdisjoint(("package-lock.json", "npm-shrinkwrap.json"))
+    return "npm", "npm ci" if is_locked else "npm install --no-package-lock"
+
+
+def _node_writes_junit() -> bool:
+    version = re.match(r"v(\d+)\.(\d+)", _answer("node", "--version") or "")
+    return version is not None and (int(version[1]), int(version[2])) >= (20, 8)
+
+
+def _rust(project: _Project) -> Suggestion | None:
+    return Suggestion("cargo test --workspace --no-fail-fast") if "Cargo.toml" in project.files else None
+
+
+def _go(project: _Project) -> Suggestion | None:
+    if "go.mod" not in project.files:
+        return None
+    report = ".relay-go.xml"
+    if shutil.which("gotestsum"):
+        return Suggestion(f"gotestsum --junitfile {report} -- ./...", report)
+    return Suggestion("go test ./...")
+
+
+def _answer(*argv: str) -> str | None:
+    """Asked outside the project, so that none of its code runs."""
+    try:
+        done = subprocess.run(argv, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, timeout=20, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return done.stdout.decode(errors="replace")

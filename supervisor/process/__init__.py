@@ -1,0 +1,1 @@
+"""Process trees: starting them, storing their output and ending them."""

@@ -1,0 +1,176 @@
+"""The keeper: a small process that starts every session and command, stores its output and ends its tree.
+
+It lives in a session of its own, so it outlives a supervisor that is killed. It then sees its connection close,
+ends whatever is running and exits. Everything below it is Relay's; nothing else is.
+"""
+
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import IO
+
+from relay.supervisor.process import ownership, tree
+from relay.supervisor.process.messages import End, Ended, Spawn, Started
+from relay.supervisor.process.ownership import Process
+from relay.supervisor.process.spool import Spool
+
+_TRACKING_SECONDS = 1.0
+
+
+class Keeper:
+    def __init__(self, connection: Connection, listing: Path, marker: str, is_subreaper: bool) -> None:
+        self.connection = connection
+        self.listing = listing
+        self.marker = marker
+        self.is_subreaper = is_subreaper
+        self.is_orphaned = False
+        self.wakeup, alarm = os.pipe()
+        os.set_blocking(alarm, False)
+        signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
+        # Handled, not ignored: a child would inherit an ignored signal and could then not be interrupted.
+        for number in (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+            signal.signal(number, lambda *_: None)
+
+    def serve(self) -> None:
+        while not self.is_orphaned:
+            if isinstance(message := self.receive(), Spawn):
+                self.send(Job(self, message).run())
+                with suppress(OSError):
+                    ownership.trim(self.listing)
+
+    def receive(self) -> Spawn | End:
+        try:
+            message: Spawn | End = self.connection.recv()
+        except (EOFError, OSError):
+            self.is_orphaned = True
+            return End()
+        return message
+
+    def send(self, message: Started | Ended | bytes) -> None:
+        with suppress(OSError):
+            self.connection.send(message)
+
+
+class Job:
+    def __init__(self, keeper: Keeper, spawn: Spawn) -> None:
+        self.keeper = keeper
+        self.spawn = spawn
+        self.tree = tree.Tree(self._find, keeper.listing, spawn.part_of, anonymous=spawn.anonymous)
+        self.stdout = Spool(spawn.stdout, spawn.secrets)
+        self.stderr = Spool(spawn.stderr, spawn.secrets)
+        self.pipes: dict[IO[bytes], Spool] = {}
+        self.end: End | None = None
+
+    def run(self) -> Ended:
+        try:
+            self.child = self._start()
+        except (OSError, ValueError) as error:
+            self.stderr.take(f"Could not start {self.spawn.argv[0]}: {error}\n".encode(errors="replace"))
+            return Ended(126 if isinstance(error, PermissionError) else 127)
+        leader = ownership.identify(self.child.pid, even_dead=True)
+        self.tree.enlist({leader} if leader else set())
+        self.keeper.send(Started(self.child.pid, leader))
+        self._follow()
+        swept = self.tree.end(leader, self.spawn.grace, self._let_a_moment_pass)
+        self._drain()
+        survivors = self._find()
+        return Ended(self.child.returncode, sorted(map(str, swept))[:50], sorted(map(str, survivors))[:50])
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        with open(self.spawn.stdin or os.devnull, "rb") as stdin:
+            child = subprocess.Popen(
+                self.spawn.argv,
+                cwd=self.spawn.cwd,
+                env={**self.spawn.env, self.keeper.marker: "1"},
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+        assert child.stdout and child.stderr
+        self.pipes = {child.stdout: self.stdout, child.stderr: self.stderr}
+        return child
+
+    def _follow(self) -> None:
+        """Until the leader exits or is to be ended. End of file means nothing: any child may hold the pipes."""
+        next_look = 0.0
+        while self.child.returncode is None and not self.end:
+            self._pump(None if self.keeper.is_subreaper else _TRACKING_SECONDS)
+            if not self.keeper.is_subreaper and time.monotonic() >= next_look:
+                self.tree.enlist(ownership.descendants(os.getpid()))
+                next_look = time.monotonic() + _TRACKING_SECONDS
+
+    def _let_a_moment_pass(self) -> bool:
+        until = time.monotonic() + 0.02
+        while (left := until - time.monotonic()) > 0:
+            self._pump(left)
+        return bool(self.end and self.end.at_once)
+
+    def _pump(self, timeout: float | None) -> None:
+        keeper = self.keeper
+        orders = [] if keeper.is_orphaned else [keeper.connection.fileno()]
+        ready = select.select([keeper.wakeup, *orders, *(pipe.fileno() for pipe in self.pipes)], [], [], timeout)[0]
+        for pipe in [pipe for pipe in self.pipes if pipe.fileno() in ready]:
+            self._read(pipe)
+        if keeper.connection.fileno() in ready and isinstance(message := keeper.receive(), End):
+            self.end = message
+        if keeper.wakeup in ready:
+            os.read(keeper.wakeup, 4096)
+            self._reap()
+
+    def _read(self, pipe: IO[bytes]) -> None:
+        spool = self.pipes[pipe]
+        chunk = os.read(pipe.fileno(), 65536)
+        if chunk:
+            self._forward(spool, spool.take(chunk))
+        else:
+            del self.pipes[pipe]
+            pipe.close()
+
+    def _forward(self, spool: Spool, lines: bytes) -> None:
+        """Anything else is sent as nothing, which still shows that the session is not idle."""
+        self.keeper.send(lines if spool is self.stdout and b"{" in lines else b"")
+
+    def _drain(self) -> None:
+        # Bounded, because a survivor could write for ever.
+        for _ in range(64):
+            for pipe in select.select(list(self.pipes), [], [], 0)[0] if self.pipes else ():
+                self._read(pipe)
+        for pipe in self.pipes:
+            pipe.close()
+        for spool in (self.stdout, self.stderr):
+            if last := spool.close():
+                self._forward(spool, last)
+
+    def _reap(self) -> bool:
+        """Returns whether any child is left."""
+        try:
+            while (reaped := os.waitpid(-1, os.WNOHANG))[0]:
+                if reaped[0] == self.child.pid and self.child.returncode is None:
+                    self.child.returncode = os.waitstatus_to_exitcode(reaped[1])
+        except ChildProcessError:
+            return False
+        return True
+
+    def _find(self) -> set[Process]:
+        has_children = self._reap()
+        if self.keeper.is_subreaper:
+            # A process that keeps forking and exiting can slip through one scan; the kernel's answer cannot.
+            for _ in range(100):
+                if not has_children or (found := ownership.descendants(os.getpid())):
+                    return found if has_children else set()
+                has_children = self._reap()
+            return set()
+        return ownership.follow_up(set(self.tree.listed), self.keeper.marker) | ownership.descendants(os.getpid())
+
+
+if __name__ == "__main__":
+    _, descriptor, listing, marker, mode = sys.argv
+    os.set_inheritable(int(descriptor), False)
+    Keeper(Connection(int(descriptor)), Path(listing), marker, mode == "reap" and tree.become_subreaper()).serve()

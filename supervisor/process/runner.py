@@ -1,0 +1,246 @@
+"""The supervisor's side of the keeper: run one process tree at a time, and wait for it by PID."""
+
+import os
+import select
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Self
+
+from relay.supervisor.errors import Exit, RelayError
+from relay.supervisor.process import environment, ownership, tree
+from relay.supervisor.process.interrupts import Interrupts
+from relay.supervisor.process.messages import End, Ended, Spawn, Started
+from relay.supervisor.process.watcher import Activity, Watcher
+from relay.supervisor.text import duration, secrets_in
+
+TICK_SECONDS = 1.0
+
+
+class Monitor:
+    """Decides when a tree must end. This one knows only a deadline, in awake time."""
+
+    def __init__(self, kind_of: Activity) -> None:
+        self._kind_of = kind_of
+        self.began = time.monotonic()
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.began
+
+    def started(self, pid: int) -> None:
+        pass
+
+    def output(self, lines: bytes) -> None:
+        pass
+
+    def tick(self) -> None:
+        pass
+
+    def limits(self) -> dict[str, float]:
+        """Each reason to end the tree, with the seconds until it applies."""
+        return {"deadline": self._kind_of.deadline - self.elapsed} if self._kind_of.deadline else {}
+
+    def activity(self) -> Activity:
+        return Activity(self._kind_of.kind, self._kind_of.label, self.elapsed, self._kind_of.deadline)
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    exit_code: int | None
+    timed_out: bool
+    seconds: float
+    stdout: str
+    stderr: str
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0 and not self.timed_out
+
+    @property
+    def ending(self) -> str:
+        if self.timed_out:
+            return f"timed out after {duration(self.seconds)}"
+        if self.exit_code is not None and self.exit_code < 0:
+            return f"was killed by signal {-self.exit_code}"
+        return f"exited {self.exit_code}"
+
+    def tail(self, limit: int = 1500) -> str:
+        both = (self.stdout.strip(), self.stderr.strip())
+        share = limit // 2 if all(both) else limit
+        ends = (text if len(text) <= share else text[-share:].split("\n", 1)[-1] for text in both if text)
+        return "\n".join(ends)
+
+
+class Runner:
+    """Nothing that it starts outlives the call that started it, nor this process."""
+
+    def __init__(
+        self, listing: Path, *, grace: float = 10, watcher: Watcher | None = None, use_subreaper: bool = True
+    ) -> None:
+        self.listing = listing
+        self.grace = grace
+        self.watcher = watcher or Watcher()
+        self.interrupts = Interrupts()
+        self.spawns = 0
+        self._leader: ownership.Process | None = None
+        self._mode = "reap" if use_subreaper else "track"
+        self._name = uuid.uuid4().hex[:12]
+        self._keeper: tuple[subprocess.Popen[bytes], Connection] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._dismiss_keeper()
+        self.interrupts.close()
+
+    @property
+    def keeper_pid(self) -> int:
+        return self._connect()[0].pid
+
+    def command(
+        self,
+        command: str | Sequence[str],
+        cwd: Path,
+        *,
+        timeout: float,
+        label: str,
+        env: Mapping[str, str] | None = None,
+        stdin: bytes | None = None,
+        pausable: bool = True,
+        anonymous: bool = False,
+    ) -> CommandResult:
+        """Run a shell command or an argv. `label` is shown and recorded. A pause raises Stop."""
+        if pausable:
+            self.interrupts.raise_if_paused()
+        variables = {**environment.inherited(), **environment.unattended(cwd), **(env or {})}
+        argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
+        with tempfile.TemporaryDirectory(prefix="relay-command-") as folder:
+            source, out, err = (Path(folder, name) for name in ("stdin", "stdout", "stderr"))
+            source.write_bytes(stdin or b"")
+            monitor = Monitor(Activity("command", label, deadline=timeout))
+            spawn = Spawn(argv, cwd, variables, source, out, err, label, self.grace, secrets_in(variables), anonymous)
+            ended, killed = self.follow(spawn, monitor, pausable=pausable)
+            stdout, stderr = (path.read_bytes().decode(errors="replace") for path in (out, err))
+        if pausable:
+            self.interrupts.raise_if_paused()
+        if killed == "keeper_lost":
+            raise RelayError(f"Relay's keeper process was killed during {label}. Run again.", Exit.FAILURE)
+        return CommandResult(ended.exit_code, killed == "deadline", monitor.elapsed, stdout, stderr)
+
+    def follow(self, spawn: Spawn, monitor: Monitor, *, pausable: bool = True) -> tuple[Ended, str | None]:
+        """Returns once the whole tree is gone, with the reason if Relay ended it."""
+        self.spawns, self._leader = self.spawns + 1, None
+        try:
+            return self._follow(self._connect()[1], spawn, monitor, pausable)
+        except _KeeperLost:
+            self._dismiss_keeper()
+            known: set[ownership.Process] = {self._leader} if self._leader else set()
+            find = partial(ownership.follow_up, known, ownership.MARKER_PREFIX + self._name)
+            swept = tree.Tree(find, self.listing, spawn.part_of, anonymous=spawn.anonymous).end(None, self.grace)
+            return Ended(None, sorted(map(str, swept))), "keeper_lost"
+        except BaseException:
+            self._dismiss_keeper()
+            raise
+
+    def end_leftovers(self) -> list[str]:
+        """End what an earlier supervisor left running, and name it."""
+        limit = time.monotonic() + self.grace + 5
+        keepers = ownership.leftovers(self.listing).keepers
+        while any(keeper.is_alive() for keeper in keepers) and time.monotonic() < limit:
+            tree.sleep()
+        rest = tree.Tree(lambda: ownership.leftovers(self.listing).others, self.listing, "an earlier run")
+        return sorted(map(str, rest.end(None, self.grace)))
+
+    def rest(self, seconds: float) -> None:
+        """Sleep, and wake early for a signal."""
+        select.select([self.interrupts.wakeup], [], [], max(0, seconds))
+        self.interrupts.clear_wakeup()
+
+    def _follow(self, keeper: Connection, spawn: Spawn, monitor: Monitor, pausable: bool) -> tuple[Ended, str | None]:
+        _send(keeper, spawn)
+        killed: str | None = None
+        heard = 0
+        next_tick = time.monotonic() + TICK_SECONDS
+        while True:
+            limits = {} if killed else monitor.limits()
+            if pausable and self.interrupts.count > heard:
+                heard = self.interrupts.count
+                killed = killed or "pause"
+                _send(keeper, End(at_once=heard > 1))
+            elif killed is None and (killed := next((why for why, left in limits.items() if left <= 0), None)):
+                _send(keeper, End())
+            timeout = min([next_tick - time.monotonic(), *limits.values()])
+            ready = select.select([keeper.fileno(), self.interrupts.wakeup], [], [], max(0, timeout))[0]
+            if self.interrupts.wakeup in ready:
+                self.interrupts.clear_wakeup()
+            match _receive(keeper) if keeper.fileno() in ready else None:
+                case Ended() as ended:
+                    return ended, killed
+                case Started(pid, leader):
+                    self._leader = leader
+                    monitor.started(pid)
+                    self.watcher.began(monitor.activity())
+                case bytes(lines):
+                    monitor.output(lines)
+            if time.monotonic() >= next_tick:
+                monitor.tick()
+                self.watcher.tick(monitor.activity())
+                next_tick = time.monotonic() + TICK_SECONDS
+
+    def _connect(self) -> tuple[subprocess.Popen[bytes], Connection]:
+        if self._keeper and self._keeper[0].poll() is not None:
+            self._dismiss_keeper()
+        if not self._keeper:
+            ours, theirs = socket.socketpair()
+            arguments = [str(theirs.fileno()), str(self.listing), ownership.MARKER_PREFIX + self._name, self._mode]
+            with theirs:
+                process = subprocess.Popen(
+                    [sys.executable, "-P", "-m", "relay.supervisor.process.keeper", *arguments],
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    pass_fds=[theirs.fileno()],
+                    cwd=os.sep,
+                    start_new_session=True,
+                )
+            self._keeper = process, Connection(ours.detach())
+            ownership.enlist(self.listing, [ownership.myself()], "supervisor")
+            ownership.enlist(self.listing, filter(None, [ownership.identify(process.pid)]), f"keeper {self._name}")
+        return self._keeper
+
+    def _dismiss_keeper(self) -> None:
+        if self._keeper:
+            process, connection = self._keeper
+            self._keeper = None
+            connection.close()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(self.grace + 5)
+
+
+class _KeeperLost(Exception):
+    pass
+
+
+def _send(keeper: Connection, message: Spawn | End) -> None:
+    try:
+        keeper.send(message)
+    except OSError:
+        raise _KeeperLost from None
+
+
+def _receive(keeper: Connection) -> object:
+    try:
+        return keeper.recv()
+    except (EOFError, OSError):
+        raise _KeeperLost from None

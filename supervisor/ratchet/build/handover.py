@@ -1,0 +1,74 @@
+"""HANDOVER.md: all that one session knows of those before it. It stays about a page."""
+
+from relay.supervisor.ratchet.record.paths import ref
+from relay.supervisor.ratchet.record.ledger import History
+from relay.supervisor.ratchet.record.ledger import NoChange
+from relay.supervisor.ratchet.record.sessions import Sessions
+from relay.supervisor.text import clip, fenced, markdown
+
+_DETAIL_LIMIT = 900
+
+
+def resumable(history: History, sessions: Sessions) -> tuple[str, str] | None:
+    """The last losing or unsubmitted work: a description, and its commit."""
+    loss, unsubmitted = history.last_loss, sessions.unsubmitted
+    if unsubmitted and (not loss or unsubmitted[0] >= loss.session):
+        saved = ref(history.run, f"unsubmitted/{unsubmitted[0]}")
+        return f"the unsubmitted work of session {unsubmitted[0]} (saved as {saved})", unsubmitted[1]
+    return (f"round {loss.round}, which lost", loss.commit) if loss else None
+
+
+def render(history: History, sessions: Sessions) -> str:
+    sections = {
+        "The largest remaining gap": markdown(history.gap, 600),
+        "Champion": _champion(history),
+        "Recent rounds": _rounds(history),
+        "Why the last round lost": _last_loss(history),
+        "The last session": _last_session(history, sessions),
+        "Work to carry on": _carry_on(history, sessions),
+    }
+    if notes := history.last_notes:
+        sections[f"Notes from session {notes.session}"] = fenced(clip(notes.handover, 3000))
+    return "# Handover\n" + "".join(f"\n## {title}\n\n{body}\n" for title, body in sections.items() if body)
+
+
+def _champion(history: History) -> str:
+    champion = history.champion
+    facts = [f"Round {champion.round}", f"commit {champion.commit[:12]}"]
+    if champion.score is not None:
+        facts.append(f"score {champion.score:.10g}")
+    if champion.total:
+        facts.append(f"{champion.passed} of {champion.total} checks pass")
+    return ", ".join(facts) + "."
+
+
+def _rounds(history: History) -> str:
+    return "\n".join(
+        f"- Round {one.round} {'won' if verdict.promoted else 'lost'}: {markdown(one.summary, 140)} "
+        f"({markdown(verdict.reason, 220)})"
+        for one, verdict in reversed(history.recent)
+    )
+
+
+def _last_loss(history: History) -> str:
+    verdict = history.recent[-1][1] if history.recent else None
+    return fenced(verdict.detail[-_DETAIL_LIMIT:]) if verdict and verdict.detail and not verdict.promoted else ""
+
+
+def _last_session(history: History, sessions: Sessions) -> str:
+    if not sessions.last_builder or sessions.last_builder[0].worked:
+        return ""
+    line, word = sessions.last_builder[0], history.last_word
+    if isinstance(word, NoChange) and word.session == line.session:
+        return f"Session {line.session} changed nothing, and said: {markdown(word.summary, 300)}"
+    denied = f" The CLI denied: {markdown('; '.join(line.denied), 300)}" if line.denied else ""
+    return f"Session {line.session} submitted nothing ({markdown(line.ending)}).{denied}"
+
+
+def _carry_on(history: History, sessions: Sessions) -> str:
+    found = resumable(history, sessions)
+    if not found:
+        return ""
+    lost_at = max(history.last_loss.session if history.last_loss else 0, (sessions.unsubmitted or (0,))[0])
+    won_at = max((one.session for one, verdict in history.recent if verdict.promoted), default=0)
+    return f"`relay round resume` brings back {found[0]}." if lost_at >= won_at else ""

@@ -1,0 +1,1 @@
+"""Handing the champion to the user."""

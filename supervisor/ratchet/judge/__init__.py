@@ -1,0 +1,1 @@
+"""From a submitted round to its verdict."""

@@ -1,0 +1,132 @@
+"""Four blind judges, each a fresh read-only session."""
+
+import json
+import random
+import re
+from typing import Literal, cast
+
+from relay.supervisor.budget.log import SessionLine
+from relay.supervisor.process.runner import CommandResult
+from relay.supervisor.ratchet.judge import blind_copies, decide
+from relay.supervisor.ratchet.judge.evaluator import Bench
+from relay.supervisor.ratchet.judge.prompt import judge_prompt
+from relay.supervisor.ratchet.record import bar
+from relay.supervisor.ratchet.record.ledger import Submission, Vote
+from relay.supervisor.ratchet.record.paths import is_own_path
+from relay.supervisor.ratchet.record.sessions import JUDGE, RoundFields
+from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.session.engine import Engine
+from relay.supervisor.session.hooking import Rules
+from relay.supervisor.session.spec import Outcome, Task
+from relay.supervisor.store import files
+from relay.supervisor.store.files import delete
+from relay.supervisor.text import one_line
+
+Winner = Literal["A", "B", "tie"]
+_WINNERS = {"a": "A", "b": "B", "tie": "tie"}
+_OBJECT_START = re.compile(r'\{\s*"')
+
+
+def read_vote(text: str) -> tuple[Winner, str] | None:
+    """The last object in the text that names a winner, with its gap."""
+    text = text[-50_000:]
+    for start in reversed([found.start() for found in _OBJECT_START.finditer(text)][-200:]):
+        try:
+            answer = json.JSONDecoder(strict=False).raw_decode(text, start)[0]
+        except (ValueError, RecursionError):
+            continue
+        if "winner" in answer:
+            winner, gap = _WINNERS.get(str(answer["winner"]).strip().lower()), answer.get("gap")
+            return (cast(Winner, winner), one_line(gap, 600) if isinstance(gap, str) else "") if winner else None
+    return None
+
+
+def challenger_side(ballot: str, seat: int) -> str:
+    """Twice A and twice B, in an order that stays the same when an interrupted panel goes on."""
+    return random.Random(ballot).sample("AABB", decide.SEATS)[seat]
+
+
+def _choice(vote: Vote) -> str:
+    if vote.winner == "tie":
+        return "a tie"
+    return "the challenger" if vote.for_challenger else "the champion"
+
+
+class Panel:
+    def __init__(self, record: Record, engine: Engine, bench: Bench) -> None:
+        self.record = record
+        self.engine = engine
+        self.bench = bench
+
+    def ballot(self, challenger: Submission) -> str:
+        history = self.record.history
+        assert history.bar
+        return bar.digest(challenger.round, challenger.commit, history.champion.commit, history.bar.at)
+
+    def votes(self, challenger: Submission) -> list[Vote]:
+        return self.record.sessions.votes_on(self.ballot(challenger))
+
+    def capture(self, commit: str) -> CommandResult | None:
+        """Render a commit, unless that has succeeded before. Returns a capture that failed."""
+        layout, judge = self.record.layout, self.record.config.judge
+        target, draft = layout.captures(commit), layout.judging / "capture"
+        unfinished = target.with_suffix(".unfinished")
+        if not judge.capture or (target.exists() and not unfinished.exists()):
+            return None
+        files.replace(unfinished, "", durable=False)
+        delete(target)
+        self.bench.prepare(commit)
+        delete(draft)
+        draft.mkdir(parents=True)
+        checkout, env = self.bench.checkout.path, {"RELAY_CAPTURE_DIR": str(draft)}
+        result = self.engine.runner.command(
+            judge.capture, checkout, timeout=judge.timeout_seconds, label="capture", env=env
+        )
+        if result.stdout.strip():
+            files.replace(draft / "stdout.txt", result.stdout, durable=False)
+        files.move_folder(draft, target)
+        if result.passed:
+            files.remove(unfinished)
+        return None if result.passed else result
+
+    def hear_next(self, challenger: Submission) -> SessionLine:
+        """One more session for the first seat that has no vote."""
+        record, layout = self.record, self.record.layout
+        config, champion = record.config, record.history.champion.commit
+        # Before the copies are made, since this may wait for hours.
+        self.engine.admit(config.judge_harness, JUDGE, heed_stop=False)
+        ballot, seat = self.ballot(challenger), len(self.votes(challenger))
+        side = challenger_side(ballot, seat)
+        commits = {"A": champion, "B": champion} | {side: challenger.commit}
+        changed = layout.git.changed_paths(champion, challenger.commit)
+        paths = sorted(blind_copies.neutral_path(path) for path in changed if not is_own_path(path))
+        with blind_copies.side_by_side(layout, commits, with_captures=bool(config.judge.capture)) as folder:
+            task = Task(
+                role=JUDGE,
+                prompt=judge_prompt(bar.Bar.read(layout), paths, has_captures=bool(config.judge.capture)),
+                cwd=folder,
+                harness=config.judge_harness,
+                access="read",
+                neutral=True,
+                rules=Rules(deny_read=[layout.root, layout.git.directory, layout.state]),
+                context={"ballot": ballot, "seat": seat, "side": side, "round": challenger.round},
+            )
+            return self.conclude(self.engine.run(task, heed_stop=False))
+
+    def conclude(self, outcome: Outcome) -> SessionLine:
+        """The vote is part of the session's line, so that no crash can separate it from its cost."""
+        context, progress = outcome.ticket.context, outcome.progress
+        if outcome.killed == "crash" and outcome.ticket.cwd.name.startswith(blind_copies.PREFIX):
+            delete(outcome.ticket.cwd)
+        has_ended_well = outcome.exit_code == 0 or (progress.finished and outcome.killed is not None)
+        answer = read_vote(progress.result) if has_ended_well and not progress.failure else None
+        vote = answer and Vote(seat=context["seat"], challenger_side=context["side"], winner=answer[0], gap=answer[1])
+        number = context["round"]
+        fields = RoundFields(round_start=number, round_end=number, round=number, ballot=context["ballot"], vote=vote)
+        return self.engine.record(
+            outcome,
+            worked=vote is not None,
+            reason=f"voted for {_choice(vote)}" if vote else "",
+            warnings=[] if vote or outcome.is_excused else ["the judge gave no valid vote, so its seat is tried again"],
+            fields=fields.model_dump(exclude_defaults=True),
+        )

@@ -1,0 +1,1 @@
+"""A run on disk: its paths, its ledger, the frozen bar, and checking and repairing them."""

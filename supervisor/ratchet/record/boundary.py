@@ -1,0 +1,203 @@
+"""The boundary check. `gather` reads the disk, and `assess` decides from those facts alone."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from relay.supervisor.budget.log import SessionLine
+from relay.supervisor.config.load import load_config
+from relay.supervisor.config.models import Config
+from relay.supervisor.errors import Exit, RelayError, Stop
+from relay.supervisor.ratchet.record import bar
+from relay.supervisor.ratchet.record.ledger import Champion
+from relay.supervisor.ratchet.record.paths import ref
+from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.store.follower import describe_damage
+from relay.supervisor.store.git import GitError
+
+_REPAIR = "Run `relay repair`"
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Things that may change during a run, with a warning."""
+
+    brief: str | None
+    caps: Mapping[str, float | None] | None
+
+
+@dataclass(frozen=True)
+class Facts:
+    damage: Sequence[str] = ()
+    torn: Sequence[str] = ()
+    champions: Sequence[Champion] = ()
+    """The last two that the ledger made."""
+    champion_file: object = None
+    champion_ref: str | None = None
+    champion_tree: str | None = None
+    """What git says that the tree of the champion's commit is."""
+    lost_challenger: int | None = None
+    sessions: int = 0
+    is_promoting: bool = False
+    is_submitting: bool = False
+    unreadable: str | None = None
+    frozen_then: Mapping[str, str] = field(default_factory=dict)
+    frozen_now: Mapping[str, str] = field(default_factory=dict)
+    marks_then: Marks | None = None
+    marks_now: Marks | None = None
+    config: Config | None = None
+    """relay.json as it is now."""
+
+    @property
+    def changed_frozen(self) -> list[str]:
+        return [name for name, value in self.frozen_then.items() if self.frozen_now.get(name) != value]
+
+
+@dataclass(frozen=True)
+class Findings:
+    faults: list[str]
+    warnings: list[str]
+
+    @property
+    def stop(self) -> Stop | None:
+        if not self.faults:
+            return None
+        *earlier, last = self.faults
+        listed = [*(fault.removesuffix(f". {_REPAIR}") for fault in earlier), last]
+        return Stop(f"a fault in the record: {'. '.join(listed)}", Exit.FAULT)
+
+
+def assess(facts: Facts) -> Findings:
+    faults = [f"{problem}. {_REPAIR}" for problem in (*facts.damage, *_champion_faults(facts))]
+    if facts.unreadable:
+        faults.append(f"the frozen things cannot be read: {facts.unreadable.rstrip('.')}")
+    elif changed := facts.changed_frozen:
+        faults.append(
+            f"frozen things changed: {', '.join(changed)}. "
+            "If that was deliberate, run `relay amend`; `relay repair` puts them back"
+        )
+    warnings = [f"{name} had a torn last line" for name in facts.torn]
+    if facts.is_promoting:
+        warnings.append("a promotion was half-written; the ledger decides the champion")
+    if facts.is_submitting:
+        warnings.append("a submission was half-written; only a round in the ledger counts")
+    then, now = facts.marks_then, facts.marks_now
+    if then and now and then.brief != now.brief:
+        warnings.append("the brief was edited")
+    if then and now and then.caps != now.caps:
+        warnings.append("the caps were edited; a lower cap applies at once, a higher one from the next `relay run`")
+    return Findings(faults, warnings)
+
+
+def _champion_faults(facts: Facts) -> list[str]:
+    if not facts.champions:
+        if facts.champion_file is not None:
+            return ["champion.json names a champion that no verdict made"]
+        return ["relay.jsonl holds sessions, but the ledger is empty"] if facts.sessions else []
+    champion, faults = facts.champions[-1], []
+    # In the middle of a promotion, the file and the ref may each still name the one before.
+    allowed = facts.champions if facts.is_promoting else [champion]
+    is_first = facts.is_promoting and len(facts.champions) == 1
+    if facts.champion_tree != champion.tree:
+        faults.append(f"the champion's commit {champion.commit[:12]} is gone, or its tree no longer matches")
+    if facts.champion_file is None and not is_first:
+        faults.append("champion.json was deleted")
+    elif facts.champion_file is not None and all(facts.champion_file != one.identity for one in allowed):
+        faults.append(f"champion.json does not match the ledger's round {champion.round}: no verdict made its champion")
+    if all(facts.champion_ref != one.commit for one in allowed) and not (is_first and facts.champion_ref is None):
+        faults.append(f"the champion's ref no longer matches its commit {champion.commit[:12]}")
+    if facts.lost_challenger is not None:
+        faults.append(f"the commit of round {facts.lost_challenger} is gone")
+    return faults
+
+
+def gather(record: Record, marks_then: Marks | None = None, *, mend: bool = False) -> Facts:
+    """With `mend`, which needs the lock, what a crash left half-written is finished or undone."""
+    layout, history = record.layout, record.history
+    damage, torn = _compare_journals(record, mend)
+    champions = list(history.champions)[-2:]
+    champion_ref = champion_tree = pending_tree = None
+    if champions:
+        trees = [f"{one.commit}^{{tree}}" for one in (history.champion, history.pending or history.champion)]
+        champion_ref, champion_tree, pending_tree = layout.git.resolve(ref(history.run, "champion"), *trees)
+    config = marks_now = unreadable = None
+    frozen_now: dict[str, str] = {}
+    try:
+        config, asked = load_config(layout.root), bar.Bar.read(layout)
+        frozen_now, marks_now = bar.frozen(layout, config, asked), marks(config, asked)
+    except RelayError as error:
+        unreadable = str(error) if layout.brief.exists() else f"relay.json or the brief is gone. {_REPAIR}"
+    if marks_then is None and (last := record.sessions.last_builder) and last[1].brief:
+        marks_then = Marks(last[1].brief, last[1].caps)
+    if history.start and not layout.brief.exists():
+        damage.append("brief.md was deleted")
+    facts = Facts(
+        damage=damage,
+        torn=torn,
+        champions=champions,
+        champion_file=_read_champion_file(record),
+        champion_ref=champion_ref,
+        champion_tree=champion_tree,
+        lost_challenger=history.pending.round if history.pending and pending_tree != history.pending.tree else None,
+        sessions=record.account.totals.sessions,
+        is_promoting=layout.promotion_marker.exists(),
+        is_submitting=layout.submit_marker.exists(),
+        unreadable=unreadable if history.bar else None,
+        frozen_then=history.bar.frozen if history.bar else {},
+        frozen_now=frozen_now,
+        marks_then=marks_then,
+        marks_now=marks_now,
+        config=config,
+    )
+    if mend and not damage and not _champion_faults(facts):
+        if facts.is_promoting:
+            record.finish_promotion()
+        if facts.is_submitting:
+            with suppress(GitError):
+                record.abandon_submit()
+    return facts
+
+
+def thawed(facts: Facts) -> Facts:
+    """As they would be if the frozen things were accepted as they are now."""
+    return replace(facts, frozen_then=facts.frozen_now)
+
+
+def check(record: Record) -> Findings:
+    """The check alone. It writes nothing."""
+    return assess(gather(record))
+
+
+def marks(config: Config, asked: bar.Bar) -> Marks:
+    return Marks(bar.digest(asked.brief.split()), config.caps.model_dump())
+
+
+def _compare_journals(record: Record, mend: bool) -> tuple[list[str], list[str]]:
+    damage, torn = [], []
+    journals = ((record.ledger, record.history.validate), (record.account.log, SessionLine.model_validate))
+    for follower, validate in journals:
+        journal = follower.journal
+        found = journal.settle() if mend else journal.compare()
+        try:
+            follower.catch_up()
+        except RelayError as error:
+            damage.append(str(error).removesuffix(f". {_REPAIR}."))
+        if found.is_damaged:
+            damage.append(describe_damage(journal.path.name, found, validate))
+        elif journal.size < follower.offset:
+            damage.append(f"{journal.path.name} shrank, and so did its mirror")
+        elif found.state == "torn":
+            torn.append(journal.path.name)
+    return damage, torn
+
+
+def _read_champion_file(record: Record) -> object:
+    try:
+        with record.layout.champion.open("rb") as file:
+            found = json.loads(file.read(4096))
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError, RecursionError):
+        return "unreadable"
+    return {key: found.get(key) for key in ("round", "commit", "tree")} if isinstance(found, dict) else "unreadable"

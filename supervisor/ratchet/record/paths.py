@@ -1,0 +1,118 @@
+"""Where a run keeps everything."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from relay.supervisor.store.engine_paths import Home, state_directory
+from relay.supervisor.store.git import Git
+from relay.supervisor.store.journal import Journal
+from relay.supervisor.store.user_files import locate
+
+OWN_PATHS = ("relay.json", "gauntlet")
+"""Relay's files in the user's repository. No round changes them, and delivery leaves them as they are."""
+IGNORE_LINES = "*\n!brief.md\n!criteria.md\n"
+ASSIGNMENT = "relay-round.json"
+"""In the git directory of the builder's worktree."""
+
+
+def is_own_path(path: str) -> bool:
+    return path.split("/")[0].lower() in OWN_PATHS
+
+
+def ref(run: str, name: str) -> str:
+    return f"refs/relay/{run}/{name}"
+
+
+@dataclass(frozen=True)
+class Layout:
+    git: Git
+    """The user's repository."""
+
+    @classmethod
+    def discover(cls, start: Path | None = None) -> "Layout":
+        """From any subfolder. Inside a builder's worktree it finds the repository that the run belongs to."""
+        git = Git.discover(start or Path.cwd())
+        pointer = git.directory / "relay-root"
+        return cls(Git.discover(Path(os.fsdecode(pointer.read_bytes()))) if pointer.exists() else git)
+
+    @property
+    def root(self) -> Path:
+        return self.git.root
+
+    @cached_property
+    def gauntlet(self) -> Path:
+        return self.root / "gauntlet"
+
+    @cached_property
+    def home(self) -> Home:
+        return Home(self.root, self.gauntlet / "relay", self.git.directory / "relay")
+
+    @property
+    def brief(self) -> Path:
+        return locate(self.gauntlet / "brief.md")
+
+    @property
+    def criteria(self) -> Path:
+        return locate(self.gauntlet / "criteria.md")
+
+    @property
+    def sealed(self) -> Path:
+        return self.gauntlet / "sealed"
+
+    @cached_property
+    def ledger(self) -> Journal:
+        return Journal(self.gauntlet / "ledger.jsonl", self.home.mirror / "ledger.jsonl")
+
+    @property
+    def champion(self) -> Path:
+        return self.gauntlet / "champion.json"
+
+    @property
+    def promotion_marker(self) -> Path:
+        return self.gauntlet / "promotion.json"
+
+    @property
+    def submit_marker(self) -> Path:
+        return self.home.folder / "submit.json"
+
+    @property
+    def handover(self) -> Path:
+        return self.gauntlet / "HANDOVER.md"
+
+    @property
+    def status(self) -> Path:
+        return self.home.folder / "STATUS.md"
+
+    @property
+    def workbench(self) -> Path:
+        return self.gauntlet / "workbench.md"
+
+    @property
+    def progress(self) -> Path:
+        return self.gauntlet / "progress.html"
+
+    def captures(self, commit: str) -> Path:
+        return self.home.folder / "captures" / commit[:12]
+
+    @cached_property
+    def state(self) -> Path:
+        """This repository's clones, under the user's state directory."""
+        name = f"{self.root.name[:40]}-{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:10]}"
+        return state_directory() / "repositories" / name
+
+    @property
+    def worktree(self) -> Path:
+        return self.state / "worktree"
+
+    @property
+    def judging(self) -> Path:
+        """Holds the checkouts that the builder never touches."""
+        return self.state / "judging"
+
+    @property
+    def has_run(self) -> bool:
+        """Whether a run was started here, even if its record has since been deleted."""
+        return any(path.is_file() and path.stat().st_size for path in (self.ledger.mirror, self.ledger.path))

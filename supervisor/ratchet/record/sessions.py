@@ -1,0 +1,58 @@
+"""What the ratchet adds to a line of relay.jsonl, and what it remembers of those lines."""
+
+from collections import deque
+
+from pydantic import Field
+
+from relay.supervisor.budget.log import SessionLine
+from relay.supervisor.ratchet.record.ledger import ObjectId, Vote
+from relay.supervisor.store.model import Model
+
+BUILDER = "builder"
+JUDGE = "judge"
+
+
+class RoundFields(Model):
+    round_start: int
+    """Rounds in the ledger when the session began."""
+    round_end: int
+    round: int
+    """The round that it worked on or judged."""
+    unsubmitted: ObjectId | None = None
+    notes: list[str] = Field(default_factory=list)
+    """The user's notes that it used up."""
+    brief: str | None = None
+    """A digest of the brief when it ended."""
+    caps: dict[str, float | None] | None = None
+    """The caps in relay.json when it ended."""
+    ballot: str | None = None
+    """Names the challenger and the bar that a vote is about."""
+    vote: Vote | None = None
+
+
+class Sessions:
+    """Of a fixed size, however long the run."""
+
+    def __init__(self) -> None:
+        self.recent: deque[SessionLine] = deque(maxlen=5)
+        self.warnings: deque[tuple[str, str]] = deque(maxlen=8)
+        self.last_builder: tuple[SessionLine, RoundFields] | None = None
+        self.unsubmitted: tuple[int, str] | None = None
+        """The session and the commit."""
+        self.ballot: str | None = None
+        self.votes: list[Vote] = []
+
+    def take(self, line: SessionLine) -> None:
+        fields = RoundFields.model_validate(line.model_extra)
+        self.recent.append(line)
+        self.warnings.extend((line.ended_at, f"session {line.session}: {warning}") for warning in line.warnings)
+        if line.role == BUILDER:
+            self.last_builder = line, fields
+        if fields.unsubmitted:
+            self.unsubmitted = line.session, fields.unsubmitted
+        if fields.vote:
+            self.votes = [*self.votes_on(fields.ballot), fields.vote]
+            self.ballot = fields.ballot
+
+    def votes_on(self, ballot: str | None) -> list[Vote]:
+        return self.votes if ballot == self.ballot else []

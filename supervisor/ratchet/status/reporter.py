@@ -1,0 +1,116 @@
+"""Keeps STATUS.md, the pages and the terminal in step with the run."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from relay.supervisor.budget.log import SessionLine
+from relay.supervisor.process import ownership
+from relay.supervisor.process.watcher import Activity, Watcher
+from relay.supervisor.ratchet.build import handover
+from relay.supervisor.ratchet.record.ledger import Verdict
+from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.status import views
+from relay.supervisor.report.progress import render_progress
+from relay.supervisor.report.status import render_status
+from relay.supervisor.report.terminal import Terminal
+from relay.supervisor.report.workbench import render_workbench
+from relay.supervisor.store import files
+from relay.supervisor.text import dollars, duration, one_line, timestamp, tokens
+
+# The pages grow with the run. Drawing them while the next session runs, and for at most this share of the time,
+# keeps a round's cost flat.
+_PAGE_TIME_SHARE = 0.02
+
+
+class Reporter(Watcher):
+    def __init__(self, record: Record, terminal: Terminal) -> None:
+        self.record = record
+        self.terminal = terminal
+        me = ownership.myself()
+        self.standing = views.Standing("running", "starting", me.pid, me.start, caps=dict(record.overrides.caps))
+        self._goal = views.goal(record.layout)
+        self._is_behind = False
+        self._pages_are_stale = False
+        self._next_pages_at = 0.0
+
+    def start(self) -> None:
+        earlier = views.Standing.read(self.record.layout)
+        self.stand()
+        for cap, value in earlier.caps.items():
+            if cap not in self.standing.caps and earlier.state in ("paused", "crashed"):
+                self.warn(
+                    f"the last start had --max-{cap} {value:.15g} and this one has not, so relay.json's cap applies"
+                )
+
+    def say(self, text: str) -> None:
+        self.terminal.say(text)
+
+    def warn(self, text: str) -> None:
+        """A warning that belongs to no session or verdict."""
+        self.say(f"Warning: {text}.")
+        self.standing = replace(self.standing, warnings=[*self.standing.warnings, (timestamp(), text)][-8:])
+
+    def began(self, activity: Activity) -> None:
+        if activity.kind == "wait":
+            self.stand(state="waiting", reason=activity.label, waiting_until=activity.until)
+        elif self.standing.state == "waiting":
+            self.stand(state="running", reason="", waiting_until=None)
+        elif self._is_behind:
+            self.refresh()
+        if activity.kind == "session":
+            self.say(f"Started {activity.label}, with a deadline of {duration(activity.deadline or 0)}.")
+        self.terminal.began(activity)
+
+    def tick(self, activity: Activity) -> None:
+        if self._pages_are_stale and time.monotonic() >= self._next_pages_at:
+            with suppress(OSError):  # A page is no reason to end a live session. The stop draws it again.
+                self.draw_pages()
+        self.terminal.tick(activity)
+
+    def heard(self, line: SessionLine) -> None:
+        cost = "" if line.cost_usd is None else f", {dollars(line.cost_usd)}"
+        basis = " (estimated)" if line.spend_basis == "estimated" else ""
+        spent = f"{duration(line.wall_ms / 1000)}, {tokens(line.tokens.total)} tokens{basis}{cost}"
+        self.say(f"Session {line.session}: {line.ending} ({spent}).")
+        for warning in line.warnings:
+            self.say(f"Warning: {warning}.")
+        if self.record.history.pending:
+            self._is_behind = True  # Its verdict follows at once, or else a command or a judge begins.
+        else:
+            self.refresh()
+
+    def judged(self, verdict: Verdict) -> None:
+        summary = one_line(self.record.history.recent[-1][0].summary, 80)
+        self.say(
+            f'Round {verdict.round} {"is promoted" if verdict.promoted else "lost"} ("{summary}"): {verdict.reason}.'
+        )
+        for warning in verdict.warnings:
+            self.say(f"Warning: {warning}.")
+        self.refresh()
+
+    def stand(self, **changes: Any) -> None:
+        self.standing = replace(self.standing, **changes)
+        self.standing.save(self.record.layout)
+        self.refresh()
+
+    def refresh(self) -> None:
+        record, layout, self._is_behind = self.record, self.record.layout, False
+        view = views.run_view(record, self.standing, self._goal)
+        self.terminal.show(view)
+        if record.history.start:
+            files.replace(layout.status, render_status(view), durable=False)
+            if not record.history.pending or view.state != "running":
+                files.replace(layout.handover, handover.render(record.history, record.sessions), durable=False)
+            self._pages_are_stale = True
+
+    def draw_pages(self) -> None:
+        layout, began = self.record.layout, time.monotonic()
+        if not self._pages_are_stale:
+            return
+        self._pages_are_stale = False
+        view, rounds = views.run_view(self.record, self.standing, self._goal), views.round_views(layout)
+        files.replace(layout.workbench, render_workbench(view, rounds), durable=False)
+        files.replace(layout.progress, render_progress(view, rounds), durable=False)
+        self._next_pages_at = began + (time.monotonic() - began) / _PAGE_TIME_SHARE

@@ -1,0 +1,96 @@
+import json
+import os
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+
+from relay.supervisor.config.models import Config
+from relay.supervisor.evaluate.setup import inputs
+from relay.supervisor.init.suggest import Suggestion, suggest
+
+TEST = {"tests/test_a.py": "def test_a():\n    pass\n"}
+
+
+def guess(project, files):
+    project.write(files)
+    return suggest(project.root, files)
+
+
+def package(script, *needs):
+    return {"package.json": json.dumps({"scripts": {"test": script}, "devDependencies": dict.fromkeys(needs, "*")})}
+
+
+def failures(project, suggestion, env=None):
+    """Run the check, and say of each test in its report whether it failed."""
+    subprocess.run(suggestion.check, shell=True, cwd=project.root, capture_output=True, env=os.environ | (env or {}))
+    cases = ElementTree.parse(project.root / suggestion.junit).iter("testcase")
+    return {case.get("name"): len(case) > 0 for case in cases}
+
+
+def test_the_python_check_tests_the_checkout_and_not_an_installed_copy(project, tmp_path):
+    (tmp_path / "thing.py").write_text("PLACE = 'installed'\n")
+    files = {
+        "src/thing.py": "PLACE = 'checkout'\n",
+        "tests/test_place.py": "import thing\ndef test_place():\n    assert thing.PLACE == 'checkout'\n",
+        "tests/test_broken.py": "import missing\n",
+    }
+    [python] = guess(project, files)
+    assert python.setup is None
+    assert failures(project, python, {"PYTHONPATH": str(tmp_path)}) == {"test_place": False, "tests.test_broken": True}
+
+
+def test_the_node_check_writes_a_report(project):
+    if not shutil.which("node"):
+        pytest.skip("Node is not on PATH")
+    tests = "const test = require('node:test');\ntest('good', () => {});\ntest('bad', () => { throw Error() });\n"
+    [node] = guess(project, package("node --test a.test.js") | {"a.test.js": tests})
+    assert node.setup is None and failures(project, node) == {"good": False, "bad": True}
+
+
+@pytest.mark.parametrize(
+    ("files", "setup", "check"),
+    [
+        (TEST | {"uv.lock": ""}, "uv sync --frozen", "uv run --frozen"),
+        (TEST | {"poetry.lock": ""}, ". .venv/bin/activate && poetry install", ".venv/bin/python -m pytest"),
+        (TEST | {"requirements-dev.txt": ""}, "pip install -q -r requirements-dev.txt pytest", ".venv/bin/python"),
+        (TEST | {"pyproject.toml": "[project.optional-dependencies]\ntest = []"}, "-e '.[test]'", ".venv/bin/python"),
+        (TEST | {"pyproject.toml": "[dependency-groups]\ndev = ['a>1', {b = 1}]"}, "-q 'a>1' pytest", ".venv/bin/"),
+        (package("vitest", "vitest") | {"pnpm-lock.yaml": ""}, "pnpm install --frozen", "pnpm run test --run"),
+        (package("mocha", "mocha") | {"package-lock.json": ""}, "npm ci", "npm test -- --reporter xunit"),
+        (package("jest", "jest", "jest-junit") | {"yarn.lock": ""}, "yarn install", "--reporters=jest-junit"),
+    ],
+)
+def test_each_package_manager_gets_a_setup_and_a_report(project, files, setup, check):
+    [found] = guess(project, files)
+    assert setup in found.setup and check in found.check and found.junit in found.check
+
+
+@pytest.mark.parametrize(
+    ("files", "wanted"),
+    [
+        ({"Cargo.toml": "", "tools/test_x.py": ""}, [Suggestion("cargo test --workspace --no-fail-fast")]),
+        ({"go.mod": "", "Makefile": "test:\n"}, [Suggestion("go test ./...")]),
+        ({"Makefile": "test := 1\ncheck: all\n"}, [Suggestion("make check")]),
+        (package("vitest && tsc", "vitest"), [Suggestion("npm test", setup="npm install --no-package-lock")]),
+        (package('echo "Error: no test specified" && exit 1'), [Suggestion(None)]),
+        ({"package.json": "{not json", "pyproject.toml": "[[["}, [Suggestion(None)]),
+        ({"README.md": ""}, []),
+    ],
+)
+def test_projects_without_a_report(project, files, wanted):
+    assert guess(project, files) == wanted
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        TEST | {"uv.lock": ""},
+        TEST | {"requirements-dev.txt": "", "pyproject.toml": "[project.optional-dependencies]\ntest = []"},
+        package("mocha", "mocha"),
+    ],
+)
+def test_a_suggested_setup_does_not_run_again_for_every_round(project, files):
+    [found] = guess(project, files)
+    assert inputs(Config(version=1, setup=found.setup), project.root) is not None
