@@ -5,7 +5,7 @@ import click
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.judge import baseline
-from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.run import open_run
 from relay.supervisor.report.terminal import Terminal
 
@@ -17,13 +17,13 @@ def command(adopt: str | None) -> None:
 
     The change is recorded in the ledger, and the champion is measured again.
     """
-    layout = Layout.discover()
-    if not layout.has_run:
+    paths = RunPaths.discover()
+    if not paths.has_run:
         raise RelayError("No run has started here, so nothing is frozen yet. Edit freely, then `relay run`.")
-    with Terminal() as terminal, open_run(layout, Overrides(), terminal) as run:
+    with Terminal() as terminal, open_run(paths, Overrides(), terminal) as run:
         run.recover()
-        line = baseline.amend(run.record, run.bench, adopt)
-        for warning in run.bench.champion(line.commit).warnings:
+        line = baseline.amend(run.state, run.evaluator, adopt)
+        for warning in run.evaluator.champion(line.commit).warnings:
             run.reporter.warn(warning)
         run.close("stopped", "amended; `relay run` goes on")
         score = "" if line.score is None else f", score {line.score:.10g}"

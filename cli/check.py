@@ -6,8 +6,8 @@ import click
 
 from relay.supervisor.errors import Exit
 from relay.supervisor.ratchet.record import boundary
-from relay.supervisor.ratchet.record.paths import Layout
-from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.store.lock import is_held
 from relay.supervisor.text import counted, plain
 
@@ -15,12 +15,12 @@ from relay.supervisor.text import counted, plain
 @click.command("check")
 def command() -> int:
     """Run the boundary check alone. It changes nothing, and exits 4 on a fault."""
-    layout = Layout.discover()
+    paths = RunPaths.discover()
     # A live supervisor may write between two of the reads. A real fault is still there a moment later.
     for _ in range(3):
-        record = Record(layout)
-        findings = boundary.check(record)
-        if not findings.faults or not is_held(layout.home.lock):
+        state = RunState(paths)
+        findings = boundary.check(state)
+        if not findings.faults or not is_held(paths.engine.lock):
             break
         time.sleep(0.2)
     for kind, found in (("Fault", findings.faults), ("Warning", findings.warnings)):
@@ -28,7 +28,7 @@ def command() -> int:
             click.echo(plain(f"{kind}: {text}."))
     if findings.faults:
         return Exit.FAULT
-    history = record.history
+    history = state.history
     if history.start:
         rounds = counted(history.rounds, "round")
         click.echo(f"The record is intact: {rounds}; the champion is round {history.champion.round}.")

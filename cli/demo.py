@@ -11,7 +11,7 @@ from relay.doctor.run import preflight
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.init.demo import make_project, variables
 from relay.supervisor.loop import supervise
-from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.paths import RunPaths
 
 OPENING = """\
 The agent in this demo is scripted: no model runs, no key is needed, and its
@@ -23,7 +23,7 @@ The goal: a search for primes that executes fewer lines.
 """
 CLOSING = """
 That was a scripted agent, in a temporary repository. Look around:
-  {layout.status}
+  {paths.status}
   {page}
   cd {root} && relay show 2
 Delete {folder} when you are done.
@@ -36,8 +36,8 @@ def command() -> int:
     folder = Path(tempfile.mkdtemp(prefix="relay-demo-")).resolve()
     os.environ.update(variables(folder))
     click.echo(OPENING)
-    layout = Layout.discover(make_project(folder))
-    code = supervise(layout, Overrides(), preflight)
-    root = shlex.quote(str(layout.root))
-    click.echo(CLOSING.format(layout=layout, page=layout.progress.as_uri(), root=root, folder=folder))
+    paths = RunPaths.discover(make_project(folder))
+    code = supervise(paths, Overrides(), preflight)
+    root = shlex.quote(str(paths.root))
+    click.echo(CLOSING.format(paths=paths, page=paths.progress.as_uri(), root=root, folder=folder))
     return code

@@ -10,7 +10,7 @@ from relay.supervisor.config.load import Overrides, config_path
 from relay.supervisor.config.models import JudgeMode
 from relay.supervisor.init.scaffold import initialise, put_away
 from relay.supervisor.ratchet.record.bar import Bar, read_prose
-from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.text import plain
 
 
@@ -37,16 +37,16 @@ def command(
 ) -> None:
     """Write relay.json and gauntlet/ from a goal. Files that exist are kept."""
     judging = _judging(judge, metric, better)
-    layout = Layout.discover()
-    is_configured = config_path(layout.root).exists()
-    if goal is None and sys.stdin.isatty() and sys.stdout.isatty() and (new or not read_prose(layout.brief)):
+    paths = RunPaths.discover()
+    is_configured = config_path(paths.root).exists()
+    if goal is None and sys.stdin.isatty() and sys.stdout.isatty() and (new or not read_prose(paths.brief)):
         goal = click.prompt("What should the run achieve?", prompt_suffix=" ")
     if new:
-        put_away(layout, goal, _say)
-    initialise(layout.root, goal, Overrides() if is_configured else Overrides(harness, model), _say, judging)
+        put_away(paths, goal, _say)
+    initialise(paths.root, goal, Overrides() if is_configured else Overrides(harness, model), _say, judging)
     if is_configured and (harness or model or judging):
         _say("relay.json already exists, so the flags for its settings were not used. Edit it to change them.")
-    _say(_next_step(layout))
+    _say(_next_step(paths))
 
 
 def _judging(mode: str | None, metric: str | None, better: str | None) -> dict[str, str]:
@@ -59,10 +59,10 @@ def _judging(mode: str | None, metric: str | None, better: str | None) -> dict[s
     return {"mode": mode} if mode else {}
 
 
-def _next_step(layout: Layout) -> str:
-    if layout.has_run:
+def _next_step(paths: RunPaths) -> str:
+    if paths.has_run:
         return "A run has started here. `relay run` resumes it, and `relay init --new` starts another."
-    bar = Bar.read(layout)
+    bar = Bar.read(paths)
     if not bar.brief:
         return "Next: write the goal in gauntlet/brief.md. Then `relay doctor` and `relay run --once`."
     if not bar.written_criteria:

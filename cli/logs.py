@@ -2,7 +2,7 @@
 
 import click
 
-from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.status.lookup import session_log
 
 
@@ -11,5 +11,5 @@ from relay.supervisor.ratchet.status.lookup import session_log
 @click.option("-f", "--follow", is_flag=True, help="Keep printing: to the end of SESSION, or without one, of the run.")
 def command(session: int | None, follow: bool) -> None:
     """Show a session's output readably: the latest, or number SESSION."""
-    for line in session_log(Layout.discover(), session, follow=follow):
+    for line in session_log(RunPaths.discover(), session, follow=follow):
         click.echo(line)

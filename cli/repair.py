@@ -6,9 +6,9 @@ import click
 
 from relay.supervisor.errors import Exit
 from relay.supervisor.ratchet.record import boundary
-from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.repair import Repair
-from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.session.engine import hold_lock
 from relay.supervisor.text import plain
 
@@ -17,9 +17,9 @@ from relay.supervisor.text import plain
 @click.option("--yes", is_flag=True, help="Do it without asking.")
 def command(yes: bool) -> int:
     """Restore a damaged or deleted record from its mirror and refs. The damaged files are kept."""
-    layout = Layout.discover()
-    with hold_lock(layout.home):
-        repair = Repair(layout)
+    paths = RunPaths.discover()
+    with hold_lock(paths.engine):
+        repair = Repair(paths)
         steps = repair.plan()
         if steps:
             click.echo(plain("\n".join(["Relay will:", *(f"  {step.description}" for step in steps)])))
@@ -30,7 +30,7 @@ def command(yes: bool) -> int:
             step.apply()
         if repair.kept.exists():
             click.echo(plain(f"The damaged files are kept in {repair.kept}."))
-        stop = boundary.check(Record(layout)).stop if layout.has_run else None
+        stop = boundary.check(RunState(paths)).stop if paths.has_run else None
     if stop:
         click.echo(plain(f"There is still {stop.reason}."))
         return Exit.FAULT

@@ -10,8 +10,8 @@ from relay.doctor.run import preflight
 from relay.supervisor.config.load import Overrides, config_path
 from relay.supervisor.init import initialise, plan
 from relay.supervisor.loop import supervise
-from relay.supervisor.ratchet.record.paths import Layout
-from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.status.preview import preview
 from relay.supervisor.text import plain
 
@@ -25,16 +25,16 @@ from relay.supervisor.text import plain
 @override_options
 def command(goal: str | None, once: bool, dry_run: bool, detached: bool, overrides: Overrides) -> int:
     """Start or resume the run. With a GOAL, write relay.json and gauntlet/ first."""
-    layout = Layout.discover()
+    paths = RunPaths.discover()
     if dry_run:
-        planned = None if goal is None else plan(layout, goal, overrides)
-        record = Record(layout, overrides, planned.config if planned else None)
-        click.echo(preview(record, planned.brief if planned else None))
+        planned = None if goal is None else plan(paths, goal, overrides)
+        state = RunState(paths, overrides, planned.config if planned else None)
+        click.echo(preview(state, planned.brief if planned else None))
         return 0
     ready = detach.ready_signal()
     # A run whose relay.json is gone needs `relay repair`, not a new one.
-    if goal is not None and not ready and (config_path(layout.root).exists() or not layout.has_run):
-        initialise(layout.root, goal, overrides, lambda text: click.echo(plain(text)), with_caps=False)
+    if goal is not None and not ready and (config_path(paths.root).exists() or not paths.has_run):
+        initialise(paths.root, goal, overrides, lambda text: click.echo(plain(text)), with_caps=False)
     if detached and not ready:
-        return detach.start(layout.home.folder / "run.log", sys.argv[1:])
-    return supervise(layout, overrides, preflight, once=once, ready=ready)
+        return detach.start(paths.engine.folder / "run.log", sys.argv[1:])
+    return supervise(paths, overrides, preflight, once=once, ready=ready)

@@ -6,11 +6,11 @@ from dataclasses import replace
 import click
 
 from relay.supervisor.ratchet.record import boundary
-from relay.supervisor.ratchet.record.paths import Layout
-from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.status.lookup import first_builder_sessions
 from relay.supervisor.ratchet.status.views import run_view
-from relay.supervisor.report.first_sessions import render_shakedown
+from relay.supervisor.report.first_sessions import render_first_sessions
 from relay.supervisor.report.status import render_summary, status_object
 from relay.supervisor.report.view import RunView
 from relay.supervisor.store.lock import is_held
@@ -23,18 +23,18 @@ def command(as_json: bool, report: bool) -> None:
     """Show the state, the champion and the spend. It checks that a running supervisor is alive."""
     if as_json and report:
         raise click.UsageError("--report has no JSON form. Its facts are in gauntlet/relay/relay.jsonl.")
-    record = Record(Layout.discover())
+    state = RunState(RunPaths.discover())
     if report:
-        click.echo(render_shakedown(first_builder_sessions(record.layout)))
+        click.echo(render_first_sessions(first_builder_sessions(state.paths)))
     elif as_json:
-        click.echo(json.dumps(status_object(_view(record)), indent=2))
+        click.echo(json.dumps(status_object(_view(state)), indent=2))
     else:
-        click.echo(render_summary(_view(record)))
+        click.echo(render_summary(_view(state)))
 
 
-def _view(record: Record) -> RunView:
+def _view(state: RunState) -> RunView:
     """A run at rest may have been damaged since its supervisor last looked."""
-    view = run_view(record)
-    faults = boundary.check(record).faults if view.state in ("stopped", "paused") else []
+    view = run_view(state)
+    faults = boundary.check(state).faults if view.state in ("stopped", "paused") else []
     # A supervisor that has started meanwhile may have written between two of the reads.
-    return replace(view, faults=faults) if faults and not is_held(record.layout.home.lock) else view
+    return replace(view, faults=faults) if faults and not is_held(state.paths.engine.lock) else view

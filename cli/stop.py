@@ -5,8 +5,8 @@ import time
 
 import click
 
-from relay.supervisor.ratchet.record.paths import Layout
-from relay.supervisor.ratchet.status.views import Standing
+from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.ratchet.status.views import SupervisorStatus
 from relay.supervisor.store import files
 
 
@@ -14,8 +14,8 @@ from relay.supervisor.store import files
 @click.option("--now", is_flag=True, help="Pause at once, as Ctrl+C does.")
 def command(now: bool) -> None:
     """End the run once the present round is judged."""
-    layout = Layout.discover()
-    supervisor = Standing.read(layout).supervisor
+    paths = RunPaths.discover()
+    supervisor = SupervisorStatus.read(paths).supervisor
     if not supervisor:
         click.echo("No supervisor is running here.")
     elif now:
@@ -25,5 +25,5 @@ def command(now: bool) -> None:
             time.sleep(0.05)
         click.echo("Paused. The command that started the run resumes it, with the same flags.")
     else:
-        files.replace(layout.home.stop_request, "", durable=False)
+        files.replace(paths.engine.stop_request, "", durable=False)
         click.echo("The run will stop after this round. `relay stop --now` pauses it at once.")

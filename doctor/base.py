@@ -12,8 +12,8 @@ from typing import Any, Literal, TypeVar, cast
 from relay.supervisor.config.load import Overrides, config_path, load_config
 from relay.supervisor.config.models import Config
 from relay.supervisor.process.runner import Runner
-from relay.supervisor.ratchet.record.paths import Layout
-from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.store.git import Git
 
 Status = Literal["pass", "warn", "fail", "skip"]
@@ -74,12 +74,12 @@ class Context:
         self._results: dict[Callable[..., Any], Any] = {}
 
     @cached_property
-    def layout(self) -> Layout:
-        return Layout.discover(self.start)
+    def paths(self) -> RunPaths:
+        return RunPaths.discover(self.start)
 
     @property
     def git(self) -> Git:
-        return self.layout.git
+        return self.paths.git
 
     @property
     def root(self) -> Path:
@@ -91,15 +91,15 @@ class Context:
         return self.overrides.apply(load_config(self.root))
 
     @cached_property
-    def record(self) -> Record:
-        return Record(self.layout, self.overrides)
+    def state(self) -> RunState:
+        return RunState(self.paths, self.overrides)
 
     @cached_property
     def champion(self) -> str:
         """The champion's commit, or the one that a first run would start from."""
-        if self.layout.has_run:
+        if self.paths.has_run:
             with suppress(OSError, ValueError, KeyError, TypeError):
-                return str(json.loads(self.layout.champion.read_bytes())["commit"])
+                return str(json.loads(self.paths.champion.read_bytes())["commit"])
         return self.git("rev-parse", "--verify", "HEAD^{commit}")
 
     @cached_property
@@ -109,12 +109,12 @@ class Context:
 
     @property
     def is_before_init(self) -> bool:
-        return not (config_path(self.root).exists() or self.layout.gauntlet.exists() or self.layout.has_run)
+        return not (config_path(self.root).exists() or self.paths.gauntlet.exists() or self.paths.has_run)
 
     @property
     def is_resuming(self) -> bool:
         """Slow advice that the run's first start gave is then left out."""
-        return self.is_preflight and self.layout.has_run
+        return self.is_preflight and self.paths.has_run
 
     @cached_property
     def scratch(self) -> Path:

@@ -71,7 +71,7 @@ def _browser(context: Context) -> Finding:
 def _problem(context: Context, command: str, program: str) -> str | None:
     result = probing.ask(context, command, program, "browser probe")
     if not result.passed and context.is_resuming:
-        context.once(commands.bench).prepare(context.champion)  # The checkout may hold a round that lost.
+        context.once(commands.evaluator).prepare(context.champion)  # The checkout may hold a round that lost.
         result = probing.ask(context, command, program, "browser probe")
     errors = [line for line in result.stderr.splitlines() if re.search(r"Error\b.*:|not found|browserType", line)]
     return None if result.passed else one_line(errors[0] if errors else f"the probe {result.ending}")
@@ -81,7 +81,7 @@ def _users(context: Context) -> Iterator[_User]:
     for command in probing.judging_commands(context.config):
         text = "\n".join([command, *_committed_text(context, command)])
         yield _User(command, f"`{one_line(command, 120)}`", probing.python_of(command), text)
-    folder = context.layout.sealed
+    folder = context.paths.sealed
     for path in bar.sealed_checks(folder):
         text, name = _opening(path), path.relative_to(folder).as_posix()
         first = text.partition("\n")[0]

@@ -16,13 +16,13 @@ def _capture(context: Context) -> Finding:
         return failed(f"{command} cannot run: {program} was not found.", INSTALL)
     if context.is_resuming:
         return skipped("The run's first start tried it.")
-    bench, folder = context.once(commands.bench), context.scratch / "capture"
+    evaluator, folder = context.once(commands.evaluator), context.scratch / "capture"
     folder.mkdir()
-    if setup := bench.prepare(context.champion):
+    if setup := evaluator.prepare(context.champion):
         return skipped(f"It needs setup, which {setup.ending}.")
     result = context.runner.command(
         judge.capture,
-        bench.checkout.path,
+        evaluator.clone.path,
         timeout=judge.timeout_seconds,
         label="capture",
         env={"RELAY_CAPTURE_DIR": str(folder)},

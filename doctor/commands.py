@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
 from relay.doctor.missing import INSTALL, absent_program, is_installed, missing_program
-from relay.supervisor.evaluate.results import Measurement, Run
-from relay.supervisor.ratchet.judge.evaluator import Bench
+from relay.supervisor.evaluate.results import CheckResult, Measurement
+from relay.supervisor.ratchet.judge.evaluator import Evaluator
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.session.engine import hold_lock
 from relay.supervisor.text import counted, one_line, some
@@ -15,7 +15,7 @@ from relay.supervisor.text import counted, one_line, some
 _NO_TESTS = re.compile(r"^(Ran 0 tests in |[#\u2139] tests 0$)", re.MULTILINE)
 
 
-class _Bench(Bench):
+class _Evaluator(Evaluator):
     """Rounds are judged against the remembered measurement, so a look at a started run must not replace it."""
 
     is_only_looking = False
@@ -25,20 +25,20 @@ class _Bench(Bench):
             super().remember(commit, measurement)
 
 
-def bench(context: Context) -> _Bench:
+def evaluator(context: Context) -> _Evaluator:
     if not context.is_preflight:
-        context.cleanup.enter_context(hold_lock(context.layout.home))
-    return _Bench(context.layout, context.config, context.runner)
+        context.cleanup.enter_context(hold_lock(context.paths.engine))
+    return _Evaluator(context.paths, context.config, context.runner)
 
 
 def measured(context: Context) -> Measurement:
     """`relay run` takes over what is known, unless something went wrong then that the user may since have mended."""
-    own = context.once(bench)
+    own = context.once(evaluator)
     known = own.recall(context.champion)
     if known and _still_holds(context, known):
         if context.is_preflight:
             return known
-        own.is_only_looking = context.layout.has_run
+        own.is_only_looking = context.paths.has_run
     found = own.champion(context.champion, fresh=True)
     if own.is_only_looking and any(_missing(context, run) for run in every_run(context, found)):
         # This one is never judged against: it makes the next start measure again, and refuse if it must.
@@ -47,35 +47,37 @@ def measured(context: Context) -> Measurement:
     return found
 
 
-def every_run(context: Context, measurement: Measurement) -> Iterator[Run]:
+def every_run(context: Context, measurement: Measurement) -> Iterator[CheckResult]:
     yield from (*measurement.checks, *measurement.sealed)
     if score := measurement.score:
         name, is_scored = context.config.judge.command or "", score.value is not None
         ending, exit_code, output = score.problem, score.exit_code, score.output
-        yield Run(name=name, result="pass" if is_scored else "fail", exit_code=exit_code, ending=ending, output=output)
+        yield CheckResult(
+            name=name, result="pass" if is_scored else "fail", exit_code=exit_code, ending=ending, output=output
+        )
 
 
 def _still_holds(context: Context, measurement: Measurement) -> bool:
     """A failure that was the machine's must not become the bar: any round at all would clear it."""
     if measurement.setup or (measurement.score and measurement.score.value is None):
         return False
-    return (measurement.all_pass or context.layout.has_run) and not any(
+    return (measurement.all_pass or context.paths.has_run) and not any(
         run.exit_code in (77, 126, 127) or _missing(context, run) or needs_a_browser(run)
         for run in every_run(context, measurement)
     )
 
 
-def needs_a_browser(run: Run) -> bool:
+def needs_a_browser(run: CheckResult) -> bool:
     """Whether it failed for want of Playwright or of Playwright's browser."""
     signs = r"playwright install|Executable doesn't exist at|(module|package)( named)? ['\"]?@?playwright"
     return run.result != "pass" and bool(re.search(signs, run.output))
 
 
-def _missing(context: Context, run: Run) -> str | None:
+def _missing(context: Context, run: CheckResult) -> str | None:
     return missing_program(run.name, run.exit_code, run.output, context.tracked) if run.output else None
 
 
-def _cannot_run(context: Context, run: Run) -> Finding | None:
+def _cannot_run(context: Context, run: CheckResult) -> Finding | None:
     """For a check or the metric."""
     command = f"`{one_line(run.name, 120)}`"
     if program := absent_program(run.name) or _missing(context, run):
@@ -84,7 +86,7 @@ def _cannot_run(context: Context, run: Run) -> Finding | None:
         fix = "Make the script executable with `chmod +x`, and commit that."
         return failed(f"{command} cannot run: {_last_line(run)}", fix)
     if run.result != "pass" and (left_out := _uncommitted_scripts(context, run.name)):
-        fix = "Commit it, then run `relay amend --adopt HEAD`." if context.layout.has_run else "Commit it."
+        fix = "Commit it, then run `relay amend --adopt HEAD`." if context.paths.has_run else "Commit it."
         return warned(f"{command} names {some(left_out)}, which is in your tree but not in the champion.", fix)
     if run.ending.startswith("timed out"):
         return warned(f"{command} {run.ending} on the champion.", "Raise judge.timeout_seconds, or make it quicker.")
@@ -102,15 +104,15 @@ def _uncommitted_scripts(context: Context, command: str) -> list[str]:
     )
 
 
-def _last_line(run: Run) -> str:
+def _last_line(run: CheckResult) -> str:
     return one_line(run.output.rpartition("\n")[2])
 
 
 def _checkout(context: Context) -> Finding:
-    checkout = context.once(bench).checkout
-    checkout.reset(context.champion)
-    folders = [checkout.path / name for name in context.tracked] if ".gitmodules" in context.tracked else []
-    if empty := [str(path.relative_to(checkout.path)) for path in folders if path.is_dir() and not os.listdir(path)]:
+    clone = context.once(evaluator).clone
+    clone.reset(context.champion)
+    folders = [clone.path / name for name in context.tracked] if ".gitmodules" in context.tracked else []
+    if empty := [str(path.relative_to(clone.path)) for path in folders if path.is_dir() and not os.listdir(path)]:
         detail = f"These submodules are empty in a clean checkout: {some(empty)}."
         return warned(detail, "Run `git submodule update --init --recursive`.")
     return passed(f"{context.champion[:12]} checks out cleanly.")
@@ -149,7 +151,7 @@ def _checks(context: Context) -> Finding:
 
 
 def _sealed_checks(context: Context) -> Finding:
-    folder = context.layout.sealed
+    folder = context.paths.sealed
     every, executable = bar.files_under(folder), bar.sealed_checks(folder)
     runs = context.once(measured).sealed if executable else []
     findings = [passed(f"They run, and {sum(run.result == 'pass' for run in runs)} of {len(runs)} pass.")] * bool(runs)

@@ -60,7 +60,7 @@ def _version(one: Examined) -> Finding:
 
 
 def _config(one: Examined) -> Finding:
-    settings, problems = one.settings, list(one.exam.config)
+    settings, problems = one.settings, list(one.diagnosis.config)
     for name, other in CLIS.items():
         if other is one.cli:
             continue
@@ -68,7 +68,7 @@ def _config(one: Examined) -> Finding:
         if one.cli.TRAITS.models and traits.models and re.match(traits.models, settings.model or "", re.IGNORECASE):
             fix = f"Choose a model of {settings.name}, {switch}. Pass a gateway's model with --model in harness.args."
             problems.append(Problem(f"the model {settings.model} is one of {name}'s", fix))
-        for flag in (flag for flag in traits.telltales if has_flag(settings.args, flag)):
+        for flag in (flag for flag in traits.unique_flags if has_flag(settings.args, flag)):
             problems.append(Problem(f"{flag} is a flag of {name}", f"Remove it from harness.args, {switch}."))
         if settings.command and os.path.basename(settings.command[0]) == other.PROGRAM:
             problems.append(Problem(f"harness.command starts {name}", f"Remove harness.command, {switch}."))
@@ -76,26 +76,26 @@ def _config(one: Examined) -> Finding:
 
 
 def _flags(one: Examined) -> Finding:
-    if not one.exam.refusal:
+    if not one.diagnosis.refusal:
         return passed("it accepts the launch's flags")
     traits = one.cli.TRAITS
     fix = f"Correct harness.args, harness.model or the CLI's settings, or install {traits.package}@{traits.version}."
-    return failed(f"it does not start as Relay launches it: {one.exam.refusal}", fix)
+    return failed(f"it does not start as Relay launches it: {one.diagnosis.refusal}", fix)
 
 
 def _login(one: Examined) -> Finding:
-    if one.exam.has_login is None:
+    if one.diagnosis.has_login is None:
         return skipped("only a session can tell whether it has a login")
-    if one.exam.has_login:
+    if one.diagnosis.has_login:
         return passed("a login is present; only a session can tell whether it is valid")
-    return failed(f"it has no login; it would use {one.exam.route}", f"{one.cli.LOGIN_REMEDY}.")
+    return failed(f"it has no login; it would use {one.diagnosis.route}", f"{one.cli.LOGIN_REMEDY}.")
 
 
 def _billing(one: Examined) -> Finding:
     env, routes = one.plan.env, one.cli.TRAITS.billing
     first, *others = [name for name in routes if env.get(name, "").lower() not in _OFF] or [""]
     if not first:
-        return passed(f"sessions are billed to {one.exam.route}")
+        return passed(f"sessions are billed to {one.diagnosis.route}")
     detail = f"sessions are billed to {routes[first]}, because {first} is set"
     if others:
         return warned(f"{detail}; it outranks {', '.join(others)}", "Unset the variables that you do not mean.")
@@ -103,7 +103,7 @@ def _billing(one: Examined) -> Finding:
 
 
 def _memory(one: Examined) -> Finding:
-    return _unless(one.exam.memory, "memory is off in each launch")
+    return _unless(one.diagnosis.memory, "memory is off in each launch")
 
 
 def _variables(one: Examined) -> Finding:
@@ -118,7 +118,7 @@ def _variables(one: Examined) -> Finding:
 
 def _permissions(one: Examined) -> Finding:
     return _unless(
-        one.exam.permissions, f"no known rule stands in a session's way{'' if os.geteuid() else ', as root'}"
+        one.diagnosis.permissions, f"no known rule stands in a session's way{'' if os.geteuid() else ', as root'}"
     )
 
 
@@ -137,7 +137,7 @@ def _hooks_registered(one: Examined) -> Finding:
 
 
 def _policies(one: Examined) -> Finding:
-    return _unless(one.exam.policies, "neither folder trust nor a policy drops the hooks")
+    return _unless(one.diagnosis.policies, "neither folder trust nor a policy drops the hooks")
 
 
 def _hooks_loaded(one: Examined) -> Finding:
@@ -145,7 +145,7 @@ def _hooks_loaded(one: Examined) -> Finding:
         return skipped("it fires no hook before a model request, so each session's marks are checked instead")
     if one.has_loaded_hooks:
         return passed("a launch without a model request fired Relay's start hook")
-    if one.exam.refusal or one.exam.has_login is False:
+    if one.diagnosis.refusal or one.diagnosis.has_login is False:
         return skipped("it did not get far enough to load hooks")
     fix = "Remove what turns hooks off from harness.args, harness.command and the CLI's settings."
     return failed("it started and did not fire Relay's start hook, so a session would have no guard and no gate", fix)

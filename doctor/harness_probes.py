@@ -9,15 +9,15 @@ from pathlib import Path
 from relay.doctor.base import Context
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Launch
-from relay.supervisor.harness.diagnosis import Answer, Cli, Exam
+from relay.supervisor.harness.diagnosis import Answer, Cli, Diagnosis
 from relay.supervisor.harness.registry import CLIS, HARNESSES
 from relay.supervisor.process import environment
 from relay.supervisor.process.messages import Spawn
 from relay.supervisor.process.runner import Monitor, Runner
 from relay.supervisor.process.watcher import Activity
 from relay.supervisor.session import hooking, launch
-from relay.supervisor.session.launch import Plan
-from relay.supervisor.session.spec import Task
+from relay.supervisor.session.launch import LaunchPlan
+from relay.supervisor.session.spec import SessionSpec
 from relay.supervisor.store import files
 from relay.supervisor.text import duration, redact
 
@@ -29,7 +29,7 @@ class Subject:
     """One harness whose CLI is installed."""
 
     cli: Cli
-    plan: Plan
+    plan: LaunchPlan
 
     @property
     def settings(self) -> HarnessConfig:
@@ -38,7 +38,7 @@ class Subject:
 
 @dataclass(frozen=True)
 class Examined(Subject):
-    exam: Exam
+    diagnosis: Diagnosis
     version: Answer
     has_loaded_hooks: bool
 
@@ -76,27 +76,29 @@ def examined(context: Context) -> list[Examined]:
     results = []
     for subject, futures in zip(every, running, strict=True):
         answers, request = {name: future.result() for name, future in futures.items()}, subject.plan.request
-        exam, has_fired = (
+        diagnosis, has_fired = (
             subject.cli.examine(request, answers, context.root),
             hooking.has_fired(request.scratch, "start"),
         )
-        results.append(Examined(subject.cli, subject.plan, exam, answers["version"], has_fired))
+        results.append(Examined(subject.cli, subject.plan, diagnosis, answers["version"], has_fired))
     return results
 
 
-def _plan(settings: HarnessConfig, place: Path, is_builder: bool) -> Plan:
+def _plan(settings: HarnessConfig, place: Path, is_builder: bool) -> LaunchPlan:
     """In an empty folder, so that nothing that the CLI does at its start can touch the project."""
     cwd, scratch = place / "folder", place / "scratch"
     rules = hooking.Rules(gate=hooking.GateRules(place / "ledger.jsonl", 0, "") if is_builder else None)
-    task = Task("doctor", "", cwd, settings, "write" if is_builder else "read", neutral=not is_builder, rules=rules)
-    planned = launch.plan(task, settings, budget_usd=1)
+    spec = SessionSpec(
+        "doctor", "", cwd, settings, "write" if is_builder else "read", neutral=not is_builder, rules=rules
+    )
+    planned = launch.plan(spec, settings, budget_usd=1)
     request = replace(planned.request, scratch=scratch, hooks=hooking.commands(scratch, rules))
     cwd.mkdir(parents=True)
     hooking.arm(scratch, hooking.Rules(), cwd, PROBE_SECONDS, os.getpid())
-    return Plan(planned.harness, request, planned.harness.launch(request))
+    return LaunchPlan(planned.harness, request, planned.harness.launch(request))
 
 
-def _prepared(subject: Subject) -> dict[str, Plan]:
+def _prepared(subject: Subject) -> dict[str, LaunchPlan]:
     real, settings = subject.plan.launch, subject.settings
     version = Launch(
         [*(settings.command or [program_of(settings) or ""]), "--version"], "", env=real.env, drop=real.drop
@@ -108,7 +110,7 @@ def _prepared(subject: Subject) -> dict[str, Plan]:
     return plans
 
 
-def _ask(plan: Plan, name: str) -> Answer:
+def _ask(plan: LaunchPlan, name: str) -> Answer:
     place, label = plan.request.scratch.parent / name, f"the {name} probe of {plan.request.settings.name}"
     stdin, stdout, stderr = place / "stdin", place / "stdout", place / "stderr"
     files.replace(stdin, plan.launch.prompt if plan.launch.on_stdin else "", durable=False)

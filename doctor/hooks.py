@@ -28,13 +28,13 @@ def _hooked(context: Context) -> HookWords | None:
 
 
 def _armed(context: Context) -> HookCommands:
-    scratch, rules = context.scratch / "own-hooks", builder.rules(context.layout, context.config)
-    hooking.arm(scratch, rules, context.layout.worktree, 3600, keeper_pid=0)
+    scratch, rules = context.scratch / "own-hooks", builder.rules(context.paths, context.config)
+    hooking.arm(scratch, rules, context.paths.builder_clone, 3600, keeper_pid=0)
     return hooking.commands(scratch, rules)
 
 
 def _fire(context: Context, argv: Sequence[str], **payload: object) -> str:
-    data = json.dumps({"cwd": str(context.layout.worktree), **payload}).encode()
+    data = json.dumps({"cwd": str(context.paths.builder_clone), **payload}).encode()
     env = {"RELAY_ROOT": str(context.root)}
     try:
         done = subprocess.run(
@@ -59,7 +59,7 @@ def _scripts(context: Context) -> Finding:
 def _guard(context: Context) -> Finding:
     if not (words := _hooked(context)):
         return _NO_HOOKS
-    ledger = str(context.layout.ledger.path)
+    ledger = str(context.paths.ledger.path)
     calls = {
         "a write to the ledger": (words.write, {words.write_argument: words.write_prefix + ledger}, True),
         "a read of a sealed file": (words.shell, {"command": 'cat "$RELAY_ROOT/gauntlet/sealed/check"'}, True),

@@ -48,7 +48,7 @@ def _isolation(context: Context) -> Finding:
 
 def _is_the_users(context: Context, path: str) -> bool:
     root = str(context.root)
-    is_inside = (path == root or path.startswith(f"{root}/")) and not path.startswith(str(context.layout.state))
+    is_inside = (path == root or path.startswith(f"{root}/")) and not path.startswith(str(context.paths.clones))
     return is_inside and not _INSTALLED.search(path.removeprefix(root))
 
 

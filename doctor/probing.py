@@ -39,8 +39,8 @@ def python_of(command: str) -> str:
 
 def ask(context: Context, command: str, program: str, label: str) -> CommandResult:
     """`program` goes to the command's standard input."""
-    bench = context.once(commands.bench)
+    evaluator = context.once(commands.evaluator)
     context.once(commands.measured)
-    if not bench.checkout.path.exists():
-        bench.prepare(context.champion)
-    return context.runner.command(command, bench.checkout.path, timeout=_SECONDS, label=label, stdin=program.encode())
+    if not evaluator.clone.path.exists():
+        evaluator.prepare(context.champion)
+    return context.runner.command(command, evaluator.clone.path, timeout=_SECONDS, label=label, stdin=program.encode())

@@ -28,7 +28,7 @@ def _repository(context: Context) -> Finding:
 
 
 def _commit(context: Context) -> Finding:
-    if context.layout.has_run:
+    if context.paths.has_run:
         return passed("The run has its first champion.")
     if not (head := context.git.resolve("HEAD^{commit}")[0]):
         fix = 'Run `git add -A && git commit --allow-empty -m "Start"`.'
@@ -45,7 +45,7 @@ def _merge(context: Context) -> Finding:
 
 
 def _uncommitted(context: Context) -> Finding:
-    if context.layout.has_run:
+    if context.paths.has_run:
         return skipped("The run has started.")
     if paths := delivery.uncommitted(context.git):
         return warned(f"Builders will not see uncommitted work: {some(paths)}.", "Commit what they need.")

@@ -10,7 +10,7 @@ from relay.doctor.base import Check, Context, Finding, failed, skipped
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.process.runner import Runner
-from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.text import one_line, plain, redact, secrets_in
 
 # The project's own commands come last, because they alone can be slow.
@@ -36,10 +36,10 @@ def examine(context: Context, names: Sequence[str] = (), *, fix: bool = False) -
                 yield check, _presentable(finding, context)
 
 
-def preflight(layout: Layout, config: Config, runner: Runner) -> None:
+def preflight(paths: RunPaths, config: Config, runner: Runner) -> None:
     """For `relay run`, which holds the lock and has checked the record."""
-    context = Context(layout.root, is_preflight=True)
-    context.layout, context.config, context.runner = layout, config, runner
+    context = Context(paths.root, is_preflight=True)
+    context.paths, context.config, context.runner = paths, config, runner
     failures = []
     for check, finding in examine(context):
         if finding.status == "warn":

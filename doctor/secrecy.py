@@ -25,7 +25,7 @@ def _indexed(context: Context) -> list[str]:
 
 
 def _ignore(context: Context) -> Finding:
-    path = context.layout.gauntlet / ".gitignore"
+    path = context.paths.gauntlet / ".gitignore"
 
     def add_the_lines() -> None:
         files.append(path, (("\n" if path.exists() else "") + IGNORE_LINES).encode())
@@ -49,22 +49,22 @@ def _ignore(context: Context) -> Finding:
 
 
 def _sealed_hidden(context: Context) -> Finding:
-    layout = context.layout
+    paths = context.paths
     if tracked := _sealed_among([*context.once(_indexed), *context.tracked]):
-        adopt = " Then run `relay amend --adopt HEAD`." if layout.has_run and _sealed_among(context.tracked) else ""
+        adopt = " Then run `relay amend --adopt HEAD`." if paths.has_run and _sealed_among(context.tracked) else ""
         return failed(
             f"git tracks {_named(context, tracked)}, which builders would see.",
             f"Run `git rm -r --cached gauntlet/sealed`, and commit.{adopt}",
         )
-    sealed = bar.files_under(layout.sealed)
-    names = _sealed_among([path.relative_to(layout.root).as_posix() for path in sealed])
-    if seen := [name for name in names if (layout.worktree / name).exists()]:
+    sealed = bar.files_under(paths.sealed)
+    names = _sealed_among([path.relative_to(paths.root).as_posix() for path in sealed])
+    if seen := [name for name in names if (paths.builder_clone / name).exists()]:
         return failed(
             f"The builder's worktree holds {_named(context, seen)}.",
-            f"Run `relay doctor --fix`, which removes {layout.worktree / 'gauntlet/sealed'}.",
-            lambda: _remove_copies(layout.worktree, seen),
+            f"Run `relay doctor --fix`, which removes {paths.builder_clone / 'gauntlet/sealed'}.",
+            lambda: _remove_copies(paths.builder_clone, seen),
         )
-    targets = {name: os.path.relpath((layout.root / name).resolve(), layout.root) for name in names}
+    targets = {name: os.path.relpath((paths.root / name).resolve(), paths.root) for name in names}
     if linked := [name for name, target in targets.items() if target != name and target in context.tracked]:
         detail = f"Links lead from {_named(context, linked)} to committed files, which builders can read."
         return warned(detail, "Move those files into gauntlet/sealed/ instead.")

@@ -36,7 +36,7 @@ def _dollar_cap(context: Context, harness: HarnessConfig, cap: str) -> Finding:
     if harness.prices:
         return passed(f"The {cap} cap holds: {name} has prices configured.")
     reports = HARNESSES[name].reports_dollars(harness, environment.inherited() | harness.env)
-    if reports is None and context.layout.has_run:
+    if reports is None and context.paths.has_run:
         reports = _has_reported_dollars(context, name)
     fix = "Set harness.prices in relay.json, or set caps.usd to null and rely on the token cap."
     if reports is None:
@@ -48,17 +48,17 @@ def _dollar_cap(context: Context, harness: HarnessConfig, cap: str) -> Finding:
 
 
 def _has_reported_dollars(context: Context, name: str) -> bool | None:
-    record = context.record
-    lines = [line for line in record.sessions.recent if line.harness == name and line.tokens.total]
+    state = context.state
+    lines = [line for line in state.sessions.recent if line.harness == name and line.tokens.total]
     if any(line.cost_basis == "reported" for line in lines):
         return True
     had_the_chance = any(line.killed in (None, "grace") and not line.failure for line in lines)
     # Where earlier sessions did give a price, the engine estimates from it and the cap still holds.
-    return False if had_the_chance and not record.account.totals.knows_prices else None
+    return False if had_the_chance and not state.account.totals.knows_prices else None
 
 
 def _brief(context: Context) -> Finding:
-    path = context.layout.brief
+    path = context.paths.brief
     if not path.exists():
         return failed("gauntlet/brief.md does not exist.", 'Run `relay init --goal "what to achieve"`.')
     if not (brief := bar.read_prose(path)):
@@ -67,19 +67,19 @@ def _brief(context: Context) -> Finding:
 
 
 def _criteria(context: Context) -> Finding:
-    if bar.read_prose(context.layout.criteria):
+    if bar.read_prose(context.paths.criteria):
         return passed("The criteria are written.")
-    amend = ", then run `relay amend`" if context.layout.has_run else ""
+    amend = ", then run `relay amend`" if context.paths.has_run else ""
     fix = f'Say what "better" means in gauntlet/criteria.md{amend}.'
     return warned("No criteria are written, so the goal stands in for them.", fix)
 
 
 def _bar(context: Context) -> Finding:
     config = context.config
-    count = len(config.checks) + len(bar.sealed_checks(context.layout.sealed))
+    count = len(config.checks) + len(bar.sealed_checks(context.paths.sealed))
     if means := [counted(count, "check")] * bool(count) + ["a metric"] * (config.judge.kind == "metric"):
         return passed(f"Each round meets {' and '.join(means)}.")
-    criteria = _LIST_NUMBER.sub("", bar.Bar.read(context.layout).criteria)
+    criteria = _LIST_NUMBER.sub("", bar.Bar.read(context.paths).criteria)
     if config.judge.kind == "panel" and _CONCRETE.search(criteria):
         return passed("The criteria name commands or figures that judges can check.")
     return warned(
@@ -106,7 +106,7 @@ def _protect(context: Context) -> Finding:
 
 
 def _prompt(context: Context) -> Finding:
-    return passed(f"The next builder's prompt has {counted(len(builder.task(context.record).prompt), 'character')}.")
+    return passed(f"The next builder's prompt has {counted(len(builder.spec(context.state).prompt), 'character')}.")
 
 
 CHECKS = [

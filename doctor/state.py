@@ -9,7 +9,7 @@ from relay.doctor.base import Check, Context, Finding, failed, passed, warned, w
 from relay.supervisor.process import ownership
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.ratchet.record import boundary
-from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.session.engine import hold_lock
 from relay.supervisor.store.lock import is_held
 from relay.supervisor.text import counted, some
@@ -21,8 +21,8 @@ AMPLE_FREE = 1024 * _MIB
 
 def _places(context: Context) -> list[Path]:
     """For each folder that a run writes, the nearest part of its path that exists."""
-    layout = context.layout
-    folders = (layout.state, layout.home.folder, layout.home.private)
+    paths = context.paths
+    folders = (paths.clones, paths.engine.folder, paths.engine.private)
     return [next(path for path in (folder, *folder.parents) if _is_there(path)) for folder in folders]
 
 
@@ -41,7 +41,7 @@ def _state_folder(context: Context) -> Finding:
         except OSError as error:
             elsewhere = "" if place.is_relative_to(context.root) else ", or point XDG_STATE_HOME at one"
             return failed(f"Relay cannot write in {place}: {error.strerror}.", f"Make it a writable folder{elsewhere}.")
-    return passed(f"{context.layout.state} and the record's folders are writable.")
+    return passed(f"{context.paths.clones} and the record's folders are writable.")
 
 
 def _disk_space(context: Context) -> Finding:
@@ -53,19 +53,19 @@ def _disk_space(context: Context) -> Finding:
 
 
 def _lock(context: Context) -> Finding:
-    if is_held(context.layout.home.lock):
+    if is_held(context.paths.engine.lock):
         return failed("Another supervisor is running here and holds the lock.", "Let it finish, or run `relay stop`.")
     return passed("No supervisor is running here.")
 
 
 def _leftovers(context: Context) -> Finding:
-    home = context.layout.home
+    engine_paths = context.paths.engine
 
     def end_them() -> None:
-        with hold_lock(home), Runner(home.ownership, grace=2) as runner:
+        with hold_lock(engine_paths), Runner(engine_paths.ownership, grace=2) as runner:
             runner.end_leftovers()
 
-    left = ownership.leftovers(home.ownership)
+    left = ownership.leftovers(engine_paths.ownership)
     if names := sorted(map(str, left.keepers | left.others)):
         fix = "Run `relay doctor --fix` to end them. `relay run` also does."
         return failed(f"Processes of an earlier run are still alive: {some(names)}.", fix, end_them)
@@ -73,16 +73,16 @@ def _leftovers(context: Context) -> Finding:
 
 
 def _record(context: Context) -> Finding:
-    findings = boundary.check(context.record)
-    if findings.faults and is_held(context.layout.home.lock):
+    findings = boundary.check(context.state)
+    if findings.faults and is_held(context.paths.engine.lock):
         time.sleep(0.3)  # The supervisor may have written between two reads.
-        findings = boundary.check(Record(context.layout))
-    history = context.record.history
-    state = f"The record is intact: {counted(history.rounds, 'round')}." if history.start else "No run has started."
+        findings = boundary.check(RunState(context.paths))
+    history = context.state.history
+    detail = f"The record is intact: {counted(history.rounds, 'round')}." if history.start else "No run has started."
     faults = [fault.rpartition(". ") for fault in findings.faults]
     return worst(
         [
-            passed(state),
+            passed(detail),
             *(failed(f"A fault: {problem or remedy}.", f"{remedy}.") for problem, _, remedy in faults),
             *(warned(f"In the record, {text}.", "`relay run` deals with it.") for text in findings.warnings),
         ]

@@ -7,15 +7,15 @@ from relay.supervisor.config.load import Overrides
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.process.runner import Runner
-from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.run import Run, open_run
 from relay.supervisor.report.terminal import Terminal
 
-Preflight = Callable[[Layout, Config, Runner], None]
+Preflight = Callable[[RunPaths, Config, Runner], None]
 
 
 def supervise(
-    layout: Layout,
+    paths: RunPaths,
     overrides: Overrides,
     preflight: Preflight,
     *,
@@ -24,14 +24,14 @@ def supervise(
 ) -> Exit:
     """Start or resume the run, and carry it to its next stop."""
     with Terminal() as terminal:
-        with open_run(layout, overrides, terminal, once=once) as run:
+        with open_run(paths, overrides, terminal, once=once) as run:
             try:
                 run.recover()
                 run.check()
-                preflight(layout, run.record.config, run.engine.runner)
+                preflight(paths, run.state.config, run.engine.runner)
                 run.begin()
                 if ready:
-                    if not run.record.history.pending:
+                    if not run.state.history.pending:
                         run.admit()  # A run that is already at a cap has not started.
                     ready()
                 _rounds(run, once)
@@ -47,7 +47,7 @@ def _rounds(run: Run, once: bool) -> NoReturn:
     run.judge()  # A round may have been submitted just before the last stop.
     while True:
         run.admit()
-        before = run.record.account.spent
+        before = run.state.account.spent
         line = run.build()
         run.judge()
         if once:

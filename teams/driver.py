@@ -25,7 +25,7 @@ from relay.supervisor.process import environment
 from relay.supervisor.process.watcher import Watcher
 from relay.supervisor.report.terminal import Terminal
 from relay.supervisor.session.engine import Engine, hold_lock
-from relay.supervisor.store.engine_paths import Home, state_directory
+from relay.supervisor.store.engine_paths import EnginePaths, state_directory
 from relay.supervisor.store.follower import describe_damage
 from relay.teams.disk import keep_out_of_git
 
@@ -46,11 +46,11 @@ class Team:
     state: Path
     """The team's own files, such as root/.relay."""
 
-    def home(self, run: str = "") -> Home:
+    def home(self, run: str = "") -> EnginePaths:
         """Each `run` has its own sessions, so the caps count it alone. It must be safe as a folder's name."""
         folder = self.state / f"{self.name}-run"
         key = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
-        return Home(self.root, folder / run, state_directory() / "teams" / f"{self.name}-{key}" / run)
+        return EnginePaths(self.root, folder / run, state_directory() / "teams" / f"{self.name}-{key}" / run)
 
     @contextmanager
     def claim(self, config: Config) -> Iterator[None]:
@@ -63,7 +63,7 @@ class Team:
             yield
 
 
-def drive(home: Home, config: Config, play: Callable[[Engine], str], watcher: Watcher | None = None) -> Exit:
+def drive(home: EnginePaths, config: Config, play: Callable[[Engine], str], watcher: Watcher | None = None) -> Exit:
     """`play` starts with `engine.recover()`. It returns why the work is over, or raises Stop."""
     _refuse_damage(home)
     account = Account(home, config)
@@ -95,7 +95,7 @@ def _refuse_unusable(settings: HarnessConfig, caps: Caps, root: Path) -> None:
         raise RelayError(f"{problem} Set harness.prices in relay.json, or use a token cap instead.", Exit.DOCTOR)
 
 
-def _refuse_damage(home: Home) -> None:
+def _refuse_damage(home: EnginePaths) -> None:
     log = home.log
     if (found := log.compare()).is_damaged:
         fault = describe_damage(str(log.path), found, SessionLine.model_validate)
@@ -109,4 +109,4 @@ def _describe_spend(account: Account) -> str:
     parts = [text.counted(account.totals.sessions, "session"), f"{text.tokens(spend.tokens)} tokens"]
     if spend.usd is not None:
         parts.append(text.dollars(spend.usd) + ("" if spend.usd_basis == "reported" else f" ({spend.usd_basis})"))
-    return f"Spent: {', '.join(parts)}, {text.duration(spend.hours * 3600)}. Session logs: {account.home.folder}"
+    return f"Spent: {', '.join(parts)}, {text.duration(spend.hours * 3600)}. Session logs: {account.paths.folder}"

@@ -12,21 +12,23 @@ from relay.supervisor.budget.spend import Cost, Spend, Totals
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Stop
 from relay.supervisor.store import files
-from relay.supervisor.store.engine_paths import Home
+from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.follower import Follower
 
 
 class Account:
     """`listener` hears every line once, old and new, and may refuse one with ValueError."""
 
-    def __init__(self, home: Home, config: Config, listener: Callable[[SessionLine], None] | None = None) -> None:
-        self.home = home
+    def __init__(
+        self, paths: EnginePaths, config: Config, listener: Callable[[SessionLine], None] | None = None
+    ) -> None:
+        self.paths = paths
         self.caps = config.caps
         self.totals = Totals(config.harness.prices)
         self._timing = config.session
         self._listener = listener
         self._running_since: float | None = None
-        self.log = Follower(home.log, self._take)
+        self.log = Follower(paths.log, self._take)
         self.log.catch_up()
         self._earlier_seconds = max(self.totals.run_seconds, self._read_clock())
 
@@ -74,11 +76,11 @@ class Account:
     def save_clock(self) -> None:
         """Lines carry the time too; this keeps what passes between them, such as a long wait."""
         with suppress(OSError):
-            files.replace(self.home.clock, f"{self.spent.seconds:.3f}\n", durable=False)
+            files.replace(self.paths.clock, f"{self.spent.seconds:.3f}\n", durable=False)
 
     def _read_clock(self) -> float:
         try:
-            seconds = float(self.home.clock.read_text())
+            seconds = float(self.paths.clock.read_text())
         except (OSError, ValueError):
             return 0
         return seconds if isfinite(seconds) else 0

@@ -10,7 +10,7 @@ Result = Literal["pass", "fail", "skip", "unrunnable"]
 _SOURCE_FILE = re.compile(r".*\.[cm]?[jt]sx?")
 
 
-def read_report(path: Path, checkout: Path) -> dict[str, Result]:
+def read_report(path: Path, clone: Path) -> dict[str, Result]:
     """Raises ValueError, worded to follow the report's name."""
     if not path.is_file():
         raise ValueError("was not written")
@@ -27,7 +27,7 @@ def read_report(path: Path, checkout: Path) -> dict[str, Result]:
                 if not _is_load_failure(element):
                     parts = [*(suite for suite in suites if suite != "pytest"), element.get("classname", "")]
                     name = "::".join(dict.fromkeys(filter(None, [*parts, element.get("name", "")])))
-                    name = name.replace(f"{checkout}/", "")
+                    name = name.replace(f"{clone}/", "")
                     repeats[name] = repeats.get(name, 0) + 1
                     results[name if repeats[name] == 1 else f"{name} #{repeats[name]}"] = _result(element)
                 element.clear()

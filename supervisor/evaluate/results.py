@@ -13,7 +13,7 @@ from relay.supervisor.text import one_line, plain
 UNRUNNABLE = (77, 126, 127)
 
 
-class Run(Model):
+class CheckResult(Model):
     """One command's run."""
 
     name: str
@@ -26,7 +26,7 @@ class Run(Model):
     vanished: list[str] = Field(default_factory=list)
     report_problem: str = ""
 
-    def after(self, champion: "Run") -> "Run":
+    def after(self, champion: "CheckResult") -> "CheckResult":
         """A test that vanished, or that used to run and is now skipped, has failed, and so has its check."""
         ran = [name for name, result in champion.tests.items() if result != "skip"]
         gone = [name for name in ran if self.tests.get(name, "skip") == "skip"]
@@ -46,10 +46,10 @@ class Score(Model):
 class Measurement(Model):
     """It holds sealed checks' names and output, so it is stored only where the guard denies reading."""
 
-    setup: Run | None = None
+    setup: CheckResult | None = None
     """Only a setup that failed. Nothing else was run then."""
-    checks: list[Run] = Field(default_factory=list)
-    sealed: list[Run] = Field(default_factory=list)
+    checks: list[CheckResult] = Field(default_factory=list)
+    sealed: list[CheckResult] = Field(default_factory=list)
     score: Score | None = None
 
     def results(self) -> Iterator[Result]:

@@ -36,13 +36,13 @@ _INSTALLER = re.compile(
 _INSTALL_SCRIPT = re.compile(r'"(prepare|preinstall|install|postinstall)"\s*:(?!\s*"husky)')
 
 
-def inputs(config: Config, checkout: Path) -> list[str] | None:
+def inputs(config: Config, clone: Path) -> list[str] | None:
     """The paths that setup's result depends on. None when any file may matter, as for a build."""
     if config.setup_inputs is not None:
         return config.setup_inputs
     command = config.setup or ""
     steps = [" ".join(step.split()) for step in re.split(r"&&|;|\n", command) if step.strip()]
-    package = checkout / "package.json"
+    package = clone / "package.json"
     builds = package.is_file() and _INSTALL_SCRIPT.search(package.read_text(errors="replace"))
     if builds or "--no-editable" in command or not all(_INSTALLER.fullmatch(step) for step in steps):
         return None
@@ -64,16 +64,16 @@ class Stamp:
 
 
 class Setup:
-    def __init__(self, checkout: Clone, config: Config, runner: Runner) -> None:
-        self.checkout = checkout
+    def __init__(self, clone: Clone, config: Config, runner: Runner) -> None:
+        self.clone = clone
         self.config = config
         self.runner = runner
-        self._stamp_path = checkout.git.directory / "relay-setup.json"
+        self._stamp_path = clone.git.directory / "relay-setup.json"
 
     def for_judging(self, commit: str) -> CommandResult | None:
         """Leave the commit's files and what setup makes of them, and nothing else. Returns a failed setup."""
-        self.checkout.reset(commit)
-        stamp, patterns = self._stamp(), inputs(self.config, self.checkout.path)
+        self.clone.reset(commit)
+        stamp, patterns = self._stamp(), inputs(self.config, self.clone.path)
         if stamp and self._is_tainted(stamp, commit, patterns):
             stamp = None
         self._keep_only(stamp.made if stamp else [])
@@ -94,19 +94,19 @@ class Setup:
             return None
         failed = self._run(commit)
         # What setup wrote is no part of the round.
-        self.checkout.ignore_untracked()
-        self.checkout.git("reset", "--quiet", "--hard")
+        self.clone.ignore_untracked()
+        self.clone.git("reset", "--quiet", "--hard")
         return failed
 
     def _run(self, commit: str) -> CommandResult | None:
         assert self.config.setup
         files.remove(self._stamp_path)
         timeout = self.config.judge.timeout_seconds
-        result = self.runner.command(self.config.setup, self.checkout.path, timeout=timeout, label="setup")
+        result = self.runner.command(self.config.setup, self.clone.path, timeout=timeout, label="setup")
         if not result.passed:
             return result
         # Python trusts bytecode whose source has the same size and second, so none may outlive its commit.
-        made = [path for path in self.checkout.untracked() if "__pycache__" not in path]
+        made = [path for path in self.clone.untracked() if "__pycache__" not in path]
         files.replace(self._stamp_path, json.dumps(asdict(Stamp(self.config.setup, commit, made))), durable=False)
         return None
 
@@ -118,22 +118,22 @@ class Setup:
         return stamp if stamp.command == self.config.setup else None
 
     def _is_whole(self, stamp: Stamp) -> bool:
-        return all((self.checkout.path / path).exists() for path in stamp.made)
+        return all((self.clone.path / path).exists() for path in stamp.made)
 
     def _is_tainted(self, stamp: Stamp, commit: str, patterns: list[str] | None) -> bool:
         """An installer may leave a dropped dependency behind, and a build what it made of a file that is gone."""
         if patterns is not None:
             return self._has_changed(stamp, commit, patterns)
-        removed = self.checkout.git.attempt("diff-tree", "-r", "--diff-filter=D", "--no-renames", stamp.commit, commit)
+        removed = self.clone.git.attempt("diff-tree", "-r", "--diff-filter=D", "--no-renames", stamp.commit, commit)
         return removed != ""
 
     def _has_changed(self, stamp: Stamp, commit: str, patterns: list[str]) -> bool:
         try:
-            changed = self.checkout.git.changed_paths(stamp.commit, commit)
+            changed = self.clone.git.changed_paths(stamp.commit, commit)
         except GitError:
             return True
         return any(matches(path, pattern) for path in changed for pattern in patterns)
 
     def _keep_only(self, made: list[str]) -> None:
-        for path in set(self.checkout.untracked()) - set(made):
-            delete(self.checkout.path / path)
+        for path in set(self.clone.untracked()) - set(made):
+            delete(self.clone.path / path)

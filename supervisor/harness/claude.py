@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, FailureKind, Launch, Reader, Request, Tokens
-from relay.supervisor.harness.diagnosis import Answer, Exam, Problem, Traits
+from relay.supervisor.harness.diagnosis import Answer, Diagnosis, Problem, Traits
 from relay.supervisor.harness.fields import amount, count, dig, epoch, items, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
@@ -46,7 +46,7 @@ TRAITS = Traits(
     package="@anthropic-ai/claude-code",
     version="2.1.358",
     models="claude|opus|sonnet|haiku",
-    telltales=("--max-budget-usd", "--setting-sources", "--mcp-config", "--fallback-model"),
+    unique_flags=("--max-budget-usd", "--setting-sources", "--mcp-config", "--fallback-model"),
     billing={
         "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
         "CLAUDE_CODE_USE_VERTEX": "Google Vertex AI",
@@ -146,20 +146,24 @@ def probes(request: Request) -> dict[str, Launch]:
     return {"start": start, "login": subcommand(request, real, "claude", "auth", "status")}
 
 
-def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Exam:
+def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Diagnosis:
     login = parse(answers["login"].stdout)
     start = next((event for event in answers["start"].events if event.get("subtype") == "init"), {})
-    exam = Exam(refusal="" if start else answers["start"].complaint, has_login=login.get("loggedIn"))
-    if exam.has_login:
-        exam.route = f"its stored login ({string(login.get('authMethod'))})"
+    diagnosis = Diagnosis(refusal="" if start else answers["start"].complaint, has_login=login.get("loggedIn"))
+    if diagnosis.has_login:
+        diagnosis.route = f"its stored login ({string(login.get('authMethod'))})"
     if start.get("memory_paths"):
-        exam.memory.append(Problem("its auto-memory stays on", "Remove what sets CLAUDE_CODE_DISABLE_AUTO_MEMORY=0."))
+        diagnosis.memory.append(
+            Problem("its auto-memory stays on", "Remove what sets CLAUDE_CODE_DISABLE_AUTO_MEMORY=0.")
+        )
     for path in _MANAGED:
         if any(read_settings(path).get(key) for key in ("disableAllHooks", "allowManagedHooksOnly")):
-            exam.policies.append(Problem(f"{path} turns Relay's hooks off", "Ask your administrator to allow hooks."))
+            diagnosis.policies.append(
+                Problem(f"{path} turns Relay's hooks off", "Ask your administrator to allow hooks.")
+            )
     if start and request.access == "write":
-        exam.permissions = _obstacles(request, start, project)
-    return exam
+        diagnosis.permissions = _obstacles(request, start, project)
+    return diagnosis
 
 
 def _obstacles(request: Request, start: Event, project: Path) -> list[Problem]:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request, Tokens
-from relay.supervisor.harness.diagnosis import Answer, Exam, HookWords, Problem, Traits
+from relay.supervisor.harness.diagnosis import Answer, Diagnosis, HookWords, Problem, Traits
 from relay.supervisor.harness.fields import count, epoch, items, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
@@ -38,7 +38,7 @@ TRAITS = Traits(
     package="@openai/codex",
     version="0.177.3",
     models=r"gpt-|codex|o\d",
-    telltales=("--oss", "--dangerously-bypass-approvals-and-sandbox", "--full-auto", "--ignore-user-config"),
+    unique_flags=("--oss", "--dangerously-bypass-approvals-and-sandbox", "--full-auto", "--ignore-user-config"),
     billing={"CODEX_API_KEY": "an API key, not a ChatGPT plan"},
     harmful={"CODEX_SANDBOX_NETWORK_DISABLED": "tell commands that there is no network"},
     unhooking=("--cloud", "--remote"),
@@ -124,37 +124,39 @@ def probes(request: Request) -> dict[str, Launch]:
     return made
 
 
-def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Exam:
+def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Diagnosis:
     args, start = request.settings.args, answers["start"]
-    exam = Exam(refusal="" if "No prompt provided" in start.stderr else start.complaint)
+    diagnosis = Diagnosis(refusal="" if "No prompt provided" in start.stderr else start.complaint)
     config = read_settings(folder(request.env, "CODEX_HOME", ".codex") / "config.toml")
     name = string(config.get("model_provider"))
     provider = obj(obj(config.get("model_providers")).get(name))
     if has_flag(args, "--oss", "-p", "--profile") or any("model_provider" in word for word in args):
-        exam.route = "the provider that harness.args selects"
+        diagnosis.route = "the provider that harness.args selects"
     elif key := string(provider.get("env_key")):
-        exam.has_login, exam.route = bool(request.env.get(key)), f"the provider {name}, with the key in {key}"
+        diagnosis.has_login, diagnosis.route = bool(request.env.get(key)), f"the provider {name}, with the key in {key}"
     elif name not in ("", "openai") and not provider.get("requires_openai_auth"):
-        exam.route = f"the provider {name}"
+        diagnosis.route = f"the provider {name}"
     else:
-        exam.has_login = answers["login"].exit_code == 0 or bool(request.env.get("CODEX_API_KEY"))
+        diagnosis.has_login = answers["login"].exit_code == 0 or bool(request.env.get("CODEX_API_KEY"))
     if has_flag(args, "--ephemeral"):
         detail = "--ephemeral keeps it from writing the log that its spend is read from"
-        exam.config.append(Problem(detail, "Remove it from harness.args."))
+        diagnosis.config.append(Problem(detail, "Remove it from harness.args."))
     if re.search(r"--enable[ =]memories", " ".join(args)):
-        exam.memory.append(Problem("harness.args asks for its memories", "Remove `--enable memories`."))
+        diagnosis.memory.append(Problem("harness.args asks for its memories", "Remove `--enable memories`."))
     if re.search(r"--disable[ =]hooks|\bhooks(\.(Stop|PreToolUse))?=", " ".join(args)):
-        exam.policies.append(Problem("harness.args replaces or disables its hooks", "Remove that argument."))
+        diagnosis.policies.append(Problem("harness.args replaces or disables its hooks", "Remove that argument."))
     if read_settings(_REQUIREMENTS).get("allow_managed_hooks_only"):
-        exam.policies.append(Problem(f"{_REQUIREMENTS} allows only managed hooks", "Ask your administrator."))
+        diagnosis.policies.append(Problem(f"{_REQUIREMENTS} allows only managed hooks", "Ask your administrator."))
     if request.access == "write" and (mode := value_of(args, "-s", "--sandbox")) in ("read-only", "workspace-write"):
         detail = f"a round cannot be submitted from its {mode} sandbox"
-        exam.permissions.append(Problem(detail, "Remove --sandbox from harness.args; Relay sets up one that works."))
-    elif "sandbox" in answers and answers["sandbox"].exit_code != 0 and not exam.refusal:
+        diagnosis.permissions.append(
+            Problem(detail, "Remove --sandbox from harness.args; Relay sets up one that works.")
+        )
+    elif "sandbox" in answers and answers["sandbox"].exit_code != 0 and not diagnosis.refusal:
         fix = 'Allow user namespaces, or give a builder "args": ["--sandbox", "danger-full-access"].'
         fix += " A judge needs the sandbox, so choose another judge.harness."
-        exam.permissions.append(Problem(f"its sandbox cannot start here: {answers['sandbox'].complaint}", fix))
-    return exam
+        diagnosis.permissions.append(Problem(f"its sandbox cannot start here: {answers['sandbox'].complaint}", fix))
+    return diagnosis
 
 
 def reader(request: Request) -> Reader:

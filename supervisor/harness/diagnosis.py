@@ -31,7 +31,7 @@ class Traits:
     """The one that tests/harnesses/ runs."""
     models: str | None
     """A pattern for the start of its vendor's model names."""
-    telltales: Sequence[str]
+    unique_flags: Sequence[str]
     """Flags that no other CLI takes."""
     billing: Mapping[str, str]
     """Variables that decide who pays, the strongest first, each with the route that it selects."""
@@ -71,7 +71,7 @@ class Problem:
 
 
 @dataclass
-class Exam:
+class Diagnosis:
     refusal: str = ""
     """Why the CLI would not start with the launch's flags."""
     has_login: bool | None = None
@@ -93,5 +93,5 @@ class Cli(Harness, Protocol):
     def probes(self, request: Request) -> dict[str, Launch]:
         """Launches that run side by side. None may send a model request, whatever harness.args holds."""
 
-    def examine(self, request: Request, answers: Mapping[str, Answer], project: Path) -> Exam:
+    def examine(self, request: Request, answers: Mapping[str, Answer], project: Path) -> Diagnosis:
         """The probes ran in an empty folder, so the project's own settings are read from `project`."""

@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request, Tokens
-from relay.supervisor.harness.diagnosis import Answer, Exam, HookWords, Problem, Traits
+from relay.supervisor.harness.diagnosis import Answer, Diagnosis, HookWords, Problem, Traits
 from relay.supervisor.harness.fields import count, dig, items, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
@@ -53,7 +53,7 @@ TRAITS = Traits(
     package="@google/gemini-cli",
     version="0.72.0",
     models="gemini",
-    telltales=("--approval-mode", "--include-directories", "--skip-trust", "--policy"),
+    unique_flags=("--approval-mode", "--include-directories", "--skip-trust", "--policy"),
     billing={},  # Its settings choose the route, whichever keys are there.
     harmful={"GEMINI_RESTRICTED_MODE": "distrust the folder, which turns approvals back on"},
     unhooking=(),
@@ -163,34 +163,34 @@ def probes(request: Request) -> dict[str, Launch]:
     return {"start": bare} | ({"flags": flags} if request.settings.args else {})
 
 
-def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Exam:
+def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Diagnosis:
     start, args = answers["start"], request.settings.args
-    exam = Exam(has_login={_NO_LOGIN: False, _NO_INPUT: True}.get(start.exit_code or 0))
-    if exam.has_login is None:
-        exam.refusal = start.complaint
+    diagnosis = Diagnosis(has_login={_NO_LOGIN: False, _NO_INPUT: True}.get(start.exit_code or 0))
+    if diagnosis.has_login is None:
+        diagnosis.refusal = start.complaint
     elif "flags" in answers and answers["flags"].exit_code not in (0, _NO_LOGIN):
-        exam.refusal = answers["flags"].complaint
+        diagnosis.refusal = answers["flags"].complaint
     users = folder(request.env, "GEMINI_CLI_HOME", "") / ".gemini/settings.json"
     method = string(dig(read_settings(users), "security.auth.selectedType"))
-    exam.route = _ROUTES.get(method) or f"the sign-in method {method or 'that its variables select'}"
+    diagnosis.route = _ROUTES.get(method) or f"the sign-in method {method or 'that its variables select'}"
     # These two outrank the settings that Relay writes.
     stronger = [_SYSTEM_SETTINGS, *(() if request.neutral else [project / ".gemini/settings.json"])]
     for path in stronger:
         settings = read_settings(path)
         if dig(settings, "hooksConfig.enabled") is False:
-            exam.policies.append(Problem(f"{path} turns hooks off", "Remove hooksConfig.enabled from it."))
+            diagnosis.policies.append(Problem(f"{path} turns hooks off", "Remove hooksConfig.enabled from it."))
         if dig(settings, "experimental.autoMemory"):
-            exam.memory.append(Problem(f"{path} turns memory on", "Remove experimental.autoMemory from it."))
+            diagnosis.memory.append(Problem(f"{path} turns memory on", "Remove experimental.autoMemory from it."))
     if request.access == "write":
         layers = {path: read_settings(path) for path in (users, *stronger)}
         for path in (path for path, settings in layers.items() if dig(settings, "security.disableYoloMode")):
             fix = "Remove security.disableYoloMode from it."
-            exam.permissions.append(Problem(f"{path} forbids running without approvals", fix))
+            diagnosis.permissions.append(Problem(f"{path} forbids running without approvals", fix))
         is_chosen = has_flag(args, "-s", "--sandbox") or any(dig(one, "tools.sandbox") for one in layers.values())
         if request.env.get("GEMINI_SANDBOX", str(is_chosen)).lower() not in ("", "0", "false"):
             fix = 'Add "GEMINI_SANDBOX": "false" to harness.env.'
-            exam.permissions.append(Problem("a round cannot be submitted from inside its sandbox", fix))
-    return exam
+            diagnosis.permissions.append(Problem("a round cannot be submitted from inside its sandbox", fix))
+    return diagnosis
 
 
 def reader(request: Request) -> Reader:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request
-from relay.supervisor.harness.diagnosis import Answer, Exam, HookWords, Problem, Traits
+from relay.supervisor.harness.diagnosis import Answer, Diagnosis, HookWords, Problem, Traits
 from relay.supervisor.harness.fields import amount, count, dig, items, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
@@ -47,7 +47,7 @@ TRAITS = Traits(
     package="@xai-official/grok",
     version="1.0.41",
     models="grok",
-    telltales=("--always-approve", "--reasoning-effort", "--no-subagents", "--disable-web-search"),
+    unique_flags=("--always-approve", "--reasoning-effort", "--no-subagents", "--disable-web-search"),
     billing={"XAI_API_KEY": "an API key, unless a browser login is stored", "GROK_CODE_XAI_API_KEY": "an API key"},
     harmful={"GROK_AGENT": "replace the agent that carries the hooks", "GROK_MEMORY": "turn memory on"},
     unhooking=("--agent",),
@@ -142,31 +142,35 @@ def probes(request: Request) -> dict[str, Launch]:
     return {"start": replace(real, files={**real.files, request.scratch / "prompt.md": "/context"})}
 
 
-def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Exam:
+def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Diagnosis:
     start, own = answers["start"], folder(request.env, "GROK_HOME", ".grok")
     is_signed_out = "Not signed in" in start.stdout
-    exam = Exam(refusal="" if start.exit_code == 0 or is_signed_out else start.complaint)
-    exam.has_login = None if exam.refusal else not is_signed_out
+    diagnosis = Diagnosis(refusal="" if start.exit_code == 0 or is_signed_out else start.complaint)
+    diagnosis.has_login = None if diagnosis.refusal else not is_signed_out
     if any(map(_offers_memory, start.events)):
-        exam.memory.append(Problem("its memory stays on", "Let --no-memory and GROK_MEMORY=0 reach the program."))
+        diagnosis.memory.append(Problem("its memory stays on", "Let --no-memory and GROK_MEMORY=0 reach the program."))
     for path in (place / name for place in (own, Path("/etc/grok")) for name in _POLICIES):
         policy, fix = read_settings(path), "Ask whoever manages that file to allow it."
         if policy.get("allow_managed_hooks_only") or policy.get("allowManagedHooksOnly"):
-            exam.policies.append(Problem(f"{path} allows only managed hooks", fix))
+            diagnosis.policies.append(Problem(f"{path} allows only managed hooks", fix))
         if dig(policy, "ui.disable_bypass_permissions_mode"):
-            exam.permissions.append(Problem(f"{path} forbids --always-approve, so the first edit ends a session", fix))
+            diagnosis.permissions.append(
+                Problem(f"{path} forbids --always-approve, so the first edit ends a session", fix)
+            )
     if request.access != "write":
-        return exam
+        return diagnosis
     args = request.settings.args
     sandbox = value_of(args, "--sandbox") or request.env.get("GROK_SANDBOX")
     if (sandbox := sandbox or dig(read_settings(own / "config.toml"), "sandbox.profile")) in _CLOSED_SANDBOXES:
         detail = f"its {sandbox} sandbox keeps a submit from writing the record"
-        exam.permissions.append(Problem(detail, 'Add "GROK_SANDBOX": "off" to harness.env, or use a custom profile.'))
+        diagnosis.permissions.append(
+            Problem(detail, 'Add "GROK_SANDBOX": "off" to harness.env, or use a custom profile.')
+        )
     offers = [items(event.get("tools")) for event in start.events if "tools" in event]
     if value_of(args, "--deny") == "Bash" or (offers and "run_terminal_command" not in offers[-1]):
         fix = "Remove the rule against the shell from harness.args."
-        exam.permissions.append(Problem("it may not use the shell, so it cannot submit a round", fix))
-    return exam
+        diagnosis.permissions.append(Problem("it may not use the shell, so it cannot submit a round", fix))
+    return diagnosis
 
 
 def _offers_memory(event: Event) -> bool:

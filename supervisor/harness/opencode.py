@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request, Tokens
-from relay.supervisor.harness.diagnosis import Answer, Exam, HookWords, Problem, Traits
+from relay.supervisor.harness.diagnosis import Answer, Diagnosis, HookWords, Problem, Traits
 from relay.supervisor.harness.fields import amount, count, dig, epoch, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
@@ -34,7 +34,7 @@ TRAITS = Traits(
     package="opencode-ai",
     version="1.19.5",
     models=None,
-    telltales=("--variant", "--print-logs", "--pure"),
+    unique_flags=("--variant", "--print-logs", "--pure"),
     billing={},  # Each provider has its own.
     harmful={
         "OPENCODE_PURE": "skip the plugin that carries the guard",
@@ -122,23 +122,25 @@ def probes(request: Request) -> dict[str, Launch]:
     return made
 
 
-def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Exam:
+def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Diagnosis:
     start, model, usable = answers["start"], request.settings.model, answers["models"].stdout.split()
     provider, has_provider, _ = (model or "").partition("/")
-    exam = Exam(route=f"the provider {provider}" if has_provider else "the provider of its default model")
+    diagnosis = Diagnosis(route=f"the provider {provider}" if has_provider else "the provider of its default model")
     if not any(words in start.stderr for words in ("must provide a message", "Session not found")):
-        exam.refusal = "it printed its usage" if "Positionals:" in start.stderr else start.complaint
+        diagnosis.refusal = "it printed its usage" if "Positionals:" in start.stderr else start.complaint
     if model and not has_provider:
-        exam.config.append(Problem(f"the model {model} names no provider", "Write it as `opencode models` lists it."))
+        diagnosis.config.append(
+            Problem(f"the model {model} names no provider", "Write it as `opencode models` lists it.")
+        )
     elif answers["models"].exit_code == 0 and not read_settings(project / "opencode.json").get("provider"):
         # It lists the models of those providers that have a login.
-        exam.has_login = any(name.startswith(provider + has_provider) for name in usable)
-        if model and exam.has_login and model not in usable:
-            exam.config.append(Problem(f"it knows no model {model}", "Choose one that `opencode models` lists."))
+        diagnosis.has_login = any(name.startswith(provider + has_provider) for name in usable)
+        if model and diagnosis.has_login and model not in usable:
+            diagnosis.config.append(Problem(f"it knows no model {model}", "Choose one that `opencode models` lists."))
     if "agent" in answers and dig(parse(answers["agent"].stdout), "tools.bash") is False:
         fix = "Allow bash under `permission` in opencode's configuration."
-        exam.permissions.append(Problem("it may not use the shell, so it cannot submit a round", fix))
-    return exam
+        diagnosis.permissions.append(Problem("it may not use the shell, so it cannot submit a round", fix))
+    return diagnosis
 
 
 def reader(request: Request) -> Reader:

@@ -14,7 +14,7 @@ from relay.supervisor.harness import registry
 from relay.supervisor.init import settings
 from relay.supervisor.ratchet.record.archive import archive
 from relay.supervisor.ratchet.record.bar import read_prose, sealed_checks
-from relay.supervisor.ratchet.record.paths import IGNORE_LINES, Layout
+from relay.supervisor.ratchet.record.paths import IGNORE_LINES, RunPaths
 from relay.supervisor.store import files
 from relay.supervisor.store.user_files import MAX_BYTES, decode, read_text
 from relay.supervisor.text import one_line
@@ -23,7 +23,7 @@ Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)
-class Plan:
+class InitPlan:
     files: Mapping[Path, str]
     """What is missing."""
     config: Config
@@ -32,28 +32,28 @@ class Plan:
     """The goal, when the brief does not hold it yet."""
 
 
-def plan(layout: Layout, goal: str | None, overrides: Overrides, judge: Mapping[str, Any] | None = None) -> Plan:
+def plan(paths: RunPaths, goal: str | None, overrides: Overrides, judge: Mapping[str, Any] | None = None) -> InitPlan:
     """It writes nothing, and makes every refusal."""
-    for folder in (layout.gauntlet, layout.sealed):
+    for folder in (paths.gauntlet, paths.sealed):
         if folder.exists() and not folder.is_dir():
             raise RelayError(f"{folder} is a file, and Relay needs that name for a folder. Rename it.")
-    wanted = {layout.gauntlet / ".gitignore": IGNORE_LINES}
-    if layout.has_run:
-        _refuse_to_replace_deleted_files(layout)
+    wanted = {paths.gauntlet / ".gitignore": IGNORE_LINES}
+    if paths.has_run:
+        _refuse_to_replace_deleted_files(paths)
     else:
-        wanted[layout.criteria] = template("criteria.md")
+        wanted[paths.criteria] = template("criteria.md")
     wanted = {path: content for path, content in wanted.items() if not path.exists()}
     goal = None if goal is None else _clean(goal)
-    if brief := _brief(layout.brief, goal):
-        wanted[layout.brief] = brief
-    if (path := config_path(layout.root)).exists():
-        config = load_config(layout.root)
+    if brief := _brief(paths.brief, goal):
+        wanted[paths.brief] = brief
+    if (path := config_path(paths.root)).exists():
+        config = load_config(paths.root)
     else:
-        data = settings.draft(layout.git, overrides, judge or {})
+        data = settings.draft(paths.git, overrides, judge or {})
         config = parse_config(data, settings.SOURCE)
         # It goes last: where it exists, the rest does.
         wanted[path] = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
-    return Plan(wanted, config, goal if brief else None)
+    return InitPlan(wanted, config, goal if brief else None)
 
 
 def initialise(
@@ -66,17 +66,17 @@ def initialise(
     with_caps: bool = True,
 ) -> None:
     """Write what is missing, and say what it means. A run that follows at once states its caps itself."""
-    layout, is_new = Layout.discover(root), not config_path(root).exists()
-    planned = plan(layout, goal, overrides, judge)
+    paths, is_new = RunPaths.discover(root), not config_path(root).exists()
+    planned = plan(paths, goal, overrides, judge)
     config = overrides.apply(planned.config)
-    layout.sealed.mkdir(parents=True, exist_ok=True)
+    paths.sealed.mkdir(parents=True, exist_ok=True)
     for path, content in planned.files.items():
         files.replace(path, content)
     if not planned.files:
         return
-    names = ", ".join(str(path.relative_to(layout.root)) for path in reversed(list(planned.files)))
+    names = ", ".join(str(path.relative_to(paths.root)) for path in reversed(list(planned.files)))
     say(f"Wrote {names}." + ("" if is_new else " Kept relay.json."))
-    for name, value in settings.describe(config, len(sealed_checks(layout.sealed)), with_caps=with_caps):
+    for name, value in settings.describe(config, len(sealed_checks(paths.sealed)), with_caps=with_caps):
         say(f"  {name:<8} {one_line(value, 600)}")
     if is_new and overrides.caps:
         say("The caps that you gave are saved in relay.json, and hold for later starts too.")
@@ -84,22 +84,22 @@ def initialise(
         say("No coding CLI is on PATH. Install one and name it as harness.name. `relay demo` needs none.")
 
 
-def put_away(layout: Layout, goal: str | None, say: Say) -> None:
+def put_away(paths: RunPaths, goal: str | None, say: Say) -> None:
     """Archive the run, unless the next one could not be set up."""
     if goal is not None:
         _clean(goal)
-    if config_path(layout.root).exists():
-        load_config(layout.root)
-    if layout.has_run or layout.brief.exists():
-        say(f"Archived the last run in {archive(layout).relative_to(layout.root)}. The new one starts from your HEAD.")
+    if config_path(paths.root).exists():
+        load_config(paths.root)
+    if paths.has_run or paths.brief.exists():
+        say(f"Archived the last run in {archive(paths).relative_to(paths.root)}. The new one starts from your HEAD.")
 
 
 def template(name: str) -> str:
     return package_files("relay.supervisor.init").joinpath("templates", name).read_text(encoding="utf-8")
 
 
-def _refuse_to_replace_deleted_files(layout: Layout) -> None:
-    for path in (config_path(layout.root), layout.brief):
+def _refuse_to_replace_deleted_files(paths: RunPaths) -> None:
+    for path in (config_path(paths.root), paths.brief):
         if not path.exists():
             remedy = "Run `relay repair` to restore it, or `relay init --new` to start another run."
             raise RelayError(f"{path} was deleted, and a run is under way here. {remedy}", Exit.FAULT)

@@ -12,13 +12,13 @@ from relay.supervisor.ratchet.build import builder
 from relay.supervisor.ratchet.build.builder import Builder
 from relay.supervisor.ratchet.deliver import delivery
 from relay.supervisor.ratchet.judge import baseline
-from relay.supervisor.ratchet.judge.evaluator import Bench
+from relay.supervisor.ratchet.judge.evaluator import Evaluator
 from relay.supervisor.ratchet.judge.judging import Judging
 from relay.supervisor.ratchet.judge.panel import Panel
 from relay.supervisor.ratchet.record import boundary
-from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.sessions import BUILDER
-from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.status import summary
 from relay.supervisor.ratchet.status.reporter import Reporter
 from relay.supervisor.report.terminal import Terminal
@@ -28,15 +28,15 @@ from relay.supervisor.text import counted, one_line
 
 
 class Run:
-    def __init__(self, record: Record, engine: Engine, reporter: Reporter, *, once: bool = False) -> None:
-        self.record = record
+    def __init__(self, state: RunState, engine: Engine, reporter: Reporter, *, once: bool = False) -> None:
+        self.state = state
         self.engine = engine
         self.reporter = reporter
-        self.bench = Bench(record.layout, record.config, engine.runner)
+        self.evaluator = Evaluator(state.paths, state.config, engine.runner)
         self._once = once
-        self._builder = Builder(record, engine, once=once)
-        self._panel = Panel(record, engine, self.bench)
-        self._judging = Judging(record, self.bench, self._panel, reporter.heard, self._recheck)
+        self._builder = Builder(state, engine, once=once)
+        self._panel = Panel(state, engine, self.evaluator)
+        self._judging = Judging(state, self.evaluator, self._panel, reporter.heard, self._recheck)
         self._has_begun = False
         self._faults: list[str] = []
 
@@ -44,47 +44,49 @@ class Run:
         """Give a session whose supervisor died its line. A fault that it left is found by `check`."""
         self.reporter.start()
         lost = self.engine.recover()
-        self.record.clear_stale_ref_locks()
+        self.state.clear_stale_ref_locks()
         if lost:
             with suppress(Stop):
                 self._conclude(lost)
 
     def check(self) -> None:
-        findings = boundary.assess(boundary.gather(self.record, mend=True))
+        findings = boundary.assess(boundary.gather(self.state, mend=True))
         for warning in findings.warnings:
             self.reporter.warn(warning)
         self._raise_faults(findings)
 
     def begin(self) -> None:
-        record, reporter = self.record, self.reporter
-        builder.task(record)  # A broken prompt template is refused before anything is written.
-        if not record.history.start:
-            if paths := delivery.uncommitted(record.layout.git):
-                listed = one_line(", ".join(paths), 120)
-                reporter.warn(f"uncommitted work is not part of round 0 ({counted(len(paths), 'path')}: {listed})")
-            baseline.begin(record, self.bench)
-        record.mirror_typed_files()
-        record.mirror_sealed_checks()
-        champion = record.history.champion
-        for warning in self.bench.champion(champion.commit).warnings:
+        state, reporter = self.state, self.reporter
+        builder.spec(state)  # A broken prompt template is refused before anything is written.
+        if not state.history.start:
+            if uncommitted := delivery.uncommitted(state.paths.git):
+                listed = one_line(", ".join(uncommitted), 120)
+                reporter.warn(
+                    f"uncommitted work is not part of round 0 ({counted(len(uncommitted), 'path')}: {listed})"
+                )
+            baseline.begin(state, self.evaluator)
+        state.mirror_user_files()
+        state.mirror_sealed_checks()
+        champion = state.history.champion
+        for warning in self.evaluator.champion(champion.commit).warnings:
             reporter.warn(f"on the champion, {warning}")
         reporter.say(f"The champion is round {champion.round}, commit {champion.commit[:12]}.")
-        reporter.say(f"Caps: {record.account.caps.describe()}.")
+        reporter.say(f"Caps: {state.account.caps.describe()}.")
         reporter.stand(reason="")
         self._has_begun = True
 
     def admit(self) -> None:
         """Raise Stop, or wait until another round may start."""
         self.engine.runner.interrupts.raise_if_paused()
-        if stop := stops.due(self.record):
+        if stop := stops.due(self.state):
             raise stop
-        self.engine.admit(self.record.config.harness, *stops.roles_of_a_round(self.record.config))
+        self.engine.admit(self.state.config.harness, *stops.roles_of_a_round(self.state.config))
 
     def build(self) -> SessionLine:
         return self._conclude(self._builder.run())
 
     def judge(self) -> None:
-        if challenger := self.record.history.pending:
+        if challenger := self.state.history.pending:
             verdict = self._judging.judge(challenger)
             self.reporter.judged(verdict)
             if verdict.promoted:
@@ -92,23 +94,23 @@ class Run:
                 self.engine.notify("promotion", summary=challenger.summary, **told)
 
     def stop_after_one(self, line: SessionLine, before: Cost) -> Stop:
-        spent = self.record.account.spent
+        spent = self.state.account.spent
         cost = Cost(spent.tokens - before.tokens, spent.usd - before.usd, spent.seconds - before.seconds)
-        for sentence in summary.fit(self.record, line, cost):
+        for sentence in summary.fit(self.state, line, cost):
             self.reporter.say(sentence)
         obstacle = self.engine.obstacle()
         return obstacle if obstacle and obstacle.code != Exit.OK else stops.ONCE
 
     def finish(self, stop: Stop) -> list[str]:
         """Deliver, and write the last reports. Returns the closing summary."""
-        record, is_paused = self.record, stop.code == Exit.PAUSED
+        state, is_paused = self.state, stop.code == Exit.PAUSED
         delivers = self._has_begun and not is_paused and not self._once
-        delivered = delivery.deliver(record.layout, record.history) if delivers else None
+        delivered = delivery.deliver(state.paths, state.history) if delivers else None
         self.close("paused" if is_paused else "stopped", stop.reason)
-        if record.history.start:
-            champion = {"round": record.history.champion.round, "commit": record.history.champion.commit}
+        if state.history.start:
+            champion = {"round": state.history.champion.round, "commit": state.history.champion.commit}
             self.engine.notify("stop", reason=stop.reason, exit_code=stop.code, champion=champion)
-        return summary.closing(record, stop, delivered)
+        return summary.closing(state, stop, delivered)
 
     def fail(self, error: Exception) -> None:
         """Say why the supervisor gave up, as far as the machine still allows."""
@@ -119,15 +121,15 @@ class Run:
             with suppress(Exception):
                 self.engine.notify("stop", reason=reason, exit_code=getattr(error, "code", Exit.FAILURE))
 
-    def close(self, state: str, reason: str) -> None:
-        state = state if self.record.history.start else "not_started"
-        self.reporter.stand(state=state, reason=reason, waiting_until=None, faults=self._faults)
+    def close(self, ending: str, reason: str) -> None:
+        ending = ending if self.state.history.start else "not_started"
+        self.reporter.stand(state=ending, reason=reason, waiting_until=None, faults=self._faults)
         # A damaged ledger may not be drawable, and the pages of before the fault are still true.
         with suppress(*([ValueError] if self._faults else [])):
             self.reporter.draw_pages()
 
     def _recheck(self) -> None:
-        self._raise_faults(boundary.check(self.record))
+        self._raise_faults(boundary.check(self.state))
 
     def _raise_faults(self, findings: boundary.Findings) -> None:
         self._faults = findings.faults
@@ -145,13 +147,13 @@ class Run:
 
 
 @contextmanager
-def open_run(layout: Layout, overrides: Overrides, terminal: Terminal, *, once: bool = False) -> Iterator[Run]:
+def open_run(paths: RunPaths, overrides: Overrides, terminal: Terminal, *, once: bool = False) -> Iterator[Run]:
     """Take the lock, read the record and start the engine."""
-    with hold_lock(layout.home):
-        record = Record(layout, overrides)
-        reporter = Reporter(record, terminal)
-        with Engine.open(record.account, record.config, reporter) as engine:
-            run = Run(record, engine, reporter, once=once)
+    with hold_lock(paths.engine):
+        state = RunState(paths, overrides)
+        reporter = Reporter(state, terminal)
+        with Engine.open(state.account, state.config, reporter) as engine:
+            run = Run(state, engine, reporter, once=once)
             try:
                 yield run
             except Exception as error:

@@ -4,7 +4,7 @@ from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Stop
 from relay.supervisor.ratchet.judge import decide
 from relay.supervisor.ratchet.record.sessions import BUILDER, JUDGE
-from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.text import counted
 
 ONCE = Stop("--once: one session has run")
@@ -15,20 +15,20 @@ def roles_of_a_round(config: Config) -> list[str]:
     return [BUILDER, *[JUDGE] * (decide.SEATS if config.judge.kind == "panel" else 0)]
 
 
-def round_cap(record: Record) -> Stop | None:
-    cap, rounds = record.account.caps.rounds, record.history.rounds
+def round_cap(state: RunState) -> Stop | None:
+    cap, rounds = state.account.caps.rounds, state.history.rounds
     return Stop(f"the round cap is reached: {counted(rounds, 'round')} of {cap}") if cap and rounds >= cap else None
 
 
-def due(record: Record) -> Stop | None:
-    history, judge = record.history, record.config.judge
+def due(state: RunState) -> Stop | None:
+    history, judge = state.history, state.config.judge
     champion, first = history.champion, history.bar
     if decide.reaches_target(judge, champion.score):
         return Stop(f"the target is reached: the champion scores {champion.score:.10g}")
-    began_failing = first and (first.passed != first.total or (not first.total and record.config.checks))
+    began_failing = first and (first.passed != first.total or (not first.total and state.config.checks))
     if judge.stop_when_passing and began_failing and champion.total and champion.passed == champion.total:
         return Stop("the target is reached: every check passes")
-    plateau, streak = record.account.caps.rounds_without_promotion, history.rounds_without_promotion
-    if plateau and streak >= plateau and not round_cap(record):
+    plateau, streak = state.account.caps.rounds_without_promotion, history.rounds_without_promotion
+    if plateau and streak >= plateau and not round_cap(state):
         return Stop(f"a plateau: {counted(streak, 'round')} without promotion (caps.rounds_without_promotion)")
-    return round_cap(record)
+    return round_cap(state)

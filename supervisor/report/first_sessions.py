@@ -12,7 +12,7 @@ _LARGE_PROMPT_BYTES = 40_000
 
 
 @dataclass(frozen=True)
-class Trial:
+class FirstSession:
     session: int
     gate: str | None
     """None when the harness has no hooks."""
@@ -26,7 +26,7 @@ class Trial:
     ending: str
 
 
-_SIGNS: list[tuple[Callable[[Trial], bool], str, str]] = [
+_SIGNS: list[tuple[Callable[[FirstSession], bool], str, str]] = [
     (
         lambda trial: trial.gate == "not_fired" and not trial.killed and not trial.hit_max_turns,
         "The stop gate never fired",
@@ -70,7 +70,7 @@ _SIGNS: list[tuple[Callable[[Trial], bool], str, str]] = [
 ]
 
 
-def render_shakedown(trials: Sequence[Trial]) -> str:
+def render_first_sessions(trials: Sequence[FirstSession]) -> str:
     if not trials:
         return "No builder session has ended yet. `relay run --once` runs one."
     heading = ["Session", "gate", "Turns", "hit_max_turns", "Time of deadline", "Prompt", "Ending"]
@@ -82,7 +82,7 @@ def render_shakedown(trials: Sequence[Trial]) -> str:
     return "\n".join(lines + (advice or ["", "Nothing to change: each fitted its turn cap and its deadline."]))
 
 
-def _row(trial: Trial) -> list[str]:
+def _row(trial: FirstSession) -> list[str]:
     return [
         str(trial.session),
         trial.gate or "no hooks",

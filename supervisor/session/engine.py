@@ -31,9 +31,9 @@ from relay.supervisor.process.watcher import Activity, Watcher
 from relay.supervisor.session import charge, launch, recovery
 from relay.supervisor.session.live import Allowance, LiveSession
 from relay.supervisor.session.retries import Hold, Now, Retries
-from relay.supervisor.session.spec import Outcome, Task, Ticket
+from relay.supervisor.session.spec import Outcome, SessionSpec, Ticket
 from relay.supervisor.store import files
-from relay.supervisor.store.engine_paths import Home
+from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.lock import locked
 from relay.supervisor.text import clip, local_time, one_line, redact, timestamp
 
@@ -42,15 +42,15 @@ NOTIFY_SECONDS = 10
 _CLOCK_SECONDS = 30
 
 
-def hold_lock(home: Home) -> AbstractContextManager[None]:
-    refusal = f"Another supervisor is running here: it holds the lock {home.lock}. Let it finish, or stop it first."
-    return locked(home.lock, timeout=0.3, refusal=refusal)
+def hold_lock(paths: EnginePaths) -> AbstractContextManager[None]:
+    refusal = f"Another supervisor is running here: it holds the lock {paths.lock}. Let it finish, or stop it first."
+    return locked(paths.lock, timeout=0.3, refusal=refusal)
 
 
 class Engine:
     def __init__(self, account: Account, config: Config, runner: Runner) -> None:
         self.account = account
-        self.home = account.home
+        self.paths = account.paths
         self.config = config
         self.runner = runner
         self._retries = Retries(config.session)
@@ -60,8 +60,8 @@ class Engine:
     @contextmanager
     def open(cls, account: Account, config: Config, watcher: Watcher) -> Iterator["Engine"]:
         """The caller holds the lock. From here on, a signal pauses the run instead of ending the process."""
-        files.remove(account.home.stop_request)
-        runner = Runner(account.home.ownership, grace=config.session.grace_seconds, watcher=watcher)
+        files.remove(account.paths.stop_request)
+        runner = Runner(account.paths.ownership, grace=config.session.grace_seconds, watcher=watcher)
         with runner, runner.interrupts.from_signals(), staying_awake():
             account.start_clock()
             try:
@@ -74,12 +74,12 @@ class Engine:
         """End what a dead supervisor left running. Returns its session, if that still needs a line."""
         if ended := self.runner.end_leftovers():
             self.runner.watcher.say(f"Ended what an earlier run left behind: {', '.join(ended)}")
-        if self.home.log.settle().state == "torn":
+        if self.paths.log.settle().state == "torn":
             self.runner.watcher.say("Warning: relay.jsonl had a torn last line, which is mended.")
         self.account.log.catch_up()
-        ticket = recovery.read_ticket(self.home)
+        ticket = recovery.read_ticket(self.paths)
         if ticket and ticket.session > self.account.totals.sessions:
-            outcome = recovery.replay(ticket, self.home, self.config)
+            outcome = recovery.replay(ticket, self.paths, self.config)
             self.account.count_time_until(ticket.run_seconds + ticket.seconds)
             return outcome
         if ticket:
@@ -92,7 +92,7 @@ class Engine:
             return Stop("paused by a signal", Exit.PAUSED)
         if self._due:
             return self._due
-        if heed_stop and self.home.stop_request.exists():
+        if heed_stop and self.paths.stop_request.exists():
             return Stop("`relay stop` asked for it")
         reason = self.account.brake(*roles)
         return Stop(reason) if reason else None
@@ -107,28 +107,28 @@ class Engine:
                 return choice
             self._wait(choice, roles)
 
-    def run(self, task: Task, *, heed_stop: bool = True) -> Outcome:
-        settings = self.admit(task.harness, task.role, heed_stop=heed_stop)
-        plan = launch.plan(task, settings, self.account.usd_left)
+    def run(self, spec: SessionSpec, *, heed_stop: bool = True) -> Outcome:
+        settings = self.admit(spec.harness, spec.role, heed_stop=heed_stop)
+        plan = launch.plan(spec, settings, self.account.usd_left)
         ticket = Ticket(
             session=self.account.totals.sessions + 1,
-            role=task.role,
+            role=spec.role,
             harness=settings.name,
             model=settings.model,
             session_id=plan.request.session_id,
             started=time.time(),
             run_seconds=self.account.spent.seconds,
-            deadline=self.account.deadline(task.role),
+            deadline=self.account.deadline(spec.role),
             prompt_bytes=len(plan.launch.prompt.encode(errors="replace")),
-            cwd=task.cwd,
+            cwd=spec.cwd,
             scratch=plan.request.scratch,
-            context=dict(task.context),
+            context=dict(spec.context),
         )
-        folder = self.home.session(ticket.session)
+        folder = self.paths.session(ticket.session)
         files.replace(folder / "prompt.md", redact(plan.launch.prompt, plan.secrets), durable=False)
-        files.replace(self.home.ticket, ticket.model_dump_json())
+        files.replace(self.paths.ticket, ticket.model_dump_json())
         session = LiveSession(plan, ticket, folder, self.config.session, self._allowance(settings))
-        return session.run(self.runner, task.rules)
+        return session.run(self.runner, spec.rules)
 
     def record(
         self,
@@ -151,11 +151,11 @@ class Engine:
         line.ending = one_line(reason, 400) or line.ending
         stop = stop or self.obstacle() or account.brake_after(line, next_roles)
         line.verdict, line.reason = ("stop", stop.reason) if stop else ("continue", line.ending)
-        self.home.log.append({**line.model_dump(), **(fields or {})})
+        self.paths.log.append({**line.model_dump(), **(fields or {})})
         account.log.catch_up()
         result = {**asdict(outcome.progress), "result": clip(outcome.progress.result, 100_000)}
         result |= {"exit_code": outcome.exit_code, "killed": outcome.killed}
-        files.replace(self.home.session(line.session) / "result.json", json.dumps(result, indent=2), durable=False)
+        files.replace(self.paths.session(line.session) / "result.json", json.dumps(result, indent=2), durable=False)
         self._retire(outcome.ticket)
         return line
 
@@ -167,7 +167,7 @@ class Engine:
         try:
             done = self.runner.command(
                 self.config.notify,
-                self.home.root,
+                self.paths.root,
                 timeout=NOTIFY_SECONDS,
                 label="notify",
                 stdin=message,
@@ -225,7 +225,7 @@ class Engine:
     def _retire(self, ticket: Ticket) -> None:
         if ticket.scratch.name == ticket.session_id:
             shutil.rmtree(ticket.scratch, ignore_errors=True)
-        files.remove(self.home.ticket)
+        files.remove(self.paths.ticket)
 
 
 def _now() -> Now:

@@ -10,14 +10,14 @@ from relay.supervisor.harness.base import Harness, Launch, Request
 from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.process import environment
 from relay.supervisor.session import hooking
-from relay.supervisor.session.spec import Task
+from relay.supervisor.session.spec import SessionSpec
 from relay.supervisor.store import files
 from relay.supervisor.store.engine_paths import state_directory
 from relay.supervisor.text import secrets_in
 
 
 @dataclass(frozen=True)
-class Plan:
+class LaunchPlan:
     harness: Harness
     request: Request
     launch: Launch
@@ -31,9 +31,9 @@ class Plan:
     def secrets(self) -> list[str]:
         return secrets_in({**self.request.env, **self.launch.env})
 
-    def resumed(self, session_id: str, prompt: str) -> "Plan":
+    def resumed(self, session_id: str, prompt: str) -> "LaunchPlan":
         request = replace(self.request, resume=session_id, prompt=prompt)
-        return Plan(self.harness, request, self.harness.launch(request))
+        return LaunchPlan(self.harness, request, self.harness.launch(request))
 
     def prepare(self) -> Path | None:
         """Write the launch's files. Returns the one for standard input."""
@@ -51,29 +51,29 @@ class Plan:
         return stdin
 
 
-def plan(task: Task, settings: HarnessConfig, budget_usd: float | None) -> Plan:
+def plan(spec: SessionSpec, settings: HarnessConfig, budget_usd: float | None) -> LaunchPlan:
     """`settings` is the task's harness, or one of its fallbacks."""
     harness = HARNESSES[settings.name]
     session_id = str(uuid.uuid4())
     scratch = state_directory() / "sessions" / session_id
-    env = {**environment.inherited(), **environment.unattended(task.cwd), **settings.env}
-    env |= {**task.env, "RELAY_ROLE": task.role}
+    env = {**environment.inherited(), **environment.unattended(spec.cwd), **settings.env}
+    env |= {**spec.env, "RELAY_ROLE": spec.role}
     env["PATH"] = os.pathsep.join([str(environment.launcher().parent), env.get("PATH", os.defpath)])
-    rules = task.rules or hooking.Rules()
+    rules = spec.rules or hooking.Rules()
     request = Request(
         settings=settings,
-        prompt=task.prompt,
-        cwd=task.cwd,
+        prompt=spec.prompt,
+        cwd=spec.cwd,
         scratch=scratch,
         session_id=session_id,
         env=env,
-        access=task.access,
-        neutral=task.neutral,
+        access=spec.access,
+        neutral=spec.neutral,
         budget_usd=budget_usd if harness.TAKES_BUDGET else None,
-        hooks=hooking.commands(scratch, task.rules) if task.rules and harness.HOOKS != "none" else None,
+        hooks=hooking.commands(scratch, spec.rules) if spec.rules and harness.HOOKS != "none" else None,
         deny_read=rules.deny_read,
-        deny_write=[path for path in rules.deny_write if not task.cwd.is_relative_to(path)],
-        writable=task.writable,
-        mcp=task.mcp,
+        deny_write=[path for path in rules.deny_write if not spec.cwd.is_relative_to(path)],
+        writable=spec.writable,
+        mcp=spec.mcp,
     )
-    return Plan(harness, request, harness.launch(request))
+    return LaunchPlan(harness, request, harness.launch(request))

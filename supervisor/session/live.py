@@ -13,7 +13,7 @@ from relay.supervisor.process.messages import Ended, Spawn
 from relay.supervisor.process.runner import Monitor, Runner
 from relay.supervisor.process.watcher import Activity
 from relay.supervisor.session import hooking
-from relay.supervisor.session.launch import Plan
+from relay.supervisor.session.launch import LaunchPlan
 from relay.supervisor.session.spec import Outcome, Ticket
 from relay.supervisor.store import files
 from relay.supervisor.text import duration, one_line
@@ -54,7 +54,9 @@ class Allowance:
 
 
 class LiveSession(Monitor):
-    def __init__(self, plan: Plan, ticket: Ticket, folder: Path, timing: SessionConfig, allowance: Allowance) -> None:
+    def __init__(
+        self, plan: LaunchPlan, ticket: Ticket, folder: Path, timing: SessionConfig, allowance: Allowance
+    ) -> None:
         super().__init__(Activity("session", f"session {ticket.session} ({ticket.role})", deadline=ticket.deadline))
         self.plan = plan
         self.ticket = ticket
@@ -83,7 +85,7 @@ class LiveSession(Monitor):
             outcome.warnings += unfired
         return outcome
 
-    def _spawn(self, runner: Runner, plan: Plan, stdin: Path | None) -> Outcome:
+    def _spawn(self, runner: Runner, plan: LaunchPlan, stdin: Path | None) -> Outcome:
         stream, errors = self.folder / "stream.jsonl", self.folder / "stderr.txt"
         part_of, grace = f"session {self.ticket.session}", self.timing.grace_seconds
         spawn = Spawn(plan.launch.argv, self.ticket.cwd, plan.env, stdin, stream, errors, part_of, grace, plan.secrets)

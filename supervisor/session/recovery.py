@@ -11,28 +11,28 @@ from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.process import environment
 from relay.supervisor.session import live
 from relay.supervisor.session.spec import Outcome, Ticket
-from relay.supervisor.store.engine_paths import Home
+from relay.supervisor.store.engine_paths import EnginePaths
 
 
-def read_ticket(home: Home) -> Ticket | None:
+def read_ticket(paths: EnginePaths) -> Ticket | None:
     try:
-        ticket = Ticket.model_validate_json(home.ticket.read_bytes())
+        ticket = Ticket.model_validate_json(paths.ticket.read_bytes())
     except FileNotFoundError:
         return None
     except ValueError:
-        problem = f"{home.ticket} is damaged, so the last session cannot be charged. Delete it to go on without."
+        problem = f"{paths.ticket} is damaged, so the last session cannot be charged. Delete it to go on without."
         raise RelayError(problem, Exit.FAULT) from None
     with suppress(OSError, ValueError):
         return Ticket.model_validate_json((ticket.scratch / live.CHECKPOINT).read_bytes())
     return ticket
 
 
-def replay(ticket: Ticket, home: Home, config: Config) -> Outcome:
+def replay(ticket: Ticket, paths: EnginePaths, config: Config) -> Outcome:
     bare = HarnessConfig.model_construct(name=cast(HarnessName, ticket.harness), model=ticket.model)
     settings = next((one for one in config.harnesses if (one.name, one.model) == (bare.name, bare.model)), bare)
     env = {**environment.inherited(), **settings.env}
     reader = HARNESSES[settings.name].reader(Request(settings, "", ticket.cwd, ticket.scratch, ticket.session_id, env))
-    folder = home.session(ticket.session)
+    folder = paths.session(ticket.session)
     with suppress(FileNotFoundError), (stream := folder / "stream.jsonl").open("rb") as lines:
         for line in lines:
             for event in live.events(line):

@@ -14,7 +14,7 @@ from relay.supervisor.session.hooking import Rules
 
 
 @dataclass(frozen=True)
-class Task:
+class SessionSpec:
     role: str
     prompt: str
     cwd: Path

@@ -14,7 +14,7 @@ def state_directory() -> Path:
 
 
 @dataclass(frozen=True)
-class Home:
+class EnginePaths:
     root: Path
     """The user's project."""
     folder: Path

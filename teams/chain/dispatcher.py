@@ -11,7 +11,7 @@ from relay.supervisor.harness.base import McpServer
 from relay.supervisor.process.environment import RELAY_ARGV
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.hooking import Rules
-from relay.supervisor.session.spec import Outcome, Task
+from relay.supervisor.session.spec import Outcome, SessionSpec
 from relay.supervisor.store import files
 from relay.supervisor.text import counted, one_line
 from relay.teams.chain import briefing, display, sentinel, wording
@@ -170,12 +170,12 @@ class Dispatcher:
         role, root, config = turn.role, self.folder.root, self.engine.config
         self.engine.admit(config.harness, role)
         tools = McpServer("relay", [*RELAY_ARGV, "chain", "mcp", "--root", str(root), "--as", role])
-        desk, env = self.engine.home.private / "desks" / role, {"RELAY_HOME": str(root)}
-        harness = _anchored(config.harness, self.engine.home.root, with_arguments=role != BUILDER)
-        task = Task(role, prompt, desk, harness, "none", True, env, None, [root], [tools], context)
+        desk, env = self.engine.paths.private / "desks" / role, {"RELAY_HOME": str(root)}
+        harness = _anchored(config.harness, self.engine.paths.root, with_arguments=role != BUILDER)
+        task = SessionSpec(role, prompt, desk, harness, "none", True, env, None, [root], [tools], context)
         if role == BUILDER:
             self.workshop.open()
-            rules = Rules([root, self.engine.home.private], [self.engine.home.root, root], config.protect)
+            rules = Rules([root, self.engine.paths.private], [self.engine.paths.root, root], config.protect)
             task = replace(task, cwd=self.workshop.workspace.root, access="write", neutral=False, rules=rules)
         task.cwd.mkdir(parents=True, exist_ok=True)
         turn.save(self.folder)

@@ -6,7 +6,7 @@ from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.store import files
-from relay.supervisor.store.engine_paths import Home
+from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.git import Git
 from relay.supervisor.text import one_line
 from relay.teams.chain.desk import Desk, as_body
@@ -29,7 +29,7 @@ def team_of(folder: Folder, project: Path) -> Team:
     return Team("chain", project, folder.root)
 
 
-def home_of(team: Team, story: Story) -> Home:
+def home_of(team: Team, story: Story) -> EnginePaths:
     """The digest keeps a run apart from one that had the same seq in a ledger since deleted."""
     if not (opening := story.opening):
         return team.home("0000")

@@ -11,7 +11,7 @@ from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.harness.base import McpServer
 from relay.supervisor.process.environment import RELAY_ARGV
 from relay.supervisor.session.engine import Engine
-from relay.supervisor.session.spec import Outcome, Task
+from relay.supervisor.session.spec import Outcome, SessionSpec
 from relay.supervisor.text import counted, one_line
 from relay.teams.driver import Team, drive, load_team_config
 from relay.teams.pair import briefing
@@ -96,11 +96,11 @@ class _Turns:
             return history
         raise RelayError(f"The task has gone from {self._folder.log}. Restore the file, or start again.", Exit.FAULT)
 
-    def _task(self, last: Event) -> Task:
+    def _task(self, last: Event) -> SessionSpec:
         role, root = last.state.turn, self._folder.root
         if self._folder.read().state.active_task_id != self._task_id:
             raise Stop("another program changed the active task. See `relay pair status`", Exit.FAULT)
-        return Task(
+        return SessionSpec(
             role,
             briefing.prompt(self._folder, role, one_turn=True),
             root,

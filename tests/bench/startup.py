@@ -6,7 +6,7 @@ import sys
 
 from relay.supervisor.config.load import load_config
 from relay.supervisor.ratchet.build import builder
-from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.session import hooking
 from tests.bench.rig import ratio, repository
 from tests.support import RELAY
@@ -21,12 +21,12 @@ def measure():
     figures = []
     with repository(200) as project:
         project.configure(protect=["bench.py", "tests/golden/**"])
-        layout, scratch = Layout.discover(project.root), project.root.with_name("scratch")
-        rules = builder.rules(layout, load_config(project.root))
-        layout.worktree.mkdir(parents=True)
-        hooking.arm(scratch, rules, layout.worktree, 3600, os.getpid())
+        paths, scratch = RunPaths.discover(project.root), project.root.with_name("scratch")
+        rules = builder.rules(paths, load_config(project.root))
+        paths.builder_clone.mkdir(parents=True)
+        hooking.arm(scratch, rules, paths.builder_clone, 3600, os.getpid())
         for name, (tool, arguments) in CALLS.items():
-            payload = {"hook_event_name": "PreToolUse", "cwd": str(layout.worktree), "tool_name": tool}
+            payload = {"hook_event_name": "PreToolUse", "cwd": str(paths.builder_clone), "tool_name": tool}
             stdin = json.dumps({**payload, "tool_input": arguments}).encode()
             value = ratio(hooking.commands(scratch, rules).guard, [sys.executable, "-I", "-c", "import json"], stdin)
             figures.append((f'guard hook on {name} / python -I -c "import json"', value, 1.5))

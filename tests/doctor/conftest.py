@@ -2,7 +2,7 @@ import pytest
 
 from relay.doctor.base import Context
 from relay.doctor.run import examine
-from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.paths import RunPaths
 
 AGENT = """\
 echo $(($(cat score.txt) - 1)) > score.txt
@@ -19,7 +19,7 @@ class Doctor:
         project.commit({"score.txt": "9\n"})
         harness = {"name": "command", "command": ["sh", "-c", AGENT]}
         project.configure(harness=harness, checks=["true"], judge={"mode": "checks"})
-        self.layout = Layout.discover(project.root)
+        self.paths = RunPaths.discover(project.root)
 
     def look(self, name, fix=False):
         found = {check.id: finding for check, finding in examine(Context(self.project.root), [name], fix=fix)}

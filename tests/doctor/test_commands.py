@@ -22,7 +22,7 @@ def test_a_submodule_is_not_initialised(doctor, project, tmp_path):
     project.git("commit", "-qm", "Add lib")
     doctor.sees("checkout", "pass")
     project.git("submodule", "deinit", "-f", "lib")
-    subprocess.run(["rm", "-rf", doctor.layout.judging], check=True)
+    subprocess.run(["rm", "-rf", doctor.paths.judging], check=True)
     doctor.sees("checkout", "warn", "empty in a clean checkout: lib", "git submodule update")
 
 

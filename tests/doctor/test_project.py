@@ -68,7 +68,7 @@ def test_the_record_shows_whether_a_command_reports_dollars(doctor, project):
 def test_the_brief_is_the_template_or_missing(doctor, project):
     project.write({"gauntlet/brief.md": "\ufeff" + template("brief.md").replace("\n", "\r\n")})
     doctor.sees("brief", "fail", "still the template", "Write the goal")
-    doctor.layout.brief.unlink()
+    doctor.paths.brief.unlink()
     doctor.sees("brief", "fail", "does not exist", "relay init")
 
 
@@ -115,14 +115,14 @@ def test_the_disk_has_less_room_than_is_needed(doctor, project, monkeypatch):
 
 
 def test_the_lock_is_held(doctor):
-    with hold_lock(doctor.layout.home):
+    with hold_lock(doctor.paths.engine):
         doctor.sees("lock", "fail", "Another supervisor", "relay stop")
 
 
 def test_a_process_of_an_earlier_run_is_ended_and_a_bystander_is_not(doctor):
     with subprocess.Popen(["sleep", "600"]) as left, subprocess.Popen(["sleep", "600"]) as bystander:
         try:
-            ownership.enlist(doctor.layout.home.ownership, [ownership.identify(left.pid)], "session 1")
+            ownership.enlist(doctor.paths.engine.ownership, [ownership.identify(left.pid)], "session 1")
             doctor.sees("leftovers", "fail", f"PID {left.pid}", "--fix")
             assert is_running(left.pid)
             doctor.repairs("leftovers")
@@ -135,14 +135,14 @@ def test_a_process_of_an_earlier_run_is_ended_and_a_bystander_is_not(doctor):
 def test_the_record_is_damaged(doctor, project):
     project.relay("run", "--once")
     doctor.sees("record", "pass", "1 round")
-    doctor.layout.ledger.path.unlink()
+    doctor.paths.ledger.path.unlink()
     doctor.sees("record", "fail", "ledger.jsonl was deleted", "relay repair")
-    assert not doctor.layout.ledger.path.exists()
+    assert not doctor.paths.ledger.path.exists()
 
 
 @pytest.mark.parametrize("content", [None, "mine", "*\n!ledger.jsonl\n"])
 def test_the_ignore_lines_are_not_in_force(doctor, content):
-    path = doctor.layout.gauntlet / ".gitignore"
+    path = doctor.paths.gauntlet / ".gitignore"
     path.write_text(content) if content else path.unlink()
     doctor.sees("ignore", "fail", "does not ignore gauntlet/ledger.jsonl", "--fix")
     doctor.repairs("ignore")
@@ -150,7 +150,7 @@ def test_the_ignore_lines_are_not_in_force(doctor, content):
 
 
 def test_git_decides_what_the_ignore_lines_mean(doctor, project):
-    (doctor.layout.gauntlet / ".gitignore").write_bytes(b"\xef\xbb\xbf*\r\n\r\n!brief.md\r\n!criteria.md\r\n")
+    (doctor.paths.gauntlet / ".gitignore").write_bytes(b"\xef\xbb\xbf*\r\n\r\n!brief.md\r\n!criteria.md\r\n")
     doctor.sees("ignore", "pass")
     project.write({".gitignore": "gauntlet/\n", "gauntlet/ledger.jsonl": ""})
     doctor.sees("ignore", "warn", "brief.md", "Remove the rule")
@@ -172,14 +172,14 @@ def test_a_sealed_file_is_tracked_or_in_the_history(doctor, project):
 @pytest.mark.parametrize("bring", [shutil.copytree, lambda source, link: link.symlink_to(source)], ids=["copy", "link"])
 def test_a_sealed_file_is_visible_in_the_worktree(doctor, project, bring):
     project.write({"gauntlet/sealed/answers.txt": "42"})
-    (doctor.layout.worktree / "gauntlet").mkdir(parents=True)
-    bring(doctor.layout.sealed, doctor.layout.worktree / "gauntlet/sealed")
+    (doctor.paths.builder_clone / "gauntlet").mkdir(parents=True)
+    bring(doctor.paths.sealed, doctor.paths.builder_clone / "gauntlet/sealed")
     doctor.sees("sealed-hidden", "fail", "worktree holds 1 sealed file", "--fix")
     doctor.repairs("sealed-hidden")
     assert project.read("gauntlet/sealed/answers.txt") == "42"
 
 
 def test_a_sealed_check_is_a_link_to_a_committed_file(doctor, project):
-    doctor.layout.sealed.mkdir()
-    (doctor.layout.sealed / "check").symlink_to("../../score.txt")
+    doctor.paths.sealed.mkdir()
+    (doctor.paths.sealed / "check").symlink_to("../../score.txt")
     doctor.sees("sealed-hidden", "warn", "committed files", "Move")

@@ -26,7 +26,7 @@ def test_a_healthy_project_passes_from_a_subfolder_and_no_run_is_started(doctor,
     assert list(found) == [check.id for check in CHECKS] and len(found) >= 21
     assert set(found.values()) == {"pass", "skip"}
     assert project.git("status", "--porcelain", "--ignored", "-uall") == before
-    assert not doctor.layout.has_run and project.git("for-each-ref", "refs/relay") == ""
+    assert not doctor.paths.has_run and project.git("for-each-ref", "refs/relay") == ""
 
 
 def test_a_broken_config_is_a_failed_check_and_its_dependents_are_skipped(doctor, project):
@@ -62,10 +62,10 @@ def test_checks_are_listed_run_by_name_and_repaired(doctor, project):
 
 def test_a_live_run_is_not_disturbed(doctor, project, tmp_path):
     project.edit_config(checks=[f"touch {tmp_path}/ran"])
-    with hold_lock(doctor.layout.home):
+    with hold_lock(doctor.paths.engine):
         found = statuses(project, code=3)
     assert (found["lock"], found["checks"], found["record"]) == ("fail", "skip", "pass")
-    assert not (tmp_path / "ran").exists() and not doctor.layout.judging.exists()
+    assert not (tmp_path / "ran").exists() and not doctor.paths.judging.exists()
 
 
 def test_a_run_is_refused_with_every_failure_and_starts_once_they_are_mended(doctor, project, tmp_path, monkeypatch):
@@ -74,7 +74,7 @@ def test_a_run_is_refused_with_every_failure_and_starts_once_they_are_mended(doc
     output = project.relay("run", "--once", code=3).output
     assert re.search(r"brief: .*\n +Fix: Write the goal", output) and "sealed-checks: " in output
     assert project.sessions == [] and project.ledger() == []
-    written = [path.read_text() for path in doctor.layout.home.folder.rglob("*") if path.is_file()]
+    written = [path.read_text() for path in doctor.paths.engine.folder.rglob("*") if path.is_file()]
     assert not any("riddle" in text or "sphinx" in text for text in [output, *written])
     assert "riddle.sh cannot run: sphinx-tool" in project.relay("doctor", "sealed-checks", code=3).stdout
 

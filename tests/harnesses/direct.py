@@ -4,13 +4,13 @@ import subprocess
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.session import launch, live
-from relay.supervisor.session.spec import Task
+from relay.supervisor.session.spec import SessionSpec
 
 
 def run_session(cli, cwd, prompt="Do the task.", harness=None, **task):
     """Returns the finished process, with the reader's `progress` on it."""
     settings = HarnessConfig.model_validate(cli.harness(**harness or {}))
-    plan = launch.plan(Task("tester", prompt, cwd, settings, **task), settings, None)
+    plan = launch.plan(SessionSpec("tester", prompt, cwd, settings, **task), settings, None)
     stdin = plan.prepare()
     given = stdin.read_bytes() if stdin else b""
     done = subprocess.run(plan.launch.argv, cwd=cwd, env=plan.env, input=given, capture_output=True, timeout=200)

@@ -8,9 +8,9 @@ import pytest
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.loop import supervise
-from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.session import launch
-from relay.supervisor.session.spec import Task
+from relay.supervisor.session.spec import SessionSpec
 from relay.supervisor.store.engine_paths import state_directory
 
 # Speaks Claude Code's protocol. It changes folder, as a session does, and obeys the stop hook until it has been held
@@ -43,7 +43,7 @@ def test_the_users_own_cli_in_the_same_folder_meets_no_hook(armed, cli):
         return {path: path.read_bytes() for path in every if path.is_file() and state_directory() not in path.parents}
 
     before, settings = users_files(), HarnessConfig(name=cli)
-    plan = launch.plan(Task("builder", "Work.", armed.work, settings, rules=armed.rules), settings, None)
+    plan = launch.plan(SessionSpec("builder", "Work.", armed.work, settings, rules=armed.rules), settings, None)
     plan.prepare()
     assert "fire.py" in str([plan.launch.argv, plan.launch.env, plan.launch.files])
     assert users_files() == before
@@ -62,7 +62,7 @@ def test_a_sessions_line_says_what_the_hooks_did(project, tmp_path, monkeypatch,
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "it's a $STATE"))
     harness = {"name": "claude", "command": [sys.executable, "-c", CLI, patience]}
     project.configure(harness=harness, judge={"mode": "checks"})
-    supervise(Layout.discover(project.root), Overrides(), lambda *_: None, once=True)
+    supervise(RunPaths.discover(project.root), Overrides(), lambda *_: None, once=True)
     [line] = project.sessions
     assert (line["gate"], len(project.ledger("round"))) == (gate, rounds)
     assert [text[: len(opening)] for text, opening in zip(line["warnings"], warnings, strict=True)] == warnings

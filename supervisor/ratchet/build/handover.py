@@ -58,9 +58,9 @@ def _last_loss(history: History) -> str:
 def _last_session(history: History, sessions: Sessions) -> str:
     if not sessions.last_builder or sessions.last_builder[0].worked:
         return ""
-    line, word = sessions.last_builder[0], history.last_word
-    if isinstance(word, NoChange) and word.session == line.session:
-        return f"Session {line.session} changed nothing, and said: {markdown(word.summary, 300)}"
+    line, last = sessions.last_builder[0], history.last_submission
+    if isinstance(last, NoChange) and last.session == line.session:
+        return f"Session {line.session} changed nothing, and said: {markdown(last.summary, 300)}"
     denied = f" The CLI denied: {markdown('; '.join(line.denied), 300)}" if line.denied else ""
     return f"Session {line.session} submitted nothing ({markdown(line.ending)}).{denied}"
 

@@ -10,7 +10,7 @@ from relay.supervisor.errors import RelayError
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.ratchet.build.snapshot import snapshot
 from relay.supervisor.ratchet.record.paths import ASSIGNMENT
-from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.paths import ref
 from relay.supervisor.store import files
 from relay.supervisor.store.git import Git, GitError
@@ -27,7 +27,7 @@ class Assignment:
 
     root: str
     git_directory: str
-    worktree: str
+    clone_path: str
     run: str
     session: int
     round: int
@@ -37,13 +37,13 @@ class Assignment:
     resumable: str | None
 
     def write(self) -> None:
-        files.replace(Path(self.worktree, ".git", ASSIGNMENT), json.dumps(asdict(self)), durable=False)
+        files.replace(Path(self.clone_path, ".git", ASSIGNMENT), json.dumps(asdict(self)), durable=False)
 
     @classmethod
     def find(cls) -> "Assignment":
         places = [Path.cwd(), *Path.cwd().parents]
-        if worktree := os.environ.get("RELAY_WORKTREE"):
-            places.append(Path(worktree))
+        if clone := os.environ.get("RELAY_WORKTREE"):
+            places.append(Path(clone))
         for place in places:
             if (path := place / ".git" / ASSIGNMENT).is_file():
                 return cls(**json.loads(path.read_bytes()))
@@ -52,12 +52,12 @@ class Assignment:
         )
 
     @property
-    def layout(self) -> Layout:
-        return Layout(Git(Path(self.root), Path(self.git_directory)))
+    def paths(self) -> RunPaths:
+        return RunPaths(Git(Path(self.root), Path(self.git_directory)))
 
     @property
-    def checkout(self) -> Clone:
-        return Clone(self.layout.git, Path(self.worktree))
+    def clone(self) -> Clone:
+        return Clone(self.paths.git, Path(self.clone_path))
 
 
 def submit(job: Assignment, summary: str, handover: str, *, promote: bool, no_change: bool) -> str:
@@ -67,34 +67,34 @@ def submit(job: Assignment, summary: str, handover: str, *, promote: bool, no_ch
     notes = plain(redact(handover, secrets)).strip()
     if not summary:
         raise RelayError("--summary is blank. Say in one line what this round changes.")
-    layout = job.layout
+    paths = job.paths
     line = {"at": timestamp(), "session": job.session, "summary": summary, "handover": clip(notes, HANDOVER_LIMIT)}
-    with locked(layout.home.private / "submit.lock", timeout=60, refusal="Another submit is running. Wait for it."):
+    with locked(paths.engine.private / "submit.lock", timeout=60, refusal="Another submit is running. Wait for it."):
         if no_change and _earlier(job):
             raise RelayError(
                 f"Round {job.round} is already submitted and stands. Submit a change to replace it, or end your turn."
             )
         if no_change:
-            layout.ledger.append({"kind": "no_change", **line})
+            paths.ledger.append({"kind": "no_change", **line})
             answer = "Recorded: this session changes nothing."
         else:
             answer = _submit_change(job, {**line, "promote": promote})
-        files.remove(layout.submit_marker)
+        files.remove(paths.submit_marker)
     cut = f" The notes were cut to {HANDOVER_LIMIT} characters." if len(notes) > HANDOVER_LIMIT else ""
     return f"{answer}{cut} End your turn now."
 
 
 def _earlier(job: Assignment) -> list[dict[str, Any]]:
     """This session's submissions so far."""
-    return [line for line in map(json.loads, job.layout.ledger.lines(job.ledger_offset)) if line["kind"] == "round"]
+    return [line for line in map(json.loads, job.paths.ledger.lines(job.ledger_offset)) if line["kind"] == "round"]
 
 
 def _submit_change(job: Assignment, line: dict[str, Any]) -> str:
-    layout, checkout = job.layout, job.checkout
-    if unmerged := checkout.git.paths("diff", "-z", "--name-only", "--diff-filter=U"):
+    paths, clone = job.paths, job.clone
+    if unmerged := clone.git.paths("diff", "-z", "--name-only", "--diff-filter=U"):
         raise RelayError(f"{', '.join(unmerged[:10])}: in conflict. Resolve that, `git add` each, and submit again.")
-    tree = snapshot(checkout, job.champion)
-    hidden = ", ".join(checkout.edits_to_setup_files()[:10])
+    tree = snapshot(clone, job.champion)
+    hidden = ", ".join(clone.edits_to_setup_files()[:10])
     left_out = f" Left out, because setup made them: {hidden}. To keep one, `git add -f` it and submit again." * bool(
         hidden
     )
@@ -103,26 +103,26 @@ def _submit_change(job: Assignment, line: dict[str, Any]) -> str:
             "Nothing changed: the tree is the same as the champion's (ignored files, submodules' contents, relay.json "
             "and gauntlet/ do not count). Make a change, or give --no-change with the reason as --summary." + left_out
         )
-    files.replace(layout.submit_marker, json.dumps({"round": job.round, "session": job.session}))
-    if layout.ledger.is_half_written:
-        layout.ledger.settle()
+    files.replace(paths.submit_marker, json.dumps({"round": job.round, "session": job.session}))
+    if paths.ledger.is_half_written:
+        paths.ledger.settle()
     earlier = _earlier(job)
     last = earlier[-1] if earlier else {"commit": job.champion, "tree": job.champion_tree}
     commit = last["commit"]
     if tree != last["tree"]:
         message = f"{line['summary']}\n\nRelay-Round: {job.round}\n"
-        commit = checkout.publish(tree, commit, message, ref(job.run, f"rounds/{job.round}"))
+        commit = clone.publish(tree, commit, message, ref(job.run, f"rounds/{job.round}"))
     line = {"kind": "round", "round": job.round, "commit": commit, "tree": tree, **line}
     if any(last.get(key) != value for key, value in line.items() if key != "at"):
-        layout.ledger.append(line)
-    checkout.git("update-ref", "HEAD", commit)
+        paths.ledger.append(line)
+    clone.git("update-ref", "HEAD", commit)
     return f"Round {job.round} is submitted as {commit[:12]}. Relay will judge it.{left_out}"
 
 
 def resume(job: Assignment, number: int | None) -> str:
     """Bring earlier work into the worktree, on top of the champion."""
-    git = job.checkout.git
-    commit = job.resumable if number is None else job.layout.git.resolve(ref(job.run, f"rounds/{number}"))[0]
+    git = job.clone.git
+    commit = job.resumable if number is None else job.paths.git.resolve(ref(job.run, f"rounds/{number}"))[0]
     if not commit:
         missing = "There is no losing or unsubmitted work" if number is None else f"There is no round {number}"
         raise RelayError(f"{missing} to resume. Start from the champion.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from relay.supervisor.ratchet.record.ledger import Champion, History
-from relay.supervisor.ratchet.record.paths import OWN_PATHS, Layout, is_own_path
+from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths, is_own_path
 from relay.supervisor.store.git import AS_RELAY, Git, GitError
 
 
@@ -25,9 +25,9 @@ def uncommitted(git: Git) -> list[str]:
     return git.uncommitted(*OWN_PATHS, ".relay")
 
 
-def deliver(layout: Layout, history: History) -> Delivery | None:
+def deliver(paths: RunPaths, history: History) -> Delivery | None:
     """The last champion that still matches its record. None when there is none, or no round has won."""
-    git, champions = layout.git, list(reversed(history.champions))
+    git, champions = paths.git, list(reversed(history.champions))
     trees = git.resolve(*(f"{one.commit}^{{tree}}" for one in champions)) if champions else []
     champion = next((one for one, tree in zip(champions, trees, strict=True) if tree == one.tree), None)
     if not champion or not history.start or champion.commit == history.start.commit:

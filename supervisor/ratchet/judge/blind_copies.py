@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from relay.supervisor.harness.instructions import inert_name
-from relay.supervisor.ratchet.record.paths import OWN_PATHS, Layout
+from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths
 from relay.supervisor.store.files import delete
 from relay.supervisor.store.git import Git
 
@@ -22,14 +22,14 @@ def neutral_path(path: str) -> str:
 
 
 @contextmanager
-def side_by_side(layout: Layout, commits: dict[str, str], *, with_captures: bool) -> Iterator[Path]:
+def side_by_side(paths: RunPaths, commits: dict[str, str], *, with_captures: bool) -> Iterator[Path]:
     """A new folder that holds A/ and B/. A is always written first, so the order on disk says nothing either."""
     folder = Path(tempfile.mkdtemp(prefix=PREFIX)).resolve()
     try:
         for side, commit in sorted(commits.items()):
-            _export(layout.git, commit, folder / side)
+            _export(paths.git, commit, folder / side)
             if with_captures:
-                shutil.copytree(layout.captures(commit), folder / side / CAPTURE_FOLDER, True, dirs_exist_ok=True)
+                shutil.copytree(paths.captures(commit), folder / side / CAPTURE_FOLDER, True, dirs_exist_ok=True)
             _neutralise(folder / side)
         os.utime(folder, (_NEUTRAL_TIME, _NEUTRAL_TIME))
         yield folder

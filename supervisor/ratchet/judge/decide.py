@@ -6,7 +6,7 @@ from math import isclose
 
 from relay.hooks.patterns import matches
 from relay.supervisor.config.models import Judge
-from relay.supervisor.evaluate.results import Measurement, Run, Score
+from relay.supervisor.evaluate.results import CheckResult, Measurement, Score
 from relay.supervisor.ratchet.record.ledger import Vote
 from relay.supervisor.text import counted, one_line, some
 
@@ -39,7 +39,7 @@ def regression(champion: Measurement, challenger: Measurement) -> Decision | Non
     return None
 
 
-def _check_regression(old: Run, new: Run) -> Decision | None:
+def _check_regression(old: CheckResult, new: CheckResult) -> Decision | None:
     if broken := [name for name, result in old.tests.items() if result == "pass" and new.tests[name] != "pass"]:
         gone = len(set(broken).intersection(new.vanished))
         note = f" ({gone} vanished or skipped)" if gone else ""

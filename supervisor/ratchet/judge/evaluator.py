@@ -8,32 +8,34 @@ from statistics import median
 
 from relay.supervisor.config.models import Check, Config
 from relay.supervisor.evaluate import junit
-from relay.supervisor.evaluate.results import UNRUNNABLE, Measurement, Run, Score, find_score
+from relay.supervisor.evaluate.results import UNRUNNABLE, CheckResult, Measurement, Score, find_score
 from relay.supervisor.evaluate.setup import Setup
 from relay.supervisor.process.runner import CommandResult, Runner
 from relay.supervisor.ratchet.record import bar
-from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.files import delete
 
 
-def _run_of(name: str, result: CommandResult) -> Run:
+def _run_of(name: str, result: CommandResult) -> CheckResult:
     outcome: junit.Result = "pass" if result.passed else "fail"
-    return Run(name=name, result=outcome, exit_code=result.exit_code, ending=result.ending, output=result.tail())
+    return CheckResult(
+        name=name, result=outcome, exit_code=result.exit_code, ending=result.ending, output=result.tail()
+    )
 
 
-class Bench:
+class Evaluator:
     """Its checkouts are shared, so only one may be in use for a repository at a time."""
 
-    def __init__(self, layout: Layout, config: Config, runner: Runner) -> None:
-        self.layout = layout
+    def __init__(self, paths: RunPaths, config: Config, runner: Runner) -> None:
+        self.paths = paths
         self.config = config
         self.runner = runner
-        self.checkout = Clone(layout.git, layout.judging / "one")
-        self._second = Clone(layout.git, layout.judging / "two")
-        self._cache = layout.home.private / "champion-measurement.json"
-        self._sealed_copy = layout.home.private / "sealed-run"
+        self.clone = Clone(paths.git, paths.judging / "one")
+        self._second = Clone(paths.git, paths.judging / "two")
+        self._cache = paths.engine.private / "champion-measurement.json"
+        self._sealed_copy = paths.engine.private / "sealed-run"
 
     def champion(self, commit: str, *, fresh: bool = False) -> Measurement:
         """Measured once and remembered. `fresh` measures again, for when the machine may have changed."""
@@ -44,7 +46,7 @@ class Bench:
         for _ in self.gates(commit, known or Measurement(), measurement):
             pass
         if self.config.judge.kind == "metric" and not measurement.setup:
-            measurement.score = self.race(commit, None)[0]
+            measurement.score = self.sample_scores(commit, None)[0]
         self.remember(commit, measurement)
         return measurement
 
@@ -57,7 +59,7 @@ class Bench:
 
     def gates(self, commit: str, champion: Measurement, into: Measurement) -> Iterator[None]:
         """Fill `into`, pausing after each step, so that the caller can stop at the first loss."""
-        config, sealed = self.config, bar.sealed_checks(self.layout.sealed)
+        config, sealed = self.config, bar.sealed_checks(self.paths.sealed)
         if not (config.setup or config.checks or sealed or config.judge.kind == "metric"):
             return
         into.setup = self.prepare(commit)
@@ -76,27 +78,27 @@ class Bench:
                 into.sealed = self._sealed_checks()
             yield
 
-    def prepare(self, commit: str, checkout: Clone | None = None) -> Run | None:
+    def prepare(self, commit: str, clone: Clone | None = None) -> CheckResult | None:
         """Returns a setup that failed."""
-        failed = Setup(checkout or self.checkout, self.config, self.runner).for_judging(commit)
+        failed = Setup(clone or self.clone, self.config, self.runner).for_judging(commit)
         return _run_of(self.config.setup or "", failed) if failed else None
 
-    def race(self, commit: str, rival: str | None) -> tuple[Score, Score | None]:
+    def sample_scores(self, commit: str, rival: str | None) -> tuple[Score, Score | None]:
         """Score the commit that has just been through the gates. With repeats, score its rival too, in alternation."""
         repeats = self.config.judge.repeats
         if self.config.checks and (failed := self.prepare(commit)):  # Clears away what the checks wrote.
             return Score(problem=f"could not run: setup {failed.ending}", output=failed.output), None
         if repeats == 1 or not rival or self.prepare(rival, self._second):
-            return _median([self._score(self.checkout) for _ in range(repeats)]), None
+            return _median([self._score(self.clone) for _ in range(repeats)]), None
         pairs = []
         for _ in range(repeats):
-            pairs.append((self._score(self._second), self._score(self.checkout)))
+            pairs.append((self._score(self._second), self._score(self.clone)))
             if pairs[-1][1].value is None:
                 break
         return _median([new for _, new in pairs]), _median([old for old, _ in pairs])
 
-    def _check(self, check: Check, label: str) -> Run:
-        path = self.checkout.path
+    def _check(self, check: Check, label: str) -> CheckResult:
+        path = self.clone.path
         if check.junit:
             delete(path / check.junit)  # A committed report proves nothing.
         timeout = check.timeout_seconds or self.config.judge.timeout_seconds
@@ -108,13 +110,13 @@ class Bench:
                 run.report_problem = str(error)
         return run
 
-    def _sealed_checks(self) -> list[Run]:
+    def _sealed_checks(self) -> list[CheckResult]:
         """From a copy, so that a check which writes beside itself does not change a frozen thing."""
         delete(self._sealed_copy)
-        shutil.copytree(self.layout.sealed, self._sealed_copy, ignore_dangling_symlinks=True)
+        shutil.copytree(self.paths.sealed, self._sealed_copy, ignore_dangling_symlinks=True)
         return [self._sealed_check(path) for path in bar.sealed_checks(self._sealed_copy)]
 
-    def _sealed_check(self, path: Path) -> Run:
+    def _sealed_check(self, path: Path) -> CheckResult:
         argv, timeout = ["/bin/sh", "-c", '"$0"', str(path)], self.config.judge.timeout_seconds
         result = self.runner.command(argv, self._second.path, timeout=timeout, label="sealed check", anonymous=True)
         run = _run_of(path.relative_to(self._sealed_copy).as_posix(), result)
@@ -122,10 +124,10 @@ class Bench:
             run.result = "unrunnable"
         return run
 
-    def _score(self, checkout: Clone) -> Score:
+    def _score(self, clone: Clone) -> Score:
         judge = self.config.judge
         assert judge.command
-        result = self.runner.command(judge.command, checkout.path, timeout=judge.timeout_seconds, label="metric")
+        result = self.runner.command(judge.command, clone.path, timeout=judge.timeout_seconds, label="metric")
         problem = result.ending
         if result.passed:
             try:
@@ -136,7 +138,7 @@ class Bench:
 
     def _key(self, commit: str) -> str:
         config = self.config.model_dump(include={"setup", "checks", "judge"})
-        return bar.digest(commit, config, bar.sealed_digest(self.layout.sealed))
+        return bar.digest(commit, config, bar.sealed_digest(self.paths.sealed))
 
     def recall(self, commit: str) -> Measurement | None:
         with suppress(OSError, ValueError):

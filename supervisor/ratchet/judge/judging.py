@@ -6,32 +6,32 @@ from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.evaluate.results import Measurement
 from relay.supervisor.ratchet.judge import decide
 from relay.supervisor.ratchet.judge.decide import Decision
-from relay.supervisor.ratchet.judge.evaluator import Bench
+from relay.supervisor.ratchet.judge.evaluator import Evaluator
 from relay.supervisor.ratchet.judge.panel import Panel
 from relay.supervisor.ratchet.record.ledger import Submission, Verdict
-from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.text import one_line, plain, timestamp
 
 
 class Judging:
     def __init__(
         self,
-        record: Record,
-        bench: Bench,
+        state: RunState,
+        evaluator: Evaluator,
         panel: Panel,
         heard: Callable[[SessionLine], None],
         recheck: Callable[[], None],
     ) -> None:
         """`recheck` raises Stop for a fault."""
-        self.record = record
-        self.bench = bench
+        self.state = state
+        self.evaluator = evaluator
         self.panel = panel
         self.heard = heard
         self.recheck = recheck
 
     def judge(self, challenger: Submission) -> Verdict:
-        champion, spawns = self.record.history.champion, self.bench.runner.spawns
-        old, new = self.bench.champion(champion.commit), Measurement()
+        champion, spawns = self.state.history.champion, self.evaluator.runner.spawns
+        old, new = self.evaluator.champion(champion.commit), Measurement()
         verdict = Verdict(
             at="",
             round=challenger.round,
@@ -43,40 +43,40 @@ class Judging:
         )
         decision = self._gates(challenger, old, new) or self._contest(challenger, old, new, verdict)
         is_fully_checked = (
-            new.total and len(new.checks) == len(self.record.config.checks) and len(new.sealed) >= len(old.sealed)
+            new.total and len(new.checks) == len(self.state.config.checks) and len(new.sealed) >= len(old.sealed)
         )
         if is_fully_checked:
             verdict.passed, verdict.total = new.passed, new.total
         verdict.at, verdict.promoted, verdict.reason = timestamp(), decision.promoted, decision.reason
-        verdict.detail = plain(decision.detail).replace(f"{self.bench.checkout.path}/", "")
+        verdict.detail = plain(decision.detail).replace(f"{self.evaluator.clone.path}/", "")
         verdict.warnings += new.warnings
-        if self.bench.runner.spawns > spawns:  # Judging takes time, and the bar must not have moved meanwhile.
+        if self.evaluator.runner.spawns > spawns:  # Judging takes time, and the bar must not have moved meanwhile.
             self.recheck()
-        self.record.append(verdict)
+        self.state.append(verdict)
         if verdict.promoted:
-            self.bench.remember(challenger.commit, new)
+            self.evaluator.remember(challenger.commit, new)
         return verdict
 
     def _gates(self, challenger: Submission, old: Measurement, new: Measurement) -> Decision | None:
-        record = self.record
-        if record.config.protect:
-            changed = record.layout.git.changed_paths(record.history.champion.commit, challenger.commit)
-            if loss := decide.protected(changed, record.config.protect):
+        state = self.state
+        if state.config.protect:
+            changed = state.paths.git.changed_paths(state.history.champion.commit, challenger.commit)
+            if loss := decide.protected(changed, state.config.protect):
                 return loss
-        for _ in self.bench.gates(challenger.commit, old, new):
+        for _ in self.evaluator.gates(challenger.commit, old, new):
             if loss := decide.regression(old, new):
                 return loss
         return None
 
     def _contest(self, challenger: Submission, old: Measurement, new: Measurement, verdict: Verdict) -> Decision:
-        judge = self.record.config.judge
+        judge = self.state.config.judge
         match judge.kind:
             case "checks":
                 return decide.by_checks(old, new)
             case "session":
                 return decide.by_claim(challenger.promote)
             case "metric":
-                new.score, rival = self.bench.race(challenger.commit, verdict.against)
+                new.score, rival = self.evaluator.sample_scores(challenger.commit, verdict.against)
                 verdict.score = new.score.value
                 if rival and rival.value is not None:
                     verdict.champion_score = rival.value

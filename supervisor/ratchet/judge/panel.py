@@ -8,16 +8,16 @@ from typing import Literal, cast
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.process.runner import CommandResult
 from relay.supervisor.ratchet.judge import blind_copies, decide
-from relay.supervisor.ratchet.judge.evaluator import Bench
+from relay.supervisor.ratchet.judge.evaluator import Evaluator
 from relay.supervisor.ratchet.judge.prompt import judge_prompt
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.ledger import Submission, Vote
 from relay.supervisor.ratchet.record.paths import is_own_path
 from relay.supervisor.ratchet.record.sessions import JUDGE, RoundFields
-from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.hooking import Rules
-from relay.supervisor.session.spec import Outcome, Task
+from relay.supervisor.session.spec import Outcome, SessionSpec
 from relay.supervisor.store import files
 from relay.supervisor.store.files import delete
 from relay.supervisor.text import one_line
@@ -53,34 +53,34 @@ def _choice(vote: Vote) -> str:
 
 
 class Panel:
-    def __init__(self, record: Record, engine: Engine, bench: Bench) -> None:
-        self.record = record
+    def __init__(self, state: RunState, engine: Engine, evaluator: Evaluator) -> None:
+        self.state = state
         self.engine = engine
-        self.bench = bench
+        self.evaluator = evaluator
 
     def ballot(self, challenger: Submission) -> str:
-        history = self.record.history
+        history = self.state.history
         assert history.bar
         return bar.digest(challenger.round, challenger.commit, history.champion.commit, history.bar.at)
 
     def votes(self, challenger: Submission) -> list[Vote]:
-        return self.record.sessions.votes_on(self.ballot(challenger))
+        return self.state.sessions.votes_on(self.ballot(challenger))
 
     def capture(self, commit: str) -> CommandResult | None:
         """Render a commit, unless that has succeeded before. Returns a capture that failed."""
-        layout, judge = self.record.layout, self.record.config.judge
-        target, draft = layout.captures(commit), layout.judging / "capture"
+        paths, judge = self.state.paths, self.state.config.judge
+        target, draft = paths.captures(commit), paths.judging / "capture"
         unfinished = target.with_suffix(".unfinished")
         if not judge.capture or (target.exists() and not unfinished.exists()):
             return None
         files.replace(unfinished, "", durable=False)
         delete(target)
-        self.bench.prepare(commit)
+        self.evaluator.prepare(commit)
         delete(draft)
         draft.mkdir(parents=True)
-        checkout, env = self.bench.checkout.path, {"RELAY_CAPTURE_DIR": str(draft)}
+        clone, env = self.evaluator.clone.path, {"RELAY_CAPTURE_DIR": str(draft)}
         result = self.engine.runner.command(
-            judge.capture, checkout, timeout=judge.timeout_seconds, label="capture", env=env
+            judge.capture, clone, timeout=judge.timeout_seconds, label="capture", env=env
         )
         if result.stdout.strip():
             files.replace(draft / "stdout.txt", result.stdout, durable=False)
@@ -91,27 +91,27 @@ class Panel:
 
     def hear_next(self, challenger: Submission) -> SessionLine:
         """One more session for the first seat that has no vote."""
-        record, layout = self.record, self.record.layout
-        config, champion = record.config, record.history.champion.commit
+        state, paths = self.state, self.state.paths
+        config, champion = state.config, state.history.champion.commit
         # Before the copies are made, since this may wait for hours.
         self.engine.admit(config.judge_harness, JUDGE, heed_stop=False)
         ballot, seat = self.ballot(challenger), len(self.votes(challenger))
         side = challenger_side(ballot, seat)
         commits = {"A": champion, "B": champion} | {side: challenger.commit}
-        changed = layout.git.changed_paths(champion, challenger.commit)
-        paths = sorted(blind_copies.neutral_path(path) for path in changed if not is_own_path(path))
-        with blind_copies.side_by_side(layout, commits, with_captures=bool(config.judge.capture)) as folder:
-            task = Task(
+        changed = paths.git.changed_paths(champion, challenger.commit)
+        names = sorted(blind_copies.neutral_path(path) for path in changed if not is_own_path(path))
+        with blind_copies.side_by_side(paths, commits, with_captures=bool(config.judge.capture)) as folder:
+            spec = SessionSpec(
                 role=JUDGE,
-                prompt=judge_prompt(bar.Bar.read(layout), paths, has_captures=bool(config.judge.capture)),
+                prompt=judge_prompt(bar.Bar.read(paths), names, has_captures=bool(config.judge.capture)),
                 cwd=folder,
                 harness=config.judge_harness,
                 access="read",
                 neutral=True,
-                rules=Rules(deny_read=[layout.root, layout.git.directory, layout.state]),
+                rules=Rules(deny_read=[paths.root, paths.git.directory, paths.clones]),
                 context={"ballot": ballot, "seat": seat, "side": side, "round": challenger.round},
             )
-            return self.conclude(self.engine.run(task, heed_stop=False))
+            return self.conclude(self.engine.run(spec, heed_stop=False))
 
     def conclude(self, outcome: Outcome) -> SessionLine:
         """The vote is part of the session's line, so that no crash can separate it from its cost."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from relay.supervisor.config.models import Config
-from relay.supervisor.ratchet.record.paths import Layout
+from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.store.user_files import read_text
 from relay.supervisor.text import one_line
 
@@ -38,8 +38,8 @@ class Bar:
     written_criteria: str
 
     @classmethod
-    def read(cls, layout: Layout) -> "Bar":
-        return cls(read_prose(layout.brief), read_prose(layout.criteria))
+    def read(cls, paths: RunPaths) -> "Bar":
+        return cls(read_prose(paths.brief), read_prose(paths.criteria))
 
     @property
     def criteria(self) -> str:
@@ -84,6 +84,6 @@ def config_digests(config: Config) -> dict[str, str]:
     }
 
 
-def frozen(layout: Layout, config: Config, bar: Bar) -> dict[str, str]:
-    in_gauntlet = {"criteria": criteria_digest(bar.written_criteria), "sealed checks": sealed_digest(layout.sealed)}
+def frozen(paths: RunPaths, config: Config, bar: Bar) -> dict[str, str]:
+    in_gauntlet = {"criteria": criteria_digest(bar.written_criteria), "sealed checks": sealed_digest(paths.sealed)}
     return in_gauntlet | config_digests(config)

@@ -12,7 +12,7 @@ from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.ledger import Champion
 from relay.supervisor.ratchet.record.paths import ref
-from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.store.follower import describe_damage
 from relay.supervisor.store.git import GitError
 
@@ -20,7 +20,7 @@ _REPAIR = "Run `relay repair`"
 
 
 @dataclass(frozen=True)
-class Marks:
+class EditableInputs:
     """Things that may change during a run, with a warning."""
 
     brief: str | None
@@ -44,8 +44,8 @@ class Facts:
     unreadable: str | None = None
     frozen_then: Mapping[str, str] = field(default_factory=dict)
     frozen_now: Mapping[str, str] = field(default_factory=dict)
-    marks_then: Marks | None = None
-    marks_now: Marks | None = None
+    inputs_then: EditableInputs | None = None
+    inputs_now: EditableInputs | None = None
     config: Config | None = None
     """relay.json as it is now."""
 
@@ -82,7 +82,7 @@ def assess(facts: Facts) -> Findings:
         warnings.append("a promotion was half-written; the ledger decides the champion")
     if facts.is_submitting:
         warnings.append("a submission was half-written; only a round in the ledger counts")
-    then, now = facts.marks_then, facts.marks_now
+    then, now = facts.inputs_then, facts.inputs_now
     if then and now and then.brief != now.brief:
         warnings.append("the brief was edited")
     if then and now and then.caps != now.caps:
@@ -112,70 +112,70 @@ def _champion_faults(facts: Facts) -> list[str]:
     return faults
 
 
-def gather(record: Record, marks_then: Marks | None = None, *, mend: bool = False) -> Facts:
+def gather(state: RunState, inputs_then: EditableInputs | None = None, *, mend: bool = False) -> Facts:
     """With `mend`, which needs the lock, what a crash left half-written is finished or undone."""
-    layout, history = record.layout, record.history
-    damage, torn = _compare_journals(record, mend)
+    paths, history = state.paths, state.history
+    damage, torn = _compare_journals(state, mend)
     champions = list(history.champions)[-2:]
     champion_ref = champion_tree = pending_tree = None
     if champions:
         trees = [f"{one.commit}^{{tree}}" for one in (history.champion, history.pending or history.champion)]
-        champion_ref, champion_tree, pending_tree = layout.git.resolve(ref(history.run, "champion"), *trees)
-    config = marks_now = unreadable = None
+        champion_ref, champion_tree, pending_tree = paths.git.resolve(ref(history.run, "champion"), *trees)
+    config = inputs_now = unreadable = None
     frozen_now: dict[str, str] = {}
     try:
-        config, asked = load_config(layout.root), bar.Bar.read(layout)
-        frozen_now, marks_now = bar.frozen(layout, config, asked), marks(config, asked)
+        config, asked = load_config(paths.root), bar.Bar.read(paths)
+        frozen_now, inputs_now = bar.frozen(paths, config, asked), editable_inputs(config, asked)
     except RelayError as error:
-        unreadable = str(error) if layout.brief.exists() else f"relay.json or the brief is gone. {_REPAIR}"
-    if marks_then is None and (last := record.sessions.last_builder) and last[1].brief:
-        marks_then = Marks(last[1].brief, last[1].caps)
-    if history.start and not layout.brief.exists():
+        unreadable = str(error) if paths.brief.exists() else f"relay.json or the brief is gone. {_REPAIR}"
+    if inputs_then is None and (last := state.sessions.last_builder) and last[1].brief:
+        inputs_then = EditableInputs(last[1].brief, last[1].caps)
+    if history.start and not paths.brief.exists():
         damage.append("brief.md was deleted")
     facts = Facts(
         damage=damage,
         torn=torn,
         champions=champions,
-        champion_file=_read_champion_file(record),
+        champion_file=_read_champion_file(state),
         champion_ref=champion_ref,
         champion_tree=champion_tree,
         lost_challenger=history.pending.round if history.pending and pending_tree != history.pending.tree else None,
-        sessions=record.account.totals.sessions,
-        is_promoting=layout.promotion_marker.exists(),
-        is_submitting=layout.submit_marker.exists(),
+        sessions=state.account.totals.sessions,
+        is_promoting=paths.promotion_marker.exists(),
+        is_submitting=paths.submit_marker.exists(),
         unreadable=unreadable if history.bar else None,
         frozen_then=history.bar.frozen if history.bar else {},
         frozen_now=frozen_now,
-        marks_then=marks_then,
-        marks_now=marks_now,
+        inputs_then=inputs_then,
+        inputs_now=inputs_now,
         config=config,
     )
     if mend and not damage and not _champion_faults(facts):
         if facts.is_promoting:
-            record.finish_promotion()
+            state.finish_promotion()
         if facts.is_submitting:
             with suppress(GitError):
-                record.abandon_submit()
+                state.abandon_submit()
     return facts
 
 
-def thawed(facts: Facts) -> Facts:
+def with_bar_accepted(facts: Facts) -> Facts:
     """As they would be if the frozen things were accepted as they are now."""
     return replace(facts, frozen_then=facts.frozen_now)
 
 
-def check(record: Record) -> Findings:
+def check(state: RunState) -> Findings:
     """The check alone. It writes nothing."""
-    return assess(gather(record))
+    return assess(gather(state))
 
 
-def marks(config: Config, asked: bar.Bar) -> Marks:
-    return Marks(bar.digest(asked.brief.split()), config.caps.model_dump())
+def editable_inputs(config: Config, asked: bar.Bar) -> EditableInputs:
+    return EditableInputs(bar.digest(asked.brief.split()), config.caps.model_dump())
 
 
-def _compare_journals(record: Record, mend: bool) -> tuple[list[str], list[str]]:
+def _compare_journals(state: RunState, mend: bool) -> tuple[list[str], list[str]]:
     damage, torn = [], []
-    journals = ((record.ledger, record.history.validate), (record.account.log, SessionLine.model_validate))
+    journals = ((state.ledger, state.history.validate), (state.account.log, SessionLine.model_validate))
     for follower, validate in journals:
         journal = follower.journal
         found = journal.settle() if mend else journal.compare()
@@ -192,9 +192,9 @@ def _compare_journals(record: Record, mend: bool) -> tuple[list[str], list[str]]
     return damage, torn
 
 
-def _read_champion_file(record: Record) -> object:
+def _read_champion_file(state: RunState) -> object:
     try:
-        with record.layout.champion.open("rb") as file:
+        with state.paths.champion.open("rb") as file:
             found = json.loads(file.read(4096))
     except FileNotFoundError:
         return None

@@ -33,7 +33,7 @@ class Measured(Model):
     total: int | None = None
 
 
-class Crowning(Measured):
+class Baseline(Measured):
     """`start` makes round 0 the champion. `amend` changes the frozen things, the champion, or both."""
 
     kind: Literal["start", "amend"]
@@ -86,10 +86,10 @@ class Verdict(Measured):
         )
 
 
-Line = Crowning | Submission | NoChange | Verdict
+Line = Baseline | Submission | NoChange | Verdict
 _KINDS: dict[str, type[Line]] = {
-    "start": Crowning,
-    "amend": Crowning,
+    "start": Baseline,
+    "amend": Baseline,
     "round": Submission,
     "no_change": NoChange,
     "verdict": Verdict,
@@ -122,9 +122,9 @@ class History:
     """The ledger, folded. Its size does not grow with the run."""
 
     def __init__(self) -> None:
-        self.bar: Crowning | None = None
+        self.bar: Baseline | None = None
         """The line that set the frozen things now in force."""
-        self.start: Crowning | None = None
+        self.start: Baseline | None = None
         self.champions: deque[Champion] = deque(maxlen=20)
         self.rounds = 0
         self.rounds_without_promotion = 0
@@ -132,7 +132,7 @@ class History:
         self.pending_commits: set[str] = set()
         self.recent: deque[tuple[Submission, Verdict]] = deque(maxlen=RECENT_ROUNDS)
         self.last_loss: Submission | None = None
-        self.last_word: Submission | NoChange | None = None
+        self.last_submission: Submission | NoChange | None = None
         self.last_notes: Submission | NoChange | None = None
         self.gap = ""
 
@@ -159,18 +159,18 @@ class History:
 
     def take(self, data: dict[str, Any]) -> None:
         line = self.validate(data)
-        if isinstance(line, Crowning):
-            self._crown(line)
+        if isinstance(line, Baseline):
+            self._set_baseline(line)
         elif isinstance(line, Verdict):
             self._judge(line)
         else:
-            self.last_word = line
+            self.last_submission = line
             self.last_notes = line if line.handover else self.last_notes
             if isinstance(line, Submission):
                 self.pending, self.rounds = line, line.round
                 self.pending_commits.add(line.commit)
 
-    def _crown(self, line: Crowning) -> None:
+    def _set_baseline(self, line: Baseline) -> None:
         self.bar, self.start = line, self.start or line
         self.champions.append(Champion(line.round, line.commit, line.tree, line.score, line.passed, line.total))
         self.rounds_without_promotion, self.gap = 0, ""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from relay.supervisor.store.engine_paths import Home, state_directory
+from relay.supervisor.store.engine_paths import EnginePaths, state_directory
 from relay.supervisor.store.git import Git
 from relay.supervisor.store.journal import Journal
 from relay.supervisor.store.user_files import locate
@@ -27,12 +27,12 @@ def ref(run: str, name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Layout:
+class RunPaths:
     git: Git
     """The user's repository."""
 
     @classmethod
-    def discover(cls, start: Path | None = None) -> "Layout":
+    def discover(cls, start: Path | None = None) -> "RunPaths":
         """From any subfolder. Inside a builder's worktree it finds the repository that the run belongs to."""
         git = Git.discover(start or Path.cwd())
         pointer = git.directory / "relay-root"
@@ -47,8 +47,8 @@ class Layout:
         return self.root / "gauntlet"
 
     @cached_property
-    def home(self) -> Home:
-        return Home(self.root, self.gauntlet / "relay", self.git.directory / "relay")
+    def engine(self) -> EnginePaths:
+        return EnginePaths(self.root, self.gauntlet / "relay", self.git.directory / "relay")
 
     @property
     def brief(self) -> Path:
@@ -64,7 +64,7 @@ class Layout:
 
     @cached_property
     def ledger(self) -> Journal:
-        return Journal(self.gauntlet / "ledger.jsonl", self.home.mirror / "ledger.jsonl")
+        return Journal(self.gauntlet / "ledger.jsonl", self.engine.mirror / "ledger.jsonl")
 
     @property
     def champion(self) -> Path:
@@ -76,7 +76,7 @@ class Layout:
 
     @property
     def submit_marker(self) -> Path:
-        return self.home.folder / "submit.json"
+        return self.engine.folder / "submit.json"
 
     @property
     def handover(self) -> Path:
@@ -84,7 +84,7 @@ class Layout:
 
     @property
     def status(self) -> Path:
-        return self.home.folder / "STATUS.md"
+        return self.engine.folder / "STATUS.md"
 
     @property
     def workbench(self) -> Path:
@@ -95,22 +95,22 @@ class Layout:
         return self.gauntlet / "progress.html"
 
     def captures(self, commit: str) -> Path:
-        return self.home.folder / "captures" / commit[:12]
+        return self.engine.folder / "captures" / commit[:12]
 
     @cached_property
-    def state(self) -> Path:
+    def clones(self) -> Path:
         """This repository's clones, under the user's state directory."""
         name = f"{self.root.name[:40]}-{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:10]}"
         return state_directory() / "repositories" / name
 
     @property
-    def worktree(self) -> Path:
-        return self.state / "worktree"
+    def builder_clone(self) -> Path:
+        return self.clones / "worktree"
 
     @property
     def judging(self) -> Path:
         """Holds the checkouts that the builder never touches."""
-        return self.state / "judging"
+        return self.clones / "judging"
 
     @property
     def has_run(self) -> bool:

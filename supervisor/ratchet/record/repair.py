@@ -16,8 +16,8 @@ from relay.supervisor.config.load import config_path, load_config
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.ledger import History, Submission, Verdict
-from relay.supervisor.ratchet.record.paths import IGNORE_LINES, Layout, ref
-from relay.supervisor.ratchet.record.state import typed_files
+from relay.supervisor.ratchet.record.paths import IGNORE_LINES, RunPaths, ref
+from relay.supervisor.ratchet.record.state import user_files
 from relay.supervisor.store import files
 from relay.supervisor.store.journal import Journal, NewerFormat, parse_line
 from relay.supervisor.store.user_files import read_json
@@ -35,22 +35,22 @@ class Step:
 class Repair:
     """Planning writes nothing. The caller holds the lock."""
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
+    def __init__(self, paths: RunPaths) -> None:
+        self.paths = paths
         stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 1000:03}"
-        self.kept = layout.home.folder / "damaged" / stamp
-        self._kept_sealed = layout.home.private / "damaged" / stamp
+        self.kept = paths.engine.folder / "damaged" / stamp
+        self._kept_sealed = paths.engine.private / "damaged" / stamp
         self._history = History()
 
     def plan(self) -> list[Step]:
-        layout = self.layout
-        ledger = self._best_copy(layout.ledger, lambda: History().take)
+        paths = self.paths
+        ledger = self._best_copy(paths.ledger, lambda: History().take)
         for line in ledger:
             self._history.take(parse_line(line))
         if not self._history.start:
-            if layout.has_run or layout.champion.exists():
+            if paths.has_run or paths.champion.exists():
                 raise RelayError(
-                    f"Neither {layout.ledger.path} nor its mirror holds a run. Its rounds are still under refs/relay/ "
+                    f"Neither {paths.ledger.path} nor its mirror holds a run. Its rounds are still under refs/relay/ "
                     "(`git for-each-ref refs/relay`); `relay init --new` starts another run.",
                     Exit.FAULT,
                 )
@@ -58,13 +58,13 @@ class Repair:
         return [
             *(
                 []
-                if (layout.gauntlet / ".gitignore").exists()
-                else self._restore(layout.gauntlet / ".gitignore", IGNORE_LINES.encode())
+                if (paths.gauntlet / ".gitignore").exists()
+                else self._restore(paths.gauntlet / ".gitignore", IGNORE_LINES.encode())
             ),
-            *self._journal(layout.ledger, ledger),
-            *self._journal(layout.home.log, self._best_copy(layout.home.log, _session_taker)),
+            *self._journal(paths.ledger, ledger),
+            *self._journal(paths.engine.log, self._best_copy(paths.engine.log, _session_taker)),
             *self._champion(ledger),
-            *self._typed_files(),
+            *self._user_files(),
             *self._sealed_checks(),
         ]
 
@@ -83,7 +83,7 @@ class Repair:
             yield from self._restore(journal.path, content, what)
 
     def _champion(self, ledger: list[bytes]) -> Iterator[Step]:
-        git, history = self.layout.git, self._history
+        git, history = self.paths.git, self._history
         champion = history.champion
         wanted = {ref(history.run, "champion"): champion.commit}
         for line in map(json.loads, ledger):
@@ -100,46 +100,46 @@ class Repair:
         if history.pending and not git.resolve(f"{history.pending.commit}^{{commit}}")[0]:
             yield Step(f"give up round {history.rounds}, whose commit is gone", partial(self._give_up, history.pending))
         yield from self._restore(
-            self.layout.champion, (json.dumps(champion.identity) + "\n").encode(), f"round {champion.round}"
+            self.paths.champion, (json.dumps(champion.identity) + "\n").encode(), f"round {champion.round}"
         )
 
     def _give_up(self, lost: Submission) -> None:
-        self.layout.ledger.append(Verdict.unjudged(lost, self._history.champion, "its commit is gone").model_dump())
+        self.paths.ledger.append(Verdict.unjudged(lost, self._history.champion, "its commit is gone").model_dump())
 
-    def _typed_files(self) -> Iterator[Step]:
+    def _user_files(self) -> Iterator[Step]:
         """A missing file comes back. One that exists is replaced only if a frozen thing in it changed."""
-        layout = self.layout
+        paths = self.paths
         assert self._history.bar
-        frozen, spoiled = self._history.bar.frozen, {config_path(layout.root), layout.criteria}
+        frozen, spoiled = self._history.bar.frozen, {config_path(paths.root), paths.criteria}
         with suppress(RelayError):
-            if bar.criteria_digest(bar.read_prose(layout.criteria)) == frozen["criteria"]:
-                spoiled.remove(layout.criteria)
+            if bar.criteria_digest(bar.read_prose(paths.criteria)) == frozen["criteria"]:
+                spoiled.remove(paths.criteria)
         with suppress(RelayError):
-            if bar.config_digests(load_config(layout.root)).items() <= frozen.items():
-                spoiled.remove(config_path(layout.root))
-        for path, copy in typed_files(layout).items():
+            if bar.config_digests(load_config(paths.root)).items() <= frozen.items():
+                spoiled.remove(config_path(paths.root))
+        for path, copy in user_files(paths).items():
             if copy.exists() and (path in spoiled or not path.exists()):
-                is_config = path == config_path(layout.root)
+                is_config = path == config_path(paths.root)
                 yield from self._restore(path, (is_config and _refrozen(path, copy)) or copy.read_bytes())
 
     def _sealed_checks(self) -> Iterator[Step]:
-        sealed, copy = self.layout.sealed, self.layout.home.mirror / "sealed"
+        sealed, copy = self.paths.sealed, self.paths.engine.mirror / "sealed"
         assert self._history.bar
         if bar.sealed_digest(copy) == self._history.bar.frozen["sealed checks"] != bar.sealed_digest(sealed):
             kept = f", keeping the present ones in {self._kept_sealed}" if sealed.exists() else ""
             yield Step(f"restore the sealed checks{kept}", partial(self._restore_sealed, copy))
 
     def _restore_sealed(self, copy: Path) -> None:
-        if self.layout.sealed.exists():
-            files.move_folder(self.layout.sealed, self._kept_sealed / "sealed")
+        if self.paths.sealed.exists():
+            files.move_folder(self.paths.sealed, self._kept_sealed / "sealed")
         if copy.exists():
-            shutil.copytree(copy, self.layout.sealed)
+            shutil.copytree(copy, self.paths.sealed)
 
     def _restore(self, path: Path, content: bytes, what: str = "") -> Iterator[Step]:
         if path.is_file() and path.read_bytes() == content:
             return
-        is_mirror = path.is_relative_to(self.layout.home.mirror)
-        name = f"the mirror of {path.name}" if is_mirror else path.relative_to(self.layout.root)
+        is_mirror = path.is_relative_to(self.paths.engine.mirror)
+        name = f"the mirror of {path.name}" if is_mirror else path.relative_to(self.paths.root)
 
         def apply() -> None:
             if path.is_file():

@@ -9,80 +9,80 @@ from relay.supervisor.config.load import Overrides, config_path, load_config
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.ratchet.record import bar
-from relay.supervisor.ratchet.record.ledger import Champion, Crowning, History, Verdict
-from relay.supervisor.ratchet.record.paths import Layout, ref
+from relay.supervisor.ratchet.record.ledger import Baseline, Champion, History, Verdict
+from relay.supervisor.ratchet.record.paths import RunPaths, ref
 from relay.supervisor.ratchet.record.sessions import Sessions
 from relay.supervisor.store import files
 from relay.supervisor.store.follower import Follower
 
 
-def typed_files(layout: Layout) -> dict[Path, Path]:
+def user_files(paths: RunPaths) -> dict[Path, Path]:
     """The user's own files that are mirrored, each with its copy."""
-    mirror = layout.home.mirror
+    mirror = paths.engine.mirror
     return {
-        config_path(layout.root): mirror / "relay.json",
-        layout.brief: mirror / "brief.md",
-        layout.criteria: mirror / "criteria.md",
+        config_path(paths.root): mirror / "relay.json",
+        paths.brief: mirror / "brief.md",
+        paths.criteria: mirror / "criteria.md",
     }
 
 
-def move_champion(layout: Layout, run: str, champion: Champion) -> None:
-    layout.git("update-ref", ref(run, "champion"), champion.commit)
-    files.replace(layout.champion, json.dumps(champion.identity) + "\n")
+def move_champion(paths: RunPaths, run: str, champion: Champion) -> None:
+    paths.git("update-ref", ref(run, "champion"), champion.commit)
+    files.replace(paths.champion, json.dumps(champion.identity) + "\n")
 
 
-class Record:
+class RunState:
     """Reading needs no lock. The methods that write need the supervisor's."""
 
-    def __init__(self, layout: Layout, overrides: Overrides | None = None, config: Config | None = None) -> None:
+    def __init__(self, paths: RunPaths, overrides: Overrides | None = None, config: Config | None = None) -> None:
         """`config` stands in for a relay.json that is not written yet."""
-        if layout.has_run and not config_path(layout.root).exists():
+        if paths.has_run and not config_path(paths.root).exists():
             raise RelayError("relay.json was deleted, and a run is under way here. Run `relay repair`.", Exit.FAULT)
-        self.layout = layout
+        self.paths = paths
         self.overrides = overrides or Overrides()
-        self.file_config = config or load_config(layout.root)
+        self.file_config = config or load_config(paths.root)
         self.config = self.overrides.apply(self.file_config)
         self.history = History()
-        self.ledger = Follower(layout.ledger, self.history.take)
+        self.ledger = Follower(paths.ledger, self.history.take)
         self.ledger.catch_up()
         self.sessions = Sessions()
-        self.account = Account(layout.home, self.config, self.sessions.take)
+        self.account = Account(paths.engine, self.config, self.sessions.take)
 
-    def append(self, line: Crowning | Verdict) -> None:
+    def append(self, line: Baseline | Verdict) -> None:
         """A new champion takes two phases, so that a crash anywhere leaves the old one or the new."""
         data = {"kind": line.kind, **line.model_dump()}
         self.history.validate(data)
-        is_crowning = isinstance(line, Crowning) or line.promoted
-        if is_crowning:
-            files.replace(self.layout.promotion_marker, json.dumps({"round": line.round, "commit": line.commit}))
-        self.layout.ledger.append(data)
+        moves_champion = isinstance(line, Baseline) or line.promoted
+        if moves_champion:
+            files.replace(self.paths.promotion_marker, json.dumps({"round": line.round, "commit": line.commit}))
+        self.paths.ledger.append(data)
         self.ledger.catch_up()
-        if is_crowning:
+        if moves_champion:
             self.finish_promotion()
 
     def finish_promotion(self) -> None:
         """The ledger names the champion: the new one if its verdict was written, and otherwise the old."""
         if self.history.champions:
-            move_champion(self.layout, self.history.run, self.history.champion)
-        files.remove(self.layout.promotion_marker)
+            move_champion(self.paths, self.history.run, self.history.champion)
+        files.remove(self.paths.promotion_marker)
 
     def abandon_submit(self) -> None:
         """An interrupted second submit may have moved the round's ref past the commit in the ledger."""
         if pending := self.history.pending:
-            self.layout.git("update-ref", ref(self.history.run, f"rounds/{pending.round}"), pending.commit)
-        files.remove(self.layout.submit_marker)
+            self.paths.git("update-ref", ref(self.history.run, f"rounds/{pending.round}"), pending.commit)
+        files.remove(self.paths.submit_marker)
 
     def clear_stale_ref_locks(self) -> None:
         """Power loss can leave them. Call it only when no session is running."""
         if self.history.start:
-            for lock in (self.layout.git.common_directory / ref(self.history.run, "")).rglob("*.lock"):
+            for lock in (self.paths.git.common_directory / ref(self.history.run, "")).rglob("*.lock"):
                 files.remove(lock)
 
-    def mirror_typed_files(self) -> None:
+    def mirror_user_files(self) -> None:
         """Call it only when they match the digests in the ledger."""
-        for path, copy in typed_files(self.layout).items():
+        for path, copy in user_files(self.paths).items():
             if not path.is_file():
-                if path == self.layout.criteria:  # The ledger agrees that there are none.
+                if path == self.paths.criteria:  # The ledger agrees that there are none.
                     files.remove(copy)
                 continue
             content = path.read_bytes()
@@ -90,7 +90,7 @@ class Record:
                 files.replace(copy, content, mode=0o600)
 
     def mirror_sealed_checks(self) -> None:
-        sealed, copy = self.layout.sealed, self.layout.home.mirror / "sealed"
+        sealed, copy = self.paths.sealed, self.paths.engine.mirror / "sealed"
         if bar.sealed_digest(sealed) != bar.sealed_digest(copy):
             shutil.rmtree(copy, ignore_errors=True)
             for path in bar.files_under(sealed):

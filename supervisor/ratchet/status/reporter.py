@@ -10,7 +10,7 @@ from relay.supervisor.process import ownership
 from relay.supervisor.process.watcher import Activity, Watcher
 from relay.supervisor.ratchet.build import handover
 from relay.supervisor.ratchet.record.ledger import Verdict
-from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.status import views
 from relay.supervisor.report.progress import render_progress
 from relay.supervisor.report.status import render_status
@@ -25,21 +25,21 @@ _PAGE_TIME_SHARE = 0.02
 
 
 class Reporter(Watcher):
-    def __init__(self, record: Record, terminal: Terminal) -> None:
-        self.record = record
+    def __init__(self, state: RunState, terminal: Terminal) -> None:
+        self.state = state
         self.terminal = terminal
         me = ownership.myself()
-        self.standing = views.Standing("running", "starting", me.pid, me.start, caps=dict(record.overrides.caps))
-        self._goal = views.goal(record.layout)
+        self.status = views.SupervisorStatus("running", "starting", me.pid, me.start, caps=dict(state.overrides.caps))
+        self._goal = views.goal(state.paths)
         self._is_behind = False
         self._pages_are_stale = False
         self._next_pages_at = 0.0
 
     def start(self) -> None:
-        earlier = views.Standing.read(self.record.layout)
+        earlier = views.SupervisorStatus.read(self.state.paths)
         self.stand()
         for cap, value in earlier.caps.items():
-            if cap not in self.standing.caps and earlier.state in ("paused", "crashed"):
+            if cap not in self.status.caps and earlier.state in ("paused", "crashed"):
                 self.warn(
                     f"the last start had --max-{cap} {value:.15g} and this one has not, so relay.json's cap applies"
                 )
@@ -50,12 +50,12 @@ class Reporter(Watcher):
     def warn(self, text: str) -> None:
         """A warning that belongs to no session or verdict."""
         self.say(f"Warning: {text}.")
-        self.standing = replace(self.standing, warnings=[*self.standing.warnings, (timestamp(), text)][-8:])
+        self.status = replace(self.status, warnings=[*self.status.warnings, (timestamp(), text)][-8:])
 
     def began(self, activity: Activity) -> None:
         if activity.kind == "wait":
             self.stand(state="waiting", reason=activity.label, waiting_until=activity.until)
-        elif self.standing.state == "waiting":
+        elif self.status.state == "waiting":
             self.stand(state="running", reason="", waiting_until=None)
         elif self._is_behind:
             self.refresh()
@@ -76,13 +76,13 @@ class Reporter(Watcher):
         self.say(f"Session {line.session}: {line.ending} ({spent}).")
         for warning in line.warnings:
             self.say(f"Warning: {warning}.")
-        if self.record.history.pending:
+        if self.state.history.pending:
             self._is_behind = True  # Its verdict follows at once, or else a command or a judge begins.
         else:
             self.refresh()
 
     def judged(self, verdict: Verdict) -> None:
-        summary = one_line(self.record.history.recent[-1][0].summary, 80)
+        summary = one_line(self.state.history.recent[-1][0].summary, 80)
         self.say(
             f'Round {verdict.round} {"is promoted" if verdict.promoted else "lost"} ("{summary}"): {verdict.reason}.'
         )
@@ -91,26 +91,26 @@ class Reporter(Watcher):
         self.refresh()
 
     def stand(self, **changes: Any) -> None:
-        self.standing = replace(self.standing, **changes)
-        self.standing.save(self.record.layout)
+        self.status = replace(self.status, **changes)
+        self.status.save(self.state.paths)
         self.refresh()
 
     def refresh(self) -> None:
-        record, layout, self._is_behind = self.record, self.record.layout, False
-        view = views.run_view(record, self.standing, self._goal)
+        state, paths, self._is_behind = self.state, self.state.paths, False
+        view = views.run_view(state, self.status, self._goal)
         self.terminal.show(view)
-        if record.history.start:
-            files.replace(layout.status, render_status(view), durable=False)
-            if not record.history.pending or view.state != "running":
-                files.replace(layout.handover, handover.render(record.history, record.sessions), durable=False)
+        if state.history.start:
+            files.replace(paths.status, render_status(view), durable=False)
+            if not state.history.pending or view.state != "running":
+                files.replace(paths.handover, handover.render(state.history, state.sessions), durable=False)
             self._pages_are_stale = True
 
     def draw_pages(self) -> None:
-        layout, began = self.record.layout, time.monotonic()
+        paths, began = self.state.paths, time.monotonic()
         if not self._pages_are_stale:
             return
         self._pages_are_stale = False
-        view, rounds = views.run_view(self.record, self.standing, self._goal), views.round_views(layout)
-        files.replace(layout.workbench, render_workbench(view, rounds), durable=False)
-        files.replace(layout.progress, render_progress(view, rounds), durable=False)
+        view, rounds = views.run_view(self.state, self.status, self._goal), views.round_views(paths)
+        files.replace(paths.workbench, render_workbench(view, rounds), durable=False)
+        files.replace(paths.progress, render_progress(view, rounds), durable=False)
         self._next_pages_at = began + (time.monotonic() - began) / _PAGE_TIME_SHARE

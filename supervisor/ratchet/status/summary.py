@@ -8,13 +8,13 @@ from relay.supervisor.budget.spend import Cost
 from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.deliver.delivery import Delivery
-from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.text import counted, dollars, duration, tokens
 
 
-def fit(record: Record, line: SessionLine, cost: Cost) -> list[str]:
+def fit(state: RunState, line: SessionLine, cost: Cost) -> list[str]:
     """What `--once` found out. `cost` is that of the session and its judging."""
-    caps, max_turns = record.account.caps, record.config.harness.max_turns
+    caps, max_turns = state.account.caps, state.config.harness.max_turns
     turns = "hit the turn cap; raise harness.max_turns" if line.hit_max_turns else "fitted the turn cap"
     late = line.killed == "deadline"
     deadline = "missed the deadline; raise session.deadline_seconds" if late else "fitted the deadline"
@@ -24,15 +24,15 @@ def fit(record: Record, line: SessionLine, cost: Cost) -> list[str]:
     ]
     if not line.worked:
         return [*lines, f"It submitted no round, so it says little about cost. `relay logs {line.session}` shows why."]
-    limits = [brake.affordable(caps, record.account.spent, cost)]
-    limits.append(caps.rounds and max(0, caps.rounds - record.history.rounds))
+    limits = [brake.affordable(caps, state.account.spent, cost)]
+    limits.append(caps.rounds and max(0, caps.rounds - state.history.rounds))
     more = min((limit for limit in limits if limit is not None), default=None)
     allowed = "set no limit on further rounds" if more is None else f"allow about {counted(more, 'more round')}"
     return [*lines, f"At {tokens(cost.tokens)} tokens a round, the caps {allowed}."]
 
 
-def closing(record: Record, stop: Stop, delivery: Delivery | None) -> list[str]:
-    history, spend = record.history, record.account.spend
+def closing(state: RunState, stop: Stop, delivery: Delivery | None) -> list[str]:
+    history, spend = state.history, state.account.spend
     if stop.code == Exit.PAUSED:
         lines = ["Paused. Nothing is left running, and the same command resumes the run."]
     else:
@@ -45,7 +45,7 @@ def closing(record: Record, stop: Stop, delivery: Delivery | None) -> list[str]:
     cost = "" if spend.usd is None else f", {dollars(spend.usd)}{basis}"
     lines += [
         f"Champion: round {champion.round}, commit {champion.commit[:12]}{score}.",
-        f"Spent: {counted(history.rounds, 'round')}, {counted(record.account.totals.sessions, 'session')}, "
+        f"Spent: {counted(history.rounds, 'round')}, {counted(state.account.totals.sessions, 'session')}, "
         f"{tokens(spend.tokens)} tokens{cost}, {duration(spend.hours * 3600)}.",
     ]
     if history.pending:

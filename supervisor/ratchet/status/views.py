@@ -12,16 +12,16 @@ from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.errors import RelayError
 from relay.supervisor.process.ownership import Process
 from relay.supervisor.ratchet.record import bar, ledger
-from relay.supervisor.ratchet.record.ledger import Crowning, Submission, Verdict
-from relay.supervisor.ratchet.record.paths import Layout
-from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.record.ledger import Baseline, Submission, Verdict
+from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.report.view import ChampionView, RoundView, RunView, SessionView, State, VoteView
 from relay.supervisor.store import files
 from relay.supervisor.store.lock import is_held
 
 
 @dataclass(frozen=True)
-class Standing:
+class SupervisorStatus:
     """What the supervisor last said of itself. It is only shown; no decision rests on it."""
 
     state: State
@@ -41,46 +41,46 @@ class Standing:
         process = Process(self.pid or 0, self.process_start)
         return process if self.state in ("running", "waiting") and process.is_alive() else None
 
-    def save(self, layout: Layout) -> None:
-        files.replace(layout.home.private / "standing.json", json.dumps(asdict(self)), durable=False)
+    def save(self, paths: RunPaths) -> None:
+        files.replace(paths.engine.private / "standing.json", json.dumps(asdict(self)), durable=False)
 
     @classmethod
-    def read(cls, layout: Layout) -> "Standing":
+    def read(cls, paths: RunPaths) -> "SupervisorStatus":
         """Checked against the lock, so that a dead supervisor is never called running."""
         try:
-            standing = cls(**json.loads((layout.home.private / "standing.json").read_bytes()))
+            status = cls(**json.loads((paths.engine.private / "standing.json").read_bytes()))
         except (OSError, ValueError, TypeError):
-            standing = cls("stopped" if layout.has_run else "not_started")
-        if standing.state in ("running", "waiting") and not (is_held(layout.home.lock) and standing.supervisor):
-            reason = f"the supervisor (PID {standing.pid}) died; `relay run` resumes"
-            return replace(standing, state="crashed", reason=reason, waiting_until=None)
-        return standing
+            status = cls("stopped" if paths.has_run else "not_started")
+        if status.state in ("running", "waiting") and not (is_held(paths.engine.lock) and status.supervisor):
+            reason = f"the supervisor (PID {status.pid}) died; `relay run` resumes"
+            return replace(status, state="crashed", reason=reason, waiting_until=None)
+        return status
 
 
-def goal(layout: Layout) -> str:
+def goal(paths: RunPaths) -> str:
     try:
-        return bar.Bar.read(layout).goal
+        return bar.Bar.read(paths).goal
     except RelayError:
         return ""
 
 
-def run_view(record: Record, standing: Standing | None = None, known_goal: str | None = None) -> RunView:
-    """Without `standing`, the view of somebody other than the supervisor."""
-    history, account, judge = record.history, record.account, record.config.judge
+def run_view(state: RunState, status: SupervisorStatus | None = None, known_goal: str | None = None) -> RunView:
+    """Without `status`, the view of somebody other than the supervisor."""
+    history, account, judge = state.history, state.account, state.config.judge
     caps = account.caps
-    if standing is None:
-        standing = Standing.read(record.layout)
-        caps = caps.model_copy(update=standing.caps)
+    if status is None:
+        status = SupervisorStatus.read(state.paths)
+        caps = caps.model_copy(update=status.caps)
     champion = history.champion if history.champions else None
     from_verdicts = [(v.at, f"round {v.round}: {warning}") for _, v in history.recent for warning in v.warnings]
-    warnings = sorted([*record.sessions.warnings, *from_verdicts, *map(tuple, standing.warnings)])
+    warnings = sorted([*state.sessions.warnings, *from_verdicts, *map(tuple, status.warnings)])
     return RunView(
-        goal=goal(record.layout) if known_goal is None else known_goal,
-        state=standing.state,
-        reason=standing.reason,
+        goal=goal(state.paths) if known_goal is None else known_goal,
+        state=status.state,
+        reason=status.reason,
         at=time.time(),
-        pid=standing.pid,
-        waiting_until=standing.waiting_until,
+        pid=status.pid,
+        waiting_until=status.waiting_until,
         mode=judge.kind,
         better=judge.better,
         target=judge.target,
@@ -90,10 +90,10 @@ def run_view(record: Record, standing: Standing | None = None, known_goal: str |
         sessions=account.totals.sessions,
         spend=account.totals.view(account.spent.seconds, caps.usd is not None),
         caps=caps,
-        last_sessions=[session_view(line) for line in record.sessions.recent],
+        last_sessions=[session_view(line) for line in state.sessions.recent],
         last_rounds=[_round_view(one, verdict) for one, verdict in history.recent],
         warnings=[text for _, text in warnings[-8:]],
-        faults=standing.faults,
+        faults=status.faults,
     )
 
 
@@ -103,29 +103,29 @@ def session_view(line: SessionLine) -> SessionView:
     return SessionView(line.session, line.role, line.harness, seconds, deadline, *spend, line.gate, line.ending)
 
 
-def round_views(layout: Layout) -> list[RoundView]:
+def round_views(paths: RunPaths) -> list[RoundView]:
     """The whole run, read from disk."""
     views: list[RoundView] = []
     waiting: Submission | None = None
-    for line in (ledger.parse(json.loads(text)) for text in layout.ledger.lines()):
+    for line in (ledger.parse(json.loads(text)) for text in paths.ledger.lines()):
         if isinstance(line, Submission):
             waiting = line
         elif isinstance(line, Verdict) and waiting:
             views.append(_round_view(waiting, line))
             waiting = None
-        elif isinstance(line, Crowning):
+        elif isinstance(line, Baseline):
             measured = line.score, line.passed, line.total
             number = max([line.round, *(view.number for view in views[-1:])])
             views.append(RoundView(number, line.kind, line.at, line.commit, line.summary, True, "", *measured))
     if waiting:
         views.append(RoundView(waiting.round, "round", waiting.at, waiting.commit, waiting.summary, None))
-    tokens, usd = _costs(layout)
-    has_captures = layout.captures("").exists()
+    tokens, usd = _costs(paths)
+    has_captures = paths.captures("").exists()
     for index, view in enumerate(views):
         if view.kind == "round":
             views[index] = replace(view, tokens=tokens[view.number], usd=usd.get(view.number))
         if has_captures:
-            views[index] = replace(views[index], captures=bar.files_under(layout.captures(view.commit)))
+            views[index] = replace(views[index], captures=bar.files_under(paths.captures(view.commit)))
     return views
 
 
@@ -135,10 +135,10 @@ def _round_view(one: Submission, verdict: Verdict) -> RoundView:
     return RoundView(one.round, "round", verdict.at, one.commit, one.summary, *judged)
 
 
-def _costs(layout: Layout) -> tuple[dict[int, int], dict[int, float]]:
+def _costs(paths: RunPaths) -> tuple[dict[int, int], dict[int, float]]:
     tokens: dict[int, int] = defaultdict(int)
     usd: dict[int, float] = defaultdict(float)
-    for text in layout.home.log.lines():
+    for text in paths.engine.log.lines():
         with suppress(ValueError, KeyError):
             line = json.loads(text)
             tokens[line["round"]] += line["tokens"]["total"]

@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import pytest
 
-from relay.supervisor.report.first_sessions import Trial, render_shakedown
+from relay.supervisor.report.first_sessions import FirstSession, render_first_sessions
 
-HEALTHY = Trial(1, "own_accord", 40, False, 600, 3600, 5000, None, "reported", "submitted round 1")
+HEALTHY = FirstSession(1, "own_accord", 40, False, 600, 3600, 5000, None, "reported", "submitted round 1")
 
 
 def test_healthy_sessions_get_no_advice():
-    report = render_shakedown([HEALTHY, replace(HEALTHY, session=2, gate=None)])
+    report = render_first_sessions([HEALTHY, replace(HEALTHY, session=2, gate=None)])
     assert "Nothing to change" in report and "10 min of 1 h 00 min" in report and "5.0 kB" in report
 
 
@@ -26,5 +26,5 @@ def test_healthy_sessions_get_no_advice():
     ],
 )
 def test_each_sign_names_its_session_and_one_remedy(sign, advice):
-    report = render_shakedown([HEALTHY, replace(HEALTHY, session=2, **sign)])
+    report = render_first_sessions([HEALTHY, replace(HEALTHY, session=2, **sign)])
     assert advice in report and report.count(" in session 2.") == 1

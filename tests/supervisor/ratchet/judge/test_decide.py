@@ -4,7 +4,7 @@ import pytest
 
 from relay.supervisor.config.models import Config, Judge
 from relay.supervisor.evaluate import junit, setup
-from relay.supervisor.evaluate.results import Run, Score, find_score
+from relay.supervisor.evaluate.results import CheckResult, Score, find_score
 from relay.supervisor.ratchet.judge import decide
 from relay.supervisor.ratchet.judge.panel import read_vote
 from relay.supervisor.ratchet.record.ledger import Vote
@@ -70,8 +70,8 @@ def test_a_report_gives_each_test_and_a_file_that_did_not_load_is_none(tmp_path)
 
 
 def test_skipping_a_failing_test_is_still_a_failure():
-    old = Run(name="c", result="fail", tests={"a": "fail", "b": "skip"})
-    new = Run(name="c", result="pass", tests={"a": "skip"}).after(old)
+    old = CheckResult(name="c", result="fail", tests={"a": "fail", "b": "skip"})
+    new = CheckResult(name="c", result="pass", tests={"a": "skip"}).after(old)
     assert (new.result, new.tests) == ("fail", {"a": "fail"})
 
 

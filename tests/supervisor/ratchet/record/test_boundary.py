@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relay.supervisor.ratchet.record import boundary
-from relay.supervisor.ratchet.record.boundary import Facts, Marks, assess
+from relay.supervisor.ratchet.record.boundary import EditableInputs, Facts, assess
 from relay.supervisor.ratchet.record.ledger import Champion
-from relay.supervisor.ratchet.record.paths import Layout
-from relay.supervisor.ratchet.record.state import Record
+from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.ratchet.record.state import RunState
 
 OLD, NEW = Champion(0, "old", "old tree", None, None, None), Champion(1, "new", "new tree", None, None, None)
 SOUND = Facts(
@@ -18,8 +18,8 @@ SOUND = Facts(
     champion_tree="new tree",
     frozen_then={"judge": "1"},
     frozen_now={"judge": "1"},
-    marks_then=Marks("brief", {}),
-    marks_now=Marks("brief", {}),
+    inputs_then=EditableInputs("brief", {}),
+    inputs_now=EditableInputs("brief", {}),
 )
 HARMS = {
     "damage": ["ledger.jsonl shrank"],
@@ -29,7 +29,12 @@ HARMS = {
     "lost_challenger": 2,
     "frozen_now": {"judge": "2"},
 }
-MISHAPS = {"torn": ["ledger.jsonl"], "is_promoting": True, "is_submitting": True, "marks_now": Marks("edited", {})}
+MISHAPS = {
+    "torn": ["ledger.jsonl"],
+    "is_promoting": True,
+    "is_submitting": True,
+    "inputs_now": EditableInputs("edited", {}),
+}
 
 
 @given(st.sets(st.sampled_from(sorted(HARMS))), st.sets(st.sampled_from(sorted(MISHAPS))))
@@ -47,7 +52,7 @@ def test_the_champion_before_is_acceptable_only_during_a_promotion():
 @pytest.fixture
 def finished(scripted):
     scripted.plan("score 90").run()
-    return Layout.discover(scripted.root)
+    return RunPaths.discover(scripted.root)
 
 
 def test_the_last_line_of_each_ledger_torn_at_every_byte_is_a_warning_and_comes_back(finished):
@@ -55,7 +60,7 @@ def test_the_last_line_of_each_ledger_torn_at_every_byte_is_a_warning_and_comes_
         whole = path.read_bytes()
         for cut in range(whole.rfind(b"\n", 0, -1) + 2, len(whole)):
             path.write_bytes(whole[:cut])
-            findings = assess(boundary.gather(Record(finished), mend=True))
+            findings = assess(boundary.gather(RunState(finished), mend=True))
             assert (findings.faults, findings.warnings) == ([], [f"{path.name} had a torn last line"])
             assert path.read_bytes() == whole
 
@@ -68,7 +73,7 @@ def test_any_changed_byte_of_either_ledger_is_a_fault(finished):
         data = bytearray(originals[path])
         data[where % len(data)] ^= mask
         path.write_bytes(data)
-        faults = boundary.check(Record(finished)).faults
+        faults = boundary.check(RunState(finished)).faults
         path.write_bytes(originals[path])
         assert faults
 
