@@ -18,7 +18,7 @@ def command() -> int:
     paths = RunPaths.discover()
     # A live supervisor may write between two of the reads. A real fault is still there a moment later.
     for _ in range(3):
-        state = RunState(paths)
+        state = RunState.read(paths)
         findings = boundary.check(state)
         if not findings.faults or not is_held(paths.engine.lock):
             break

@@ -30,7 +30,7 @@ def command(yes: bool) -> int:
             step.apply()
         if repair.kept.exists():
             click.echo(plain(f"The damaged files are kept in {repair.kept}."))
-        stop = boundary.check(RunState(paths)).stop if paths.has_run else None
+        stop = boundary.check(RunState.read(paths)).stop if paths.has_run else None
     if stop:
         click.echo(plain(f"There is still {stop.reason}."))
         return Exit.FAULT

@@ -28,7 +28,7 @@ def command(goal: str | None, once: bool, dry_run: bool, detached: bool, overrid
     paths = RunPaths.discover()
     if dry_run:
         planned = None if goal is None else plan(paths, goal, overrides)
-        state = RunState(paths, overrides, planned.config if planned else None)
+        state = RunState.read(paths, overrides, planned.config if planned else None)
         click.echo(preview(state, planned.brief if planned else None))
         return 0
     ready = detach.ready_signal()

@@ -23,7 +23,7 @@ def command(as_json: bool, report: bool) -> None:
     """Show the state, the champion and the spend. It checks that a running supervisor is alive."""
     if as_json and report:
         raise click.UsageError("--report has no JSON form. Its facts are in gauntlet/relay/relay.jsonl.")
-    state = RunState(RunPaths.discover())
+    state = RunState.read(RunPaths.discover())
     if report:
         click.echo(render_first_sessions(first_builder_sessions(state.paths)))
     elif as_json:

@@ -92,7 +92,7 @@ class Context:
 
     @cached_property
     def state(self) -> RunState:
-        return RunState(self.paths, self.overrides)
+        return RunState.read(self.paths, self.overrides)
 
     @cached_property
     def champion(self) -> str:

@@ -76,7 +76,7 @@ def _record(context: Context) -> Finding:
     findings = boundary.check(context.state)
     if findings.faults and is_held(context.paths.engine.lock):
         time.sleep(0.3)  # The supervisor may have written between two reads.
-        findings = boundary.check(RunState(context.paths))
+        findings = boundary.check(RunState.read(context.paths))
     history = context.state.history
     detail = f"The record is intact: {counted(history.rounds, 'round')}." if history.start else "No run has started."
     faults = [fault.rpartition(". ") for fault in findings.faults]

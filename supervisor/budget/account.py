@@ -1,9 +1,9 @@
 """A run's sessions and running time, as read from disk. It needs no lock."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from math import isfinite
+from math import inf, isfinite
 from typing import Any
 
 from relay.supervisor.budget import brake
@@ -65,6 +65,11 @@ class Account:
         )
         reason = brake.brake(self.caps, self.spent + Cost(cost.tokens, cost.usd), need)
         return Stop(reason) if reason else None
+
+    def lower_caps(self, wanted: Mapping[str, float]) -> None:
+        """Those that would raise a cap are ignored."""
+        lower = {cap: value for cap, value in wanted.items() if value < (getattr(self.caps, cap) or inf)}
+        self.caps = self.caps.model_copy(update=lower)
 
     def start_clock(self) -> None:
         self._running_since = time.monotonic()

@@ -16,6 +16,7 @@ from relay.supervisor.ratchet.judge.evaluator import Evaluator
 from relay.supervisor.ratchet.judge.judging import Judging
 from relay.supervisor.ratchet.judge.panel import Panel
 from relay.supervisor.ratchet.record import boundary
+from relay.supervisor.ratchet.record.mirror import mirror_sealed_checks, mirror_user_files
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.record.state import RunState
@@ -44,7 +45,7 @@ class Run:
         """Give a session whose supervisor died its line. A fault that it left is found by `check`."""
         self.reporter.start()
         lost = self.engine.recover()
-        self.state.clear_stale_ref_locks()
+        self.state.ledger.clear_stale_ref_locks()
         if lost:
             with suppress(Stop):
                 self._conclude(lost)
@@ -65,8 +66,8 @@ class Run:
                     f"uncommitted work is not part of round 0 ({counted(len(uncommitted), 'path')}: {listed})"
                 )
             baseline.begin(state, self.evaluator)
-        state.mirror_user_files()
-        state.mirror_sealed_checks()
+        mirror_user_files(state.paths)
+        mirror_sealed_checks(state.paths)
         champion = state.history.champion
         for warning in self.evaluator.champion(champion.commit).warnings:
             reporter.warn(f"on the champion, {warning}")
@@ -150,8 +151,8 @@ class Run:
 def open_run(paths: RunPaths, overrides: Overrides, terminal: Terminal, *, once: bool = False) -> Iterator[Run]:
     """Take the lock, read the record and start the engine."""
     with hold_lock(paths.engine):
-        state = RunState(paths, overrides)
-        reporter = Reporter(state, terminal)
+        state = RunState.read(paths, overrides)
+        reporter = Reporter(state, terminal, overrides)
         with Engine.open(state.account, state.config, reporter) as engine:
             run = Run(state, engine, reporter, once=once)
             try:

@@ -3,10 +3,11 @@
 import json
 import time
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from math import inf
 
-from relay.supervisor.config.models import Config
+from relay.supervisor.config.models import Caps, Config
+from relay.supervisor.config.load import load_config
 from relay.supervisor.errors import Stop
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record import boundary
@@ -19,8 +20,9 @@ from relay.supervisor.ratchet.build.snapshot import snapshot
 from relay.supervisor.ratchet.record.paths import ASSIGNMENT
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.paths import ref
-from relay.supervisor.ratchet.record.ledger import NoChange
-from relay.supervisor.ratchet.record.ledger import Submission
+from relay.supervisor.ratchet.record.lines import NoChange
+from relay.supervisor.ratchet.record.lines import Submission
+from relay.supervisor.ratchet.record.mirror import mirror_user_files
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.record.sessions import RoundFields
@@ -62,7 +64,6 @@ def spec(state: RunState, brief: str | None = None) -> SessionSpec:
         "RELAY_ROOT": str(paths.root),
         "RELAY_WORKTREE": str(paths.builder_clone),
     }
-    inputs = boundary.editable_inputs(state.file_config, asked)
     return SessionSpec(
         role=BUILDER,
         prompt=builder_prompt(state, asked, list(waiting.values()), time.time()),
@@ -71,7 +72,7 @@ def spec(state: RunState, brief: str | None = None) -> SessionSpec:
         env=env,
         rules=rules(paths, state.config),
         writable=[paths.builder_clone / ".git", paths.gauntlet, paths.engine.private, paths.git.common_directory],
-        context={"round_start": history.rounds, "notes": list(waiting), "marks": asdict(inputs)},
+        context={"round_start": history.rounds, "notes": list(waiting)},
     )
 
 
@@ -80,6 +81,7 @@ class Builder:
         self.state = state
         self.engine = engine
         self.once = once
+        self._file_caps = load_config(state.paths.root).caps
         self.clone = Clone(state.paths.git, state.paths.builder_clone)
         self._clean_at: str | None = None
         """The commit that the worktree is known to hold, with nothing else."""
@@ -102,11 +104,12 @@ class Builder:
             round=history.rounds + 1,
             champion=champion.commit,
             champion_tree=champion.tree,
-            ledger_offset=state.ledger.offset,
+            ledger_offset=state.ledger.follower.offset,
             resumable=earlier[1] if earlier else None,
         ).write()
         try:
-            return self.engine.run(spec(state))
+            planned, inputs = spec(state), boundary.editable_inputs(self._file_caps, bar.Bar.read(paths))
+            return self.engine.run(replace(planned, context={**planned.context, "marks": asdict(inputs)}))
         except BaseException:
             self._withdraw_assignment()
             raise
@@ -125,7 +128,7 @@ class Builder:
         never_ran = outcome.exit_code and not (outcome.killed or outcome.progress.turns or unsubmitted)
         findings.warnings.extend(self._round_warnings(submitted))
         if facts.config and not findings.faults:
-            self._take_edits(facts.config)
+            self._take_edits(facts.config.caps)
         fields = RoundFields(
             round_start=context["round_start"],
             round_end=history.rounds,
@@ -184,15 +187,12 @@ class Builder:
         warnings.append(f"unsubmitted work is saved as {saved}")
         return commit
 
-    def _take_edits(self, config: Config) -> None:
+    def _take_edits(self, caps: Caps) -> None:
         """A session can edit relay.json, so a running supervisor lets a cap go down and never up."""
-        state = self.state
-        before, in_force = state.file_config.caps.model_dump(), state.account.caps.model_dump()
-        edited = {cap: value for cap, value in config.caps.model_dump().items() if value and value != before[cap]}
-        lowered = {cap: value for cap, value in edited.items() if value < (in_force[cap] or inf)}
-        state.account.caps = state.account.caps.model_copy(update=lowered)
-        state.file_config = config
-        state.mirror_user_files()
+        before = self._file_caps.model_dump()
+        self.state.account.lower_caps({cap: value for cap, value in caps if value and value != before[cap]})
+        self._file_caps = caps
+        mirror_user_files(self.state.paths)
 
 
 def _ending(last: Submission | NoChange | None, outcome: Outcome) -> str:

@@ -1,8 +1,8 @@
 """HANDOVER.md: all that one session knows of those before it. It stays about a page."""
 
 from relay.supervisor.ratchet.record.paths import ref
-from relay.supervisor.ratchet.record.ledger import History
-from relay.supervisor.ratchet.record.ledger import NoChange
+from relay.supervisor.ratchet.record.history import History
+from relay.supervisor.ratchet.record.lines import NoChange
 from relay.supervisor.ratchet.record.sessions import Sessions
 from relay.supervisor.text import clip, fenced, markdown
 

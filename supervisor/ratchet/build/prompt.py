@@ -29,7 +29,7 @@ def builder_prompt(state: RunState, asked: bar.Bar, notes: Sequence[str], now: f
         session=state.account.totals.sessions + 1,
         started_at=timestamp(now),
         deadline=f"{timestamp(now + seconds)} ({duration(seconds)} from the start)",
-        ledger_lines=max(state.ledger.count, 1),
+        ledger_lines=max(state.ledger.follower.count, 1),
         round=history.rounds + 1,
         max_turns=config.harness.max_turns,
         judge=config.judge,

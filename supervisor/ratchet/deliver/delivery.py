@@ -6,7 +6,8 @@ import tempfile
 from dataclasses import dataclass
 from itertools import count
 
-from relay.supervisor.ratchet.record.ledger import Champion, History
+from relay.supervisor.ratchet.record.history import History
+from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths, is_own_path
 from relay.supervisor.store.git import AS_RELAY, Git, GitError
 

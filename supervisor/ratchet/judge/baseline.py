@@ -6,7 +6,8 @@ import uuid
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.ratchet.judge.evaluator import Evaluator
 from relay.supervisor.ratchet.record import bar, boundary
-from relay.supervisor.ratchet.record.ledger import Baseline, Verdict
+from relay.supervisor.ratchet.record.lines import Baseline, Verdict
+from relay.supervisor.ratchet.record.mirror import mirror_sealed_checks, mirror_user_files
 from relay.supervisor.ratchet.record.paths import ref
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.store.files import delete
@@ -21,7 +22,7 @@ def begin(state: RunState, evaluator: Evaluator) -> None:
     line = _measured(state, evaluator, commit, kind="start", run=run, round=0, summary=_subject(state, commit))
     line.branch = git.attempt("symbolic-ref", "--quiet", "--short", "HEAD")
     git("update-ref", ref(run, "rounds/0"), commit)
-    state.append(line)
+    state.ledger.append(line)
 
 
 def amend(state: RunState, evaluator: Evaluator, adopt: str | None) -> Baseline:
@@ -43,10 +44,12 @@ def amend(state: RunState, evaluator: Evaluator, adopt: str | None) -> Baseline:
     if commit != champion:
         paths.git("update-ref", ref(history.run, f"adopted/{commit[:12]}"), commit)
         if history.pending:
-            state.append(Verdict.unjudged(history.pending, history.champion, "the user adopted another champion"))
-    state.append(line)
-    state.mirror_user_files()
-    state.mirror_sealed_checks()
+            state.ledger.append(
+                Verdict.unjudged(history.pending, history.champion, "the user adopted another champion")
+            )
+    state.ledger.append(line)
+    mirror_user_files(state.paths)
+    mirror_sealed_checks(state.paths)
     return line
 
 

@@ -7,7 +7,7 @@ from math import isclose
 from relay.hooks.patterns import matches
 from relay.supervisor.config.models import Judge
 from relay.supervisor.evaluate.results import CheckResult, Measurement, Score
-from relay.supervisor.ratchet.record.ledger import Vote
+from relay.supervisor.ratchet.record.lines import Vote
 from relay.supervisor.text import counted, one_line, some
 
 SEATS = 4

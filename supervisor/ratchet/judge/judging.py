@@ -8,7 +8,7 @@ from relay.supervisor.ratchet.judge import decide
 from relay.supervisor.ratchet.judge.decide import Decision
 from relay.supervisor.ratchet.judge.evaluator import Evaluator
 from relay.supervisor.ratchet.judge.panel import Panel
-from relay.supervisor.ratchet.record.ledger import Submission, Verdict
+from relay.supervisor.ratchet.record.lines import Submission, Verdict
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.text import one_line, plain, timestamp
 
@@ -52,7 +52,7 @@ class Judging:
         verdict.warnings += new.warnings
         if self.evaluator.runner.spawns > spawns:  # Judging takes time, and the bar must not have moved meanwhile.
             self.recheck()
-        self.state.append(verdict)
+        self.state.ledger.append(verdict)
         if verdict.promoted:
             self.evaluator.remember(challenger.commit, new)
         return verdict

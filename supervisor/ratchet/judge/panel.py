@@ -11,7 +11,7 @@ from relay.supervisor.ratchet.judge import blind_copies, decide
 from relay.supervisor.ratchet.judge.evaluator import Evaluator
 from relay.supervisor.ratchet.judge.prompt import judge_prompt
 from relay.supervisor.ratchet.record import bar
-from relay.supervisor.ratchet.record.ledger import Submission, Vote
+from relay.supervisor.ratchet.record.lines import Submission, Vote
 from relay.supervisor.ratchet.record.paths import is_own_path
 from relay.supervisor.ratchet.record.sessions import JUDGE, RoundFields
 from relay.supervisor.ratchet.record.state import RunState

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.config.load import load_config
-from relay.supervisor.config.models import Config
+from relay.supervisor.config.models import Caps, Config
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.ratchet.record import bar
-from relay.supervisor.ratchet.record.ledger import Champion
+from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.paths import ref
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.store.follower import describe_damage
@@ -125,7 +125,7 @@ def gather(state: RunState, inputs_then: EditableInputs | None = None, *, mend: 
     frozen_now: dict[str, str] = {}
     try:
         config, asked = load_config(paths.root), bar.Bar.read(paths)
-        frozen_now, inputs_now = bar.frozen(paths, config, asked), editable_inputs(config, asked)
+        frozen_now, inputs_now = bar.frozen(paths, config, asked), editable_inputs(config.caps, asked)
     except RelayError as error:
         unreadable = str(error) if paths.brief.exists() else f"relay.json or the brief is gone. {_REPAIR}"
     if inputs_then is None and (last := state.sessions.last_builder) and last[1].brief:
@@ -152,10 +152,10 @@ def gather(state: RunState, inputs_then: EditableInputs | None = None, *, mend: 
     )
     if mend and not damage and not _champion_faults(facts):
         if facts.is_promoting:
-            state.finish_promotion()
+            state.ledger.finish_promotion()
         if facts.is_submitting:
             with suppress(GitError):
-                state.abandon_submit()
+                state.ledger.abandon_submit()
     return facts
 
 
@@ -169,13 +169,13 @@ def check(state: RunState) -> Findings:
     return assess(gather(state))
 
 
-def editable_inputs(config: Config, asked: bar.Bar) -> EditableInputs:
-    return EditableInputs(bar.digest(asked.brief.split()), config.caps.model_dump())
+def editable_inputs(caps: Caps, asked: bar.Bar) -> EditableInputs:
+    return EditableInputs(bar.digest(asked.brief.split()), caps.model_dump())
 
 
 def _compare_journals(state: RunState, mend: bool) -> tuple[list[str], list[str]]:
     damage, torn = [], []
-    journals = ((state.ledger, state.history.validate), (state.account.log, SessionLine.model_validate))
+    journals = ((state.ledger.follower, state.history.validate), (state.account.log, SessionLine.model_validate))
     for follower, validate in journals:
         journal = follower.journal
         found = journal.settle() if mend else journal.compare()

@@ -26,8 +26,8 @@ def add(paths: RunPaths, text: str) -> None:
 
 def waiting(paths: RunPaths, used: Iterable[str]) -> dict[str, str]:
     """Each note's text by its name, oldest first."""
-    paths = sorted(_folder(paths).glob("[0-9]*.md"))
-    return {path.stem: path.read_text(errors="replace") for path in paths if path.stem not in set(used)}
+    stored = sorted(_folder(paths).glob("[0-9]*.md"))
+    return {path.stem: path.read_text(errors="replace") for path in stored if path.stem not in set(used)}
 
 
 def discard(paths: RunPaths, used: Iterable[str]) -> None:

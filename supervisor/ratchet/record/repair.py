@@ -15,9 +15,10 @@ from relay.supervisor.budget.spend import Totals
 from relay.supervisor.config.load import config_path, load_config
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.ratchet.record import bar
-from relay.supervisor.ratchet.record.ledger import History, Submission, Verdict
+from relay.supervisor.ratchet.record.history import History
+from relay.supervisor.ratchet.record.lines import Submission, Verdict
+from relay.supervisor.ratchet.record.mirror import user_files
 from relay.supervisor.ratchet.record.paths import IGNORE_LINES, RunPaths, ref
-from relay.supervisor.ratchet.record.state import user_files
 from relay.supervisor.store import files
 from relay.supervisor.store.journal import Journal, NewerFormat, parse_line
 from relay.supervisor.store.user_files import read_json

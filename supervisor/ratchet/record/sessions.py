@@ -5,7 +5,7 @@ from collections import deque
 from pydantic import Field
 
 from relay.supervisor.budget.log import SessionLine
-from relay.supervisor.ratchet.record.ledger import ObjectId, Vote
+from relay.supervisor.ratchet.record.lines import ObjectId, Vote
 from relay.supervisor.store.model import Model
 
 BUILDER = "builder"

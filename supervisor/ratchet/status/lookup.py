@@ -9,7 +9,7 @@ from typing import Any
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.errors import RelayError
 from relay.supervisor.harness.registry import HARNESSES
-from relay.supervisor.ratchet.record import ledger
+from relay.supervisor.ratchet.record.lines import Verdict
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.record.state import RunState
@@ -159,7 +159,7 @@ def _session_label(line: SessionLine) -> str:
     return f"{line.session} ({', '.join(notes)})"
 
 
-def _verdict(paths: RunPaths, number: int) -> ledger.Verdict | None:
+def _verdict(paths: RunPaths, number: int) -> Verdict | None:
     lines: Iterator[dict[str, Any]] = map(parse_line, paths.ledger.lines())
     found = next((line for line in lines if (line["kind"], line.get("round")) == ("verdict", number)), None)
-    return ledger.Verdict.model_validate(found) if found else None
+    return Verdict.model_validate(found) if found else None

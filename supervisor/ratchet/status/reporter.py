@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from relay.supervisor.budget.log import SessionLine
+from relay.supervisor.config.load import Overrides
 from relay.supervisor.process import ownership
 from relay.supervisor.process.watcher import Activity, Watcher
 from relay.supervisor.ratchet.build import handover
-from relay.supervisor.ratchet.record.ledger import Verdict
+from relay.supervisor.ratchet.record.lines import Verdict
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.status import views
 from relay.supervisor.report.progress import render_progress
@@ -25,11 +26,11 @@ _PAGE_TIME_SHARE = 0.02
 
 
 class Reporter(Watcher):
-    def __init__(self, state: RunState, terminal: Terminal) -> None:
+    def __init__(self, state: RunState, terminal: Terminal, overrides: Overrides) -> None:
         self.state = state
         self.terminal = terminal
         me = ownership.myself()
-        self.status = views.SupervisorStatus("running", "starting", me.pid, me.start, caps=dict(state.overrides.caps))
+        self.status = views.SupervisorStatus("running", "starting", me.pid, me.start, caps=dict(overrides.caps))
         self._goal = views.goal(state.paths)
         self._is_behind = False
         self._pages_are_stale = False

@@ -11,8 +11,8 @@ from typing import Any
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.errors import RelayError
 from relay.supervisor.process.ownership import Process
-from relay.supervisor.ratchet.record import bar, ledger
-from relay.supervisor.ratchet.record.ledger import Baseline, Submission, Verdict
+from relay.supervisor.ratchet.record import bar, lines
+from relay.supervisor.ratchet.record.lines import Baseline, Submission, Verdict
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.report.view import ChampionView, RoundView, RunView, SessionView, State, VoteView
@@ -107,7 +107,7 @@ def round_views(paths: RunPaths) -> list[RoundView]:
     """The whole run, read from disk."""
     views: list[RoundView] = []
     waiting: Submission | None = None
-    for line in (ledger.parse(json.loads(text)) for text in paths.ledger.lines()):
+    for line in (lines.parse(json.loads(text)) for text in paths.ledger.lines()):
         if isinstance(line, Submission):
             waiting = line
         elif isinstance(line, Verdict) and waiting:

@@ -7,7 +7,7 @@ from relay.supervisor.evaluate import junit, setup
 from relay.supervisor.evaluate.results import CheckResult, Score, find_score
 from relay.supervisor.ratchet.judge import decide
 from relay.supervisor.ratchet.judge.panel import read_vote
-from relay.supervisor.ratchet.record.ledger import Vote
+from relay.supervisor.ratchet.record.lines import Vote
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from relay.supervisor.ratchet.record import boundary
 from relay.supervisor.ratchet.record.boundary import EditableInputs, Facts, assess
-from relay.supervisor.ratchet.record.ledger import Champion
+from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.state import RunState
 
@@ -56,24 +56,24 @@ def finished(scripted):
 
 
 def test_the_last_line_of_each_ledger_torn_at_every_byte_is_a_warning_and_comes_back(finished):
-    for path in (finished.ledger.path, finished.home.log.path):
+    for path in (finished.ledger.path, finished.engine.log.path):
         whole = path.read_bytes()
         for cut in range(whole.rfind(b"\n", 0, -1) + 2, len(whole)):
             path.write_bytes(whole[:cut])
-            findings = assess(boundary.gather(RunState(finished), mend=True))
+            findings = assess(boundary.gather(RunState.read(finished), mend=True))
             assert (findings.faults, findings.warnings) == ([], [f"{path.name} had a torn last line"])
             assert path.read_bytes() == whole
 
 
 def test_any_changed_byte_of_either_ledger_is_a_fault(finished):
-    originals = {path: path.read_bytes() for path in (finished.ledger.path, finished.home.log.path)}
+    originals = {path: path.read_bytes() for path in (finished.ledger.path, finished.engine.log.path)}
 
     @given(st.sampled_from(sorted(originals)), st.integers(0, 10**6), st.integers(1, 255))
     def flip(path, where, mask):
         data = bytearray(originals[path])
         data[where % len(data)] ^= mask
         path.write_bytes(data)
-        faults = boundary.check(RunState(finished)).faults
+        faults = boundary.check(RunState.read(finished)).faults
         path.write_bytes(originals[path])
         assert faults
 

@@ -1,0 +1,116 @@
+"""The lines of ledger.jsonl."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from relay.supervisor.store.model import Model
+from relay.supervisor.text import timestamp
+
+ObjectId = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
+
+
+class Vote(Model):
+    seat: int
+    challenger_side: Literal["A", "B"]
+    winner: Literal["A", "B", "tie"]
+    gap: str
+
+    @property
+    def for_challenger(self) -> bool:
+        return self.winner == self.challenger_side
+
+
+class Measured(Model):
+    at: str
+    round: int
+    commit: ObjectId
+    score: float | None = None
+    passed: int | None = None
+    total: int | None = None
+
+
+class Baseline(Measured):
+    """`start` makes round 0 the champion. `amend` changes the frozen things, the champion, or both."""
+
+    kind: Literal["start", "amend"]
+    run: str = Field(pattern=r"^[0-9a-z-]+$")
+    tree: ObjectId
+    frozen: dict[str, str]
+    branch: str | None = None
+    """The user's, at the start."""
+    summary: str
+
+
+class Submission(Model):
+    kind: Literal["round"]
+    at: str
+    round: int
+    session: int
+    commit: ObjectId
+    tree: ObjectId
+    summary: str
+    handover: str = ""
+    promote: bool = False
+
+
+class NoChange(Model):
+    kind: Literal["no_change"]
+    at: str
+    session: int
+    summary: str
+    handover: str = ""
+
+
+class Verdict(Measured):
+    kind: Literal["verdict"] = "verdict"
+    promoted: bool
+    reason: str
+    against: ObjectId
+    """The champion that it was judged against."""
+    champion_score: float | None = None
+    detail: str = ""
+    """Output that shows why it lost. Never a sealed check's."""
+    gap: str = ""
+    votes: list[Vote] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
+
+    @classmethod
+    def unjudged(cls, one: Submission, champion: "Champion", why: str) -> "Verdict":
+        reason = f"not judged: {why}"
+        return cls(
+            at=timestamp(), round=one.round, commit=one.commit, against=champion.commit, promoted=False, reason=reason
+        )
+
+
+Line = Baseline | Submission | NoChange | Verdict
+_KINDS: dict[str, type[Line]] = {
+    "start": Baseline,
+    "amend": Baseline,
+    "round": Submission,
+    "no_change": NoChange,
+    "verdict": Verdict,
+}
+
+
+def parse(data: dict[str, Any]) -> Line:
+    kind = data.get("kind")
+    if not isinstance(kind, str) or kind not in _KINDS:
+        raise ValueError("is invalid: its kind is unknown")
+    return _KINDS[kind].model_validate(data)
+
+
+@dataclass(frozen=True)
+class Champion:
+    round: int
+    commit: str
+    tree: str
+    score: float | None
+    passed: int | None
+    total: int | None
+
+    @property
+    def identity(self) -> dict[str, object]:
+        """What champion.json holds."""
+        return {"round": self.round, "commit": self.commit, "tree": self.tree}
