@@ -1,7 +1,6 @@
 """What the launches share."""
 
 import json
-import re
 import shlex
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -10,13 +9,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import jsonc
+
 from relay.supervisor.harness.base import Launch, Request
 from relay.supervisor.harness.fields import items, obj
 
 HOOK_SECONDS = 60
 COMMAND_SECONDS = 25 * 60
 """How long one shell command may take, where a CLI would give up sooner. It is under the default idle limit."""
-_NOT_JSON = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=\s*[]}])', re.DOTALL)
 
 
 def program(request: Request, name: str) -> list[str]:
@@ -67,7 +67,7 @@ def read_settings(path: Path) -> dict[str, Any]:
         text = path.read_text(encoding="utf-8-sig")
         if path.suffix == ".toml":
             return tomllib.loads(text)
-        return obj(json.loads(_NOT_JSON.sub(lambda match: match[1] or "", text)))
+        return obj(jsonc.loads(text))
     except (OSError, ValueError, RecursionError):
         return {}
 

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from tenacity import RetryCallState, Retrying, wait_exponential
-
 from relay.supervisor.config.models import HarnessConfig, SessionConfig
 from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.harness.base import Failure
@@ -94,9 +92,9 @@ class Retries:
             until = min(failure.resets_at, now.wall + LONGEST_RESET)
             self._holds[key] = Hold(reason, until, True, kind == "rate_limit")
             return
-        attempt = RetryCallState(Retrying(), None, (), {})
-        attempt.attempt_number = self._failures[key] = self._failures.get(key, 0) + 1
-        seconds = wait_exponential(multiplier=self._timing.backoff_seconds, max=LONGEST_BACKOFF[kind])(attempt)
+        earlier = self._failures.get(key, 0)
+        self._failures[key] = earlier + 1
+        seconds = min(self._timing.backoff_seconds * 2 ** min(earlier, 60), LONGEST_BACKOFF[kind])
         self._holds[key] = Hold(reason, now.awake + seconds, False, kind == "rate_limit")
 
     def _outage_stop(self, name: str, now: Now) -> Stop | None:
