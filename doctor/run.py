@@ -72,10 +72,7 @@ def _look(check: Check, context: Context, fix: bool) -> Finding:
         after = check.look(context)
         return replace(after, detail=f"Repaired. {after.detail}") if after.status == "pass" else after
     except RelayError as error:
-        # Its message names the problem, then the remedy.
-        problem, _, remedy = str(error).rpartition(". ")
-        is_split = problem and "\n" not in str(error)
-        return failed(f"{problem}.", remedy) if is_split else failed(str(error), "Correct that, then try again.")
+        return failed(error.problem, error.remedy or "Correct that, then try again.")
     except OSError as error:
         return failed(f"{error.filename or check.id}: {error.strerror or error}.", "Mend that, then try again.")
 

@@ -79,11 +79,10 @@ def _record(context: Context) -> Finding:
         findings = boundary.check(RunState.read(context.paths))
     history = context.state.history
     detail = f"The record is intact: {counted(history.rounds, 'round')}." if history.start else "No run has started."
-    faults = [fault.rpartition(". ") for fault in findings.faults]
     return worst(
         [
             passed(detail),
-            *(failed(f"A fault: {problem or remedy}.", f"{remedy}.") for problem, _, remedy in faults),
+            *(failed(f"A fault: {one.problem}.", f"{one.remedy or 'Correct that'}.") for one in findings.found),
             *(warned(f"In the record, {text}.", "`relay run` deals with it.") for text in findings.warnings),
         ]
     )

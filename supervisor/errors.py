@@ -16,10 +16,12 @@ class Exit(IntEnum):
 
 
 class RelayError(Exception):
-    """A known failure, shown without a traceback. The message names the problem, then the remedy."""
+    """A known failure, shown without a traceback: the problem, then the remedy. Both are whole sentences."""
 
-    def __init__(self, message: str, code: Exit = Exit.USAGE) -> None:
-        super().__init__(message)
+    def __init__(self, problem: str, code: Exit = Exit.USAGE, *, remedy: str = "") -> None:
+        super().__init__(f"{problem} {remedy}" if remedy else problem)
+        self.problem = problem
+        self.remedy = remedy
         self.code = code
 
 

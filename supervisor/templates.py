@@ -13,9 +13,9 @@ def render(path: Path, **values: object) -> str:
     try:
         return _compile(read_text(path)).render(values)
     except TemplateSyntaxError as error:
-        raise RelayError(f"{path}, line {error.lineno}: {error.message} Correct the template.") from None
+        raise RelayError(f"{path}, line {error.lineno}: {error.message}", remedy="Correct the template.") from None
     except (TemplateError, TypeError, ArithmeticError) as error:
-        raise RelayError(f"{path}: {error}. Correct the template; it can use {', '.join(values)}.") from None
+        raise RelayError(f"{path}: {error}.", remedy=f"Correct the template; it can use {', '.join(values)}.") from None
 
 
 @lru_cache(maxsize=4)

@@ -51,7 +51,7 @@ def config_path(root: Path) -> Path:
 def load_config(root: Path) -> Config:
     path = config_path(root)
     if not path.exists():
-        raise RelayError(f'{path} does not exist. Run `relay init`, or `relay run "your goal"`.')
+        raise RelayError(f"{path} does not exist.", remedy='Run `relay init`, or `relay run "your goal"`.')
     return parse_config(read_json(path), str(path))
 
 
@@ -60,27 +60,30 @@ def parse_config(data: Any, source: str) -> Config:
         raise RelayError(f'{source} must hold a JSON object, such as {{"version": {VERSION}}}.')
     version = data.get("version")
     if isinstance(version, int) and version > VERSION:
-        raise RelayError(f"{source} has format version {version}, and this Relay reads {VERSION}. Upgrade Relay.")
+        raise RelayError(
+            f"{source} has format version {version}, and this Relay reads {VERSION}.", remedy="Upgrade Relay."
+        )
     try:
         return Config.model_validate(data)
     except ValidationError as error:
-        problems = [_explain(problem) for problem in error.errors()[:10]]
-        raise RelayError("\n".join(f"{source}: {problem}" for problem in problems)) from None
+        found = [_explain(source, problem) for problem in error.errors()[:10]]
+        raise (found[0] if len(found) == 1 else RelayError("\n".join(map(str, found)))) from None
 
 
-def _explain(problem: Mapping[str, Any]) -> str:
+def _explain(source: str, problem: Mapping[str, Any]) -> RelayError:
     """The value is never repeated: it may be a secret."""
     location = problem["loc"]
     name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
     name = one_line(name, 120)
     if problem["type"] == "extra_forbidden":
-        return f'unknown key "{name}". {_nearest_key(location)}'
+        return RelayError(f'{source}: unknown key "{name}".', remedy=_nearest_key(location))
     if problem["type"] == "missing":
-        return f'"{name}" is missing. Add ' + (f'"version": {VERSION}.' if name == "version" else "it.")
+        remedy = f'Add "version": {VERSION}.' if name == "version" else "Add it."
+        return RelayError(f'{source}: "{name}" is missing.', remedy=remedy)
     if problem["type"] == "model_type":
-        return f'"{name}" must be an object. Write it as {{"key": value}}.'
+        return RelayError(f'{source}: "{name}" must be an object.', remedy='Write it as {"key": value}.')
     message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "it must be")
-    return f'"{name}": {message}.' if name else f"{message}."
+    return RelayError(f'{source}: "{name}": {message}.' if name else f"{source}: {message}.")
 
 
 def _nearest_key(location: tuple[str | int, ...]) -> str:

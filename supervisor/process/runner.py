@@ -135,7 +135,7 @@ class Runner:
         if pausable:
             self.interrupts.raise_if_paused()
         if killed == "keeper_lost":
-            raise RelayError(f"Relay's keeper process was killed during {label}. Run again.", Exit.FAILURE)
+            raise RelayError(f"Relay's keeper process was killed during {label}.", Exit.FAILURE, remedy="Run again.")
         return CommandResult(ended.exit_code, killed == "deadline", monitor.elapsed, stdout, stderr)
 
     def follow(self, spawn: Spawn, monitor: Monitor, *, pausable: bool = True) -> tuple[Ended, str | None]:

@@ -20,8 +20,8 @@ def read_ticket(paths: EnginePaths) -> Ticket | None:
     except FileNotFoundError:
         return None
     except ValueError:
-        problem = f"{paths.ticket} is damaged, so the last session cannot be charged. Delete it to go on without."
-        raise RelayError(problem, Exit.FAULT) from None
+        problem = f"{paths.ticket} is damaged, so the last session cannot be charged."
+        raise RelayError(problem, Exit.FAULT, remedy="Delete it to go on without.") from None
     with suppress(OSError, ValueError):
         return Ticket.model_validate_json((ticket.scratch / live.CHECKPOINT).read_bytes())
     return ticket

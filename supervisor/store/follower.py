@@ -32,8 +32,9 @@ class Follower:
                 self._take(parse_line(line))
             except ValueError as error:
                 source = self.journal.mirror if self.journal.mirror.exists() else self.journal.path
-                remedy = "" if isinstance(error, NewerFormat) else " Run `relay repair`."
-                raise RelayError(f"{source}: line {self.count + 1} {explain(error)}.{remedy}", Exit.FAULT) from None
+                remedy = "" if isinstance(error, NewerFormat) else "Run `relay repair`."
+                problem = f"{source}: line {self.count + 1} {explain(error)}."
+                raise RelayError(problem, Exit.FAULT, remedy=remedy) from None
             self.count += 1
             self.offset += len(line)
 

@@ -51,9 +51,13 @@ class Git:
         if done.returncode:
             complaint = os.fsdecode(done.stderr)
             if "not a git repository" in complaint:
-                raise RelayError(f"{start} is not in a git repository. Go to your project, or run `git init` here.")
+                raise RelayError(
+                    f"{start} is not in a git repository.", remedy="Go to your project, or run `git init` here."
+                )
             if "must be run in a work tree" in complaint:
-                raise RelayError(f"{start} is a git directory with no working tree. Go to a checkout of the project.")
+                raise RelayError(
+                    f"{start} is a git directory with no working tree.", remedy="Go to a checkout of the project."
+                )
             raise RelayError(f"git cannot work in {start}: {one_line(complaint, 400)}")
         root, directory = os.fsdecode(done.stdout).splitlines()
         return cls(Path(root), Path(directory))
@@ -126,4 +130,4 @@ def _spawn(
     except FileNotFoundError:
         if not cwd.is_dir():
             raise GitError(f"{cwd} no longer exists.") from None
-        raise RelayError("git is not on PATH. Install git 2.30 or later.", Exit.DOCTOR) from None
+        raise RelayError("git is not on PATH.", Exit.DOCTOR, remedy="Install git 2.30 or later.") from None

@@ -28,6 +28,21 @@ class EditableInputs:
 
 
 @dataclass(frozen=True)
+class Fault:
+    """Neither part has a closing full stop."""
+
+    problem: str
+    remedy: str = _REPAIR
+
+    @classmethod
+    def of(cls, error: RelayError) -> "Fault":
+        return cls(error.problem.rstrip("."), error.remedy.rstrip("."))
+
+    def __str__(self) -> str:
+        return f"{self.problem}. {self.remedy}" if self.remedy else self.problem
+
+
+@dataclass(frozen=True)
 class Facts:
     damage: Sequence[str] = ()
     torn: Sequence[str] = ()
@@ -41,7 +56,7 @@ class Facts:
     sessions: int = 0
     is_promoting: bool = False
     is_submitting: bool = False
-    unreadable: str | None = None
+    unreadable: Fault | None = None
     frozen_then: Mapping[str, str] = field(default_factory=dict)
     frozen_now: Mapping[str, str] = field(default_factory=dict)
     inputs_then: EditableInputs | None = None
@@ -56,27 +71,29 @@ class Facts:
 
 @dataclass(frozen=True)
 class Findings:
-    faults: list[str]
+    found: list[Fault]
     warnings: list[str]
 
     @property
+    def faults(self) -> list[str]:
+        return [str(fault) for fault in self.found]
+
+    @property
     def stop(self) -> Stop | None:
-        if not self.faults:
+        if not self.found:
             return None
-        *earlier, last = self.faults
-        listed = [*(fault.removesuffix(f". {_REPAIR}") for fault in earlier), last]
-        return Stop(f"a fault in the record: {'. '.join(listed)}", Exit.FAULT)
+        *earlier, last = self.found
+        listed = [fault.problem if fault.remedy == _REPAIR else str(fault) for fault in earlier]
+        return Stop(f"a fault in the record: {'. '.join([*listed, str(last)])}", Exit.FAULT)
 
 
 def assess(facts: Facts) -> Findings:
-    faults = [f"{problem}. {_REPAIR}" for problem in (*facts.damage, *_champion_faults(facts))]
+    faults = [Fault(problem) for problem in (*facts.damage, *_champion_faults(facts))]
     if facts.unreadable:
-        faults.append(f"the frozen things cannot be read: {facts.unreadable.rstrip('.')}")
+        faults.append(Fault(f"the frozen things cannot be read: {facts.unreadable.problem}", facts.unreadable.remedy))
     elif changed := facts.changed_frozen:
-        faults.append(
-            f"frozen things changed: {', '.join(changed)}. "
-            "If that was deliberate, run `relay amend`; `relay repair` puts them back"
-        )
+        remedy = "If that was deliberate, run `relay amend`; `relay repair` puts them back"
+        faults.append(Fault(f"frozen things changed: {', '.join(changed)}", remedy))
     warnings = [f"{name} had a torn last line" for name in facts.torn]
     if facts.is_promoting:
         warnings.append("a promotion was half-written; the ledger decides the champion")
@@ -127,7 +144,7 @@ def gather(state: RunState, inputs_then: EditableInputs | None = None, *, mend: 
         config, asked = load_config(paths.root), bar.Bar.read(paths)
         frozen_now, inputs_now = bar.frozen(paths, config, asked), editable_inputs(config.caps, asked)
     except RelayError as error:
-        unreadable = str(error) if paths.brief.exists() else f"relay.json or the brief is gone. {_REPAIR}"
+        unreadable = Fault.of(error) if paths.brief.exists() else Fault("relay.json or the brief is gone")
     if inputs_then is None and (last := state.sessions.last_builder) and last[1].brief:
         inputs_then = EditableInputs(last[1].brief, last[1].caps)
     if history.start and not paths.brief.exists():
@@ -182,7 +199,7 @@ def _compare_journals(state: RunState, mend: bool) -> tuple[list[str], list[str]
         try:
             follower.catch_up()
         except RelayError as error:
-            damage.append(str(error).removesuffix(f". {_REPAIR}."))
+            damage.append(Fault.of(error).problem)
         if found.is_damaged:
             damage.append(describe_damage(journal.path.name, found, validate))
         elif journal.size < follower.offset:

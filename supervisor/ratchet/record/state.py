@@ -27,7 +27,9 @@ class RunState:
     def read(cls, paths: RunPaths, overrides: Overrides | None = None, config: Config | None = None) -> "RunState":
         """It needs no lock. `config` stands in for a relay.json that is not written yet."""
         if paths.has_run and not config_path(paths.root).exists():
-            raise RelayError("relay.json was deleted, and a run is under way here. Run `relay repair`.", Exit.FAULT)
+            raise RelayError(
+                "relay.json was deleted, and a run is under way here.", Exit.FAULT, remedy="Run `relay repair`."
+            )
         config = (overrides or Overrides()).apply(config or load_config(paths.root))
         ledger, sessions = Ledger(paths), Sessions()
         return cls(paths, config, ledger, sessions, Account(paths.engine, config, sessions.take))
