@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import jsonc
+import jsonc  # type: ignore[import-untyped]
 
 from relay.supervisor.harness.base import Launch, Request
 from relay.supervisor.harness.fields import items, obj
