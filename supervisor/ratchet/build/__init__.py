@@ -1,0 +1,1 @@
+"""One builder session: its prompt, its submission and its handover."""
