@@ -1,0 +1,63 @@
+"""Folders that the first release left when it was killed in mid-session. Never edit these fixtures: add another."""
+
+import hashlib
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from relay.supervisor.store.engine_paths import state_directory
+from tests.support import FIXTURES
+from tests.teams.chain.support import Chain, script
+from tests.teams.pair.test_loop import Run
+
+
+def restore(project, team):
+    """Lay out the team's folder, its refs, and its files in the user's state directory."""
+    stored = FIXTURES / "records-v1" / team
+    with (stored / "history.git-export").open() as history:
+        subprocess.run(["git", "fast-import", "--quiet", "--force"], stdin=history, cwd=project.root, check=True)
+    project.git("reset", "--quiet", "--hard")
+    key = hashlib.sha256(os.fsencode(project.root.resolve() / ".relay" / f"{team}-run")).hexdigest()[:16]
+    private = state_directory() / "teams" / f"{team}-{key}"
+    clone = Path(f"{private}-work") / project.root.name
+    if (stored / "clone").exists():
+        project.git("clone", "--quiet", "--shared", "--template=", ".", str(clone))
+    marks = {"@PRIVATE@": private, "@STATE@": state_directory(), "@PROJECT@": project.root}
+    places = {"project": project.root, "private": private, "clone": clone, "clone-git": clone / ".git"}
+    for name, place in places.items():
+        for path in filter(Path.is_file, (stored / name).rglob("*")):
+            text = path.read_text()
+            for mark, value in marks.items():
+                text = text.replace(mark, str(value))
+            project.write({str(place / path.relative_to(stored / name)): text})
+
+
+def test_a_pair_that_was_killed_in_its_second_iteration_carries_on(project, tmp_path):
+    restore(project, "pair")
+    run = Run(project, tmp_path)
+    project.edit_config(checks=["test -f greeting.txt"])
+    status = json.loads(project.relay("pair", "status", "--json").stdout)
+    assert (status["status"], status["iteration"], status["running"]) == ("waiting_for_engineer", 2, False)
+    assert "PASS: test -f greeting.txt" in project.relay("pair", "log").stdout
+
+    run.script("COMPLETED", "APPROVE")
+    output = run()
+    assert "approved the task after 2 reports" in output and "6 sessions" in output and "$0.06" in output
+    assert project.read("greeting.txt") == "Hi\n"
+
+
+def test_a_chain_that_was_killed_while_a_claim_waited_carries_on(project):
+    restore(project, "chain")
+    script(project, behaviours=2, direct=True)
+    project.git("reset", "--quiet", "HEAD~")
+    chain = Chain(project.root / ".relay")
+    assert "hashes intact" in chain("verify")
+    status = json.loads(chain("status", "--json"))
+    assert [(one["id"], one["state"]) for one in status["behaviours"]] == [("B1", "satisfied"), ("B2", "open")]
+
+    assert "the Interpreter gave the result" in project.relay("chain", "run").output
+    assert [one["refs"] for one in chain.messages("evidence")][2:] == [["B2", "E1"], ["B2", "EI"]]
+    assert [line["killed"] for line in chain.sessions].count("crash") == 1
+    assert project.read("part.sh") == 'echo "Goodbye, $1"\n'
+    assert "hashes intact" in chain("verify")
