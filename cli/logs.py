@@ -3,7 +3,8 @@
 import click
 
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.status.lookup import session_log
+from relay.supervisor.ratchet.status.views import workflow
+from relay.supervisor.workflow.logs import session_log
 
 
 @click.command("logs")
@@ -11,5 +12,5 @@ from relay.supervisor.ratchet.status.lookup import session_log
 @click.option("-f", "--follow", is_flag=True, help="Keep printing: to the end of SESSION, or without one, of the run.")
 def command(session: int | None, follow: bool) -> None:
     """Show a session's output readably: the latest, or number SESSION."""
-    for line in session_log(RunPaths.discover(), session, follow=follow):
+    for line in session_log(workflow(RunPaths.discover()), session, follow=follow):
         click.echo(line)

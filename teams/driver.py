@@ -2,7 +2,7 @@
 
 config = load_team_config(root, overrides)
 with team.claim(config):  # The lock, and every refusal that costs nothing.
-    return drive(team.home(run), config, play)  # `play` is the team's loop; the result is the exit code.
+    return supervise(team.workflow(run), config, play, terminal)  # `play` is the team's loop.
 """
 
 import hashlib
@@ -10,7 +10,7 @@ import os
 import shlex
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,11 +22,11 @@ from relay.supervisor.config.models import VERSION, Caps, Config, HarnessConfig
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.harness import registry
 from relay.supervisor.process import environment
-from relay.supervisor.process.watcher import Watcher
 from relay.supervisor.report.terminal import Terminal
-from relay.supervisor.session.engine import Engine, hold_lock
 from relay.supervisor.store.engine_paths import EnginePaths, state_directory
 from relay.supervisor.store.follower import describe_damage
+from relay.supervisor.workflow.driver import Announcer, Driver, drive, lock
+from relay.supervisor.workflow.standing import Workflow
 from relay.teams.disk import keep_out_of_git
 
 
@@ -46,41 +46,40 @@ class Team:
     state: Path
     """The team's own files, such as root/.relay."""
 
-    def home(self, run: str = "") -> EnginePaths:
-        """Each `run` has its own sessions, so the caps count it alone. It must be safe as a folder's name."""
+    def workflow(self, run: str = "") -> Workflow:
+        """`run` must be safe as a folder's name."""
         folder = self.state / f"{self.name}-run"
         key = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
-        return EnginePaths(self.root, folder / run, state_directory() / "teams" / f"{self.name}-{key}" / run)
+        shared = EnginePaths(self.root, folder, state_directory() / "teams" / f"{self.name}-{key}")
+        return Workflow(self.name, f"relay {self.name} run", shared, run, has_run=bool(run) and (folder / run).exists())
 
     @contextmanager
     def claim(self, config: Config) -> Iterator[None]:
-        """Hold the lock that all runs of this team share, `home().lock`, once the harness is known to be usable."""
-        home = self.home()
-        with hold_lock(home):
+        """Hold the lock that all runs of this team share, once the harness is known to be usable."""
+        workflow = self.workflow()
+        with lock(workflow):
             for settings in (config.harness, *config.harness.fallback):
                 _refuse_unusable(settings, config.caps, self.root)
-            keep_out_of_git(home.folder)
+            keep_out_of_git(workflow.shared.folder)
             yield
 
 
-def drive(home: EnginePaths, config: Config, play: Callable[[Engine], str], watcher: Watcher | None = None) -> Exit:
-    """`play` starts with `engine.recover()`. It returns why the work is over, or raises Stop."""
-    _refuse_damage(home)
-    account = Account(home, config)
-    with nullcontext(watcher) if watcher else Terminal() as watcher, Engine.open(account, config, watcher) as engine:
-        watcher.say(f"Harness: {config.harness.name}. Caps: {config.caps.describe(with_rounds=False)}.")
+def supervise(workflow: Workflow, config: Config, play: Callable[[Driver], str], terminal: Terminal) -> Exit:
+    """`play` starts with `driver.recover()`. It returns why the work is over, or raises Stop."""
+    _refuse_damage(workflow.paths)
+    account = Account(workflow.paths, config)
+    with drive(account, config, Announcer(workflow, terminal, {})) as driver:
+        terminal.say(f"Harness: {config.harness.name}. Caps: {config.caps.describe(with_rounds=False)}.")
+        driver.begin()
         try:
-            stop, word = Stop(play(engine)), "Finished"
+            stop, word = Stop(play(driver)), "Finished"
         except Stop as raised:
             stop, word = raised, "Paused" if raised.code == Exit.PAUSED else "Stopped"
-        except RelayError as error:
-            engine.notify("stop", reason=str(error), exit_code=int(error.code))
-            raise
-        watcher.say(f"{word}: {stop.reason}.")
-        watcher.say(_describe_spend(account))
+        terminal.say(f"{word}: {stop.reason}.")
+        terminal.say(_describe_spend(account))
         if word != "Finished":
-            watcher.say("Run the same command again to carry on.")
-        engine.notify("stop", reason=stop.reason, exit_code=int(stop.code))
+            terminal.say("Run the same command again to carry on.")
+        driver.end(stop)
     return stop.code
 
 

@@ -20,35 +20,34 @@ from relay.supervisor.ratchet.record.mirror import mirror_sealed_checks, mirror_
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.record.state import RunState
-from relay.supervisor.ratchet.status import summary
+from relay.supervisor.ratchet.status import summary, views
 from relay.supervisor.ratchet.status.reporter import Reporter
 from relay.supervisor.report.terminal import Terminal
-from relay.supervisor.session.engine import Engine, hold_lock
+from relay.supervisor.report.view import State
 from relay.supervisor.session.spec import Outcome
 from relay.supervisor.text import counted, one_line
+from relay.supervisor.workflow.driver import Driver, drive, lock
 
 
 class Run:
-    def __init__(self, state: RunState, engine: Engine, reporter: Reporter, *, once: bool = False) -> None:
+    def __init__(self, state: RunState, driver: Driver, reporter: Reporter, *, once: bool = False) -> None:
         self.state = state
-        self.engine = engine
+        self.driver = driver
+        self.engine = engine = driver.engine
         self.reporter = reporter
         self.evaluator = Evaluator(state.paths, state.config, engine.runner)
         self._once = once
         self._builder = Builder(state, engine, once=once)
         self._panel = Panel(state, engine, self.evaluator)
         self._judging = Judging(state, self.evaluator, self._panel, reporter.heard, self._recheck)
-        self._has_begun = False
-        self._faults: list[str] = []
 
     def recover(self) -> None:
         """Give a session whose supervisor died its line. A fault that it left is found by `check`."""
-        self.reporter.start()
-        lost = self.engine.recover()
+        lost = self.driver.recover()
         self.state.ledger.clear_stale_ref_locks()
-        if lost:
+        for outcome in lost:
             with suppress(Stop):
-                self._conclude(lost)
+                self._conclude(outcome)
 
     def check(self) -> None:
         findings = boundary.assess(boundary.gather(self.state, mend=True))
@@ -73,8 +72,7 @@ class Run:
             reporter.warn(f"on the champion, {warning}")
         reporter.say(f"The champion is round {champion.round}, commit {champion.commit[:12]}.")
         reporter.say(f"Caps: {state.account.caps.describe()}.")
-        reporter.stand(reason="")
-        self._has_begun = True
+        self.driver.begin()
 
     def admit(self) -> None:
         """Raise Stop, or wait until another round may start."""
@@ -105,35 +103,23 @@ class Run:
     def finish(self, stop: Stop) -> list[str]:
         """Deliver, and write the last reports. Returns the closing summary."""
         state, is_paused = self.state, stop.code == Exit.PAUSED
-        delivers = self._has_begun and not is_paused and not self._once
+        delivers = self.driver.has_begun and not is_paused and not self._once
         delivered = delivery.deliver(state.paths, state.history) if delivers else None
-        self.close("paused" if is_paused else "stopped", stop.reason)
         if state.history.start:
             champion = {"round": state.history.champion.round, "commit": state.history.champion.commit}
-            self.engine.notify("stop", reason=stop.reason, exit_code=stop.code, champion=champion)
+            self.driver.end(stop, champion=champion)
+        else:
+            self.driver.end(stop, notify=False)
         return summary.closing(state, stop, delivered)
 
-    def fail(self, error: Exception) -> None:
-        """Say why the supervisor gave up, as far as the machine still allows."""
-        reason = one_line(str(error), 600)
-        with suppress(Exception):
-            self.close("stopped", reason)
-        if self._has_begun:
-            with suppress(Exception):
-                self.engine.notify("stop", reason=reason, exit_code=getattr(error, "code", Exit.FAILURE))
-
-    def close(self, ending: str, reason: str) -> None:
-        ending = ending if self.state.history.start else "not_started"
-        self.reporter.stand(state=ending, reason=reason, waiting_until=None, faults=self._faults)
-        # A damaged ledger may not be drawable, and the pages of before the fault are still true.
-        with suppress(*([ValueError] if self._faults else [])):
-            self.reporter.draw_pages()
+    def close(self, ending: State, reason: str) -> None:
+        self.reporter.close(ending, reason)
 
     def _recheck(self) -> None:
         self._raise_faults(boundary.check(self.state))
 
     def _raise_faults(self, findings: boundary.Findings) -> None:
-        self._faults = findings.faults
+        self.reporter.faults = findings.faults
         if findings.stop:
             raise findings.stop
 
@@ -141,7 +127,7 @@ class Run:
         is_builder = outcome.ticket.role == BUILDER
         line, fault = self._builder.conclude(outcome) if is_builder else (self._panel.conclude(outcome), None)
         self.reporter.heard(line)
-        self._faults = line.faults
+        self.reporter.faults = line.faults
         if fault:
             raise fault
         return line
@@ -150,13 +136,8 @@ class Run:
 @contextmanager
 def open_run(paths: RunPaths, overrides: Overrides, terminal: Terminal, *, once: bool = False) -> Iterator[Run]:
     """Take the lock, read the record and start the engine."""
-    with hold_lock(paths.engine):
+    with lock(views.workflow(paths)):
         state = RunState.read(paths, overrides)
         reporter = Reporter(state, terminal, overrides)
-        with Engine.open(state.account, state.config, reporter) as engine:
-            run = Run(state, engine, reporter, once=once)
-            try:
-                yield run
-            except Exception as error:
-                run.fail(error)
-                raise
+        with drive(state.account, state.config, reporter) as driver:
+            yield Run(state, driver, reporter, once=once)

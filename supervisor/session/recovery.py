@@ -27,6 +27,12 @@ def read_ticket(paths: EnginePaths) -> Ticket | None:
     return ticket
 
 
+def open_tickets(paths: EnginePaths) -> list[Ticket]:
+    """The sessions that may have begun and are not yet retired, each as of its last checkpoint."""
+    ticket = read_ticket(paths)
+    return [ticket] if ticket else []
+
+
 def replay(ticket: Ticket, paths: EnginePaths, config: Config) -> Outcome:
     bare = HarnessConfig.model_construct(name=cast(HarnessName, ticket.harness), model=ticket.model)
     settings = next((one for one in config.harnesses if (one.name, one.model) == (bare.name, bare.model)), bare)

@@ -9,11 +9,11 @@ from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.errors import Stop
 from relay.supervisor.harness.base import McpServer
 from relay.supervisor.process.environment import RELAY_ARGV
-from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.hooking import Rules
 from relay.supervisor.session.spec import Outcome, SessionSpec
 from relay.supervisor.store import files
 from relay.supervisor.text import counted, one_line
+from relay.supervisor.workflow.driver import Driver
 from relay.teams.chain import briefing, display, sentinel, wording
 from relay.teams.chain.message import BUILDER, EXAMINER, INTERPRETER, LINE, OWNER, SENTINEL, Message
 from relay.teams.chain.owner import Gate, Screen
@@ -34,12 +34,13 @@ class Limits:
 
 class Dispatcher:
     def __init__(
-        self, post: Post, story: Story, engine: Engine, workspace: Workspace, terminal: Screen, limits: Limits
+        self, post: Post, story: Story, driver: Driver, workspace: Workspace, terminal: Screen, limits: Limits
     ) -> None:
         self.post = post
         self.folder = post.folder
         self.story = story
-        self.engine = engine
+        self.driver = driver
+        self.engine = engine = driver.engine
         self.limits = limits
         self.say = terminal.say
         self.gate = Gate(post, engine, terminal)
@@ -50,7 +51,7 @@ class Dispatcher:
         """Returns why the work is over."""
         for message in self.story.awaiting_the_owner():
             self._announce(message)
-        if lost := self.engine.recover():
+        for lost in self.driver.recover():
             self._record(lost)
         while True:
             self._catch_up()

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import Exit, RelayError
-from relay.supervisor.session.engine import Engine
 from relay.supervisor.store import files
-from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.git import Git
 from relay.supervisor.text import one_line
+from relay.supervisor.workflow.driver import Driver
+from relay.supervisor.workflow.standing import Workflow
 from relay.teams.chain.desk import Desk, as_body
 from relay.teams.chain.dispatcher import Dispatcher, Limits
 from relay.teams.chain.folder import Folder
@@ -20,7 +20,7 @@ from relay.teams.chain.post import Post
 from relay.teams.chain.story import Story
 from relay.teams.chain.verify import verify
 from relay.teams.chain.workspace import Workspace, has_uncommitted_work
-from relay.teams.driver import Team, drive, load_team_config
+from relay.teams.driver import Team, load_team_config, supervise
 
 _NO_PROBLEM = 'There is no problem to work on. State one: relay chain run "what you need".'
 
@@ -29,11 +29,11 @@ def team_of(folder: Folder, project: Path) -> Team:
     return Team("chain", project, folder.root)
 
 
-def home_of(team: Team, story: Story) -> EnginePaths:
+def workflow_of(team: Team, story: Story) -> Workflow:
     """The digest keeps a run apart from one that had the same seq in a ledger since deleted."""
     if not (opening := story.opening):
-        return team.home("0000")
-    return team.home(f"{opening.seq:04}-{Head().after(opening).hash[:8]}")
+        return team.workflow("0000")
+    return team.workflow(f"{opening.seq:04}-{Head().after(opening).hash[:8]}")
 
 
 def run(folder: Folder, problem: str | None, overrides: Overrides, limits: Limits) -> Exit:
@@ -48,15 +48,15 @@ def run(folder: Folder, problem: str | None, overrides: Overrides, limits: Limit
         post.initialise()
         story = Story(post.ledger)
         # Beside the runs' own folders and not among them: the Builder may not read those.
-        workspace = Workspace(git, Path(f"{team.home().private}-work") / git.root.name)
+        workspace = Workspace(git, Path(f"{team.workflow().shared.private}-work") / git.root.name)
         _state(post, story, workspace, problem)
         if has_uncommitted_work(git, folder.root):
             terminal.say("The Builder works from your last commit. Your uncommitted changes stay as they are.")
 
-        def play(engine: Engine) -> str:
-            return Dispatcher(post, story, engine, workspace, terminal, limits).play()
+        def play(driver: Driver) -> str:
+            return Dispatcher(post, story, driver, workspace, terminal, limits).play()
 
-        return drive(home_of(team, story), config, play, terminal)
+        return supervise(workflow_of(team, story), config, play, terminal)
 
 
 def _state(post: Post, story: Story, workspace: Workspace, problem: str | None) -> None:

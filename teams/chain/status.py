@@ -13,7 +13,7 @@ from relay.teams.chain import display
 from relay.teams.chain.owner import how_to_answer
 from relay.teams.chain.post import Post
 from relay.teams.chain.proof import Recheck, describe_regression
-from relay.teams.chain.run import home_of, team_of
+from relay.teams.chain.run import team_of, workflow_of
 from relay.teams.chain.sentinel import read_findings
 from relay.teams.chain.story import Story
 from relay.teams.driver import load_team_config
@@ -24,9 +24,9 @@ def gather(post: Post, story: Story) -> dict[str, Any]:
     with suppress(RelayError):
         project = Git.discover(project).root
     team = team_of(post.folder, project)
-    account = Account(home_of(team, story), load_team_config(project, Overrides()))
+    account = Account(workflow_of(team, story).paths, load_team_config(project, Overrides()))
     inboxes = {role: len(post.pending(role)) for role in post.topology.mailbox_roles}
-    is_running = is_held(team.home().lock)
+    is_running = is_held(team.workflow().shared.lock)
     if not story.messages:
         state = "not_started"
     elif story.question:

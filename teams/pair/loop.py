@@ -10,10 +10,13 @@ from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.harness.base import McpServer
 from relay.supervisor.process.environment import RELAY_ARGV
+from relay.supervisor.report.terminal import Terminal
 from relay.supervisor.session.engine import Engine
+from relay.supervisor.session.recovery import open_tickets
 from relay.supervisor.session.spec import Outcome, SessionSpec
 from relay.supervisor.text import counted, one_line
-from relay.teams.driver import Team, drive, load_team_config
+from relay.supervisor.workflow.driver import Driver
+from relay.teams.driver import Team, load_team_config, supervise
 from relay.teams.pair import briefing
 from relay.teams.pair.arguments import Plan, parse
 from relay.teams.pair.desk import Desk
@@ -35,13 +38,14 @@ def run(root: Path, wish: str | None, overrides: Overrides) -> Exit:
         raise RelayError('There is no task to carry on. Give one: relay pair run "what to build".')
 
     def play(task_id: str) -> Exit:
-        return drive(pair.home(task_id), config, _Turns(desk, config, task_id).play)
+        with Terminal() as terminal:
+            return supervise(pair.workflow(task_id), config, _Turns(desk, config, task_id).play, terminal)
 
     with pair.claim(config):
         folder.mend()
         if history := folder.history():
             first, last = history[0], history[-1]
-            is_unrecorded = pair.home(first.task_id).ticket.exists()
+            is_unrecorded = bool(open_tickets(pair.workflow(first.task_id).paths))
             is_same = not wanted or wanted.description == first.content
             if is_same and (not wanted or last.kind != "cancel"):
                 return play(first.task_id)
@@ -75,13 +79,14 @@ class _Turns:
         self._config = config
         self._task_id = task_id
 
-    def play(self, engine: Engine) -> str:
-        say = engine.runner.watcher.say
+    def play(self, driver: Driver) -> str:
+        engine, say = driver.engine, driver.announcer.say
         say(f"Task {self._task_id} in {self._folder.root}: {one_line(self._history()[0].title)}")
-        if lost := engine.recover():
-            if stop := self._record(engine, lost):
+        lost = driver.recover()
+        for outcome in lost:
+            if stop := self._record(engine, outcome):
                 raise stop
-        elif self._history()[-1].state.status == "completed":
+        if not lost and self._history()[-1].state.status == "completed":
             return "this task is approved already. To have it done again, give it in other words"
         self._finish_cut_off(engine)
         while (last := self._history()[-1]).state.is_open:

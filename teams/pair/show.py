@@ -31,7 +31,7 @@ def status_data(folder: Folder) -> dict[str, Any]:
 
 
 def _is_running(folder: Folder) -> bool:
-    return is_held(Team("pair", folder.root, folder.path).home().lock)
+    return is_held(Team("pair", folder.root, folder.path).workflow().shared.lock)
 
 
 def status(folder: Folder) -> Iterator[str]:

@@ -2,13 +2,10 @@
 
 import time
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any
 
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.config.load import Overrides
-from relay.supervisor.process import ownership
-from relay.supervisor.process.watcher import Activity, Watcher
+from relay.supervisor.process.watcher import Activity
 from relay.supervisor.ratchet.build import handover
 from relay.supervisor.ratchet.record.lines import Verdict
 from relay.supervisor.ratchet.record.state import RunState
@@ -16,28 +13,30 @@ from relay.supervisor.ratchet.status import views
 from relay.supervisor.report.progress import render_progress
 from relay.supervisor.report.status import render_status
 from relay.supervisor.report.terminal import Terminal
+from relay.supervisor.report.view import State
 from relay.supervisor.report.workbench import render_workbench
 from relay.supervisor.store import files
-from relay.supervisor.text import dollars, duration, one_line, timestamp, tokens
+from relay.supervisor.text import dollars, duration, one_line, tokens
+from relay.supervisor.workflow.driver import Announcer
 
 # The pages grow with the run. Drawing them while the next session runs, and for at most this share of the time,
 # keeps a round's cost flat.
 _PAGE_TIME_SHARE = 0.02
 
 
-class Reporter(Watcher):
+class Reporter(Announcer):
     def __init__(self, state: RunState, terminal: Terminal, overrides: Overrides) -> None:
+        super().__init__(views.workflow(state.paths), terminal, overrides.caps)
         self.state = state
-        self.terminal = terminal
-        me = ownership.myself()
-        self.status = views.SupervisorStatus("running", "starting", me.pid, me.start, caps=dict(overrides.caps))
+        self.faults: list[str] = []
+        """Those that were last found. They are shown once the run has stopped."""
         self._goal = views.goal(state.paths)
         self._is_behind = False
         self._pages_are_stale = False
         self._next_pages_at = 0.0
 
     def start(self) -> None:
-        earlier = views.SupervisorStatus.read(self.state.paths)
+        earlier = self.workflow.status()
         self.stand()
         for cap, value in earlier.caps.items():
             if cap not in self.status.caps and earlier.state in ("paused", "crashed"):
@@ -45,30 +44,18 @@ class Reporter(Watcher):
                     f"the last start had --max-{cap} {value:.15g} and this one has not, so relay.json's cap applies"
                 )
 
-    def say(self, text: str) -> None:
-        self.terminal.say(text)
-
-    def warn(self, text: str) -> None:
-        """A warning that belongs to no session or verdict."""
-        self.say(f"Warning: {text}.")
-        self.status = replace(self.status, warnings=[*self.status.warnings, (timestamp(), text)][-8:])
-
     def began(self, activity: Activity) -> None:
-        if activity.kind == "wait":
-            self.stand(state="waiting", reason=activity.label, waiting_until=activity.until)
-        elif self.status.state == "waiting":
-            self.stand(state="running", reason="", waiting_until=None)
-        elif self._is_behind:
+        if self._is_behind:
             self.refresh()
         if activity.kind == "session":
             self.say(f"Started {activity.label}, with a deadline of {duration(activity.deadline or 0)}.")
-        self.terminal.began(activity)
+        super().began(activity)
 
     def tick(self, activity: Activity) -> None:
         if self._pages_are_stale and time.monotonic() >= self._next_pages_at:
             with suppress(OSError):  # A page is no reason to end a live session. The stop draws it again.
                 self.draw_pages()
-        self.terminal.tick(activity)
+        super().tick(activity)
 
     def heard(self, line: SessionLine) -> None:
         cost = "" if line.cost_usd is None else f", {dollars(line.cost_usd)}"
@@ -91,10 +78,19 @@ class Reporter(Watcher):
             self.say(f"Warning: {warning}.")
         self.refresh()
 
-    def stand(self, **changes: Any) -> None:
-        self.status = replace(self.status, **changes)
-        self.status.save(self.state.paths)
+    def stand(self, **changes: object) -> None:
+        super().stand(**changes)
         self.refresh()
+
+    def close(self, ending: State, reason: str) -> None:
+        ending = ending if self.state.history.start else "not_started"
+        self.stand(state=ending, reason=reason, waiting_until=None, faults=self.faults)
+        try:
+            self.draw_pages()
+        except ValueError:
+            # A damaged ledger may not be drawable, and the pages of before the fault are still true.
+            if not self.faults:
+                raise
 
     def refresh(self) -> None:
         state, paths, self._is_behind = self.state, self.state.paths, False

@@ -3,58 +3,21 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.errors import RelayError
-from relay.supervisor.process.ownership import Process
 from relay.supervisor.ratchet.record import bar, lines
 from relay.supervisor.ratchet.record.lines import Baseline, Submission, Verdict
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.state import RunState
-from relay.supervisor.report.view import ChampionView, RoundView, RunView, SessionView, State, VoteView
-from relay.supervisor.store import files
-from relay.supervisor.store.lock import is_held
+from relay.supervisor.report.view import ChampionView, RoundView, RunView, SessionView, VoteView
+from relay.supervisor.workflow.standing import SupervisorStatus, Workflow
 
 
-@dataclass(frozen=True)
-class SupervisorStatus:
-    """What the supervisor last said of itself. It is only shown; no decision rests on it."""
-
-    state: State
-    reason: str = ""
-    pid: int | None = None
-    process_start: str = ""
-    waiting_until: float | None = None
-    caps: dict[str, Any] = field(default_factory=dict)
-    """Those that flags set."""
-    faults: Sequence[str] = ()
-    warnings: Sequence[tuple[str, str]] = ()
-    """Those that belong to no session or verdict, each with its time."""
-
-    @property
-    def supervisor(self) -> Process | None:
-        """The supervisor, if it is alive."""
-        process = Process(self.pid or 0, self.process_start)
-        return process if self.state in ("running", "waiting") and process.is_alive() else None
-
-    def save(self, paths: RunPaths) -> None:
-        files.replace(paths.engine.private / "standing.json", json.dumps(asdict(self)), durable=False)
-
-    @classmethod
-    def read(cls, paths: RunPaths) -> "SupervisorStatus":
-        """Checked against the lock, so that a dead supervisor is never called running."""
-        try:
-            status = cls(**json.loads((paths.engine.private / "standing.json").read_bytes()))
-        except (OSError, ValueError, TypeError):
-            status = cls("stopped" if paths.has_run else "not_started")
-        if status.state in ("running", "waiting") and not (is_held(paths.engine.lock) and status.supervisor):
-            reason = f"the supervisor (PID {status.pid}) died; `relay run` resumes"
-            return replace(status, state="crashed", reason=reason, waiting_until=None)
-        return status
+def workflow(paths: RunPaths) -> Workflow:
+    return Workflow("ratchet", "relay run", paths.engine, has_run=paths.has_run)
 
 
 def goal(paths: RunPaths) -> str:
@@ -69,11 +32,11 @@ def run_view(state: RunState, status: SupervisorStatus | None = None, known_goal
     history, account, judge = state.history, state.account, state.config.judge
     caps = account.caps
     if status is None:
-        status = SupervisorStatus.read(state.paths)
+        status = workflow(state.paths).status()
         caps = caps.model_copy(update=status.caps)
     champion = history.champion if history.champions else None
     from_verdicts = [(v.at, f"round {v.round}: {warning}") for _, v in history.recent for warning in v.warnings]
-    warnings = sorted([*state.sessions.warnings, *from_verdicts, *map(tuple, status.warnings)])
+    warnings = sorted([*state.sessions.warnings, *from_verdicts, *status.warnings])
     return RunView(
         goal=goal(state.paths) if known_goal is None else known_goal,
         state=status.state,

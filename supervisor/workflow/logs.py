@@ -1,0 +1,88 @@
+"""A session's output, for another process than the supervisor. Nothing here writes."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from relay.supervisor.budget.log import SessionLine
+from relay.supervisor.errors import RelayError
+from relay.supervisor.harness.registry import HARNESSES
+from relay.supervisor.report import wording
+from relay.supervisor.report.transcript import Transcript
+from relay.supervisor.session.recovery import open_tickets
+from relay.supervisor.session.spec import Ticket
+from relay.supervisor.store.engine_paths import EnginePaths
+from relay.supervisor.store.journal import parse_line
+from relay.supervisor.text import duration, one_line
+from relay.supervisor.workflow.standing import Workflow
+
+_POLL_SECONDS = 0.25
+
+
+def session_log(workflow: Workflow, number: int | None, *, follow: bool) -> Iterator[str]:
+    """The latest session, unless a number is given. Following the latest goes on to those after it."""
+    current = number or _latest_session(workflow.paths)
+    if follow and not current:
+        current = int(_comes(workflow, 1))
+    latest = _latest_session(workflow.paths)
+    if not current or not latest:
+        raise RelayError(f"No session has run here yet. `{workflow.command}` starts one.")
+    if current > latest:
+        raise RelayError(f"There is no session {current}. Choose one from 1 to {latest}.")
+    yield from _transcript(workflow, current, follow)
+    while follow and not number and _comes(workflow, current := current + 1):
+        yield ""
+        yield from _transcript(workflow, current, follow)
+
+
+def session_lines(paths: EnginePaths) -> Iterator[SessionLine]:
+    """Damaged lines are skipped: a log is most wanted when something is wrong."""
+    for text in paths.log.lines():
+        with suppress(ValueError):
+            if (line := SessionLine.model_validate(parse_line(text))).harness in HARNESSES:
+                yield line
+
+
+def _transcript(workflow: Workflow, number: int, follow: bool) -> Iterator[str]:
+    paths = workflow.paths
+    folder = paths.session(number)
+    # The ticket is read first, because it is removed only after the line is written.
+    session = _ticket(paths, number) or _line(paths, number)
+    if not session or not folder.is_dir():
+        raise RelayError(f"The output of session {number} is not in {folder} any more. Choose another session.")
+    yield one_line(f"Session {number}: {session.role}, on {session.harness}")
+    transcript = Transcript(folder, HARNESSES[session.harness].describe)
+    while follow and _ticket(paths, number) and workflow.status().is_live:
+        yield from transcript.news(is_over=False)
+        time.sleep(_POLL_SECONDS)
+    yield from transcript.news(is_over=True)
+    if line := _line(paths, number):
+        spent = wording.cost(line.tokens.total, line.cost_usd)
+        yield one_line(f"Ended after {duration(line.wall_ms / 1000)} and {spent}: {line.ending}", 600)
+    elif workflow.status().is_live:
+        yield "It is still running. `relay logs -f` follows it."
+    else:
+        yield f"Its supervisor died. `{workflow.command}` writes its line and resumes."
+
+
+def _comes(workflow: Workflow, number: int) -> bool:
+    """Wait until the session has begun, or the run has ended without it."""
+    while workflow.status().is_live:
+        if (workflow.paths.session(number) / "stream.jsonl").exists():
+            return True
+        time.sleep(_POLL_SECONDS)
+    return number <= _latest_session(workflow.paths)
+
+
+def _latest_session(paths: EnginePaths) -> int:
+    begun = [ticket.session for ticket in open_tickets(paths)]
+    return max([*begun, sum(1 for _ in paths.log.lines())])
+
+
+def _ticket(paths: EnginePaths, number: int) -> Ticket | None:
+    return next((ticket for ticket in open_tickets(paths) if ticket.session == number), None)
+
+
+def _line(paths: EnginePaths, number: int) -> SessionLine | None:
+    """Sessions that run side by side end in any order, so the line's place says little."""
+    return next((line for line in session_lines(paths) if line.session == number), None)
