@@ -13,12 +13,12 @@ import click
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store import user_files
 from relay.supervisor.text import counted, plain
-from relay.teams.chain import display
-from relay.teams.chain.desk import Desk, acting_role
-from relay.teams.chain.folder import Folder, launched_role
-from relay.teams.chain.message import MAX_BODY_BYTES, Rejected
-from relay.teams.chain.post import Post
-from relay.teams.chain.verify import accept, verify
+from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.mail.paths import Folder, launched_role
+from relay.teams.chain.mail.verify import accept, verify
+from relay.teams.chain.protocol import display
+from relay.teams.chain.protocol.message import MAX_BODY_BYTES, Rejected
+from relay.teams.chain.roles.client import Desk, acting_role
 
 # Each has its namesake in that module, which is imported only when it is needed.
 _ELSEWHERE = {"run": "chain_run", **dict.fromkeys(("show", "trace", "audit", "status", "replay"), "chain_reports")}
@@ -163,7 +163,7 @@ def rebuild(folder: Folder, is_accepted: bool) -> None:
 @in_folder
 def mcp(folder: Folder, role: str | None) -> None:
     """Serve one role's `send` and `read` as MCP tools over stdio."""
-    from relay.teams.chain.tools import serve
+    from relay.teams.chain.roles.mcp_tools import serve
 
     serve(folder.require(), acting_role(role))
 

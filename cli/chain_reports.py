@@ -10,13 +10,14 @@ from relay.cli.chain import in_folder, refuse_agents
 from relay.cli.options import json_option
 from relay.supervisor.store import files
 from relay.supervisor.text import counted, one_line
-from relay.teams.chain import display, lineage
-from relay.teams.chain.desk import Desk
-from relay.teams.chain.folder import Folder, launched_role
-from relay.teams.chain.message import OWNER, SENTINEL, Message, Rejected
-from relay.teams.chain.post import Post
-from relay.teams.chain.sentinel import Sentinel, read_findings
-from relay.teams.chain.story import Story
+from relay.teams.chain.evidence import lineage
+from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.mail.paths import Folder, launched_role
+from relay.teams.chain.protocol import display
+from relay.teams.chain.protocol.message import OWNER, SENTINEL, Message, Rejected
+from relay.teams.chain.protocol.state import Story
+from relay.teams.chain.roles.client import Desk
+from relay.teams.chain.roles.sentinel import Sentinel, read_findings
 
 
 @click.command()

@@ -7,7 +7,7 @@ from relay.cli.options import override_options
 from relay.supervisor.config.load import Overrides
 from relay.teams.chain import run as running
 from relay.teams.chain.dispatcher import Limits
-from relay.teams.chain.folder import Folder
+from relay.teams.chain.mail.paths import Folder
 
 _COUNT = click.IntRange(min=1)
 

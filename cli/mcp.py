@@ -8,8 +8,8 @@ import click
 
 from relay.cli import VERSION
 from relay.cli.pair import ROLES, role_option, root_option
-from relay.teams.pair.folder import Folder
 from relay.teams.pair.machine import Role
+from relay.teams.pair.store import Folder
 
 
 @click.command("mcp")

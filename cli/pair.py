@@ -12,9 +12,9 @@ from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
 from relay.teams.pair import loop, show
 from relay.teams.pair.arguments import Cancel, parse
-from relay.teams.pair.desk import Desk
-from relay.teams.pair.folder import Folder, find_root
+from relay.teams.pair.client import Desk
 from relay.teams.pair.machine import Role
+from relay.teams.pair.store import Folder, find_root
 
 ROLES: tuple[Role, ...] = get_args(Role)
 root_option = click.option(

@@ -14,15 +14,16 @@ from relay.supervisor.session.spec import Outcome, SessionSpec
 from relay.supervisor.store import files
 from relay.supervisor.text import counted, one_line
 from relay.supervisor.workflow.driver import Driver
-from relay.teams.chain import briefing, display, sentinel, wording
-from relay.teams.chain.message import BUILDER, EXAMINER, INTERPRETER, LINE, OWNER, SENTINEL, Message
-from relay.teams.chain.owner import Gate, Screen
-from relay.teams.chain.post import Post
-from relay.teams.chain.proof import Claim, describe_regression
-from relay.teams.chain.story import Story
-from relay.teams.chain.turn import Turn, earlier_replies, handled, is_whole
-from relay.teams.chain.workshop import Workshop
-from relay.teams.chain.workspace import Workspace
+from relay.teams.chain.evidence.builder_clone import Workspace
+from relay.teams.chain.evidence.claims import Claim, describe_regression
+from relay.teams.chain.evidence.prover import Workshop
+from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.mail.turn import Turn, earlier_replies, handled, is_whole
+from relay.teams.chain.protocol import display, wording
+from relay.teams.chain.protocol.message import BUILDER, EXAMINER, INTERPRETER, LINE, OWNER, SENTINEL, Message
+from relay.teams.chain.protocol.state import Story
+from relay.teams.chain.roles import briefing, sentinel
+from relay.teams.chain.roles.owner import Gate, Screen
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,17 @@ from markupsafe import Markup
 
 from relay.supervisor.report.pages import templates
 from relay.supervisor.text import one_line
-from relay.teams.chain import display, rules
-from relay.teams.chain.post import Post
-from relay.teams.chain.sentinel import read_findings
-from relay.teams.chain.story import Story
-from relay.teams.chain.verify import verify
+from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.mail.verify import verify
+from relay.teams.chain.protocol import audit_rules, display
+from relay.teams.chain.protocol.state import Story
+from relay.teams.chain.roles.sentinel import read_findings
 
 
 def render(post: Post) -> str:
     story = Story(post.ledger)
-    findings = defaultdict[int, dict[str, rules.Finding]](dict)
-    for one in (*rules.examine(story, story.messages), *read_findings(post.folder)):
+    findings = defaultdict[int, dict[str, audit_rules.Finding]](dict)
+    for one in (*audit_rules.examine(story, story.messages), *read_findings(post.folder)):
         if one.severity != "ok":
             findings[one.seq][one.rule] = one
     speakers = [role for message in story.messages for role in (message.sender, message.to)]

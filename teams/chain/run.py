@@ -9,17 +9,17 @@ from relay.supervisor.store.git import Git
 from relay.supervisor.text import one_line
 from relay.supervisor.workflow.driver import Driver
 from relay.supervisor.workflow.standing import Workflow
-from relay.teams.chain.desk import Desk, as_body
 from relay.teams.chain.dispatcher import Dispatcher, Limits
-from relay.teams.chain.folder import Folder
-from relay.teams.chain.ledger import Head
-from relay.teams.chain.lineage import proven_commit
-from relay.teams.chain.message import INTERPRETER, OWNER
-from relay.teams.chain.owner import Screen
-from relay.teams.chain.post import Post
-from relay.teams.chain.story import Story
-from relay.teams.chain.verify import verify
-from relay.teams.chain.workspace import Workspace, has_uncommitted_work
+from relay.teams.chain.evidence.builder_clone import Workspace, has_uncommitted_work
+from relay.teams.chain.evidence.lineage import proven_commit
+from relay.teams.chain.mail.ledger import Head
+from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.mail.verify import verify
+from relay.teams.chain.protocol.message import INTERPRETER, OWNER
+from relay.teams.chain.protocol.state import Story
+from relay.teams.chain.roles.client import Desk, as_body
+from relay.teams.chain.roles.owner import Screen
 from relay.teams.driver import Team, load_team_config, supervise
 
 _NO_PROBLEM = 'There is no problem to work on. State one: relay chain run "what you need".'

@@ -9,13 +9,13 @@ from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store.git import Git
 from relay.supervisor.store.lock import is_held
-from relay.teams.chain import display
-from relay.teams.chain.owner import how_to_answer
-from relay.teams.chain.post import Post
-from relay.teams.chain.proof import Recheck, describe_regression
+from relay.teams.chain.evidence.claims import Recheck, describe_regression
+from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.protocol import display
+from relay.teams.chain.protocol.state import Story
+from relay.teams.chain.roles.owner import how_to_answer
+from relay.teams.chain.roles.sentinel import read_findings
 from relay.teams.chain.run import team_of, workflow_of
-from relay.teams.chain.sentinel import read_findings
-from relay.teams.chain.story import Story
 from relay.teams.driver import load_team_config
 
 

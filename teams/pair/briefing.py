@@ -6,8 +6,8 @@ from typing import Any
 from relay.supervisor.text import fenced, one_line
 from relay.teams.pair import checks
 from relay.teams.pair.events import Event
-from relay.teams.pair.folder import Folder
 from relay.teams.pair.machine import Role, State, whose_turn
+from relay.teams.pair.store import Folder
 from relay.teams.prompts import packaged, users_own
 
 _LATEST_EXCHANGES = 4

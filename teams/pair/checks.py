@@ -10,7 +10,7 @@ from relay.supervisor.process.runner import Runner
 from relay.supervisor.store.lock import locked
 from relay.supervisor.text import one_line, plain
 from relay.teams.pair.events import CheckResult
-from relay.teams.pair.folder import Folder
+from relay.teams.pair.store import Folder
 
 _OUTPUT_IN_ALL = 12_000
 _OUTPUT_EACH = 3000

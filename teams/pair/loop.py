@@ -19,10 +19,10 @@ from relay.supervisor.workflow.driver import Driver
 from relay.teams.driver import Team, load_team_config, supervise
 from relay.teams.pair import briefing
 from relay.teams.pair.arguments import Plan, parse
-from relay.teams.pair.desk import Desk
+from relay.teams.pair.client import Desk
 from relay.teams.pair.events import Event
-from relay.teams.pair.folder import Folder
 from relay.teams.pair.machine import Role
+from relay.teams.pair.store import Folder
 
 _TITLE_LENGTH = 72
 

@@ -14,9 +14,9 @@ from relay.supervisor.errors import RelayError, Stop
 from relay.supervisor.text import one_line
 from relay.teams.pair import briefing, checks
 from relay.teams.pair.arguments import TOOLS, Arguments, Cancel, Directive, Plan, Report, Wait, parse
-from relay.teams.pair.desk import Desk
-from relay.teams.pair.folder import Folder
+from relay.teams.pair.client import Desk
 from relay.teams.pair.machine import Role, refusal
+from relay.teams.pair.store import Folder
 
 _LOOK_SECONDS = 0.05
 _Context = ServerRequestContext[Any]

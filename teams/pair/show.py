@@ -14,8 +14,8 @@ from relay.supervisor.text import local_time, one_line, plain
 from relay.teams.driver import Team
 from relay.teams.pair import briefing, checks, original
 from relay.teams.pair.events import Event
-from relay.teams.pair.folder import Folder
 from relay.teams.pair.machine import Role, whose_turn
+from relay.teams.pair.store import Folder
 
 _CONFIG_FILES = {
     "Claude Code": ".mcp.json in the project",

@@ -8,11 +8,11 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from relay.teams.chain.desk import Desk
-from relay.teams.chain.folder import Folder
-from relay.teams.chain.ledger import Head
-from relay.teams.chain.message import Message
-from relay.teams.chain.post import Post
+from relay.teams.chain.mail.ledger import Head
+from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.protocol.message import Message
+from relay.teams.chain.roles.client import Desk
 from tests.support import RELAY
 
 SHORT, LONG = 100, 100_000

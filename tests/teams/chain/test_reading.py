@@ -6,11 +6,11 @@ import os
 import re
 import subprocess
 
-from relay.teams.chain import briefing
-from relay.teams.chain.folder import Folder
-from relay.teams.chain.message import Message
-from relay.teams.chain.post import Post
-from relay.teams.chain.story import Story
+from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.protocol.message import Message
+from relay.teams.chain.protocol.state import Story
+from relay.teams.chain.roles import briefing
 from tests.supervisor.report.test_browser import FLAGS, find_chromium
 
 HOSTILE = "</script><script>document.title='taken'</script><img src=x onerror=\"document.title='taken'\">"

@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 from mcp import Client, StdioServerParameters
 
 from relay.teams.pair.arguments import Cancel, Directive, Plan, Report
-from relay.teams.pair.desk import Desk
-from relay.teams.pair.folder import Folder
+from relay.teams.pair.client import Desk
+from relay.teams.pair.store import Folder
 from tests.support import RELAY
 
 

@@ -13,8 +13,8 @@ from relay.teams.pair import machine
 from relay.teams.pair.arguments import Cancel, Directive, Plan, Report
 from relay.teams.pair.checks import Checks, describe
 from relay.teams.pair.events import CheckResult, Decision, Event, ReportStatus
-from relay.teams.pair.folder import Folder, Snapshot
 from relay.teams.pair.machine import Move, Record
+from relay.teams.pair.store import Folder, Snapshot
 
 _CHECKING = "checking.json"
 _KINDS: dict[Move, Literal["plan", "directive", "report", "cancel"]] = {

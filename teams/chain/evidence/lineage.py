@@ -7,9 +7,9 @@ from pathlib import Path
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store.git import Git
 from relay.supervisor.text import one_line
-from relay.teams.chain import wording
-from relay.teams.chain.message import OWNER, SENTINEL, Message, Rejected
-from relay.teams.chain.story import NEED, Story
+from relay.teams.chain.protocol import wording
+from relay.teams.chain.protocol.message import OWNER, SENTINEL, Message, Rejected
+from relay.teams.chain.protocol.state import NEED, Story
 
 
 def find(story: Story, target: str, project: Path) -> list[Message]:

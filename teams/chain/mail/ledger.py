@@ -15,8 +15,8 @@ from itertools import takewhile
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.store import files
 from relay.supervisor.text import timestamp
-from relay.teams.chain.folder import Folder
-from relay.teams.chain.message import Message
+from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.protocol.message import Message
 from relay.teams.disk import pieces_backwards
 
 VERSION = 1

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from relay.supervisor.store.git import Git
-from relay.teams.chain.workspace import Workspace
+from relay.teams.chain.evidence.builder_clone import Workspace
 
 
 def built(root, place):

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from relay.supervisor.text import one_line, redact, secrets_in
-from relay.teams.chain import wording
-from relay.teams.chain.folder import launched_role
-from relay.teams.chain.message import EXAMINER, MAX_BODY_BYTES, SENTINEL, Message, Rejected
-from relay.teams.chain.post import Post
-from relay.teams.chain.proof import Claim, Recheck, describe_regression
-from relay.teams.chain.story import NEED, NO_EXPECTATIONS, Story, needs_reply
-from relay.teams.chain.turn import Turn
+from relay.teams.chain.evidence.claims import Claim, Recheck, describe_regression
+from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.mail.paths import launched_role
+from relay.teams.chain.mail.turn import Turn
+from relay.teams.chain.protocol import wording
+from relay.teams.chain.protocol.message import EXAMINER, MAX_BODY_BYTES, SENTINEL, Message, Rejected
+from relay.teams.chain.protocol.state import NEED, NO_EXPECTATIONS, Story, needs_reply
 
 MAX_REFS = 100
 MAX_REF_LENGTH = 100
@@ -58,7 +58,7 @@ class Desk:
             claim.save(self.post.folder)
             return "queued: when this session ends, Relay commits the work, runs the command and sends the evidence"
         if claim or (draft.type == "increment" and not self._turn):
-            from relay.teams.chain import by_hand
+            from relay.teams.chain.evidence import by_hand
 
             if claim:
                 draft = by_hand.execute(self.post, claim)

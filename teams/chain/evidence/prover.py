@@ -6,13 +6,13 @@ from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.store import files
 from relay.supervisor.text import one_line
-from relay.teams.chain.evidence import Bench, stale
-from relay.teams.chain.lineage import commit_of, proven_commit
-from relay.teams.chain.message import Message
-from relay.teams.chain.post import Post
-from relay.teams.chain.proof import Claim, Recheck
-from relay.teams.chain.story import Story
-from relay.teams.chain.workspace import Workspace
+from relay.teams.chain.evidence.builder_clone import Workspace
+from relay.teams.chain.evidence.claims import Claim, Recheck
+from relay.teams.chain.evidence.lineage import commit_of, proven_commit
+from relay.teams.chain.evidence.runner import Bench, stale
+from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.protocol.message import Message
+from relay.teams.chain.protocol.state import Story
 
 
 class Workshop:

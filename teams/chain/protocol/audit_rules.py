@@ -7,9 +7,9 @@ from itertools import chain, islice
 from typing import Literal
 
 from relay.supervisor.text import one_line
-from relay.teams.chain import wording
-from relay.teams.chain.message import BUILDER, LINE, OWNER, SENTINEL, Message
-from relay.teams.chain.story import NEED, Story
+from relay.teams.chain.protocol import wording
+from relay.teams.chain.protocol.message import BUILDER, LINE, OWNER, SENTINEL, Message
+from relay.teams.chain.protocol.state import NEED, Story
 
 Severity = Literal["ok", "note", "warn", "violation"]
 

@@ -9,13 +9,13 @@ from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.store.git import Git
-from relay.teams.chain.evidence import Bench, stale
-from relay.teams.chain.folder import Folder
-from relay.teams.chain.message import Message
-from relay.teams.chain.post import Post
-from relay.teams.chain.proof import Claim, Recheck
-from relay.teams.chain.story import Story
-from relay.teams.chain.workspace import has_uncommitted_work
+from relay.teams.chain.evidence.builder_clone import has_uncommitted_work
+from relay.teams.chain.evidence.claims import Claim, Recheck
+from relay.teams.chain.evidence.runner import Bench, stale
+from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.protocol.message import Message
+from relay.teams.chain.protocol.state import Story
 from relay.teams.driver import load_team_config
 
 

@@ -11,10 +11,10 @@ from relay.supervisor.config.models import Config
 from relay.supervisor.process.runner import CommandResult, Runner
 from relay.supervisor.store import files
 from relay.supervisor.text import HIDDEN, plain, redact, secrets_in
-from relay.teams.chain.folder import Folder
-from relay.teams.chain.message import Message
-from relay.teams.chain.proof import Claim
-from relay.teams.chain.story import Behaviour, Story
+from relay.teams.chain.evidence.claims import Claim
+from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.protocol.message import Message
+from relay.teams.chain.protocol.state import Behaviour, Story
 
 MAX_ATTACHMENT_BYTES = 10 * 1024 * 1024
 _OUTPUT_CHARACTERS = 8000

@@ -11,9 +11,9 @@ from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.report.terminal import Terminal
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.text import one_line
-from relay.teams.chain.desk import Desk
-from relay.teams.chain.message import INTERPRETER, OWNER, Message
-from relay.teams.chain.post import Post
+from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.protocol.message import INTERPRETER, OWNER, Message
+from relay.teams.chain.roles.client import Desk
 
 _LOOK_SECONDS = 0.2
 _PASTE_SECONDS = 0.05

@@ -10,7 +10,7 @@ from typing import Any
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store.user_files import locate, read_json
 from relay.supervisor.text import one_line
-from relay.teams.chain.message import LINE, Rejected
+from relay.teams.chain.protocol.message import LINE, Rejected
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 _DEFAULT: dict[str, Any] = {

@@ -5,7 +5,7 @@ import pytest
 
 from relay.supervisor.errors import Exit, RelayError
 from relay.teams.pair import briefing
-from relay.teams.pair.folder import find_root
+from relay.teams.pair.store import find_root
 from tests.support import read_lines
 from tests.teams.pair.support import Pair
 

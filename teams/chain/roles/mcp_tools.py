@@ -8,11 +8,11 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
 from relay.supervisor.errors import RelayError, Stop
-from relay.teams.chain import display
-from relay.teams.chain.desk import Desk
-from relay.teams.chain.folder import Folder
-from relay.teams.chain.message import BUILDER
-from relay.teams.chain.post import Post
+from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.protocol import display
+from relay.teams.chain.protocol.message import BUILDER
+from relay.teams.chain.roles.client import Desk
 
 # Some model APIs refuse a schema with a union in it, so "none" is an empty or negative default and never null.
 _Refs = Annotated[list[str], Field(default_factory=list, description='Ids, such as ["B1", "E2"].')]

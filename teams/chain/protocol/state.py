@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal
 
-from relay.teams.chain import wording
-from relay.teams.chain.message import BUILDER, EXAMINER, OWNER, SENTINEL, Message
+from relay.teams.chain.protocol import wording
+from relay.teams.chain.protocol.message import BUILDER, EXAMINER, OWNER, SENTINEL, Message
 
 NEED = "behaviour-to-implement"
 NO_EXPECTATIONS = "it has no expectations, and so no executed evidence"

@@ -10,12 +10,12 @@ from typing import Any, get_args
 from relay.supervisor.store import files
 from relay.supervisor.store.lock import locked
 from relay.supervisor.text import counted, markdown, one_line
-from relay.teams.chain import rules, wording
-from relay.teams.chain.folder import Folder
-from relay.teams.chain.message import SENTINEL, Message
-from relay.teams.chain.post import LOCK_SECONDS, Post
-from relay.teams.chain.rules import Finding, Severity
-from relay.teams.chain.story import Story
+from relay.teams.chain.mail.mailboxes import LOCK_SECONDS, Post
+from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.protocol import audit_rules, wording
+from relay.teams.chain.protocol.audit_rules import Finding, Severity
+from relay.teams.chain.protocol.message import SENTINEL, Message
+from relay.teams.chain.protocol.state import Story
 
 RULES_CURSOR, MODEL_CURSOR = ".cursor", ".model-cursor"
 _MOST_MODEL_FINDINGS = 100
@@ -73,7 +73,7 @@ class Sentinel:
 
     def look(self, start: int = 0) -> list[Finding]:
         """Record the findings. The cursor stays, so their warnings are still to be sent."""
-        found = list(rules.examine(self.story, self.story.messages[start:]))
+        found = list(audit_rules.examine(self.story, self.story.messages[start:]))
         self.record(found)
         return found
 

@@ -1,9 +1,9 @@
 import pytest
 
-from relay.teams.chain.folder import Folder
-from relay.teams.chain.post import Post
-from relay.teams.chain.sentinel import Sentinel
-from relay.teams.chain.story import Story
+from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.protocol.state import Story
+from relay.teams.chain.roles.sentinel import Sentinel
 from tests.support import read_lines
 
 

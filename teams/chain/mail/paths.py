@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from relay.teams.chain.message import Rejected
+from relay.teams.chain.protocol.message import Rejected
 
 NAME = ".relay"
 

@@ -3,8 +3,8 @@
 from textwrap import indent
 
 from relay.supervisor.text import counted, one_line, plain
-from relay.teams.chain.message import Message
-from relay.teams.chain.proof import describe_regression
+from relay.teams.chain.evidence.claims import describe_regression
+from relay.teams.chain.protocol.message import Message
 
 
 def inbox_line(message: Message) -> str:

@@ -9,9 +9,9 @@ from itertools import count
 import pytest
 
 from relay.supervisor.errors import RelayError
-from relay.teams.chain.desk import Desk
-from relay.teams.chain.folder import Folder
-from relay.teams.chain.post import Post
+from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.roles.client import Desk
 from tests.teams.chain.support import KILLED, Chain, die_at_write, in_child
 
 PROBLEM = ("send", "--as", "owner", "--to", "interpreter", "--type", "problem")

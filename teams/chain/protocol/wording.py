@@ -2,7 +2,7 @@
 
 import re
 
-from relay.teams.chain.message import OWNER, Message
+from relay.teams.chain.protocol.message import OWNER, Message
 
 INTEGRATION = "EI"
 STATUSES = {"behaviour-status": ("satisfied", "unsatisfied"), "verdict": ("pass", "fail")}

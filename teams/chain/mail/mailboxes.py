@@ -10,10 +10,10 @@ from relay.supervisor.store import files
 from relay.supervisor.store.lock import locked
 from relay.supervisor.store.user_files import locate
 from relay.supervisor.text import timestamp
-from relay.teams.chain.folder import Folder
-from relay.teams.chain.ledger import VERSION, Head, Ledger
-from relay.teams.chain.message import Message, Rejected
-from relay.teams.chain.topology import DEFAULT_TEXT, Topology, is_name
+from relay.teams.chain.mail.ledger import VERSION, Head, Ledger
+from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.protocol.message import Message, Rejected
+from relay.teams.chain.protocol.topology import DEFAULT_TEXT, Topology, is_name
 from relay.teams.disk import keep_out_of_git, pieces_backwards
 
 LOCK_SECONDS = 60

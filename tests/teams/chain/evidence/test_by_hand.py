@@ -2,10 +2,10 @@
 
 import pytest
 
-from relay.teams.chain.folder import Folder
-from relay.teams.chain.ledger import Ledger
-from relay.teams.chain.lineage import proven_commit
-from relay.teams.chain.story import Story
+from relay.teams.chain.evidence.lineage import proven_commit
+from relay.teams.chain.mail.ledger import Ledger
+from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.protocol.state import Story
 from tests.support import is_running
 
 

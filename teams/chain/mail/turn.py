@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 
 from relay.supervisor.store import files
-from relay.teams.chain import wording
-from relay.teams.chain.folder import Folder
-from relay.teams.chain.ledger import VERSION
-from relay.teams.chain.message import BUILDER, INTERPRETER, Message
-from relay.teams.chain.story import Story, needs_reply
+from relay.teams.chain.mail.ledger import VERSION
+from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.protocol import wording
+from relay.teams.chain.protocol.message import BUILDER, INTERPRETER, Message
+from relay.teams.chain.protocol.state import Story, needs_reply
 
 
 @dataclass(frozen=True)

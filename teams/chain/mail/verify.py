@@ -4,11 +4,11 @@ import hashlib
 from dataclasses import dataclass, field
 
 from relay.supervisor.text import counted, one_line
-from relay.teams.chain.folder import Folder
-from relay.teams.chain.ledger import Damaged, Head, Ledger
-from relay.teams.chain.message import Message, Rejected
-from relay.teams.chain.post import Post
-from relay.teams.chain.topology import Topology
+from relay.teams.chain.mail.ledger import Damaged, Head, Ledger
+from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.protocol.message import Message, Rejected
+from relay.teams.chain.protocol.topology import Topology
 
 _RESTORE = "Restore ledger.jsonl and head.json from git or a backup"
 

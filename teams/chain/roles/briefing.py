@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from relay.supervisor.text import clip, one_line
-from relay.teams.chain import display
-from relay.teams.chain.message import BUILDER, EXAMINER, INTERPRETER, LINE, OWNER, SENTINEL, Message
-from relay.teams.chain.post import Post
-from relay.teams.chain.proof import Recheck, describe_regression
-from relay.teams.chain.story import Story
+from relay.teams.chain.evidence.claims import Recheck, describe_regression
+from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.protocol import display
+from relay.teams.chain.protocol.message import BUILDER, EXAMINER, INTERPRETER, LINE, OWNER, SENTINEL, Message
+from relay.teams.chain.protocol.state import Story
 from relay.teams.prompts import packaged, users_own
 
 MAIL_CHARACTERS = 120_000

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from relay.supervisor.store import files
-from relay.teams.chain.folder import Folder
-from relay.teams.chain.ledger import VERSION
-from relay.teams.chain.message import Message
+from relay.teams.chain.mail.ledger import VERSION
+from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.protocol.message import Message
 
 
 @dataclass(frozen=True)

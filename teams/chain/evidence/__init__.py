@@ -1,0 +1,1 @@
+"""The Builder's code: committing it, running its evidence and delivering it."""
