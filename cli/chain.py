@@ -13,12 +13,12 @@ import click
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store import user_files
 from relay.supervisor.text import counted, plain
-from relay.teams.chain.mail.mailboxes import Post
-from relay.teams.chain.mail.paths import Folder, launched_role
+from relay.teams.chain.mail.mailboxes import Mailboxes
+from relay.teams.chain.mail.paths import ChainPaths, launched_role
 from relay.teams.chain.mail.verify import accept, verify
 from relay.teams.chain.protocol import display
 from relay.teams.chain.protocol.message import MAX_BODY_BYTES, Rejected
-from relay.teams.chain.roles.client import Desk, acting_role
+from relay.teams.chain.roles.client import RoleClient, acting_role
 
 # Each has its namesake in that module, which is imported only when it is needed.
 _ELSEWHERE = {"run": "chain_run", **dict.fromkeys(("show", "trace", "audit", "status", "replay"), "chain_reports")}
@@ -41,14 +41,14 @@ class _Group(click.Group):
         return super().get_command(ctx, cmd_name)
 
 
-def in_folder(function: Callable[..., int | None]) -> Callable[..., int | None]:
+def with_paths(function: Callable[..., int | None]) -> Callable[..., int | None]:
     """Adds `--root`, passes the folder on, and reports a refusal the way the original tool does."""
 
     @_root_option
     @wraps(function)
     def wrapper(root: Path | None, **options: Any) -> int | None:
         try:
-            return function(Folder.locate(root or click.get_current_context().obj), **options)
+            return function(ChainPaths.locate(root or click.get_current_context().obj), **options)
         except Rejected as error:
             click.echo(f"rejected: {plain(str(error))}", err=True)
             return error.code
@@ -62,8 +62,8 @@ def refuse_agents(but: str | None = None) -> None:
         raise Rejected(f"role violation: the {role} keeps to its own edges, and `{name}` is about the whole chain.")
 
 
-def _desk(folder: Folder, role: str | None) -> Desk:
-    return Desk(Post(folder.require()), acting_role(role), is_launched=launched_role() is not None)
+def _client(paths: ChainPaths, role: str | None) -> RoleClient:
+    return RoleClient(Mailboxes(paths.require()), acting_role(role), is_launched=launched_role() is not None)
 
 
 @click.group("chain", cls=_Group)
@@ -74,12 +74,12 @@ def command(root: Path | None) -> None:
 
 
 @command.command()
-@in_folder
-def init(folder: Folder) -> None:
+@with_paths
+def init(paths: ChainPaths) -> None:
     """Make the state folder. What is there already is kept."""
-    post = Post(folder)
-    post.initialise()
-    click.echo(f"initialised relay at {folder.root} for roles: {', '.join(post.topology.mailbox_roles)}")
+    mailboxes = Mailboxes(paths)
+    mailboxes.initialise()
+    click.echo(f"initialised relay at {paths.root} for roles: {', '.join(mailboxes.topology.mailbox_roles)}")
 
 
 @command.command()
@@ -94,52 +94,52 @@ def init(folder: Folder) -> None:
 @click.option("--run", metavar="COMMAND", help="For evidence: the shell command that Relay runs and records.")
 @click.option("--attach", multiple=True, metavar="FILE", help="For evidence: a file to keep once the command has run.")
 @click.argument("dash", required=False, type=click.Choice(["-"]), metavar="[-]")
-@in_folder
-def send(folder: Folder, role: str | None, to: str | None, kind: str | None, **given: Any) -> None:
+@with_paths
+def send(paths: ChainPaths, role: str | None, to: str | None, kind: str | None, **given: Any) -> None:
     """Send a message to a neighbour."""
-    desk = _desk(folder, role)
+    client = _client(paths, role)
     if not to or not kind:
         raise Rejected("send needs --as ROLE, --to ROLE and --type TYPE.")
     to, kind = to.strip().lower(), kind.strip().lower()
-    desk.post.topology.check(desk.role, to, kind)
+    client.mailboxes.topology.check(client.role, to, kind)
     body = _body(given["body"], given["body_file"], given["dash"])
     reply = None if given["reply"] is None else _seq(given["reply"], "--reply")
-    proof = {"status": given["status"], "command": given["run"], "attachments": given["attach"]}
-    click.echo(plain(desk.send(to, kind, body, given["refs"], reply, **proof)))
+    more = {"status": given["status"], "command": given["run"], "attachments": given["attach"]}
+    click.echo(plain(client.send(to, kind, body, given["refs"], reply, **more)))
 
 
 @command.command()
 @_as_option
-@in_folder
-def inbox(folder: Folder, role: str | None) -> None:
+@with_paths
+def inbox(paths: ChainPaths, role: str | None) -> None:
     """List the messages that wait for a role."""
-    desk = _desk(folder, role)
-    click.echo("\n".join(map(display.inbox_line, desk.inbox())) or f"({desk.role} inbox empty)")
+    client = _client(paths, role)
+    click.echo("\n".join(map(display.inbox_line, client.inbox())) or f"({client.role} inbox empty)")
 
 
 @command.command("next")
 @_as_option
-@in_folder
-def next_message(folder: Folder, role: str | None) -> None:
+@with_paths
+def next_message(paths: ChainPaths, role: str | None) -> None:
     """Print the oldest waiting message as JSON. It stays until `ack`."""
-    oldest = _desk(folder, role).inbox(1)
+    oldest = _client(paths, role).inbox(1)
     click.echo(json.dumps(oldest[0].as_json(), indent=2) if oldest else '{"empty":true}')
 
 
 @command.command()
 @_as_option
 @click.option("--seq", metavar="SEQ", help="The message.")
-@in_folder
-def ack(folder: Folder, role: str | None, seq: str | None) -> None:
+@with_paths
+def ack(paths: ChainPaths, role: str | None, seq: str | None) -> None:
     """Move a handled message from the inbox to done."""
-    click.echo(_desk(folder, role).ack(_seq(seq or "", "--seq")))
+    click.echo(_client(paths, role).ack(_seq(seq or "", "--seq")))
 
 
 @command.command("verify")
-@in_folder
-def verify_ledger(folder: Folder) -> int:
+@with_paths
+def verify_ledger(paths: ChainPaths) -> int:
     """Check the ledger's sequence, topology, hashes and anchor."""
-    found = verify(folder, Post(folder.require()).topology)
+    found = verify(paths, Mailboxes(paths.require()).topology)
     for line in (*found.problems, *(f"note: {note}" for note in found.notes)):
         click.echo(plain(line), err=True)
     click.echo(f"FAILED. {found.remedy}" if found.problems else found.summary)
@@ -148,24 +148,24 @@ def verify_ledger(folder: Folder) -> int:
 
 @command.command()
 @click.option("--accept", "is_accepted", is_flag=True, help="First anchor the ledger as it stands, after a cut tail.")
-@in_folder
-def rebuild(folder: Folder, is_accepted: bool) -> None:
+@with_paths
+def rebuild(paths: ChainPaths, is_accepted: bool) -> None:
     """Restore the mailboxes from the ledger."""
     refuse_agents()
-    post = Post(folder.require())
+    mailboxes = Mailboxes(paths.require())
     if is_accepted:
-        click.echo(f"anchored {counted(accept(post), 'message')}")
-    click.echo(f"restored {counted(post.rebuild(), 'mailbox file')}")
+        click.echo(f"anchored {counted(accept(mailboxes), 'message')}")
+    click.echo(f"restored {counted(mailboxes.rebuild(), 'mailbox file')}")
 
 
 @command.command()
 @_as_option
-@in_folder
-def mcp(folder: Folder, role: str | None) -> None:
+@with_paths
+def mcp(paths: ChainPaths, role: str | None) -> None:
     """Serve one role's `send` and `read` as MCP tools over stdio."""
     from relay.teams.chain.roles.mcp_tools import serve
 
-    serve(folder.require(), acting_role(role))
+    serve(paths.require(), acting_role(role))
 
 
 def _seq(text: str, flag: str) -> int:

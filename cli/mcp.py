@@ -9,7 +9,7 @@ import click
 from relay.cli import VERSION
 from relay.cli.pair import ROLES, role_option, root_option
 from relay.teams.pair.machine import Role
-from relay.teams.pair.store import Folder
+from relay.teams.pair.store import PairStore
 
 
 @click.command("mcp")
@@ -22,4 +22,4 @@ def command(role: Role | None, root: Path, one_turn: bool) -> None:
 
     if role is None and os.environ.get("RELAY_ROLE") in ROLES:
         role = cast(Role, os.environ["RELAY_ROLE"])
-    serve(Folder(root), VERSION, role, one_turn=one_turn)
+    serve(PairStore(root), VERSION, role, one_turn=one_turn)

@@ -12,9 +12,9 @@ from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
 from relay.teams.pair import loop, show
 from relay.teams.pair.arguments import Cancel, parse
-from relay.teams.pair.client import Desk
+from relay.teams.pair.client import PairClient
 from relay.teams.pair.machine import Role
-from relay.teams.pair.store import Folder, find_root
+from relay.teams.pair.store import PairStore, find_root
 
 ROLES: tuple[Role, ...] = get_args(Role)
 root_option = click.option(
@@ -59,7 +59,7 @@ def run(task: str | None, overrides: Overrides, root: Path) -> int:
 @root_option
 def status(as_json: bool, root: Path) -> None:
     """Show the task and whose turn it is."""
-    _print([json.dumps(show.status_data(Folder(root)), indent=2)] if as_json else show.status(Folder(root)))
+    _print([json.dumps(show.status_data(PairStore(root)), indent=2)] if as_json else show.status(PairStore(root)))
 
 
 @command.command()
@@ -69,7 +69,7 @@ def status(as_json: bool, root: Path) -> None:
 @root_option
 def log(task_id: str | None, every: bool, as_json: bool, root: Path) -> None:
     """Show the exchanges of the latest task, or of the one whose id starts with TASK_ID."""
-    moves = show.select(Folder(root), task_id, every)
+    moves = show.select(PairStore(root), task_id, every)
     _print((json.dumps(json.loads(event.line())) for event in moves) if as_json else show.log(moves))
 
 
@@ -78,10 +78,10 @@ def log(task_id: str | None, every: bool, as_json: bool, root: Path) -> None:
 @root_option
 def cancel(reason: str, root: Path) -> None:
     """Give up the open task. Its history and its changes to the project stay."""
-    folder = Folder(root)
-    if not (state := folder.read().state).is_open:
+    store = PairStore(root)
+    if not (state := store.read().state).is_open:
         raise RelayError("No task is open, so there is nothing to cancel.")
-    event = Desk(folder).cancel(parse(Cancel, {"taskId": state.active_task_id, "reason": reason}))
+    event = PairClient(store).cancel(parse(Cancel, {"taskId": state.active_task_id, "reason": reason}))
     click.echo(f"Task {event.task_id} cancelled.")
 
 

@@ -94,8 +94,8 @@ def _refuse_unusable(settings: HarnessConfig, caps: Caps, root: Path) -> None:
         raise RelayError(f"{problem} Set harness.prices in relay.json, or use a token cap instead.", Exit.DOCTOR)
 
 
-def _refuse_damage(home: EnginePaths) -> None:
-    log = home.log
+def _refuse_damage(paths: EnginePaths) -> None:
+    log = paths.log
     if (found := log.compare()).is_damaged:
         fault = describe_damage(str(log.path), found, SessionLine.model_validate)
         log.path.parent.mkdir(parents=True, exist_ok=True)

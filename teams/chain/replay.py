@@ -9,33 +9,33 @@ from markupsafe import Markup
 
 from relay.supervisor.report.pages import templates
 from relay.supervisor.text import one_line
-from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.mail.verify import verify
 from relay.teams.chain.protocol import audit_rules, display
-from relay.teams.chain.protocol.state import Story
+from relay.teams.chain.protocol.state import ChainState
 from relay.teams.chain.roles.sentinel import read_findings
 
 
-def render(post: Post) -> str:
-    story = Story(post.ledger)
+def render(mailboxes: Mailboxes) -> str:
+    state = ChainState(mailboxes.ledger)
     findings = defaultdict[int, dict[str, audit_rules.Finding]](dict)
-    for one in (*audit_rules.examine(story, story.messages), *read_findings(post.folder)):
+    for one in (*audit_rules.examine(state, state.messages), *read_findings(mailboxes.paths)):
         if one.severity != "ok":
             findings[one.seq][one.rule] = one
-    speakers = [role for message in story.messages for role in (message.sender, message.to)]
-    lanes = {role: index for index, role in enumerate(dict.fromkeys([*post.topology.chain, *speakers]))}
+    speakers = [role for message in state.messages for role in (message.sender, message.to)]
+    lanes = {role: index for index, role in enumerate(dict.fromkeys([*mailboxes.topology.chain, *speakers]))}
     script = (files("relay.teams.chain") / "templates" / "replay.js").read_text(encoding="utf-8")
     return (
         templates("relay.teams.chain")
         .get_template("replay.html")
         .render(
-            title=one_line(story.problem.body, 140) if story.problem else "A chain",
-            story=story,
+            title=one_line(state.problem.body, 140) if state.problem else "A chain",
+            state=state,
             lanes=lanes,
             findings=findings,
             facts=display.facts,
             one_line=one_line,
-            verification=verify(post.folder, post.topology),
+            verification=verify(mailboxes.paths, mailboxes.topology),
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, ValidationError
 
 from relay.supervisor.errors import RelayError
 from relay.teams.pair.events import Decision, ReportStatus
-from relay.teams.pair.machine import Record, Role, TaskId
+from relay.teams.pair.machine import CamelModel, Role, TaskId
 
 MAX_TITLE = 1000
 MAX_CONTENT = 100_000
@@ -22,11 +22,11 @@ def _filled(text: str) -> str:
 Content = Annotated[str, Field(max_length=MAX_CONTENT), AfterValidator(_filled)]
 
 
-class Arguments(Record):
+class Arguments(CamelModel):
     roles: ClassVar[tuple[Role, ...]]
 
 
-class Plan(Arguments):
+class PlanTask(Arguments):
     """Architect: start a task. The answer holds its taskId. Then call submit_directive."""
 
     roles = ("architect",)
@@ -74,7 +74,7 @@ class Wait(Arguments):
 
 
 TOOLS: dict[str, type[Arguments]] = {
-    "plan_task": Plan,
+    "plan_task": PlanTask,
     "submit_directive": Directive,
     "submit_report": Report,
     "await_turn": Wait,

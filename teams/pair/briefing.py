@@ -7,15 +7,15 @@ from relay.supervisor.text import fenced, one_line
 from relay.teams.pair import checks
 from relay.teams.pair.events import Event
 from relay.teams.pair.machine import Role, State, whose_turn
-from relay.teams.pair.store import Folder
+from relay.teams.pair.store import PairStore
 from relay.teams.prompts import packaged, users_own
 
 _LATEST_EXCHANGES = 4
 
 
-def context(folder: Folder, role: Role) -> dict[str, Any]:
+def context(store: PairStore, role: Role) -> dict[str, Any]:
     """The first four keys are orchestrator-relay's."""
-    state, history = _present(folder)
+    state, history = _present(store)
     last = next((event for event in reversed(history) if event.exchange), None)
     return {
         "role": role,
@@ -28,10 +28,10 @@ def context(folder: Folder, role: Role) -> dict[str, Any]:
     }
 
 
-def prompt(folder: Folder, role: Role, *, one_turn: bool = False) -> str:
+def prompt(store: PairStore, role: Role, *, one_turn: bool = False) -> str:
     """Enough for a fresh session to carry on. It does not grow with the number of iterations."""
-    state, history = _present(folder)
-    parts = [standing_prompt(folder, role), packaged("pair", "one-turn" if one_turn else "in-editor")]
+    state, history = _present(store)
+    parts = [standing_prompt(store, role), packaged("pair", "one-turn" if one_turn else "in-editor")]
     if history:
         parts += [f"# The task: {one_line(history[0].title, 1000)}", _fenced(history[0].content or history[0].title)]
         exchanges = [event for event in history if event.exchange]
@@ -45,8 +45,8 @@ def prompt(folder: Folder, role: Role, *, one_turn: bool = False) -> str:
     return "\n\n".join([*parts, "# Now", _instructions(state, role)]) + "\n"
 
 
-def standing_prompt(folder: Folder, role: Role) -> str:
-    return users_own(folder.path, role) or packaged("pair", role)
+def standing_prompt(store: PairStore, role: Role) -> str:
+    return users_own(store.path, role) or packaged("pair", role)
 
 
 def heading(event: Event) -> str:
@@ -56,11 +56,11 @@ def heading(event: Event) -> str:
     return f"Iteration {event.state.iteration}: the {event.role.title()}'s {event.kind} ({word})"
 
 
-def _present(folder: Folder) -> tuple[State, Sequence[Event]]:
+def _present(store: PairStore) -> tuple[State, Sequence[Event]]:
     while True:
-        state = folder.read().state
-        history = folder.history(state.active_task_id) if state.active_task_id else []
-        if folder.read().state == state:
+        state = store.read().state
+        history = store.history(state.active_task_id) if state.active_task_id else []
+        if store.read().state == state:
             return state, history
 
 

@@ -10,11 +10,11 @@ from relay.supervisor.process.runner import Runner
 from relay.supervisor.store import files
 from relay.supervisor.text import redact, secrets_in
 from relay.teams.pair import machine
-from relay.teams.pair.arguments import Cancel, Directive, Plan, Report
+from relay.teams.pair.arguments import Cancel, Directive, PlanTask, Report
 from relay.teams.pair.checks import Checks, describe
 from relay.teams.pair.events import CheckResult, Decision, Event, ReportStatus
-from relay.teams.pair.machine import Move, Record
-from relay.teams.pair.store import Folder, Snapshot
+from relay.teams.pair.machine import CamelModel, Move
+from relay.teams.pair.store import PairStore, Snapshot
 
 _CHECKING = "checking.json"
 _KINDS: dict[Move, Literal["plan", "directive", "report", "cancel"]] = {
@@ -57,7 +57,7 @@ class _Attempt:
         )
 
 
-class _Checking(Record):
+class _Checking(CamelModel):
     """A call that waits for its checks. A CLI that tires of waiting ends the server along with its session."""
 
     v: Literal[1] = 1
@@ -65,19 +65,19 @@ class _Checking(Record):
     attempt: _Attempt
 
 
-class Desk:
+class PairClient:
     """Every method blocks, and raises RelayError to refuse."""
 
-    def __init__(self, folder: Folder) -> None:
-        self.folder = folder
+    def __init__(self, store: PairStore) -> None:
+        self.store = store
         self._secrets = secrets_in(os.environ)
-        self.checks = Checks(folder, self.hide)
+        self.checks = Checks(store, self.hide)
 
     def hide(self, text: str) -> str:
         """These files are meant to be committed."""
         return redact(text, self._secrets)
 
-    def plan(self, call: Plan) -> Event:
+    def plan(self, call: PlanTask) -> Event:
         return self._make(_Attempt("plan", str(uuid.uuid4()), self.hide(call.description), self.hide(call.title)))
 
     def direct(self, call: Directive) -> Event:
@@ -92,27 +92,27 @@ class Desk:
 
     def finish_cut_off(self, runner: Runner) -> None:
         """Make the move of a call whose server was ended during the checks, unless another was made since."""
-        path = self.folder.local(_CHECKING)
+        path = self.store.local(_CHECKING)
         try:
             waiting = _Checking.model_validate_json(path.read_bytes())
         except (FileNotFoundError, ValueError):
             return
-        if waiting.after == self.folder.read().state.updated_at:
+        if waiting.after == self.store.read().state.updated_at:
             self._make(waiting.attempt, runner)
         files.remove(path)
 
     def _make(self, attempt: _Attempt, runner: Runner | None = None) -> Event:
-        if not self.folder.log.exists():
-            attempt.decide(self.folder.read())  # A refusal must not leave so much as a lock file in a new project.
+        if not self.store.log.exists():
+            attempt.decide(self.store.read())  # A refusal must not leave so much as a lock file in a new project.
         # An approval runs the checks again: the files may have changed since the report, for better or for worse.
         config = self.checks.configured() if attempt.move in ("report", "approve") else None
         if config is None:
-            return self.folder.commit(attempt.decide)
-        attempt.decide(self.folder.read())
+            return self.store.commit(attempt.decide)
+        attempt.decide(self.store.read())
         with self.checks.alone(config):
-            attempt.decide(now := self.folder.read())  # The call that this one waited for may have taken the turn.
-            path, waiting = self.folder.local(_CHECKING), _Checking(after=now.state.updated_at, attempt=attempt)
+            attempt.decide(now := self.store.read())  # The call that this one waited for may have taken the turn.
+            path, waiting = self.store.local(_CHECKING), _Checking(after=now.state.updated_at, attempt=attempt)
             files.replace(path, waiting.model_dump_json(), durable=False)
             results = self.checks.run(config, runner)
             files.remove(path)
-            return self.folder.commit(replace(attempt, checks=results).decide)
+            return self.store.commit(replace(attempt, checks=results).decide)

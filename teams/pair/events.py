@@ -13,14 +13,14 @@ from relay.supervisor.store.follower import explain
 from relay.supervisor.store.journal import FORMAT_VERSION, MAX_LINE_BYTES, NewerFormat, parse_line
 from relay.supervisor.text import timestamp
 from relay.teams.disk import pieces_backwards
-from relay.teams.pair.machine import Record, Role, State, TaskId
+from relay.teams.pair.machine import CamelModel, Role, State, TaskId
 
 Decision = Literal["APPROVE", "REJECT"]
 ReportStatus = Literal["COMPLETED", "FAILED"]
 _SLUG_LENGTH = 172
 
 
-class CheckResult(Record):
+class CheckResult(CamelModel):
     command: str
     passed: bool
     ending: str
@@ -28,7 +28,7 @@ class CheckResult(Record):
     """Its last lines."""
 
 
-class Event(Record):
+class Event(CamelModel):
     kind: Literal["plan", "directive", "report", "cancel"]
     task_id: TaskId
     title: str

@@ -18,32 +18,32 @@ from relay.supervisor.text import counted, one_line
 from relay.supervisor.workflow.driver import Driver
 from relay.teams.driver import Team, load_team_config, supervise
 from relay.teams.pair import briefing
-from relay.teams.pair.arguments import Plan, parse
-from relay.teams.pair.client import Desk
+from relay.teams.pair.arguments import PlanTask, parse
+from relay.teams.pair.client import PairClient
 from relay.teams.pair.events import Event
 from relay.teams.pair.machine import Role
-from relay.teams.pair.store import Folder
+from relay.teams.pair.store import PairStore
 
 _TITLE_LENGTH = 72
 
 
 def run(root: Path, wish: str | None, overrides: Overrides) -> Exit:
     """Start the task, or carry it on if it is the latest one. With no `wish`, carry on the latest."""
-    folder, config = Folder(root), load_team_config(root, overrides)
-    desk, pair = Desk(folder), Team("pair", root, folder.path)
-    wanted = None if wish is None else _plan(desk.hide(wish.strip()))
+    store, config = PairStore(root), load_team_config(root, overrides)
+    client, pair = PairClient(store), Team("pair", root, store.path)
+    wanted = None if wish is None else _plan(client.hide(wish.strip()))
     for role in get_args(Role):
-        briefing.standing_prompt(folder, role)
-    if not wanted and not folder.history():
+        briefing.standing_prompt(store, role)
+    if not wanted and not store.history():
         raise RelayError('There is no task to carry on. Give one: relay pair run "what to build".')
 
     def play(task_id: str) -> Exit:
         with Terminal() as terminal:
-            return supervise(pair.workflow(task_id), config, _Turns(desk, config, task_id).play, terminal)
+            return supervise(pair.workflow(task_id), config, _Turns(client, config, task_id).play, terminal)
 
     with pair.claim(config):
-        folder.mend()
-        if history := folder.history():
+        store.mend()
+        if history := store.history():
             first, last = history[0], history[-1]
             is_unrecorded = bool(open_tickets(pair.workflow(first.task_id).paths))
             is_same = not wanted or wanted.description == first.content
@@ -57,14 +57,14 @@ def run(root: Path, wish: str | None, overrides: Overrides) -> Exit:
             if is_unrecorded and (code := play(first.task_id)):
                 return code
         assert wanted
-        return play(desk.plan(wanted).task_id)
+        return play(client.plan(wanted).task_id)
 
 
-def _plan(wish: str) -> Plan:
+def _plan(wish: str) -> PlanTask:
     if not wish:
         raise RelayError('The task is blank. Say what to build: relay pair run "what to build".')
     description = wish.encode(errors="replace").decode()
-    return parse(Plan, {"title": one_line(description, _TITLE_LENGTH), "description": description})
+    return parse(PlanTask, {"title": one_line(description, _TITLE_LENGTH), "description": description})
 
 
 def _fingerprint(config: Config | None) -> str:
@@ -73,15 +73,15 @@ def _fingerprint(config: Config | None) -> str:
 
 
 class _Turns:
-    def __init__(self, desk: Desk, config: Config, task_id: str) -> None:
-        self._desk = desk
-        self._folder = desk.folder
+    def __init__(self, client: PairClient, config: Config, task_id: str) -> None:
+        self._client = client
+        self._store = client.store
         self._config = config
         self._task_id = task_id
 
     def play(self, driver: Driver) -> str:
         engine, say = driver.engine, driver.announcer.say
-        say(f"Task {self._task_id} in {self._folder.root}: {one_line(self._history()[0].title)}")
+        say(f"Task {self._task_id} in {self._store.root}: {one_line(self._history()[0].title)}")
         lost = driver.recover()
         for outcome in lost:
             if stop := self._record(engine, outcome):
@@ -92,22 +92,22 @@ class _Turns:
         while (last := self._history()[-1]).state.is_open:
             if stop := self._iteration_cap(last):
                 raise stop
-            if stop := self._record(engine, engine.run(self._task(last))):
+            if stop := self._record(engine, engine.run(self._spec(last))):
                 raise stop
         return self._ending(last)
 
     def _history(self) -> list[Event]:
-        if history := self._folder.history(self._task_id):
+        if history := self._store.history(self._task_id):
             return history
-        raise RelayError(f"The task has gone from {self._folder.log}. Restore the file, or start again.", Exit.FAULT)
+        raise RelayError(f"The task has gone from {self._store.log}. Restore the file, or start again.", Exit.FAULT)
 
-    def _task(self, last: Event) -> SessionSpec:
-        role, root = last.state.turn, self._folder.root
-        if self._folder.read().state.active_task_id != self._task_id:
+    def _spec(self, last: Event) -> SessionSpec:
+        role, root = last.state.turn, self._store.root
+        if self._store.read().state.active_task_id != self._task_id:
             raise Stop("another program changed the active task. See `relay pair status`", Exit.FAULT)
         return SessionSpec(
             role,
-            briefing.prompt(self._folder, role, one_turn=True),
+            briefing.prompt(self._store, role, one_turn=True),
             root,
             self._config.harness,
             access="read" if role == "architect" else "write",
@@ -150,7 +150,7 @@ class _Turns:
     def _finish_cut_off(self, engine: Engine) -> None:
         try:
             with suppress(Stop):  # A pause. The engine raises it again once the session's line is written.
-                self._desk.finish_cut_off(engine.runner)
+                self._client.finish_cut_off(engine.runner)
         except RelayError as error:
             engine.runner.watcher.say(f"A call that outlasted its session is refused: {one_line(str(error))}")
 
@@ -164,7 +164,7 @@ class _Turns:
     def _changed_checks(self, before: str) -> Stop | None:
         """The server reads relay.json afresh, so an Engineer that edits it would be marking its own work."""
         with suppress(RelayError):
-            if _fingerprint(self._desk.checks.configured()) == before:
+            if _fingerprint(self._client.checks.configured()) == before:
                 return None
         return Stop("the checks in relay.json changed during a session. Review that change first", Exit.FAULT)
 

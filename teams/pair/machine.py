@@ -35,11 +35,11 @@ TURNS: dict[Status, tuple[Role, str]] = {
 }
 
 
-class Record(BaseModel):
+class CamelModel(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, frozen=True, defer_build=True)
 
 
-class State(Record):
+class State(CamelModel):
     """state.json."""
 
     status: Status

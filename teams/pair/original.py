@@ -9,35 +9,37 @@ from pathlib import Path
 from relay.supervisor.text import clip
 from relay.teams.pair.arguments import MAX_CONTENT
 from relay.teams.pair.events import Event, lines_backwards
-from relay.teams.pair.machine import FRESH, Record, State, TaskId, advance
+from relay.teams.pair.machine import FRESH, CamelModel, State, TaskId, advance
 
 _EXCHANGE = re.compile(r"(\d{3,9})-(architect|engineer)-.*\.md")
 
 
-class TaskLine(Record):
+class TaskLine(CamelModel):
     id: TaskId
     title: str
 
 
-def tasks_newest_first(folder: Path) -> Iterator[TaskLine]:
+def tasks_newest_first(state_folder: Path) -> Iterator[TaskLine]:
     """The readable lines of tasks.jsonl."""
-    for line in lines_backwards(folder / "tasks.jsonl"):
+    for line in lines_backwards(state_folder / "tasks.jsonl"):
         with suppress(ValueError, RecursionError):
             yield TaskLine.model_validate(json.loads(line))
 
 
-def infer_state(folder: Path) -> State:
+def infer_state(state_folder: Path) -> State:
     """With no state.json and no log. A last directive counts as a rejection: no approval is ever made up."""
-    if (task := next(tasks_newest_first(folder), None)) is None:
+    if (task := next(tasks_newest_first(state_folder), None)) is None:
         return FRESH
-    return _replay(folder, task.id, task.title, int((folder / "tasks.jsonl").stat().st_mtime * 1000))[-1].state
+    return _replay(state_folder, task.id, task.title, int((state_folder / "tasks.jsonl").stat().st_mtime * 1000))[
+        -1
+    ].state
 
 
-def unlogged_events(folder: Path, state: State, logged: State) -> list[Event]:
+def unlogged_events(state_folder: Path, state: State, logged: State) -> list[Event]:
     """The moves of the active task that led to `state` and came after `logged`."""
     if state.active_task_id is None:
         return []
-    *earlier, last = _replay(folder, state.active_task_id, state.active_task_title or "", state.updated_at)
+    *earlier, last = _replay(state_folder, state.active_task_id, state.active_task_title or "", state.updated_at)
     is_approval = state.status == "completed" and last.kind == "directive"
     last = last.model_copy(update={"state": state, "decision": "APPROVE" if is_approval else last.decision})
     if logged.active_task_id != state.active_task_id:
@@ -45,11 +47,11 @@ def unlogged_events(folder: Path, state: State, logged: State) -> list[Event]:
     return [event for event in (*earlier, last) if _position(event.state) > _position(logged)]
 
 
-def is_its_work(folder: Path, state: State, logged: State) -> bool:
+def is_its_work(state_folder: Path, state: State, logged: State) -> bool:
     """Whether files that the log does not know bear out `state`. An edit to state.json alone is no move."""
     if state.active_task_id is None or state.updated_at <= logged.updated_at:
         return False
-    shown = _position(_replay(folder, state.active_task_id, "", 0)[-1].state)
+    shown = _position(_replay(state_folder, state.active_task_id, "", 0)[-1].state)
     return shown == _position(state) and (state.active_task_id != logged.active_task_id or shown > _position(logged))
 
 
@@ -57,12 +59,12 @@ def _position(state: State) -> tuple[int, int]:
     return state.iteration, {"planning": 0, "waiting_for_architect": 2}.get(state.status, 1)
 
 
-def _replay(folder: Path, task_id: str, title: str, at: int) -> list[Event]:
+def _replay(state_folder: Path, task_id: str, title: str, at: int) -> list[Event]:
     planned = advance(FRESH, "plan", task_id, title, at)
     events = [Event(kind="plan", task_id=task_id, title=title, content="", state=planned)]
     found = (
         (int(match[1]), match[2], path)
-        for path in (folder / "exchanges").glob(f"{task_id}-*.md")
+        for path in (state_folder / "exchanges").glob(f"{task_id}-*.md")
         if (match := _EXCHANGE.fullmatch(path.name.removeprefix(f"{task_id}-"))) and path.is_file()
     )
     for iteration, role, path in sorted(found):

@@ -13,10 +13,10 @@ from mcp.server.stdio import stdio_server
 from relay.supervisor.errors import RelayError, Stop
 from relay.supervisor.text import one_line
 from relay.teams.pair import briefing, checks
-from relay.teams.pair.arguments import TOOLS, Arguments, Cancel, Directive, Plan, Report, Wait, parse
-from relay.teams.pair.client import Desk
+from relay.teams.pair.arguments import TOOLS, Arguments, Cancel, Directive, PlanTask, Report, Wait, parse
+from relay.teams.pair.client import PairClient
 from relay.teams.pair.machine import Role, refusal
-from relay.teams.pair.store import Folder
+from relay.teams.pair.store import PairStore
 
 _LOOK_SECONDS = 0.05
 _Context = ServerRequestContext[Any]
@@ -27,20 +27,20 @@ _RESOURCES = {
 }
 
 
-def serve(folder: Folder, version: str, role: Role | None, *, one_turn: bool = False) -> None:
-    folder.mend()
-    anyio.run(Connection(folder, role, one_turn).run, version)
+def serve(store: PairStore, version: str, role: Role | None, *, one_turn: bool = False) -> None:
+    store.mend()
+    anyio.run(Connection(store, role, one_turn).run, version)
 
 
 class Connection:
-    def __init__(self, folder: Folder, role: Role | None, one_turn: bool) -> None:
-        self._folder = folder
-        self._desk = Desk(folder)
+    def __init__(self, store: PairStore, role: Role | None, one_turn: bool) -> None:
+        self._store = store
+        self._client = PairClient(store)
         self._role = role
         self._one_turn = one_turn
         self._roles: tuple[Role, ...] = (role,) if role else get_args(Role)
         # A session that could wait or plan would spend outside the turn that it was started for.
-        withheld = (Wait, Plan) if one_turn else ()
+        withheld = (Wait, PlanTask) if one_turn else ()
         self._tools = {
             name: kind for name, kind in TOOLS.items() if (not role or role in kind.roles) and kind not in withheld
         }
@@ -63,7 +63,7 @@ class Connection:
             async with stdio_server() as (incoming, outgoing):
                 await server.run(incoming, outgoing, server.create_initialization_options())
         finally:
-            self._desk.checks.interrupt()
+            self._client.checks.interrupt()
 
     async def _list_tools(self, _: _Context, __: _Page) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_describe(name, kind) for name, kind in self._tools.items()])
@@ -85,22 +85,22 @@ class Connection:
     def _unavailable(self, name: str) -> RelayError:
         whose = f"This connection is the {self._role.title()}'s, and" if self._role else "This server"
         problem = f"{whose} has no tool {one_line(name, 60)}. Its tools: {', '.join(self._tools)}."
-        return refusal(self._folder.read().state, problem)
+        return refusal(self._store.read().state, problem)
 
     def _move(self, call: Arguments) -> str:
         match call:
-            case Plan():
-                event = self._desk.plan(call)
+            case PlanTask():
+                event = self._client.plan(call)
                 return f"Task {event.task_id} started: {event.title}"
             case Directive():
-                return f"Directive submitted for task {self._desk.direct(call).task_id}"
+                return f"Directive submitted for task {self._client.direct(call).task_id}"
             case Report():
-                event = self._desk.report(call)
+                event = self._client.report(call)
                 ran = f"\n\nRelay ran the checks:\n{checks.describe(event.checks)}" if event.checks else ""
                 return f"Report submitted for task {event.task_id}{ran}"
             case _:
                 assert isinstance(call, Cancel)
-                return f"Task {self._desk.cancel(call).task_id} cancelled"
+                return f"Task {self._client.cancel(call).task_id} cancelled"
 
     async def _await_turn(self, call: Wait) -> str:
         role = call.role or self._role
@@ -110,15 +110,15 @@ class Connection:
             raise RelayError(f"This connection is pinned to the {self._roles[0].title()}. Leave the role out.")
         limit, seen = time.monotonic() + call.timeout_seconds, None
         while (left := limit - time.monotonic()) > 0:
-            if (version := self._folder.version()) != seen:
+            if (version := self._store.version()) != seen:
                 seen = version
-                if (await to_thread.run_sync(self._folder.read)).state.turn == role:
+                if (await to_thread.run_sync(self._store.read)).state.turn == role:
                     break
             await anyio.sleep(min(left, _LOOK_SECONDS))
         return await to_thread.run_sync(self._context, role)
 
     def _context(self, role: Role) -> str:
-        return json.dumps(briefing.context(self._folder, role), indent=2, ensure_ascii=False)
+        return json.dumps(briefing.context(self._store, role), indent=2, ensure_ascii=False)
 
     async def _list_resources(self, _: _Context, __: _Page) -> types.ListResourcesResult:
         resources = [
@@ -158,7 +158,7 @@ class Connection:
         try:
             if kind == "context":
                 return await to_thread.run_sync(self._context, role)
-            return await to_thread.run_sync(lambda: briefing.prompt(self._folder, role, one_turn=self._one_turn))
+            return await to_thread.run_sync(lambda: briefing.prompt(self._store, role, one_turn=self._one_turn))
         except (RelayError, OSError) as error:
             raise MCPError(types.INTERNAL_ERROR, str(error)) from None
 

@@ -15,7 +15,7 @@ from relay.teams.driver import Team
 from relay.teams.pair import briefing, checks, original
 from relay.teams.pair.events import Event
 from relay.teams.pair.machine import Role, whose_turn
-from relay.teams.pair.store import Folder
+from relay.teams.pair.store import PairStore
 
 _CONFIG_FILES = {
     "Claude Code": ".mcp.json in the project",
@@ -25,38 +25,38 @@ _CONFIG_FILES = {
 }
 
 
-def status_data(folder: Folder) -> dict[str, Any]:
-    state = folder.read().state
-    return {**state.model_dump(by_alias=True), "turn": state.turn, "running": _is_running(folder)}
+def status_data(store: PairStore) -> dict[str, Any]:
+    state = store.read().state
+    return {**state.model_dump(by_alias=True), "turn": state.turn, "running": _is_running(store)}
 
 
-def _is_running(folder: Folder) -> bool:
-    return is_held(Team("pair", folder.root, folder.path).workflow().shared.lock)
+def _is_running(store: PairStore) -> bool:
+    return is_held(Team("pair", store.root, store.path).workflow().shared.lock)
 
 
-def status(folder: Folder) -> Iterator[str]:
-    now = folder.read()
-    yield f"Project: {plain(str(folder.root))}"
+def status(store: PairStore) -> Iterator[str]:
+    now = store.read()
+    yield f"Project: {plain(str(store.root))}"
     if now.last:
         yield f"Task: {one_line(now.last.title)} ({now.last.task_id})"
         yield f"Last: {briefing.heading(now.last)}, {local_time(now.state.updated_at / 1000)}"
         if now.last.checks:
             yield indent(plain(checks.describe(now.last.checks)), "  ")
     yield whose_turn(now.state)
-    if _is_running(folder):
+    if _is_running(store):
         yield "`relay pair run` is running."
 
 
-def select(folder: Folder, prefix: str | None, every: bool) -> list[Event]:
+def select(store: PairStore, prefix: str | None, every: bool) -> list[Event]:
     """The moves of every task, of the one whose id starts with `prefix`, or of the latest."""
     if not prefix:
-        return list(folder.moves())[::-1] if every else folder.history()
-    moves = [event for event in folder.moves() if event.task_id.lower().startswith(prefix.lower())][::-1]
+        return list(store.moves())[::-1] if every else store.history()
+    moves = [event for event in store.moves() if event.task_id.lower().startswith(prefix.lower())][::-1]
     if len({event.task_id for event in moves}) > 1:
         raise RelayError(f'Several tasks have an id that starts with "{one_line(prefix)}". Give more of it.')
     if moves:
         return moves
-    if any(task.id.lower().startswith(prefix.lower()) for task in original.tasks_newest_first(folder.path)):
+    if any(task.id.lower().startswith(prefix.lower()) for task in original.tasks_newest_first(store.path)):
         raise RelayError("That task is from before Relay kept a log here. Only its line in tasks.jsonl is left.")
     raise RelayError(f'No task has an id that starts with "{one_line(prefix)}". See `relay pair log --all`.')
 

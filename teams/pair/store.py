@@ -48,7 +48,7 @@ class Snapshot:
     """state.json is damaged, missing or older than the log."""
 
 
-class Folder:
+class PairStore:
     """Any number of processes and threads may share one. Only writing takes the lock."""
 
     def __init__(self, root: Path) -> None:

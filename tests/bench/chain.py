@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from relay.teams.chain.mail.ledger import Head
-from relay.teams.chain.mail.mailboxes import Post
-from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.mail.mailboxes import Mailboxes
+from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import Message
-from relay.teams.chain.roles.client import Desk
+from relay.teams.chain.roles.client import RoleClient
 from tests.support import RELAY
 
 SHORT, LONG = 100, 100_000
@@ -22,19 +22,19 @@ REPEATS = 15
 
 def measure() -> list[tuple[str, float, float]]:
     with tempfile.TemporaryDirectory() as scratch:
-        folders = [_chain_of(count, Path(scratch, str(count))) for count in (SHORT, LONG)]
+        chains = [_chain_of(count, Path(scratch, str(count))) for count in (SHORT, LONG)]
         return [
-            ("chain send: the command, 100,000 messages against 100", _ratio(_command, folders), LIMIT),
-            ("chain send: without Python's start, 100,000 messages against 100", _ratio(_call, folders), LIMIT),
+            ("chain send: the command, 100,000 messages against 100", _ratio(_command, chains), LIMIT),
+            ("chain send: without Python's start, 100,000 messages against 100", _ratio(_call, chains), LIMIT),
         ]
 
 
 def _chain_of(count, root):
     """A true ledger with a name in the inbox for each message, written in bulk."""
-    post, head = Post(Folder(root)), Head()
-    post.initialise()
-    inbox = post.folder.mailboxes / "interpreter" / "inbox"
-    with post.folder.ledger.open("w") as ledger:
+    mailboxes, head = Mailboxes(ChainPaths(root)), Head()
+    mailboxes.initialise()
+    inbox = mailboxes.paths.mailboxes / "interpreter" / "inbox"
+    with mailboxes.paths.ledger.open("w") as ledger:
         for seq in range(count):
             message = Message("owner", "interpreter", "feedback", "A sentence of feedback. " * 8, seq=seq)
             message = replace(message, extra={"prev": head.hash, "hash": (head := head.after(message)).hash})
@@ -45,26 +45,26 @@ def _chain_of(count, root):
                 path.hardlink_to(inbox / f"{seq - seq % 1000:04}-owner-feedback.json")
             else:
                 path.write_text(line)
-    post.ledger.anchor(head)
-    return post.folder
+    mailboxes.ledger.anchor(head)
+    return mailboxes.paths
 
 
-def _command(folder):
+def _command(paths):
     flags = ["--as", "owner", "--to", "interpreter", "--type", "feedback", "--body", "More.", "--reply", "0"]
-    subprocess.run([RELAY, "chain", "send", "--root", folder.root, *flags], check=True, capture_output=True)
+    subprocess.run([RELAY, "chain", "send", "--root", paths.root, *flags], check=True, capture_output=True)
 
 
-def _call(folder):
-    Desk(Post(folder), "owner").send("interpreter", "feedback", "More.", reply=0)
+def _call(paths):
+    RoleClient(Mailboxes(paths), "owner").send("interpreter", "feedback", "More.", reply=0)
 
 
-def _ratio(send, folders):
+def _ratio(send, chains):
     """The two take turns, so that a busy moment of the machine falls on both."""
-    seconds = {folder: [] for folder in folders}
+    seconds = {paths: [] for paths in chains}
     for _ in range(REPEATS):
-        for folder in folders:
+        for paths in chains:
             began = time.perf_counter()
-            send(folder)
-            seconds[folder].append(time.perf_counter() - began)
+            send(paths)
+            seconds[paths].append(time.perf_counter() - began)
     short, long = map(statistics.median, seconds.values())
     return long / short

@@ -17,7 +17,7 @@ _MOST_COMMITS = 100
 _FETCH = ("fetch", "-q", "--no-tags", "--no-write-fetch-head")
 
 
-class Workspace:
+class BuilderClone:
     def __init__(self, user: Git, place: Path) -> None:
         self.user = user
         self.root = place

@@ -11,34 +11,36 @@ from relay.supervisor.process.runner import Runner
 from relay.supervisor.store.git import Git
 from relay.teams.chain.evidence.builder_clone import has_uncommitted_work
 from relay.teams.chain.evidence.claims import Claim, Recheck
-from relay.teams.chain.evidence.runner import Bench, stale
-from relay.teams.chain.mail.mailboxes import Post
-from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.evidence.runner import EvidenceRunner, stale
+from relay.teams.chain.mail.mailboxes import Mailboxes
+from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import Message
-from relay.teams.chain.protocol.state import Story
+from relay.teams.chain.protocol.state import ChainState
 from relay.teams.driver import load_team_config
 
 
-def execute(post: Post, claim: Claim) -> Message:
-    with _bench(post.folder) as bench:
-        return bench.execute(claim)
+def execute(mailboxes: Mailboxes, claim: Claim) -> Message:
+    with _evidence_runner(mailboxes.paths) as runner:
+        return runner.execute(claim)
 
 
-def recheck(post: Post) -> None:
-    story = Story(post.ledger)
-    with _bench(post.folder) as bench:
-        wanted = list(stale(story, None if bench.is_dirty else bench.commit))
-        Recheck(None if bench.is_dirty else bench.commit, [bench.repeat(*one) for one in wanted]).save(post.folder)
+def recheck(mailboxes: Mailboxes) -> None:
+    state = ChainState(mailboxes.ledger)
+    with _evidence_runner(mailboxes.paths) as runner:
+        wanted = list(stale(state, None if runner.is_dirty else runner.commit))
+        Recheck(None if runner.is_dirty else runner.commit, [runner.repeat(*one) for one in wanted]).save(
+            mailboxes.paths
+        )
 
 
 @contextmanager
-def _bench(folder: Folder) -> Iterator[Bench]:
+def _evidence_runner(paths: ChainPaths) -> Iterator[EvidenceRunner]:
     try:
-        git = Git.discover(folder.project)
+        git = Git.discover(paths.project)
     except RelayError:
-        root, commit, is_dirty = folder.project, None, False
+        root, commit, is_dirty = paths.project, None, False
     else:
-        root, commit, is_dirty = git.root, git.resolve("HEAD")[0], has_uncommitted_work(git, folder.root)
+        root, commit, is_dirty = git.root, git.resolve("HEAD")[0], has_uncommitted_work(git, paths.root)
     config = load_team_config(root, Overrides())
     with tempfile.TemporaryDirectory(prefix="relay-evidence-") as scratch, Runner(Path(scratch, "owned.md")) as runner:
-        yield Bench(runner, folder, root, commit, config, is_dirty)
+        yield EvidenceRunner(runner, paths, root, commit, config, is_dirty)

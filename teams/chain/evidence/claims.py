@@ -10,7 +10,7 @@ from typing import Any
 
 from relay.supervisor.store import files
 from relay.teams.chain.mail.ledger import VERSION
-from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import Message
 
 
@@ -22,18 +22,18 @@ class Claim:
     command: str
     attachments: Sequence[str] = ()
 
-    def path(self, folder: Folder) -> Path:
+    def path(self, paths: ChainPaths) -> Path:
         """A second claim for the same expectations replaces the first."""
         key = json.dumps([sorted(ref.upper() for ref in self.message.refs) or self.command, self.message.to])
-        return folder.drafts / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
+        return paths.drafts / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
 
-    def save(self, folder: Folder) -> None:
+    def save(self, paths: ChainPaths) -> None:
         data = {"message": self.message.as_json(), "command": self.command, "attachments": list(self.attachments)}
-        files.replace(self.path(folder), json.dumps({"v": VERSION, "at": time.time_ns(), **data}))
+        files.replace(self.path(paths), json.dumps({"v": VERSION, "at": time.time_ns(), **data}))
 
     @classmethod
-    def waiting(cls, folder: Folder) -> list["Claim"]:
-        saved = sorted((json.loads(path.read_bytes()) for path in folder.drafts.glob("*.json")), key=lambda d: d["at"])
+    def waiting(cls, paths: ChainPaths) -> list["Claim"]:
+        saved = sorted((json.loads(path.read_bytes()) for path in paths.drafts.glob("*.json")), key=lambda d: d["at"])
         return [
             cls(Message.parse(json.dumps(data["message"]).encode()), data["command"], data["attachments"])
             for data in saved
@@ -49,15 +49,15 @@ class Recheck:
     """Each has the evidence's seq, behaviour and expectations, and the new run's passed, ending and output."""
 
     @classmethod
-    def read(cls, folder: Folder) -> "Recheck":
+    def read(cls, paths: ChainPaths) -> "Recheck":
         try:
-            data = json.loads(folder.recheck.read_bytes())
+            data = json.loads(paths.recheck.read_bytes())
         except FileNotFoundError:
             return cls()
         return cls(data["commit"], data["results"])
 
-    def save(self, folder: Folder) -> None:
-        files.replace(folder.recheck, json.dumps({"v": VERSION, "commit": self.commit, "results": self.results}))
+    def save(self, paths: ChainPaths) -> None:
+        files.replace(paths.recheck, json.dumps({"v": VERSION, "commit": self.commit, "results": self.results}))
 
     @property
     def regressions(self) -> list[Mapping[str, Any]]:

@@ -9,47 +9,47 @@ from relay.supervisor.store.git import Git
 from relay.supervisor.text import one_line
 from relay.teams.chain.protocol import wording
 from relay.teams.chain.protocol.message import OWNER, SENTINEL, Message, Rejected
-from relay.teams.chain.protocol.state import NEED, Story
+from relay.teams.chain.protocol.state import NEED, ChainState
 
 
-def find(story: Story, target: str, project: Path) -> list[Message]:
+def find(state: ChainState, target: str, project: Path) -> list[Message]:
     """The message with this seq, or the evidence that this commit led to."""
     name = target.strip().lower()
     if re.fullmatch(r"#?\d{1,12}", name) and (name[0] != "0" or len(name) < 7):
         seq = int(name.lstrip("#"))
-        if found := next((one for one in story.messages if one.seq == seq), None):
+        if found := next((one for one in state.messages if one.seq == seq), None):
             return [found]
-    matches = [one for one in story.messages if len(name) >= 4 and commit_of(one).startswith(name)]
+    matches = [one for one in state.messages if len(name) >= 4 and commit_of(one).startswith(name)]
     if len({commit_of(one) for one in matches}) > 1:
         raise Rejected(f"{name} is the start of more than one commit. Give more digits.")
-    if not (matches := matches or _proofs_containing(story, target.strip(), project)):
+    if not (matches := matches or _evidence_containing(state, target.strip(), project)):
         raise Rejected(f"{one_line(target, 60)} is neither a seq in the ledger nor a commit that the chain made.")
     # Later behaviours may be proven on the same commit, but the first one made it.
-    return [one for one in matches if story.behaviour_of(one) is story.behaviour_of(matches[0])]
+    return [one for one in matches if state.behaviour_of(one) is state.behaviour_of(matches[0])]
 
 
 def commit_of(message: Message) -> str:
     return str((message.run or {}).get("commit") or "")
 
 
-def proven_commit(story: Story) -> str:
+def proven_commit(state: ChainState) -> str:
     """The one on which the latest satisfied behaviour was proven, or nothing."""
-    proofs = [one.proof for one in story.behaviours if one.state == "satisfied" and one.proof]
-    return commit_of(max(proofs, key=lambda one: one.seq)) if proofs else ""
+    evidence = [one.judged_evidence for one in state.behaviours if one.state == "satisfied" and one.judged_evidence]
+    return commit_of(max(evidence, key=lambda one: one.seq)) if evidence else ""
 
 
-def trace(story: Story, targets: Sequence[Message]) -> list[Message]:
+def trace(state: ChainState, targets: Sequence[Message]) -> list[Message]:
     """What led to these messages, then what they led to, in ledger order."""
-    by_seq = {one.seq: one for one in story.messages}
-    line = {seq: one for target in targets for seq, one in _line(story, by_seq, target).items()}
+    by_seq = {one.seq: one for one in state.messages}
+    line = {seq: one for target in targets for seq, one in _line(state, by_seq, target).items()}
     return [line[seq] for seq in sorted(line)]
 
 
-def _line(story: Story, by_seq: dict[int, Message], target: Message) -> dict[int, Message]:
-    line, behaviour = {target.seq: target}, story.behaviour_of(target)
+def _line(state: ChainState, by_seq: dict[int, Message], target: Message) -> dict[int, Message]:
+    line, behaviour = {target.seq: target}, state.behaviour_of(target)
     start = behaviour.messages[0].seq if behaviour and behaviour.messages[0].type == NEED else 0
     step: Message | None = target
-    while step := step and _cause(story, by_seq, step):
+    while step := step and _cause(state, by_seq, step):
         # The way up passes through earlier behaviours, which came before this one but did not cause it.
         if step.touches(OWNER) or step.seq >= start:
             line[step.seq] = step
@@ -60,30 +60,30 @@ def _line(story: Story, by_seq: dict[int, Message], target: Message) -> dict[int
             if one.seq > target.seq and (not ids or not theirs or ids & theirs):
                 line[one.seq] = one
     elif target.touches(OWNER):
-        for one in story.messages:
-            cause = _cause(story, by_seq, one) if one.seq > target.seq else None
+        for one in state.messages:
+            cause = _cause(state, by_seq, one) if one.seq > target.seq else None
             if cause and cause.seq >= target.seq and cause.seq in line:
                 line[one.seq] = one
     return line
 
 
-def _proofs_containing(story: Story, name: str, project: Path) -> list[Message]:
+def _evidence_containing(state: ChainState, name: str, project: Path) -> list[Message]:
     """The evidence on the commit that git knows by this name, or on work that includes it."""
     try:
         git = Git.discover(project)
     except RelayError:
         return []
     commit = git.attempt("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
-    return [one for one in story.messages if one.run and commit and commit in (commit_of(one), *one.run["made"])]
+    return [one for one in state.messages if one.run and commit and commit in (commit_of(one), *one.run["made"])]
 
 
-def _cause(story: Story, by_seq: dict[int, Message], message: Message) -> Message | None:
+def _cause(state: ChainState, by_seq: dict[int, Message], message: Message) -> Message | None:
     """The message that it replies to. Failing that, the last one about the same thing that its sender received."""
     if message.type == "problem":
         return None
     if message.in_reply_to is not None and message.in_reply_to in by_seq and message.in_reply_to < message.seq:
         return by_seq[message.in_reply_to]
-    behaviour, ids = story.behaviour_of(message), set(wording.expectation_ids(message))
+    behaviour, ids = state.behaviour_of(message), set(wording.expectation_ids(message))
     own = [one for one in behaviour.messages if one.seq < message.seq and one.to == message.sender] if behaviour else []
     if own:
         return ([one for one in own if ids & set(wording.expectation_ids(one))] or own)[-1]

@@ -12,9 +12,9 @@ from relay.supervisor.process.runner import CommandResult, Runner
 from relay.supervisor.store import files
 from relay.supervisor.text import HIDDEN, plain, redact, secrets_in
 from relay.teams.chain.evidence.claims import Claim
-from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import Message
-from relay.teams.chain.protocol.state import Behaviour, Story
+from relay.teams.chain.protocol.state import Behaviour, ChainState
 
 MAX_ATTACHMENT_BYTES = 10 * 1024 * 1024
 _OUTPUT_CHARACTERS = 8000
@@ -22,12 +22,12 @@ _EXCERPT_BYTES = 2000
 
 
 @dataclass(frozen=True)
-class Bench:
-    """A checkout in which evidence runs."""
+class EvidenceRunner:
+    """Runs evidence in one folder."""
 
     runner: Runner
-    folder: Folder
-    checkout: Path
+    paths: ChainPaths
+    root: Path
     commit: str | None
     config: Config
     is_dirty: bool = False
@@ -64,11 +64,11 @@ class Bench:
         return secrets_in(os.environ, *(one.env for one in harnesses))
 
     def _run(self, command: str, label: str) -> CommandResult:
-        return self.runner.command(command, self.checkout, timeout=self.config.judge.timeout_seconds, label=label)
+        return self.runner.command(command, self.root, timeout=self.config.judge.timeout_seconds, label=label)
 
     def _keep(self, name: str) -> dict[str, Any]:
-        path = Path(os.path.realpath(self.checkout / name))
-        if not path.is_relative_to(self.checkout.resolve()) or not os.path.isfile(path):
+        path = Path(os.path.realpath(self.root / name))
+        if not path.is_relative_to(self.root.resolve()) or not os.path.isfile(path):
             return {"name": name, "problem": "is not a file in the repository"}
         if not os.access(path, os.R_OK):
             return {"name": name, "problem": "cannot be read"}
@@ -78,15 +78,15 @@ class Bench:
         for secret in self._secrets:
             data = data.replace(os.fsencode(secret), HIDDEN.encode())
         digest = hashlib.sha256(data).hexdigest()
-        files.replace(self.folder.attachments / digest, data)
+        files.replace(self.paths.attachments / digest, data)
         excerpt = "" if b"\0" in data[:_EXCERPT_BYTES] else plain(data[:_EXCERPT_BYTES].decode(errors="replace"))
         return {"name": name, "sha256": digest, "bytes": len(data), "excerpt": excerpt}
 
 
-def stale(story: Story, commit: str | None) -> Iterator[tuple[Behaviour, Message]]:
+def stale(state: ChainState, commit: str | None) -> Iterator[tuple[Behaviour, Message]]:
     """Evidence of satisfied or fully proven behaviours that ran on other code. With no commit, all of it."""
-    for behaviour in story.behaviours:
-        is_up_for_report = behaviour is story.behaviours[-1] and behaviour.state == "open" and not behaviour.gaps()
+    for behaviour in state.behaviours:
+        is_up_for_report = behaviour is state.behaviours[-1] and behaviour.state == "open" and not behaviour.gaps()
         if behaviour.state == "satisfied" or is_up_for_report:
             for evidence in behaviour.evidence:
                 run = evidence.run or {}

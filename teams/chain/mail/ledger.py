@@ -15,7 +15,7 @@ from itertools import takewhile
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.store import files
 from relay.supervisor.text import timestamp
-from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import Message
 from relay.teams.disk import pieces_backwards
 
@@ -39,16 +39,16 @@ class Head:
 
 
 class Damaged(RelayError):
-    def __init__(self, folder: Folder, problem: str) -> None:
-        super().__init__(f"{folder.ledger}: {problem}. `relay chain verify` says what is wrong.", Exit.FAULT)
+    def __init__(self, paths: ChainPaths, problem: str) -> None:
+        super().__init__(f"{paths.ledger}: {problem}. `relay chain verify` says what is wrong.", Exit.FAULT)
 
 
 class Ledger:
     """Writers hold the folder's lock."""
 
-    def __init__(self, folder: Folder) -> None:
-        self.folder = folder
-        self.path = folder.ledger
+    def __init__(self, paths: ChainPaths) -> None:
+        self.paths = paths
+        self.path = paths.ledger
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """With their numbers from 1. The last may be unfinished."""
@@ -89,19 +89,19 @@ class Ledger:
 
     def read_head(self) -> Head | None:
         try:
-            data = json.loads(self.folder.head.read_bytes())
+            data = json.loads(self.paths.head.read_bytes())
             if data["v"] > VERSION:
-                raise RelayError(f"{self.folder.head} has the newer format version {data['v']}. Upgrade Relay.")
+                raise RelayError(f"{self.paths.head} has the newer format version {data['v']}. Upgrade Relay.")
             if type(data["count"]) is not int or data["count"] < 0 or not isinstance(data["hash"], str):
                 raise ValueError
             return Head(data["count"], data["hash"])
         except FileNotFoundError:
             return None
         except (ValueError, KeyError, TypeError, RecursionError):
-            raise Damaged(self.folder, "its anchor, head.json, is unreadable") from None
+            raise Damaged(self.paths, "its anchor, head.json, is unreadable") from None
 
     def anchor(self, head: Head) -> None:
-        files.replace(self.folder.head, json.dumps({"v": VERSION, "count": head.count, "hash": head.hash}) + "\n")
+        files.replace(self.paths.head, json.dumps({"v": VERSION, "count": head.count, "hash": head.hash}) + "\n")
 
     def open(self) -> tuple[Head, list[Message]]:
         """The true head, and the messages that a crash left written but not yet anchored."""
@@ -110,12 +110,12 @@ class Ledger:
         if head.count:
             last = recent.pop(0) if recent else None
             if not last or last.seq != head.count - 1:
-                raise Damaged(self.folder, "messages are missing from its end")
+                raise Damaged(self.paths, "messages are missing from its end")
             if last.is_hashed and Head(last.seq, str(last.extra.get("prev"))).after(last) != head:
-                raise Damaged(self.folder, "its last message is not the one that was anchored")
+                raise Damaged(self.paths, "its last message is not the one that was anchored")
         for message in recent:
             if not head.is_followed_by(message):
-                raise Damaged(self.folder, f"#{message.seq} was not written by Relay")
+                raise Damaged(self.paths, f"#{message.seq} was not written by Relay")
             head = head.after(message)
         self._mend_tail()
         return head, recent
@@ -132,9 +132,9 @@ class Ledger:
         head = Head()
         for message in self:
             if message.is_hashed:
-                raise Damaged(self.folder, "its anchor, head.json, is missing")
+                raise Damaged(self.paths, "its anchor, head.json, is missing")
             if message.seq != head.count:
-                raise Damaged(self.folder, f"#{message.seq} stands where #{head.count} belongs")
+                raise Damaged(self.paths, f"#{message.seq} stands where #{head.count} belongs")
             head = head.after(message)
         self.anchor(head)
         return head
@@ -144,7 +144,7 @@ class Ledger:
         if tail and self._read(tail, "the last line"):
             files.append(self.path, b"\n")
         elif tail:
-            files.append(self.folder.local / "ledger.torn", tail + b"\n")
+            files.append(self.paths.local / "ledger.torn", tail + b"\n")
             files.truncate(self.path, self.path.stat().st_size - len(tail))
 
     def _read(self, line: bytes, where: str) -> Message | None:
@@ -153,7 +153,7 @@ class Ledger:
             return Message.parse(line)
         except ValueError as error:
             if line.endswith(b"\n"):
-                raise Damaged(self.folder, f"{where} {error}") from None
+                raise Damaged(self.paths, f"{where} {error}") from None
             return None
 
     def _lines_backwards(self) -> Iterator[bytes]:

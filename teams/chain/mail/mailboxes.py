@@ -11,7 +11,7 @@ from relay.supervisor.store.lock import locked
 from relay.supervisor.store.user_files import locate
 from relay.supervisor.text import timestamp
 from relay.teams.chain.mail.ledger import VERSION, Head, Ledger
-from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import Message, Rejected
 from relay.teams.chain.protocol.topology import DEFAULT_TEXT, Topology, is_name
 from relay.teams.disk import keep_out_of_git, pieces_backwards
@@ -19,24 +19,24 @@ from relay.teams.disk import keep_out_of_git, pieces_backwards
 LOCK_SECONDS = 60
 
 
-class Post:
-    def __init__(self, folder: Folder) -> None:
-        self.folder = folder
-        self.topology = Topology.load(folder.topology)
-        self.ledger = Ledger(folder)
+class Mailboxes:
+    def __init__(self, paths: ChainPaths) -> None:
+        self.paths = paths
+        self.topology = Topology.load(paths.topology)
+        self.ledger = Ledger(paths)
 
     def initialise(self) -> None:
         """Make what is missing, and keep what is there."""
         with self.settled():
-            if not locate(self.folder.topology).exists():
-                files.replace(self.folder.topology, DEFAULT_TEXT)
+            if not locate(self.paths.topology).exists():
+                files.replace(self.paths.topology, DEFAULT_TEXT)
             self._restore()
-            files.append(self.folder.ledger, b"")
+            files.append(self.paths.ledger, b"")
 
     def lock(self) -> AbstractContextManager[None]:
-        keep_out_of_git(self.folder.local)
-        refusal = f"Another process has held {self.folder.lock} for {LOCK_SECONDS} s. End it, then try again."
-        return locked(self.folder.lock, timeout=LOCK_SECONDS, refusal=refusal)
+        keep_out_of_git(self.paths.local)
+        refusal = f"Another process has held {self.paths.lock} for {LOCK_SECONDS} s. End it, then try again."
+        return locked(self.paths.lock, timeout=LOCK_SECONDS, refusal=refusal)
 
     @contextmanager
     def settled(self) -> Iterator[Head]:
@@ -55,7 +55,7 @@ class Post:
         self.topology.check(draft.sender, draft.to, draft.type)
         with self.settled() as head:
             check()
-            if draft.to in self.topology.mailbox_roles and not (self.folder.mailboxes / draft.to / "inbox").is_dir():
+            if draft.to in self.topology.mailbox_roles and not (self.paths.mailboxes / draft.to / "inbox").is_dir():
                 self._restore()
             message = self.ledger.append(head, draft)
             self._put(message, "inbox")
@@ -67,7 +67,7 @@ class Post:
         if role not in self.topology.mailbox_roles:
             return []
         with self.settled():
-            inbox = self.folder.mailboxes / role / "inbox"
+            inbox = self.paths.mailboxes / role / "inbox"
             if not inbox.is_dir():
                 self._restore()
             found: list[Message] = []
@@ -87,11 +87,11 @@ class Post:
             message = self.ledger.get(seq)
             if not message or message.to != role or not self.is_pending(message):
                 raise Rejected(f"no pending message #{seq} in {role}'s inbox")
-            if not self.folder.acks.exists():
+            if not self.paths.acks.exists():
                 self._restore()
             # The newline in front ends a line that a crash tore.
-            is_torn = any(islice(pieces_backwards(self.folder.acks), 1))
-            files.append(self.folder.acks, b"\n" * is_torn + _ack_line(seq))
+            is_torn = any(islice(pieces_backwards(self.paths.acks), 1))
+            files.append(self.paths.acks, b"\n" * is_torn + _ack_line(seq))
             self._put(message, "done")
             files.remove(self._file(message, "inbox"))
 
@@ -102,18 +102,18 @@ class Post:
 
     def forget_from(self, seq: int) -> None:
         """These seqs will be given out again, so nothing may remember them. The caller holds the lock."""
-        for path in self.folder.mailboxes.glob("*/*/*.json"):
+        for path in self.paths.mailboxes.glob("*/*/*.json"):
             if _seq_of(path) >= seq:
-                files.append(self.folder.local / "cut-messages.json", path.read_bytes())
+                files.append(self.paths.local / "cut-messages.json", path.read_bytes())
                 files.remove(path)
-        if self.folder.acks.exists():
-            files.replace(self.folder.acks, b"".join(_ack_line(one) for one in sorted(self._acked()) if one < seq))
-        for path in (self.folder.turn, self.folder.recheck, *self.folder.drafts.glob("*.json")):
+        if self.paths.acks.exists():
+            files.replace(self.paths.acks, b"".join(_ack_line(one) for one in sorted(self._acked()) if one < seq))
+        for path in (self.paths.turn, self.paths.recheck, *self.paths.drafts.glob("*.json")):
             files.remove(path)
 
     def _restore(self) -> int:
         """With no record of its acknowledgement, an old message counts as done if its recipient has spoken since."""
-        acked, has_record = self._acked(), self.folder.acks.exists()
+        acked, has_record = self._acked(), self.paths.acks.exists()
         spoke: set[str] = set()
         mended, done_seqs = 0, []
         for message in self.ledger.backwards():
@@ -129,21 +129,21 @@ class Post:
                     done_seqs.append(message.seq)
             spoke.add(message.sender)
         if not has_record:
-            files.replace(self.folder.acks, b"".join(map(_ack_line, reversed(done_seqs))))
+            files.replace(self.paths.acks, b"".join(map(_ack_line, reversed(done_seqs))))
         for role in self.topology.mailbox_roles:
             for box in ("inbox", "done"):
-                (self.folder.mailboxes / role / box).mkdir(parents=True, exist_ok=True)
+                (self.paths.mailboxes / role / box).mkdir(parents=True, exist_ok=True)
         return mended
 
     def _acked(self) -> set[int]:
         found = set()
-        for line in self.folder.acks.read_bytes().splitlines() if self.folder.acks.exists() else ():
+        for line in self.paths.acks.read_bytes().splitlines() if self.paths.acks.exists() else ():
             with suppress(ValueError, KeyError, TypeError):
                 found.add(int(json.loads(line)["seq"]))
         return found
 
     def _file(self, message: Message, box: str) -> Path:
-        return self.folder.mailboxes / message.to / box / f"{message.seq:04}-{message.sender}-{message.type}.json"
+        return self.paths.mailboxes / message.to / box / f"{message.seq:04}-{message.sender}-{message.type}.json"
 
     def _put(self, message: Message, box: str) -> None:
         if message.to in self.topology.mailbox_roles:

@@ -10,16 +10,16 @@ NAME = ".relay"
 
 
 @dataclass(frozen=True)
-class Folder:
+class ChainPaths:
     root: Path
 
     @classmethod
-    def locate(cls, given: Path | None) -> "Folder":
+    def locate(cls, given: Path | None) -> "ChainPaths":
         """`--root`, else RELAY_HOME, else the project's .relay. A launched agent cannot choose."""
-        home = Path(os.environ["RELAY_HOME"]).resolve() if os.environ.get("RELAY_HOME") else None
-        if given and home and launched_role() and given.resolve() != home:
+        from_environment = Path(os.environ["RELAY_HOME"]).resolve() if os.environ.get("RELAY_HOME") else None
+        if given and from_environment and launched_role() and given.resolve() != from_environment:
             raise Rejected("role violation: this session belongs to the chain in RELAY_HOME. Leave out --root.")
-        if chosen := given or home:
+        if chosen := given or from_environment:
             return cls(chosen.resolve())
         here = Path.cwd()
         for place in (here, *here.parents):
@@ -30,7 +30,7 @@ class Folder:
     def exists(self) -> bool:
         return self.ledger.exists() or self.head.exists() or self.topology.exists()
 
-    def require(self) -> "Folder":
+    def require(self) -> "ChainPaths":
         if not self.exists():
             raise Rejected(f"there is no chain in {self.root}. Run `relay chain init`, or name its folder with --root.")
         return self

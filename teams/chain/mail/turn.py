@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, fields
 
 from relay.supervisor.store import files
 from relay.teams.chain.mail.ledger import VERSION
-from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol import wording
 from relay.teams.chain.protocol.message import BUILDER, INTERPRETER, Message
-from relay.teams.chain.protocol.state import Story, needs_reply
+from relay.teams.chain.protocol.state import ChainState, needs_reply
 
 
 @dataclass(frozen=True)
@@ -29,42 +29,42 @@ class Turn:
     """Saved before the first is acknowledged, so that a crash among them cannot change the rest."""
 
     @classmethod
-    def read(cls, folder: Folder) -> "Turn | None":
+    def read(cls, paths: ChainPaths) -> "Turn | None":
         try:
-            data = json.loads(folder.turn.read_bytes())
+            data = json.loads(paths.turn.read_bytes())
         except FileNotFoundError:
             return None
         return cls(*(data[one.name] for one in fields(cls)))
 
-    def save(self, folder: Folder) -> None:
-        files.replace(folder.turn, json.dumps({"v": VERSION, **asdict(self)}))
+    def save(self, paths: ChainPaths) -> None:
+        files.replace(paths.turn, json.dumps({"v": VERSION, **asdict(self)}))
 
-    def replies(self, story: Story) -> list[Message]:
-        fresh = [one for one in story.messages[self.since :] if one.sender == self.role]
-        return [*(story.messages[seq] for seq in self.sent_before), *fresh]
+    def replies(self, state: ChainState) -> list[Message]:
+        fresh = [one for one in state.messages[self.since :] if one.sender == self.role]
+        return [*(state.messages[seq] for seq in self.sent_before), *fresh]
 
 
-def earlier_replies(story: Story, mail: Sequence[Message]) -> list[Message]:
+def earlier_replies(state: ChainState, mail: Sequence[Message]) -> list[Message]:
     waiting = {message.seq for message in mail}
-    later = story.messages[mail[0].seq :] if mail else []
+    later = state.messages[mail[0].seq :] if mail else []
     return [one for one in later if one.sender == mail[0].to and one.in_reply_to in waiting]
 
 
-def is_whole(story: Story, mail: Sequence[Message], replies: Sequence[Message]) -> bool:
+def is_whole(state: ChainState, mail: Sequence[Message], replies: Sequence[Message]) -> bool:
     """Whether replies that were cut off are a complete answer, so that no session has to finish them."""
     if not replies:
         return False
     last = replies[-1]
     if last.sender == BUILDER:
-        return all(_covers(_about_the_same(story, message, replies), message) for message in mail)
+        return all(_covers(_about_the_same(state, message, replies), message) for message in mail)
     if last.type == "expectation":
-        behaviour = story.behaviour_of(last)
+        behaviour = state.behaviour_of(last)
         return behaviour is not None and behaviour.has_integration
     return last.type != "increment" and needs_reply(last)
 
 
 def handled(
-    story: Story, waiting: Sequence[Message], replies: Sequence[Message], *, acks_itself: bool = False
+    state: ChainState, waiting: Sequence[Message], replies: Sequence[Message], *, acks_itself: bool = False
 ) -> list[Message]:
     """The waiting messages to acknowledge. An agent that acknowledges by itself may be taking them one at a time."""
     answered = {reply.in_reply_to for reply in replies}
@@ -72,23 +72,23 @@ def handled(
     def is_handled(message: Message) -> bool:
         if message.seq in answered:
             return True
-        related = _about_the_same(story, message, replies)
+        related = _about_the_same(state, message, replies)
         if message.type == "expectation":
             return bool(related) and _covers(related, message)
-        return not acks_itself and (bool(related) or not story.awaits_answer(message))
+        return not acks_itself and (bool(related) or not state.awaits_answer(message))
 
     return [message for message in waiting if is_handled(message)]
 
 
-def _about_the_same(story: Story, message: Message, replies: Sequence[Message]) -> Sequence[Message]:
+def _about_the_same(state: ChainState, message: Message, replies: Sequence[Message]) -> Sequence[Message]:
     """Only the Interpreter answers news of one behaviour by moving on to another."""
-    behaviour = story.behaviour_of(message)
+    behaviour = state.behaviour_of(message)
     if behaviour is None or message.to == INTERPRETER:
         return replies
     return [
         one
         for one in replies
-        if story.behaviour_of(one) in (behaviour, None) or behaviour.id in wording.behaviour_ids(one)
+        if state.behaviour_of(one) in (behaviour, None) or behaviour.id in wording.behaviour_ids(one)
     ]
 
 

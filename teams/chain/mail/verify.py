@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from relay.supervisor.text import counted, one_line
 from relay.teams.chain.mail.ledger import Damaged, Head, Ledger
-from relay.teams.chain.mail.mailboxes import Post
-from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.mail.mailboxes import Mailboxes
+from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import Message, Rejected
 from relay.teams.chain.protocol.topology import Topology
 
@@ -43,8 +43,8 @@ class Verification:
         return f"{start}; hashes intact up to {self.head.hash[:16]}" if self.unhashed < self.head.count else start
 
 
-def verify(folder: Folder, topology: Topology) -> Verification:
-    ledger, found = Ledger(folder), Verification()
+def verify(paths: ChainPaths, topology: Topology) -> Verification:
+    ledger, found = Ledger(paths), Verification()
     # The anchor is read first: a sender may add lines meanwhile, and never takes any away.
     try:
         anchor = ledger.read_head()
@@ -66,7 +66,7 @@ def verify(folder: Folder, topology: Topology) -> Verification:
         if problem := _break_at(found.head, message, is_sealed):
             found.broken.append(f"line {number}: {problem}")
         else:
-            found.irregular += [f"line {number}: {problem}" for problem in _irregularities(folder, topology, message)]
+            found.irregular += [f"line {number}: {problem}" for problem in _irregularities(paths, topology, message)]
         found.unhashed += not message.is_hashed
         # Going on from what the line claims reports each break once.
         found.head = Head(message.seq + 1, str(message.extra.get("hash") or found.head.after(message).hash))
@@ -75,14 +75,14 @@ def verify(folder: Folder, topology: Topology) -> Verification:
     return found
 
 
-def accept(post: Post) -> int:
+def accept(mailboxes: Mailboxes) -> int:
     """Anchor the ledger as it stands, provided that its lines still follow from one another."""
-    with post.lock():
-        found = verify(post.folder, post.topology)
+    with mailboxes.lock():
+        found = verify(mailboxes.paths, mailboxes.topology)
         if found.broken:
             raise Rejected(f"the ledger cannot be accepted: {found.broken[0]}. {found.remedy}")
-        post.forget_from(found.head.count)
-        post.ledger.anchor(found.head)
+        mailboxes.forget_from(found.head.count)
+        mailboxes.ledger.anchor(found.head)
     return found.head.count
 
 
@@ -96,7 +96,7 @@ def _break_at(head: Head, message: Message, is_sealed: bool) -> str | None:
     return None if head.is_followed_by(message) else f"#{message.seq} was edited: its hash does not match"
 
 
-def _irregularities(folder: Folder, topology: Topology, message: Message) -> list[str]:
+def _irregularities(paths: ChainPaths, topology: Topology, message: Message) -> list[str]:
     problems = []
     try:
         topology.check(message.sender, message.to, message.type)
@@ -104,7 +104,7 @@ def _irregularities(folder: Folder, topology: Topology, message: Message) -> lis
         problems.append(str(error))
     for attachment in (message.run or {}).get("attachments", ()):
         if "sha256" in attachment:
-            path = folder.attachments / attachment["sha256"]
+            path = paths.attachments / attachment["sha256"]
             if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != path.name:
                 problems.append(f"the attachment {one_line(attachment['name'])} ({path}) is missing or changed")
     return problems

@@ -9,7 +9,7 @@ from typing import Literal
 from relay.supervisor.text import one_line
 from relay.teams.chain.protocol import wording
 from relay.teams.chain.protocol.message import BUILDER, LINE, OWNER, SENTINEL, Message
-from relay.teams.chain.protocol.state import NEED, Story
+from relay.teams.chain.protocol.state import NEED, ChainState
 
 Severity = Literal["ok", "note", "warn", "violation"]
 
@@ -59,17 +59,17 @@ class Finding:
     suggestion: str
 
 
-def examine(story: Story, messages: Sequence[Message]) -> Iterator[Finding]:
-    """The findings about these messages of the story. The Owner's own words are never at fault."""
-    owners = [one for one in story.messages if one.sender == OWNER] if messages else []
+def examine(state: ChainState, messages: Sequence[Message]) -> Iterator[Finding]:
+    """The findings about these messages. The Owner's own words are never at fault."""
+    owners = [one for one in state.messages if one.sender == OWNER] if messages else []
     for message in messages:
         if message.sender not in (OWNER, SENTINEL) and not message.is_from_relay:
-            yield from _leaks(story, message, owners)
-            yield from _ids(story, message)
-            yield from _proof(story, message)
+            yield from _leaks(state, message, owners)
+            yield from _ids(state, message)
+            yield from _evidence(state, message)
 
 
-def _leaks(story: Story, message: Message, owners: Sequence[Message]) -> Iterator[Finding]:
+def _leaks(state: ChainState, message: Message, owners: Sequence[Message]) -> Iterator[Finding]:
     if message.sender not in LINE or message.to not in LINE:
         return
     if LINE.index(message.to) > LINE.index(message.sender):
@@ -80,7 +80,7 @@ def _leaks(story: Story, message: Message, owners: Sequence[Message]) -> Iterato
             yield _found(message, "solution-term-downward", "warn", quote, finding, advice)
         return
     # Repeating a word that came down to the sender tells the recipient nothing new.
-    behaviour = story.behaviour_of(message)
+    behaviour = state.behaviour_of(message)
     about_it = behaviour.messages if behaviour else []
     for kind, pattern in _IMPLEMENTATION.items():
         told = (one for one in about_it if (one.sender, one.to) == (message.to, message.sender))
@@ -100,16 +100,16 @@ def _unfixed(message: Message, patterns: Sequence[re.Pattern[str]], sources: Ite
     return ", ".join(islice(new, _MOST_QUOTES))
 
 
-def _ids(story: Story, message: Message) -> Iterator[Finding]:
-    behaviour, names = story.behaviour_of(message), wording.behaviour_ids(message)
+def _ids(state: ChainState, message: Message) -> Iterator[Finding]:
+    behaviour, names = state.behaviour_of(message), wording.behaviour_ids(message)
     if message.type == NEED or message.touches(OWNER):
         return
     problems = []
     opened = behaviour is not None and behaviour.messages[0] is message
     if names and (not behaviour or behaviour.messages[0].seq > message.seq or (opened and message.type != "behaviour")):
         problems.append(f"{names[0]} was never passed down")
-    elif message.in_reply_to is not None and 0 <= message.in_reply_to < message.seq < len(story.messages):
-        replied = story.messages[message.in_reply_to]
+    elif message.in_reply_to is not None and 0 <= message.in_reply_to < message.seq < len(state.messages):
+        replied = state.messages[message.in_reply_to]
         theirs = [] if replied.sender == SENTINEL else wording.behaviour_ids(replied)
         if names and theirs and set(names).isdisjoint(theirs):
             problems.append(f"it names {names[0]} but answers #{replied.seq}, which is about {theirs[0]}")
@@ -127,12 +127,12 @@ def _ids(story: Story, message: Message) -> Iterator[Finding]:
         )
 
 
-def _proof(story: Story, message: Message) -> Iterator[Finding]:
+def _evidence(state: ChainState, message: Message) -> Iterator[Finding]:
     if message.type == "evidence" and message.sender == BUILDER and not message.run:
         finding = "The evidence is narrated: Relay ran no command for it, so it proves nothing."
         advice = "Send evidence with a command that exits 0 only when the expectation holds."
         yield _found(message, "narrated-evidence", "violation", message.body, finding, advice)
-    behaviour = story.behaviour_of(message)
+    behaviour = state.behaviour_of(message)
     if message.type == "expectation" and behaviour and not behaviour.has_integration:
         first = next(one for one in behaviour.messages if one.type == "expectation")
         if first is message:

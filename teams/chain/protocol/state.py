@@ -42,7 +42,7 @@ class Behaviour:
     state: Literal["open", "satisfied", "unsatisfied"] = "open"
     is_turned_down: bool = False
     """The Examiner's latest report is unsatisfied."""
-    proof: Message | None = None
+    judged_evidence: Message | None = None
     """The latest evidence when it was found satisfied. Later evidence may be on code that nobody has judged."""
     failed_rounds: int = 0
     """How often evidence was sent back since the Owner last spoke."""
@@ -98,10 +98,10 @@ class Behaviour:
         elif self.state == "satisfied" and (is_good or not wording.is_outspoken(message)):
             return
         self.state = "satisfied" if is_good else "unsatisfied"
-        self.proof = self.evidence[-1] if is_good and self.evidence else None
+        self.judged_evidence = self.evidence[-1] if is_good and self.evidence else None
 
 
-class Story:
+class ChainState:
     def __init__(self, messages: Iterable[Message] = ()) -> None:
         self.messages: list[Message] = []
         self.behaviours: list[Behaviour] = []

@@ -5,10 +5,10 @@ from itertools import islice
 
 from relay.supervisor.text import clip, one_line
 from relay.teams.chain.evidence.claims import Recheck, describe_regression
-from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.protocol import display
 from relay.teams.chain.protocol.message import BUILDER, EXAMINER, INTERPRETER, LINE, OWNER, SENTINEL, Message
-from relay.teams.chain.protocol.state import Story
+from relay.teams.chain.protocol.state import ChainState
 from relay.teams.prompts import packaged, users_own
 
 MAIL_CHARACTERS = 120_000
@@ -17,8 +17,8 @@ _QUOTE_CHARACTERS = 6_000
 _MOST_MESSAGES = 40
 
 
-def has_prompt(post: Post, role: str) -> bool:
-    return role in (*LINE[1:], SENTINEL) or users_own(post.folder.root, role) is not None
+def has_prompt(mailboxes: Mailboxes, role: str) -> bool:
+    return role in (*LINE[1:], SENTINEL) or users_own(mailboxes.paths.root, role) is not None
 
 
 def batch(messages: Sequence[Message]) -> list[Message]:
@@ -26,31 +26,31 @@ def batch(messages: Sequence[Message]) -> list[Message]:
     return _within(messages[:_MOST_MESSAGES], MAIL_CHARACTERS, MAIL_CHARACTERS) or list(messages[:1])
 
 
-def for_role(post: Post, story: Story, mail: Sequence[Message], sent_before: Sequence[Message]) -> str:
+def for_role(mailboxes: Mailboxes, state: ChainState, mail: Sequence[Message], sent_before: Sequence[Message]) -> str:
     role = mail[0].to
-    parts = [*_opening(post, role), *_standing(post, story, mail)]
-    parts += _quoted("Earlier messages on your edges", _history(story, role, mail, sent_before), _QUOTE_CHARACTERS)
+    parts = [*_opening(mailboxes, role), *_standing(mailboxes, state, mail)]
+    parts += _quoted("Earlier messages on your edges", _history(state, role, mail, sent_before), _QUOTE_CHARACTERS)
     parts += _quoted("Your inbox", mail)
     heading = "Already sent by a session of yours that was cut short. Send only what is still missing"
     return "\n\n".join(parts + _quoted(heading, sent_before[-_MOST_MESSAGES:], 1000)) + "\n"
 
 
-def for_sentinel(post: Post, story: Story, messages: Sequence[Message]) -> str:
-    before = story.messages[: messages[0].seq]
+def for_sentinel(mailboxes: Mailboxes, state: ChainState, messages: Sequence[Message]) -> str:
+    before = state.messages[: messages[0].seq]
     owners = islice((one for one in reversed(before) if one.sender == OWNER), _MOST_MESSAGES // 2)
-    context = _choose([*filter(None, [story.problem]), *owners, *reversed(before[-_MOST_MESSAGES:])], messages)
-    parts = _opening(post, SENTINEL)
+    context = _choose([*filter(None, [state.problem]), *owners, *reversed(before[-_MOST_MESSAGES:])], messages)
+    parts = _opening(mailboxes, SENTINEL)
     parts += _quoted("Earlier messages, already audited", context, _QUOTE_CHARACTERS)
     return "\n\n".join(parts + _quoted("The batch to audit", messages)) + "\n"
 
 
-def _opening(post: Post, role: str) -> list[str]:
-    own = users_own(post.folder.root, role) or packaged("chain", role)
-    return [own, packaged("chain", "method"), _how_to_send(post, role)]
+def _opening(mailboxes: Mailboxes, role: str) -> list[str]:
+    own = users_own(mailboxes.paths.root, role) or packaged("chain", role)
+    return [own, packaged("chain", "method"), _how_to_send(mailboxes, role)]
 
 
-def _how_to_send(post: Post, role: str) -> str:
-    edges = [f"- to {to}: {', '.join(types)}" for to, types in post.topology.edges_from(role).items()]
+def _how_to_send(mailboxes: Mailboxes, role: str) -> str:
+    edges = [f"- to {to}: {', '.join(types)}" for to, types in mailboxes.topology.edges_from(role).items()]
     extra = " [--run COMMAND] [--attach FILE]" if role == BUILDER else " [--status STATUS]"
     return "\n".join(
         [
@@ -64,30 +64,30 @@ def _how_to_send(post: Post, role: str) -> str:
     )
 
 
-def _standing(post: Post, story: Story, mail: Sequence[Message]) -> list[str]:
+def _standing(mailboxes: Mailboxes, state: ChainState, mail: Sequence[Message]) -> list[str]:
     role, lines = mail[0].to, []
     if role == INTERPRETER:
-        lines += [f"- {one.name}: {one.state}" for one in story.behaviours[-_MOST_MESSAGES:]]
-        regressions = Recheck.read(post.folder).regressions[:_MOST_MESSAGES]
+        lines += [f"- {one.name}: {one.state}" for one in state.behaviours[-_MOST_MESSAGES:]]
+        regressions = Recheck.read(mailboxes.paths).regressions[:_MOST_MESSAGES]
         lines += [f"- Regression: {describe_regression(result)}." for result in regressions]
-        lines.append(f"- The next new need gets the id {story.next_behaviour_id}.")
+        lines.append(f"- The next new need gets the id {state.next_behaviour_id}.")
     elif role in (EXAMINER, BUILDER):
-        for behaviour in dict.fromkeys(filter(None, map(story.behaviour_of, mail))):
+        for behaviour in dict.fromkeys(filter(None, map(state.behaviour_of, mail))):
             for one in list(behaviour.expectations.values())[:_MOST_MESSAGES]:
-                proof = f" (#{one.evidence.seq})" if one.evidence else ""
-                lines.append(f"- {behaviour.id} {one.id} (#{one.seq}) is {one.state}{proof}: {one_line(one.text, 160)}")
+                where = f" (#{one.evidence.seq})" if one.evidence else ""
+                lines.append(f"- {behaviour.id} {one.id} (#{one.seq}) is {one.state}{where}: {one_line(one.text, 160)}")
     return ["# Where things stand, by Relay's record\n\n" + "\n".join(lines)] if lines else []
 
 
-def _history(story: Story, role: str, mail: Sequence[Message], sent_before: Sequence[Message]) -> list[Message]:
+def _history(state: ChainState, role: str, mail: Sequence[Message], sent_before: Sequence[Message]) -> list[Message]:
     """First what the work rests on, then the latest."""
-    anchors = [story.problem]
+    anchors = [state.problem]
     if role == INTERPRETER:
         for kind in ("roadmap", "roadmap-verdict"):
-            anchors.append(next((one for one in reversed(story.messages) if one.type == kind), None))
-    for behaviour in dict.fromkeys(filter(None, map(story.behaviour_of, mail))):
+            anchors.append(next((one for one in reversed(state.messages) if one.type == kind), None))
+    for behaviour in dict.fromkeys(filter(None, map(state.behaviour_of, mail))):
         anchors += [one for one in reversed(behaviour.messages) if one.type not in ("evidence", "verdict")]
-    latest = islice((one for one in reversed(story.messages) if one.touches(role)), _MOST_MESSAGES)
+    latest = islice((one for one in reversed(state.messages) if one.touches(role)), _MOST_MESSAGES)
     return _choose([one for one in (*anchors, *latest) if one and one.touches(role)], [*mail, *sent_before])
 
 

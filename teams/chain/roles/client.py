@@ -1,4 +1,4 @@
-"""What one role can do with the post. The command line and the MCP tools both come through here."""
+"""What one role can do with its mail. The command line and the MCP tools both come through here."""
 
 import os
 from collections.abc import Sequence
@@ -7,12 +7,12 @@ from pathlib import PurePosixPath
 
 from relay.supervisor.text import one_line, redact, secrets_in
 from relay.teams.chain.evidence.claims import Claim, Recheck, describe_regression
-from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.mail.paths import launched_role
 from relay.teams.chain.mail.turn import Turn
 from relay.teams.chain.protocol import wording
 from relay.teams.chain.protocol.message import EXAMINER, MAX_BODY_BYTES, SENTINEL, Message, Rejected
-from relay.teams.chain.protocol.state import NEED, NO_EXPECTATIONS, Story, needs_reply
+from relay.teams.chain.protocol.state import NEED, NO_EXPECTATIONS, ChainState, needs_reply
 
 MAX_REFS = 100
 MAX_REF_LENGTH = 100
@@ -29,12 +29,12 @@ def acting_role(claimed: str | None) -> str:
     return role
 
 
-class Desk:
-    def __init__(self, post: Post, role: str, *, is_launched: bool = False) -> None:
-        self.post = post
+class RoleClient:
+    def __init__(self, mailboxes: Mailboxes, role: str, *, is_launched: bool = False) -> None:
+        self.mailboxes = mailboxes
         self.role = role
         self.is_launched = is_launched
-        turn = Turn.read(post.folder) if is_launched else None
+        turn = Turn.read(mailboxes.paths) if is_launched else None
         self._turn = turn if turn and turn.role == role else None
 
     def send(
@@ -55,32 +55,32 @@ class Desk:
         if earlier := self._sent_before(draft):
             return f"{self._receipt(earlier)} (sent before this session, so not sent again)"
         if claim and self._turn:
-            claim.save(self.post.folder)
+            claim.save(self.mailboxes.paths)
             return "queued: when this session ends, Relay commits the work, runs the command and sends the evidence"
         if claim or (draft.type == "increment" and not self._turn):
             from relay.teams.chain.evidence import by_hand
 
             if claim:
-                draft = by_hand.execute(self.post, claim)
+                draft = by_hand.execute(self.mailboxes, claim)
             else:
-                by_hand.recheck(self.post)
+                by_hand.recheck(self.mailboxes)
         if draft.type == "increment":
-            draft = replace(draft, extra={**draft.extra, **Recheck.read(self.post.folder).stamp})
-        return self._receipt(self.post.send(draft, lambda: self._require_proof(draft)))
+            draft = replace(draft, extra={**draft.extra, **Recheck.read(self.mailboxes.paths).stamp})
+        return self._receipt(self.mailboxes.send(draft, lambda: self._require_evidence(draft)))
 
     def inbox(self, limit: int | None = None) -> list[Message]:
-        if self.role not in (roles := self.post.topology.roles):
+        if self.role not in (roles := self.mailboxes.topology.roles):
             raise Rejected(f"topology violation: there is no role {one_line(self.role, 40)}. Use: {', '.join(roles)}.")
-        return self.post.pending(self.role, limit)
+        return self.mailboxes.pending(self.role, limit)
 
     def ack(self, seq: int) -> str:
         if self._turn and self._would_stall(self._turn, seq):
             raise Rejected(f"#{seq} is not handled yet: nothing was sent in answer to it. Send your reply first.")
-        self.post.ack(self.role, seq)
+        self.mailboxes.ack(self.role, seq)
         return f"acked #{seq} ({self.role})"
 
     def read(self, seq: int) -> Message:
-        message = self.post.ledger.get(seq)
+        message = self.mailboxes.ledger.get(seq)
         if not message or not self.may_see(message):
             raise Rejected(
                 f"there is no message #{seq}" + (f" on the {self.role}'s edges." if self.is_launched else ".")
@@ -93,7 +93,7 @@ class Desk:
     def _draft(
         self, to: str, kind: str, body: str, refs: Sequence[str], reply: int | None, status: str | None
     ) -> Message:
-        self.post.topology.check(self.role, to, kind)
+        self.mailboxes.topology.check(self.role, to, kind)
         body = as_body(body)
         if not body.strip():
             raise Rejected("the body is empty. Say something with --body, --body-file or standard input.")
@@ -123,7 +123,7 @@ class Desk:
 
         def rank(message: Message) -> tuple[bool, ...]:
             return (
-                not self.post.is_pending(message),
+                not self.mailboxes.is_pending(message),
                 not needs_reply(message),
                 names.isdisjoint(wording.behaviour_ids(message)),
                 ids.isdisjoint(wording.expectation_ids(message)),
@@ -138,14 +138,14 @@ class Desk:
         earlier = [self.read(seq) for seq in self._turn.sent_before] if self._turn else []
         return next((message for message in earlier if key(message) == key(draft)), None)
 
-    def _require_proof(self, draft: Message) -> None:
+    def _require_evidence(self, draft: Message) -> None:
         if draft.type != "behaviour-status" or not wording.is_favourable(draft):
             return
         names = wording.behaviour_ids(draft)
-        story = self._story_back_to(names, draft.in_reply_to)
-        regressions = Recheck.read(self.post.folder).regressions
+        state = self._state_back_to(names, draft.in_reply_to)
+        regressions = Recheck.read(self.mailboxes.paths).regressions
         for name in names or [""]:
-            behaviour = story.named(name) if name else story.behaviour_of(draft)
+            behaviour = state.named(name) if name else state.behaviour_of(draft)
             gaps = behaviour.gaps() if behaviour else [NO_EXPECTATIONS]
             if behaviour and behaviour.is_turned_down and self.role != EXAMINER:
                 gaps.append("the Examiner reported it as unsatisfied")
@@ -157,29 +157,29 @@ class Desk:
                     f"{'; '.join(gaps)}. Get the missing evidence, or report it with the status unsatisfied."
                 )
 
-    def _story_back_to(self, names: Sequence[str], reply: int | None) -> Story:
+    def _state_back_to(self, names: Sequence[str], reply: int | None) -> ChainState:
         """Only as far back as these behaviours' beginnings, so that the cost does not grow with the ledger."""
         unseen, recent = set(names), []
-        for message in self.post.ledger.backwards():
+        for message in self.mailboxes.ledger.backwards():
             recent.append(message)
             if message.type == NEED:
                 unseen -= set(wording.behaviour_ids(message))
                 if not unseen and (names or reply is None or message.seq <= reply):
                     break
-        return Story(reversed(recent))
+        return ChainState(reversed(recent))
 
     def _would_stall(self, turn: Turn, seq: int) -> bool:
         """Whether this is the last message that needs an answer, and none has been given."""
         inbox = self.inbox()
-        story = self._story_back_to([name for one in inbox for name in wording.behaviour_ids(one)], seq)
-        if [message.seq for message in inbox if story.awaits_answer(message)] != [seq]:
+        state = self._state_back_to([name for one in inbox for name in wording.behaviour_ids(one)], seq)
+        if [message.seq for message in inbox if state.awaits_answer(message)] != [seq]:
             return False
-        has_sent = any(one.sender == self.role for one in self.post.ledger.since(max(seq, turn.since)))
-        return not (has_sent or turn.sent_before or Claim.waiting(self.post.folder))
+        has_sent = any(one.sender == self.role for one in self.mailboxes.ledger.since(max(seq, turn.since)))
+        return not (has_sent or turn.sent_before or Claim.waiting(self.mailboxes.paths))
 
     def _receipt(self, message: Message) -> str:
         line = f"#{message.seq} {message.sender} > {message.to} [{message.type}]"
-        if message.to not in self.post.topology.mailbox_roles:
+        if message.to not in self.mailboxes.topology.mailbox_roles:
             line += " (no mailbox: in-session)"
         if run := message.run:
             line += f" (its command {run['ending']})"

@@ -1,4 +1,4 @@
-"""One role's desk as MCP tools, for a session that has no shell. The role is fixed when the server starts."""
+"""One role's client as MCP tools, for a session that has no shell. The role is fixed when the server starts."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -8,11 +8,11 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
 from relay.supervisor.errors import RelayError, Stop
-from relay.teams.chain.mail.mailboxes import Post
-from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.mail.mailboxes import Mailboxes
+from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol import display
 from relay.teams.chain.protocol.message import BUILDER
-from relay.teams.chain.roles.client import Desk
+from relay.teams.chain.roles.client import RoleClient
 
 # Some model APIs refuse a schema with a union in it, so "none" is an empty or negative default and never null.
 _Refs = Annotated[list[str], Field(default_factory=list, description='Ids, such as ["B1", "E2"].')]
@@ -24,26 +24,26 @@ _Command = Annotated[str, Field(default="", description="A shell command that ex
 _Files = Annotated[list[str], Field(default_factory=list, description="Files to keep once the command has run.")]
 
 
-def serve(folder: Folder, role: str) -> None:
-    def at_desk(action: Callable[[Desk], str]) -> str:
+def serve(paths: ChainPaths, role: str) -> None:
+    def with_client(action: Callable[[RoleClient], str]) -> str:
         try:
-            return action(Desk(Post(folder), role, is_launched=True))
+            return action(RoleClient(Mailboxes(paths), role, is_launched=True))
         except (RelayError, Stop, OSError) as error:
             raise ToolError(f"rejected: {error}") from None
 
     def send(to: str, type: str, body: str, refs: _Refs, reply: _Reply, status: _Status) -> str:
         """Send a message to a neighbour."""
-        return at_desk(lambda desk: desk.send(to, type, body, refs, _seq(reply), status=status))
+        return with_client(lambda client: client.send(to, type, body, refs, _seq(reply), status=status))
 
     def prove(to: str, type: str, body: str, refs: _Refs, reply: _Reply, run: _Command, attach: _Files) -> str:
         """Send a message to a neighbour. Evidence needs `run`, which Relay executes once your session has ended."""
-        return at_desk(
-            lambda desk: desk.send(to, type, body, refs, _seq(reply), command=run or None, attachments=attach)
+        return with_client(
+            lambda client: client.send(to, type, body, refs, _seq(reply), command=run or None, attachments=attach)
         )
 
     def read(seq: int) -> str:
         """Read one whole message on your own edges."""
-        return at_desk(lambda desk: display.full(desk.read(seq)))
+        return with_client(lambda client: display.full(client.read(seq)))
 
     server = MCPServer("relay", instructions=f"You are the {role.title()}. Speak with `send`.", log_level="ERROR")
     server.add_tool(prove if role == BUILDER else send, name="send", structured_output=False)

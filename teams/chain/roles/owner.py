@@ -11,9 +11,9 @@ from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.report.terminal import Terminal
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.text import one_line
-from relay.teams.chain.mail.mailboxes import Post
+from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.protocol.message import INTERPRETER, OWNER, Message
-from relay.teams.chain.roles.client import Desk
+from relay.teams.chain.roles.client import RoleClient
 
 _LOOK_SECONDS = 0.2
 _PASTE_SECONDS = 0.05
@@ -42,14 +42,14 @@ def typed_answer(question: Message | None, text: str) -> tuple[str, str]:
     return "feedback" if kind == "decision" else kind, text
 
 
-def how_to_answer(post: Post, question: Message | None) -> str:
+def how_to_answer(mailboxes: Mailboxes, question: Message | None) -> str:
     kind = expected_type(question)
-    words = ["relay", "chain", "send", "--root", str(post.folder.root), "--as", OWNER, "--to", INTERPRETER]
+    words = ["relay", "chain", "send", "--root", str(mailboxes.paths.root), "--as", OWNER, "--to", INTERPRETER]
     words += ["--type", kind, *(["--reply", str(question.seq)] if question else []), "--body"]
     return f"{shlex.join(words)} {'continue' if kind == 'decision' else 'TEXT'}"
 
 
-class Screen(Terminal):
+class OwnerTerminal(Terminal):
     @contextmanager
     def set_aside(self) -> Iterator[None]:
         """Take the live view away, so that nothing is drawn over what the Owner types."""
@@ -60,9 +60,9 @@ class Screen(Terminal):
             self.__enter__()
 
 
-class Gate:
-    def __init__(self, post: Post, engine: Engine, terminal: Screen) -> None:
-        self._post = post
+class OwnerPrompt:
+    def __init__(self, mailboxes: Mailboxes, engine: Engine, terminal: OwnerTerminal) -> None:
+        self._mailboxes = mailboxes
         self._engine = engine
         self._terminal = terminal
 
@@ -70,7 +70,7 @@ class Gate:
         """Returns once the Owner has answered here, or `has_news` says that somebody wrote from elsewhere."""
         self._engine.notify("wait", reason="the Owner's answer", question=one_line(question.body) if question else None)
         if not (os.isatty(0) and os.isatty(1)):
-            self._terminal.say(f"Waiting for the Owner. Answer with:\n  {how_to_answer(self._post, question)}")
+            self._terminal.say(f"Waiting for the Owner. Answer with:\n  {how_to_answer(self._mailboxes, question)}")
             while not has_news():
                 self._look(None)
             return
@@ -79,7 +79,9 @@ class Gate:
             while (text := self._read(has_news)) is not None:
                 try:
                     kind, body = typed_answer(question, text)
-                    Desk(self._post, OWNER).send(INTERPRETER, kind, body, reply=question.seq if question else None)
+                    RoleClient(self._mailboxes, OWNER).send(
+                        INTERPRETER, kind, body, reply=question.seq if question else None
+                    )
                     return
                 except RelayError as error:
                     print(f"rejected: {error}")

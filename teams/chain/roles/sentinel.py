@@ -10,31 +10,31 @@ from typing import Any, get_args
 from relay.supervisor.store import files
 from relay.supervisor.store.lock import locked
 from relay.supervisor.text import counted, markdown, one_line
-from relay.teams.chain.mail.mailboxes import LOCK_SECONDS, Post
-from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.mail.mailboxes import LOCK_SECONDS, Mailboxes
+from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol import audit_rules, wording
 from relay.teams.chain.protocol.audit_rules import Finding, Severity
 from relay.teams.chain.protocol.message import SENTINEL, Message
-from relay.teams.chain.protocol.state import Story
+from relay.teams.chain.protocol.state import ChainState
 
 RULES_CURSOR, MODEL_CURSOR = ".cursor", ".model-cursor"
 _MOST_MODEL_FINDINGS = 100
 _MOST_REPORTED = 500
 
 
-def read_findings(folder: Folder) -> list[Finding]:
+def read_findings(paths: ChainPaths) -> list[Finding]:
     """Lines that are no findings are passed over: a model may have written this file."""
-    path, found = folder.audit / "findings.jsonl", []
+    path, found = paths.audit / "findings.jsonl", []
     for line in path.read_bytes().splitlines() if path.exists() else ():
         with suppress(ValueError, RecursionError):
             found.append(_finding(json.loads(line)))
     return found
 
 
-def read_cursor(folder: Folder, name: str) -> int:
+def read_cursor(paths: ChainPaths, name: str) -> int:
     """How many messages that pass has read."""
     try:
-        return max(0, int((folder.audit / name).read_text()))
+        return max(0, int((paths.audit / name).read_text()))
     except (FileNotFoundError, ValueError):
         return 0
 
@@ -57,15 +57,15 @@ def findings_in(answer: str, batch: Sequence[Message]) -> list[Finding] | None:
 class Sentinel:
     """Each step can be repeated after a crash: nothing is recorded or sent twice, and the cursor moves last."""
 
-    def __init__(self, post: Post, story: Story) -> None:
-        self.post = post
-        self.folder = post.folder
-        self.story = story
+    def __init__(self, mailboxes: Mailboxes, state: ChainState) -> None:
+        self.mailboxes = mailboxes
+        self.paths = mailboxes.paths
+        self.state = state
 
     def first_pass(self, *, warn: bool, start: int | None = None) -> None:
-        count = len(self.story.messages)
-        start = read_cursor(self.folder, RULES_CURSOR) if start is None else start
-        if start != count or not (self.folder.audit / "report.md").exists():
+        count = len(self.state.messages)
+        start = read_cursor(self.paths, RULES_CURSOR) if start is None else start
+        if start != count or not (self.paths.audit / "report.md").exists():
             found = self.look(start)
             if warn:
                 self._warn(found)
@@ -73,40 +73,40 @@ class Sentinel:
 
     def look(self, start: int = 0) -> list[Finding]:
         """Record the findings. The cursor stays, so their warnings are still to be sent."""
-        found = list(audit_rules.examine(self.story, self.story.messages[start:]))
+        found = list(audit_rules.examine(self.state, self.state.messages[start:]))
         self.record(found)
         return found
 
     def record(self, found: Iterable[Finding]) -> None:
         refusal = "Another audit is running. Let it finish, then try again."
-        with locked(self.folder.local / "audit.lock", timeout=LOCK_SECONDS, refusal=refusal):
-            every = read_findings(self.folder)
+        with locked(self.paths.local / "audit.lock", timeout=LOCK_SECONDS, refusal=refusal):
+            every = read_findings(self.paths)
             known = {(one.seq, one.rule) for one in every}
             fresh = [one for one in found if (one.seq, one.rule) not in known]
-            path = self.folder.audit / "findings.jsonl"
+            path = self.paths.audit / "findings.jsonl"
             if fresh or not path.exists():
                 earlier = path.read_bytes().splitlines() if path.exists() else []
                 lines = [*earlier, *(json.dumps(asdict(one), separators=(",", ":")).encode() for one in fresh)]
                 files.replace(path, b"".join(line + b"\n" for line in lines))
-            report = _report([*every, *fresh], len(self.story.messages))
-            files.replace(self.folder.audit / "report.md", report, durable=False)
+            report = _report([*every, *fresh], len(self.state.messages))
+            files.replace(self.paths.audit / "report.md", report, durable=False)
 
     def advance(self, cursor: str, count: int) -> None:
-        files.replace(self.folder.audit / cursor, f"{count}\n")
+        files.replace(self.paths.audit / cursor, f"{count}\n")
 
     def tell(self, role: str, about: Message, body: str) -> None:
         """Send a warning, unless that very one was sent."""
         said = (role, about.seq, body)
-        is_repeat = any((one.to, one.in_reply_to, one.body) == said for one in self.story.messages[about.seq :])
-        if not is_repeat and self.post.topology.allows(SENTINEL, role, "warning"):
+        is_repeat = any((one.to, one.in_reply_to, one.body) == said for one in self.state.messages[about.seq :])
+        if not is_repeat and self.mailboxes.topology.allows(SENTINEL, role, "warning"):
             refs = tuple(wording.behaviour_ids(about))
-            self.post.send(Message(SENTINEL, role, "warning", body, refs, about.seq, {"by": "relay"}))
+            self.mailboxes.send(Message(SENTINEL, role, "warning", body, refs, about.seq, {"by": "relay"}))
 
     def _warn(self, found: Sequence[Finding]) -> None:
         for seq, group in groupby(found, key=lambda one: one.seq):
-            message = self.story.messages[seq]
+            message = self.state.messages[seq]
             # Warning about the answer to a warning could go on for ever.
-            answered = None if message.in_reply_to is None else self.post.ledger.get(message.in_reply_to)
+            answered = None if message.in_reply_to is None else self.mailboxes.ledger.get(message.in_reply_to)
             if not answered or answered.sender != SENTINEL:
                 lines = [f'- {one.rule} ("{one.quote}"): {one.finding} {one.suggestion}' for one in group]
                 self.tell(message.sender, message, "\n".join([f"About your message #{seq}:", *lines]))

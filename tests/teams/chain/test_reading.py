@@ -6,10 +6,10 @@ import os
 import re
 import subprocess
 
-from relay.teams.chain.mail.mailboxes import Post
-from relay.teams.chain.mail.paths import Folder
+from relay.teams.chain.mail.mailboxes import Mailboxes
+from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import Message
-from relay.teams.chain.protocol.state import Story
+from relay.teams.chain.protocol.state import ChainState
 from relay.teams.chain.roles import briefing
 from tests.supervisor.report.test_browser import FLAGS, find_chromium
 
@@ -60,8 +60,8 @@ def test_a_prompt_stays_bounded_keeps_the_problem_and_can_be_replaced(chain):
     def prompt(count):
         chatter = [Message("interpreter", "owner", "question", "Why? " * 400, seq=seq) for seq in range(1, count)]
         mail = Message("owner", "interpreter", "clarification", "Because. " * 2000 + "End.", seq=count)
-        story = Story([Message("owner", "interpreter", "problem", "The wish", seq=0), *chatter, mail])
-        return briefing.for_role(Post(Folder(chain.root)), story, [mail], [])
+        state = ChainState([Message("owner", "interpreter", "problem", "The wish", seq=0), *chatter, mail])
+        return briefing.for_role(Mailboxes(ChainPaths(chain.root)), state, [mail], [])
 
     assert len(prompt(5000)) < len(prompt(100)) + 200
     assert "The wish" in prompt(5000) and "Because. End." in prompt(5000)

@@ -8,9 +8,9 @@ import sys
 import time
 from pathlib import Path
 
-desk, prompt = Path(sys.argv[1]), sys.stdin.read()
-step, *rest = json.loads((desk / "steps.json").read_text())
-(desk / "steps.json").write_text(json.dumps(rest))
+notes, prompt = Path(sys.argv[1]), sys.stdin.read()
+step, *rest = json.loads((notes / "steps.json").read_text())
+(notes / "steps.json").write_text(json.dumps(rest))
 print(json.dumps({"type": "usage", "input_tokens": 900, "output_tokens": 100, "cost_usd": 0.01}), flush=True)
 for name, content in step.get("write", {}).items():
     Path(name).write_text(content)
@@ -29,7 +29,7 @@ if word := step.get("say"):
     ):
         print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin)
         if message.get("id") == 2 and step.get("impatient"):
-            while not (desk / "checking").exists():
+            while not (notes / "checking").exists():
                 time.sleep(0.02)
         elif "id" in message:
             assert "result" in json.loads(server.stdout.readline())
@@ -38,7 +38,7 @@ if word := step.get("say"):
 if "error" in step:
     print(json.dumps({"type": "error", "kind": step["error"], "resets_at": time.time() + 1}))
 elif step.get("hang"):
-    (desk / "hanging").write_text(str(os.getpid()))
+    (notes / "hanging").write_text(str(os.getpid()))
     time.sleep(600)
 else:
     print(json.dumps({"type": "result", "text": "The task is approved and finished."}))

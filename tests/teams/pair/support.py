@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 
 from mcp import Client, StdioServerParameters
 
-from relay.teams.pair.arguments import Cancel, Directive, Plan, Report
-from relay.teams.pair.client import Desk
-from relay.teams.pair.store import Folder
+from relay.teams.pair.arguments import Cancel, Directive, PlanTask, Report
+from relay.teams.pair.client import PairClient
+from relay.teams.pair.store import PairStore
 from tests.support import RELAY
 
 
@@ -59,8 +59,8 @@ class Pair:
     def __init__(self, root):
         self.root = root
         self.path = root / ".relay"
-        self.folder = Folder(root)
-        self.desk = Desk(self.folder)
+        self.store = PairStore(root)
+        self.client = PairClient(self.store)
 
     @property
     def state(self):
@@ -68,7 +68,7 @@ class Pair:
 
     @property
     def task(self):
-        return self.folder.read().state.active_task_id
+        return self.store.read().state.active_task_id
 
     def files(self):
         """What git would see."""
@@ -79,19 +79,19 @@ class Pair:
         (self.root / "relay.json").write_text(json.dumps({"version": 1, "checks": checks, **more}))
 
     def plan(self, title="Feat X", description="Greet people."):
-        return self.desk.plan(Plan(title=title, description=description))
+        return self.client.plan(PlanTask(title=title, description=description))
 
     def direct(self, content="Do it."):
-        return self.desk.direct(Directive(task_id=self.task, content=content, decision="REJECT"))
+        return self.client.direct(Directive(task_id=self.task, content=content, decision="REJECT"))
 
     def report(self, content="Done.", status="COMPLETED"):
-        return self.desk.report(Report(task_id=self.task, content=content, status=status))
+        return self.client.report(Report(task_id=self.task, content=content, status=status))
 
     def approve(self):
-        return self.desk.direct(Directive(task_id=self.task, content="Good.", decision="APPROVE"))
+        return self.client.direct(Directive(task_id=self.task, content="Good.", decision="APPROVE"))
 
     def cancel(self, reason=""):
-        return self.desk.cancel(Cancel(task_id=self.task, reason=reason))
+        return self.client.cancel(Cancel(task_id=self.task, reason=reason))
 
     def until_review(self, status="COMPLETED"):
         self.plan()

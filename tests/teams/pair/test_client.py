@@ -21,7 +21,7 @@ def test_a_failed_report_cannot_be_approved(pair):
 def test_the_real_result_is_attached_and_approval_waits_for_it(pair):
     pair.configure("true", "cat greeting.txt")
     assert [check.passed for check in pair.until_review().checks] == [True, False]
-    assert "FAIL: cat greeting.txt (exited 1)\n    cat: greeting.txt" in briefing.prompt(pair.folder, "architect")
+    assert "FAIL: cat greeting.txt (exited 1)\n    cat: greeting.txt" in briefing.prompt(pair.store, "architect")
     before = pair.files()
     with pytest.raises(RelayError, match="while checks fail"):
         pair.approve()
@@ -67,7 +67,7 @@ def test_a_cut_off_approval_does_not_approve_a_later_report(pair, monkeypatch):
     pair.direct()
     pair.report()
     with Runner(pair.root / "ownership.md") as runner:
-        pair.desk.finish_cut_off(runner)
+        pair.client.finish_cut_off(runner)
     assert pair.state["status"] == "waiting_for_architect"
 
 

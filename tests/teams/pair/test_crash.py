@@ -15,13 +15,13 @@ STATUSES = ["idle", "planning", "waiting_for_engineer", "waiting_for_architect",
 
 def finish_and_verify(pair, acknowledged):
     """The folder is in the old state or the new one, and the task can be finished with nothing lost or doubled."""
-    made = STATUSES.index(pair.folder.read().state.status)
+    made = STATUSES.index(pair.store.read().state.status)
     assert made in (acknowledged, acknowledged + 1)
     for move in [pair.plan, pair.direct, pair.report, pair.approve][made:]:
         move()
-    assert [line["state"]["status"] for line in read_lines(pair.folder.log)] == STATUSES[1:]
+    assert [line["state"]["status"] for line in read_lines(pair.store.log)] == STATUSES[1:]
     assert [line["id"] for line in read_lines(pair.path / "tasks.jsonl")] == [pair.state["activeTaskId"]]
-    assert [path.read_text() for path in sorted(pair.folder.exchanges.iterdir())] == ["Do it.", "Done.", "Good."]
+    assert [path.read_text() for path in sorted(pair.store.exchanges.iterdir())] == ["Do it.", "Done.", "Good."]
     assert {path.name for path in pair.path.iterdir()} == {
         *("exchanges", "pair-run", "pair.jsonl", "state.json", "tasks.jsonl")
     }
@@ -67,7 +67,7 @@ def test_a_full_disk_at_any_write_loses_no_acknowledged_move(tmp_path, monkeypat
                     acknowledged += 1
             except OSError:
                 pass
-        assert pair.folder.read().state.status == STATUSES[acknowledged]
+        assert pair.store.read().state.status == STATUSES[acknowledged]
         finish_and_verify(pair, acknowledged)
         if next(counter) <= fatal:
             break
@@ -79,4 +79,4 @@ def test_a_move_is_one_durable_write(pair, monkeypatch):
     write, durable = files._write, []
     monkeypatch.setattr(files, "_write", lambda *args: (durable.extend([args[0]] * args[3]), write(*args)))
     pair.direct()
-    assert durable == [pair.folder.log]
+    assert durable == [pair.store.log]

@@ -15,20 +15,20 @@ WISH = "Greet people\n\nPut it in $(greeting.txt), {{ politely }}."
 
 
 class Run:
-    def __init__(self, project, desk):
-        self.project, self.desk, self.pair = project, desk, Pair(project.root)
-        agent = [sys.executable, str(Path(__file__).with_name("agent.py")), str(desk)]
+    def __init__(self, project, notes):
+        self.project, self.notes, self.pair = project, notes, Pair(project.root)
+        agent = [sys.executable, str(Path(__file__).with_name("agent.py")), str(notes)]
         self.pair.configure(harness={"name": "command", "command": agent}, session={"grace_seconds": 5})
 
     def script(self, *steps):
-        (self.desk / "hanging").unlink(missing_ok=True)
-        (self.desk / "steps.json").write_text(json.dumps([{"say": s} if isinstance(s, str) else s for s in steps]))
+        (self.notes / "hanging").unlink(missing_ok=True)
+        (self.notes / "steps.json").write_text(json.dumps([{"say": s} if isinstance(s, str) else s for s in steps]))
 
     def __call__(self, *flags, code=0):
         return self.project.relay("pair", "run", WISH, *flags, code=code).output
 
     def start(self):
-        process, mark = self.project.start("pair", "run", WISH), self.desk / "hanging"
+        process, mark = self.project.start("pair", "run", WISH), self.notes / "hanging"
         return process, int(wait_for(lambda: mark.exists() and mark.read_text()))
 
     def midway(self):
@@ -36,11 +36,11 @@ class Run:
         self.pair.direct()
 
     @property
-    def home(self):
-        return self.pair.path / "pair-run" / self.pair.folder.history()[0].task_id
+    def run_folder(self):
+        return self.pair.path / "pair-run" / self.pair.store.history()[0].task_id
 
     def sessions(self, *fields):
-        return [tuple(line[field] for field in fields) for line in read_lines(self.home / "relay.jsonl")]
+        return [tuple(line[field] for field in fields) for line in read_lines(self.run_folder / "relay.jsonl")]
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def run(project, tmp_path):
 
 
 def test_a_task_is_argued_to_approval_with_checks_that_outrank_the_report(run, project):
-    project.edit_config(checks=["cat greeting.txt"], notify=f"cat >> {run.desk}/told")
+    project.edit_config(checks=["cat greeting.txt"], notify=f"cat >> {run.notes}/told")
     run.script(
         "REJECT", "COMPLETED", "APPROVE", "REJECT", {"say": "COMPLETED", "write": {"greeting.txt": "Hi"}}, "APPROVE"
     )
@@ -59,9 +59,9 @@ def test_a_task_is_argued_to_approval_with_checks_that_outrank_the_report(run, p
     roles = ["architect", "engineer", "architect", "architect", "engineer", "architect"]
     assert run.sessions("role", "worked") == [(role, number != 2) for number, role in enumerate(roles)]
     assert run.sessions("verdict")[-2:] == [("continue",), ("stop",)]
-    review = (run.home / "sessions/0003/prompt.md").read_text()
+    review = (run.run_folder / "sessions/0003/prompt.md").read_text()
     assert WISH in review and "FAIL: cat greeting.txt" in review
-    assert [(line["event"], line["exit_code"]) for line in read_lines(run.desk / "told")] == [("stop", 0)]
+    assert [(line["event"], line["exit_code"]) for line in read_lines(run.notes / "told")] == [("stop", 0)]
     seen = project.git("status", "--porcelain", "-uall")
     assert ".relay/pair.jsonl" in seen and "pair-run" not in seen
     assert "approved already" in run() and len(run.sessions()) == 6
@@ -115,11 +115,11 @@ def test_a_pause_and_then_a_kill_carry_on_the_same_task(run, project):
 
 def test_a_report_whose_checks_outlast_the_session_still_counts(run, project):
     run.midway()
-    project.edit_config(checks=[f"test -e {run.desk}/checking || {{ touch {run.desk}/checking; sleep 600; }}"])
+    project.edit_config(checks=[f"test -e {run.notes}/checking || {{ touch {run.notes}/checking; sleep 600; }}"])
     run.script({"say": "COMPLETED", "impatient": True}, {"error": "auth"})
     run(code=6)
     assert run.sessions("role", "worked") == [("engineer", True), ("architect", False)]
-    report = run.pair.folder.history()[-1]
+    report = run.pair.store.history()[-1]
     assert (report.content, [check.passed for check in report.checks]) == ("I say COMPLETED.", [True])
 
 
@@ -142,7 +142,7 @@ def test_an_engineer_that_removes_the_checks_gets_no_review(run, project):
 def test_an_edited_session_record_is_refused_until_it_is_restored(run):
     run.script({"error": "auth"}, {"error": "auth"})
     run(code=6)
-    (run.home / "relay.jsonl").write_text("")
+    (run.run_folder / "relay.jsonl").write_text("")
     output = run(code=4)
     assert "shrank" in output
     subprocess.run(output.partition("restore it with: ")[2], shell=True, check=True)

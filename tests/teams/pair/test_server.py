@@ -49,8 +49,8 @@ async def test_two_tasks_leave_the_originals_files_and_the_first_stays_whole(pai
     assert [line["id"] for line in tasks] == [task, second]
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", tasks[0].pop("createdAt"))
     assert tasks[0] == {"id": task, "title": "Feat X", "status": "planning"}
-    assert pair.folder.log.read_bytes().startswith(first["pair.jsonl"])
-    kept = [line.get("decision") or line.get("status") or line["content"] for line in read_lines(pair.folder.log)]
+    assert pair.store.log.read_bytes().startswith(first["pair.jsonl"])
+    kept = [line.get("decision") or line.get("status") or line["content"] for line in read_lines(pair.store.log)]
     assert kept[:6] == ["Greet people.", "REJECT", "FAILED", "REJECT", "COMPLETED", "APPROVE"]
 
 
@@ -83,9 +83,9 @@ async def test_refusals_explain_themselves_and_change_nothing(pair):
 
         assert await agent.call("cancel_task", taskId=task, reason="Not needed.") == f"Task {task} cancelled"
         assert (pair.state["status"], pair.state["activeTaskId"]) == ("idle", None)
-        assert pair.folder.history(task)[-1].content == "Not needed."
+        assert pair.store.history(task)[-1].content == "Not needed."
 
-        with pair.folder.log.open("a") as log:
+        with pair.store.log.open("a") as log:
             log.write(">>>>>>> theirs\n")
         assert "pair.jsonl: line 3 is invalid" in await agent.refused("plan_task", title="x", description="x")
 
@@ -168,8 +168,8 @@ async def test_two_servers_race_200_times_with_one_winner_each(pair):
                 group.start_soon(enter, other, f"other {number}")
             assert sorted(answers.values()) == [False, True]
             winners.append(max(answers, key=answers.get))
-    assert [line["content"] for line in read_lines(pair.folder.log)] == winners
-    assert {path.read_text() for path in pair.folder.exchanges.iterdir()} == set(winners) - set(winners[::4])
+    assert [line["content"] for line in read_lines(pair.store.log)] == winners
+    assert {path.read_text() for path in pair.store.exchanges.iterdir()} == set(winners) - set(winners[::4])
     assert len(read_lines(pair.path / "tasks.jsonl")) == 50
 
 

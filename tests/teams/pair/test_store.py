@@ -14,7 +14,7 @@ OLD_TASK = "70caeb99-0831-4b44-944a-685f4f31182b"
 
 def rewind(pair, status, iteration, by, dropped):
     """The original's sample as it was some moves earlier."""
-    for path in sorted(pair.folder.exchanges.iterdir())[-dropped:]:
+    for path in sorted(pair.store.exchanges.iterdir())[-dropped:]:
         path.unlink()
     state = pair.state | {"status": status, "iteration": iteration, "lastActionBy": by}
     (pair.path / "state.json").write_text(json.dumps(state))
@@ -25,7 +25,7 @@ def test_a_damaged_state_is_rebuilt_from_the_log(pair, damage):
     pair.until_review()
     before, path = pair.files(), pair.path / "state.json"
     path.unlink() if damage is None else path.write_bytes(damage)
-    assert pair.folder.read().state.status == "waiting_for_architect"
+    assert pair.store.read().state.status == "waiting_for_architect"
     assert pair.files() == before
 
 
@@ -34,7 +34,7 @@ def test_editing_the_state_approves_nothing(pair):
     true = pair.state
     forged = true | {"status": "completed", "iteration": 2, "updatedAt": true["updatedAt"] + 5}
     (pair.path / "state.json").write_text(json.dumps(forged))
-    assert pair.folder.read().state.status == "waiting_for_architect"
+    assert pair.store.read().state.status == "waiting_for_architect"
     assert pair.state == true
 
 
@@ -45,7 +45,7 @@ def test_what_a_power_cut_empties_is_derived_again(pair):
     before = pair.files()
     for name in before.keys() - {"pair.jsonl", "state.json"}:
         (pair.path / name).write_bytes(b"")
-    pair.folder.mend()
+    pair.store.mend()
     assert pair.files() == before
 
 
@@ -54,10 +54,10 @@ def test_everything_comes_back_from_the_log_alone(pair):
         pair.until_review()
         pair.approve()
     before = pair.files()
-    shutil.rmtree(pair.folder.exchanges)
+    shutil.rmtree(pair.store.exchanges)
     (pair.path / "tasks.jsonl").unlink()
     (pair.path / "state.json").unlink()
-    pair.folder.read()
+    pair.store.read()
     assert pair.files() == before
 
 
@@ -75,8 +75,8 @@ def test_files_saved_by_an_editor_carry_on(pair, resave):
         (pair.path / name).write_bytes(resave((pair.path / name).read_bytes()))
     pair.approve()
     pair.plan()
-    pair.folder.mend()
-    assert [event.kind for event in pair.folder.moves()] == ["plan", "directive", "report", "directive", "plan"]
+    pair.store.mend()
+    assert [event.kind for event in pair.store.moves()] == ["plan", "directive", "report", "directive", "plan"]
     assert (pair.path / "tasks.jsonl").read_bytes().count(b"createdAt") == 2
 
 
@@ -92,7 +92,7 @@ def test_files_saved_by_an_editor_carry_on(pair, resave):
 )
 def test_a_bad_log_line_is_named_and_kept(pair, line, reason):
     pair.plan()
-    with pair.folder.log.open("a") as log:
+    with pair.store.log.open("a") as log:
         log.write(line)
     before = pair.files()
     with pytest.raises(RelayError, match=reason) as raised:
@@ -104,15 +104,15 @@ def test_a_bad_log_line_is_named_and_kept(pair, line, reason):
 def test_the_largest_message_fits_a_line_and_arrives_whole(pair):
     pair.plan("é" * 1000)
     pair.direct("\x01" * 100_000)
-    assert briefing.context(pair.folder, "engineer")["lastExchangeContent"] == "\x01" * 100_000
+    assert briefing.context(pair.store, "engineer")["lastExchangeContent"] == "\x01" * 100_000
 
 
 def test_a_move_reads_nothing_of_earlier_tasks(pair):
     pair.until_review()
     pair.approve()
-    pair.folder.log.write_bytes(b"unreadable\n" + pair.folder.log.read_bytes().splitlines(keepends=True)[-1])
+    pair.store.log.write_bytes(b"unreadable\n" + pair.store.log.read_bytes().splitlines(keepends=True)[-1])
     pair.until_review()
-    assert "Done." in briefing.prompt(pair.folder, "architect")
+    assert "Done." in briefing.prompt(pair.store, "architect")
 
 
 def test_a_prompt_keeps_the_first_directive_and_the_latest_exchanges(pair):
@@ -120,34 +120,34 @@ def test_a_prompt_keeps_the_first_directive_and_the_latest_exchanges(pair):
     for number in range(1, 7):
         pair.direct(f"directive {number}")
         pair.report(f"report {number}")
-    prompt = briefing.prompt(pair.folder, "architect")
+    prompt = briefing.prompt(pair.store, "architect")
     assert [number for number in range(1, 7) if f"directive {number}" in prompt] == [1, 5, 6]
     assert f".relay/exchanges/{pair.task}-*.md" in prompt
 
 
 def test_the_originals_folder_opens_untouched_and_takes_a_new_task(inherited):
     before = inherited.files()
-    assert briefing.context(inherited.folder, "architect")["lastExchangeContent"] == "Approved.\n"
+    assert briefing.context(inherited.store, "architect")["lastExchangeContent"] == "Approved.\n"
     assert inherited.files() == before
     inherited.until_review()
     after = inherited.files()
     assert all(after[name].startswith(data) for name, data in before.items() if name != "state.json")
-    assert [event.decision for event in inherited.folder.history(OLD_TASK)][1::2] == ["REJECT", "REJECT", "APPROVE"]
-    inherited.folder.mend()
+    assert [event.decision for event in inherited.store.history(OLD_TASK)][1::2] == ["REJECT", "REJECT", "APPROVE"]
+    inherited.store.mend()
     assert inherited.files() == after
 
 
 def test_the_originals_open_task_carries_on(inherited):
     rewind(inherited, "waiting_for_architect", 2, "engineer", dropped=1)
     assert inherited.approve().exchange == f"{OLD_TASK}-003-architect-feat-x.md"
-    assert len(read_lines(inherited.folder.log)) == 6
+    assert len(read_lines(inherited.store.log)) == 6
 
 
 def test_the_originals_damaged_state_is_rebuilt_from_its_files(inherited, caplog):
     rewind(inherited, "waiting_for_architect", 2, "engineer", dropped=1)
     true = inherited.state
     (inherited.path / "state.json").write_text('{"sta')
-    inherited.folder.read()
+    inherited.store.read()
     assert inherited.state | {"updatedAt": 0} == true | {"updatedAt": 0}
     assert (inherited.path / "pair-run/state.json.damaged").read_text() == '{"sta' and "was damaged" in caplog.text
 
@@ -155,11 +155,11 @@ def test_the_originals_damaged_state_is_rebuilt_from_its_files(inherited, caplog
 def test_a_move_that_the_original_makes_in_between_is_adopted(pair):
     pair.plan()
     pair.direct()
-    (pair.folder.exchanges / f"{pair.task}-001-engineer-feat-x.md").write_text("By the original.")
+    (pair.store.exchanges / f"{pair.task}-001-engineer-feat-x.md").write_text("By the original.")
     moved = {"status": "waiting_for_architect", "lastActionBy": "engineer", "updatedAt": pair.state["updatedAt"] + 1}
     (pair.path / "state.json").write_text(json.dumps(pair.state | moved))
     pair.approve()
-    assert [line["content"] for line in read_lines(pair.folder.log)][1:] == ["Do it.", "By the original.", "Good."]
+    assert [line["content"] for line in read_lines(pair.store.log)][1:] == ["Do it.", "By the original.", "Good."]
 
 
 def test_a_secret_stays_out_of_the_files(pair, monkeypatch):

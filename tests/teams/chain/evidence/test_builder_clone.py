@@ -6,20 +6,20 @@ import subprocess
 import pytest
 
 from relay.supervisor.store.git import Git
-from relay.teams.chain.evidence.builder_clone import Workspace
+from relay.teams.chain.evidence.builder_clone import BuilderClone
 
 
 def built(root, place):
-    workspace = Workspace(Git.discover(root), place)
-    workspace.prepare()
+    clone = BuilderClone(Git.discover(root), place)
+    clone.prepare()
     (place / "README.md").write_text("Built.\n")
     (place / "new.txt").write_text("Built.\n")
-    return workspace, workspace.commit("Build")
+    return clone, clone.commit("Build")
 
 
 @pytest.mark.parametrize("mine", ["edit", "autostash", "untracked", "ignored", "commit", "branch"])
 def test_delivery_gives_way_to_the_users_work(project, tmp_path, mine):
-    workspace, commit = built(project.root, tmp_path / "clone")
+    clone, commit = built(project.root, tmp_path / "clone")
     name = "README.md" if mine in ("edit", "autostash") else "new.txt" if mine in ("untracked", "ignored") else "my.txt"
     (project.commit if mine == "commit" else project.write)({name: "Mine.\n"})
     project.git("config", "merge.autoStash", str(mine == "autostash"))
@@ -28,29 +28,29 @@ def test_delivery_gives_way_to_the_users_work(project, tmp_path, mine):
     if mine == "branch":
         project.git("switch", "-qc", "other")
     head = project.git("rev-parse", "HEAD")
-    assert workspace.deliver(commit)
+    assert clone.deliver(commit)
     assert (project.read(name), project.git("rev-parse", "HEAD")) == ("Mine.\n", head)
     assert project.git("for-each-ref", "--contains", commit)
 
 
 def test_the_clone_follows_the_user_only_when_nothing_is_lost(project, tmp_path):
-    workspace, commit = built(project.root, tmp_path / "clone")
-    assert workspace.deliver(commit) is None
+    clone, commit = built(project.root, tmp_path / "clone")
+    assert clone.deliver(commit) is None
     project.git("commit", "--amend", "-qm", "Reworded")
     project.commit({"later.txt": "Mine.\n"})
-    workspace.prepare()
-    assert (workspace.root / "later.txt").exists()
-    (workspace.root / "unproven.txt").write_text("Built.\n")
-    workspace.commit("More")
+    clone.prepare()
+    assert (clone.root / "later.txt").exists()
+    (clone.root / "unproven.txt").write_text("Built.\n")
+    clone.commit("More")
     project.commit({"latest.txt": "Mine.\n"})
-    shutil.rmtree(workspace.root)
-    workspace.prepare()
-    assert (workspace.root / "unproven.txt").exists()
+    shutil.rmtree(clone.root)
+    clone.prepare()
+    assert (clone.root / "unproven.txt").exists()
 
 
 def test_a_repository_with_no_commit_gets_its_first(tmp_path):
     subprocess.run(["git", "init", "-q", tmp_path / "new"], check=True)
     (tmp_path / "new/relay.json").write_text("{}")
-    workspace, commit = built(tmp_path / "new", tmp_path / "clone")
-    assert workspace.deliver(commit) is None
+    clone, commit = built(tmp_path / "new", tmp_path / "clone")
+    assert clone.deliver(commit) is None
     assert (tmp_path / "new/new.txt").exists() and (tmp_path / "new/relay.json").exists()

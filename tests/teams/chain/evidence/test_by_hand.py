@@ -4,13 +4,13 @@ import pytest
 
 from relay.teams.chain.evidence.lineage import proven_commit
 from relay.teams.chain.mail.ledger import Ledger
-from relay.teams.chain.mail.paths import Folder
-from relay.teams.chain.protocol.state import Story
+from relay.teams.chain.mail.paths import ChainPaths
+from relay.teams.chain.protocol.state import ChainState
 from tests.support import is_running
 
 
 def delivery(chain):
-    return proven_commit(Story(Ledger(Folder(chain.root))))
+    return proven_commit(ChainState(Ledger(ChainPaths(chain.root))))
 
 
 def test_relay_records_what_happened_and_commits_nothing(project, chain):

@@ -9,21 +9,22 @@ from itertools import count
 import pytest
 
 from relay.supervisor.errors import RelayError
-from relay.teams.chain.mail.mailboxes import Post
-from relay.teams.chain.mail.paths import Folder
-from relay.teams.chain.roles.client import Desk
+from relay.teams.chain.mail.mailboxes import Mailboxes
+from relay.teams.chain.mail.paths import ChainPaths
+from relay.teams.chain.roles.client import RoleClient
 from tests.teams.chain.support import KILLED, Chain, die_at_write, in_child
 
 PROBLEM = ("send", "--as", "owner", "--to", "interpreter", "--type", "problem")
 SENDER = """
 import sys
 from pathlib import Path
-from relay.teams.chain.desk import Desk
-from relay.teams.chain.folder import Folder
-from relay.teams.chain.post import Post
+from relay.teams.chain.roles.client import RoleClient
+from relay.teams.chain.mail.paths import ChainPaths
+from relay.teams.chain.mail.mailboxes import Mailboxes
 sys.stdin.read()
 for number in range(125):
-    Desk(Post(Folder(Path(sys.argv[1]))), "owner").send("interpreter", "feedback", f"{sys.argv[2]} {number}")
+    client = RoleClient(Mailboxes(ChainPaths(Path(sys.argv[1]))), "owner")
+    client.send("interpreter", "feedback", f"{sys.argv[2]} {number}")
 """
 
 
@@ -117,7 +118,7 @@ def test_eight_processes_send_a_thousand_messages_without_a_gap(chain):
     assert [one["seq"] for one in messages] == list(range(1000))
     assert len({one["body"] for one in messages}) == len(chain.box("inbox")) == 1000
     assert chain("verify").startswith("OK: 1000 messages")
-    ledger = Post(Folder(chain.root)).ledger
+    ledger = Mailboxes(ChainPaths(chain.root)).ledger
     assert [ledger.get(seq).body for seq in range(1000)] == [one["body"] for one in messages]
     assert ledger.get(1000) is None
 
@@ -131,9 +132,9 @@ def test_a_kill_at_any_write_loses_and_doubles_nothing(start, request, tmp_path)
 
         def work(chain=chain, fatal=fatal, moments=moments):
             die_at_write(lambda *_: next(moments) == fatal)
-            desk = Desk(Post(Folder(chain.root)), "examiner")
-            desk.send("builder", "expectation", "First")
-            desk.post.ack("builder", known)
+            client = RoleClient(Mailboxes(ChainPaths(chain.root)), "examiner")
+            client.send("builder", "expectation", "First")
+            client.mailboxes.ack("builder", known)
 
         code = in_child(work)
         assert code in (0, KILLED) and "OK" in chain("verify")

@@ -1,8 +1,8 @@
 import pytest
 
-from relay.teams.chain.mail.mailboxes import Post
-from relay.teams.chain.mail.paths import Folder
-from relay.teams.chain.protocol.state import Story
+from relay.teams.chain.mail.mailboxes import Mailboxes
+from relay.teams.chain.mail.paths import ChainPaths
+from relay.teams.chain.protocol.state import ChainState
 from relay.teams.chain.roles.sentinel import Sentinel
 from tests.support import read_lines
 
@@ -65,6 +65,6 @@ def test_a_warning_is_sent_once_and_never_about_the_answer_to_one(chain):
 def test_looking_at_the_findings_does_not_use_up_their_warnings(chain):
     chain.specify(expectations="E1: It greets.")
     assert "missing-integration-expectation" in chain("audit")
-    post = Post(Folder(chain.root))
-    Sentinel(post, Story(post.ledger)).first_pass(warn=True)
+    mailboxes = Mailboxes(ChainPaths(chain.root))
+    Sentinel(mailboxes, ChainState(mailboxes.ledger)).first_pass(warn=True)
     assert [one["to"] for one in chain.messages("warning")] == ["examiner"]
