@@ -15,11 +15,12 @@ from relay.supervisor.store import files
 from relay.supervisor.text import counted, one_line
 from relay.supervisor.workflow.driver import Driver
 from relay.teams.chain.evidence.builder_clone import BuilderClone
-from relay.teams.chain.evidence.claims import Claim, describe_regression
+from relay.teams.chain.evidence.claims import Claim
 from relay.teams.chain.evidence.prover import Prover
 from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.mail.turn import Turn, earlier_replies, handled, is_whole
 from relay.teams.chain.protocol import display, wording
+from relay.teams.chain.protocol.display import describe_regression
 from relay.teams.chain.protocol.message import BUILDER, EXAMINER, INTERPRETER, LINE, OWNER, SENTINEL, Message
 from relay.teams.chain.protocol.state import ChainState
 from relay.teams.chain.roles import briefing, sentinel

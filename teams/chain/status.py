@@ -9,9 +9,10 @@ from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store.git import Git
 from relay.supervisor.store.lock import is_held
-from relay.teams.chain.evidence.claims import Recheck, describe_regression
+from relay.teams.chain.evidence.claims import Recheck
 from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.protocol import display
+from relay.teams.chain.protocol.display import describe_regression
 from relay.teams.chain.protocol.state import ChainState
 from relay.teams.chain.roles.owner import how_to_answer
 from relay.teams.chain.roles.sentinel import read_findings

@@ -68,8 +68,3 @@ class Recheck:
         """What an increment carries. Output is left out: the Interpreter reads this, and must see no code."""
         kept = [{key: one[key] for key in ("seq", "behaviour", "expectations", "ending")} for one in self.regressions]
         return {"recheck": {"commit": self.commit, "ran": len(self.results), "regressions": kept}}
-
-
-def describe_regression(result: Mapping[str, Any]) -> str:
-    names = " ".join([result["behaviour"], ",".join(result["expectations"])]).strip()
-    return f"{names} no longer holds: its evidence (#{result['seq']}) {result['ending']} when it was run again"

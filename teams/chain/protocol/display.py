@@ -1,9 +1,10 @@
 """Messages as text, for people and for prompts."""
 
+from collections.abc import Mapping
 from textwrap import indent
+from typing import Any
 
 from relay.supervisor.text import counted, one_line, plain
-from relay.teams.chain.evidence.claims import describe_regression
 from relay.teams.chain.protocol.message import Message
 
 
@@ -41,3 +42,8 @@ def facts(message: Message) -> list[str]:
     if message.recheck and message.recheck["ran"] and not message.regressions:
         found.append(f"No regression: {counted(message.recheck['ran'], 'earlier command')} passed again.")
     return found
+
+
+def describe_regression(result: Mapping[str, Any]) -> str:
+    names = " ".join([result["behaviour"], ",".join(result["expectations"])]).strip()
+    return f"{names} no longer holds: its evidence (#{result['seq']}) {result['ending']} when it was run again"

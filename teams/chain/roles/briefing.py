@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from relay.supervisor.text import clip, one_line
-from relay.teams.chain.evidence.claims import Recheck, describe_regression
+from relay.teams.chain.evidence.claims import Recheck
 from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.protocol import display
+from relay.teams.chain.protocol.display import describe_regression
 from relay.teams.chain.protocol.message import BUILDER, EXAMINER, INTERPRETER, LINE, OWNER, SENTINEL, Message
 from relay.teams.chain.protocol.state import ChainState
 from relay.teams.prompts import packaged, users_own

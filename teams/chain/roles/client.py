@@ -6,11 +6,12 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from relay.supervisor.text import one_line, redact, secrets_in
-from relay.teams.chain.evidence.claims import Claim, Recheck, describe_regression
+from relay.teams.chain.evidence.claims import Claim, Recheck
 from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.mail.paths import launched_role
 from relay.teams.chain.mail.turn import Turn
 from relay.teams.chain.protocol import wording
+from relay.teams.chain.protocol.display import describe_regression
 from relay.teams.chain.protocol.message import EXAMINER, MAX_BODY_BYTES, SENTINEL, Message, Rejected
 from relay.teams.chain.protocol.state import NEED, NO_EXPECTATIONS, ChainState, needs_reply
 
