@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from relay.supervisor.ratchet.build import submit as rounds
+from relay.supervisor.ratchet.build import submit as submitting
+from relay.supervisor.ratchet.build.assignment import Assignment
 from relay.supervisor.store.user_files import MAX_BYTES, decode, read_text
 from relay.supervisor.text import plain
 
@@ -22,21 +23,23 @@ def command() -> None:
 @click.option("--promote", is_flag=True, help="Claim the promotion. It counts only in the judge mode `session`.")
 @click.option("--no-change", is_flag=True, help="End the session without a change. The summary is the reason.")
 def submit(summary: str, handover: str | None, handover_file: Path | None, promote: bool, no_change: bool) -> None:
-    """Commit the worktree as this round's challenger."""
+    """Commit your files as this round's challenger."""
     if handover is not None and handover_file:
         raise click.UsageError("Give --handover or --handover-file, not both.")
     if promote and no_change:
         raise click.UsageError("--no-change leaves nothing to --promote. Give one of them.")
-    job = rounds.Assignment.find()
+    job = Assignment.find()
     if str(handover_file) in ("-", "/dev/stdin"):
         handover = decode(sys.stdin.buffer.read(MAX_BYTES), "Standard input")
     elif handover_file:
         handover = read_text(handover_file)
-    click.echo(rounds.submit(job, summary, handover or "", promote=promote, no_change=no_change))
+    click.echo(submitting.submit(job, summary, handover or "", promote=promote, no_change=no_change))
 
 
 @command.command()
 @click.argument("number", type=click.IntRange(min=1), required=False)
 def resume(number: int | None) -> None:
     """Bring back the last losing or unsubmitted work, or round NUMBER's, to carry it on."""
-    click.echo(plain(rounds.resume(rounds.Assignment.find(), number)))
+    from relay.supervisor.ratchet.build.resume import resume as bring_back
+
+    click.echo(plain(bring_back(Assignment.find(), number)))

@@ -87,7 +87,7 @@ def examined(context: Context) -> list[Examined]:
 def _plan(settings: HarnessConfig, place: Path, is_builder: bool) -> LaunchPlan:
     """In an empty folder, so that nothing that the CLI does at its start can touch the project."""
     cwd, scratch = place / "folder", place / "scratch"
-    rules = hooking.Rules(gate=hooking.GateRules(place / "ledger.jsonl", 0, "") if is_builder else None)
+    rules = hooking.Rules(gate=hooking.GateRules(place / "submissions.jsonl", "") if is_builder else None)
     spec = SessionSpec(
         "doctor", "", cwd, settings, "write" if is_builder else "read", neutral=not is_builder, rules=rules
     )

@@ -12,7 +12,7 @@ _ENDED = ("completed", "failed", "killed", "stopped", "cancelled", "exited")
 
 
 def refusal(session: Session, payload: dict[str, object]) -> str | None:
-    if not session.ledger or not _ends_the_turn(payload):
+    if not session.outbox or not _ends_the_turn(payload):
         return None
     problems = _on_disk(session) + _still_running(session, payload)
     refused = sum(mark[0] == "refused" for mark in session.marks("gate"))
@@ -38,8 +38,8 @@ def _ends_the_turn(payload: dict[str, object]) -> bool:
 
 def _on_disk(session: Session) -> list[str]:
     problems = [text for path, text in session.markers.items() if os.path.lexists(path)]
-    if not problems and not session.has_new_ledger_line():
-        problems.append(f"The ledger has no new line since this session began. {session.remedy}")
+    if not problems and not session.has_submitted():
+        problems.append(f"Nothing is submitted: the outbox has no new line. {session.remedy}")
     return problems
 
 

@@ -13,7 +13,7 @@ _CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_m
 
 
 def denial(session: Session, payload: dict[str, object]) -> str | None:
-    if session.ledger and not session.has_marks("helpers"):
+    if session.outbox and not session.has_marks("helpers"):
         processes.note_helpers(session)
     try:
         call = Call(payload, session.cwd)

@@ -24,8 +24,7 @@ class Session:
         self.keeper_pid: int = facts["keeper_pid"]
         self.give_way_at: float = facts["give_way_at"]
         """On the monotonic clock, which all processes share and which stops while the machine sleeps."""
-        self.ledger: str | None = facts.get("ledger")
-        self.ledger_bytes: int = facts.get("ledger_bytes", 0)
+        self.outbox: str | None = facts.get("outbox")
         self.remedy: str = facts.get("remedy", "")
         self.markers: dict[str, str] = facts.get("markers", {})
 
@@ -55,10 +54,9 @@ class Session:
         except (OSError, ValueError):
             return []
 
-    def has_new_ledger_line(self) -> bool:
+    def has_submitted(self) -> bool:
         try:
-            with open(self.ledger or os.devnull, "rb") as file:
-                file.seek(self.ledger_bytes)
+            with open(self.outbox or os.devnull, "rb") as file:
                 return file.readline().endswith(b"\n")
         except OSError:
             return False

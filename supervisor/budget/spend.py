@@ -9,6 +9,7 @@ from typing import Literal
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.config.models import Prices
 from relay.supervisor.harness.base import Tokens
+from relay.supervisor.store.numbering import Numbering
 
 # For a dollar cap before any session has shown a price. They are on the dear side, so the cap errs towards stopping.
 _ASSUMED_PRICES = Prices(input=5.0, output=25.0, cache_read=0.5, cache_write=6.25)
@@ -78,7 +79,7 @@ class Totals:
     """What relay.jsonl adds up to."""
 
     def __init__(self, prices: Prices | None = None) -> None:
-        self.sessions = 0
+        self.numbers = Numbering()
         self.tokens = 0
         self.run_seconds = 0.0
         self.roles: defaultdict[str, RoleTotals] = defaultdict(RoleTotals)
@@ -90,9 +91,9 @@ class Totals:
         self._estimated_sessions = 0
 
     def add(self, line: SessionLine) -> None:
-        if line.session != self.sessions + 1:
-            raise ValueError(f"is out of order: session {line.session} follows session {self.sessions}")
-        self.sessions = line.session
+        if not self.numbers.can_add(line.session):
+            raise ValueError(f"is out of order: session {line.session} follows session {self.numbers.highest}")
+        self.numbers.add(line.session)
         self.tokens += line.tokens.total
         self.run_seconds = max(self.run_seconds, line.run_ms / 1000)
         self._estimated_sessions += line.spend_basis == "estimated"
@@ -115,6 +116,10 @@ class Totals:
                 role.usd.add(line.cost_usd)
             if line.killed in (None, "grace"):
                 role.finished_seconds.add(line.wall_ms / 1000)
+
+    @property
+    def sessions(self) -> int:
+        return len(self.numbers)
 
     @property
     def knows_prices(self) -> bool:

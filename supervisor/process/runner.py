@@ -32,6 +32,8 @@ class Monitor:
     def __init__(self, kind_of: Activity) -> None:
         self._kind_of = kind_of
         self.began = time.monotonic()
+        self.doorbell: int | None = None
+        """A descriptor that brings the next tick forward when it can be read."""
 
     @property
     def elapsed(self) -> float:
@@ -181,7 +183,10 @@ class Runner:
             elif killed is None and (killed := next((why for why, left in limits.items() if left <= 0), None)):
                 _send(keeper, End())
             timeout = min([next_tick - time.monotonic(), *limits.values()])
-            ready = select.select([keeper.fileno(), self.interrupts.wakeup], [], [], max(0, timeout))[0]
+            doorbells = [] if monitor.doorbell is None else [monitor.doorbell]
+            ready = select.select([keeper.fileno(), self.interrupts.wakeup, *doorbells], [], [], max(0, timeout))[0]
+            if monitor.doorbell in ready:
+                monitor.tick()
             if self.interrupts.wakeup in ready:
                 self.interrupts.clear_wakeup()
             match _receive(keeper) if keeper.fileno() in ready else None:

@@ -8,8 +8,11 @@ from relay.supervisor.budget.spend import Cost
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.ratchet import stops
-from relay.supervisor.ratchet.build import builder
+from relay.supervisor.ratchet.build.board import Board
 from relay.supervisor.ratchet.build.builder import Builder
+from relay.supervisor.ratchet.build.edits import Edits
+from relay.supervisor.ratchet.build.order import next_order, planned_order
+from relay.supervisor.ratchet.build.session import session_spec
 from relay.supervisor.ratchet.deliver import delivery
 from relay.supervisor.ratchet.judge import baseline
 from relay.supervisor.ratchet.judge.evaluator import Evaluator
@@ -37,7 +40,9 @@ class Run:
         self.reporter = reporter
         self.evaluator = Evaluator(state.paths, state.config, engine.runner)
         self._once = once
-        self._builder = Builder(state, engine, once=once)
+        self._builder = Builder(
+            state, engine, Board(state.paths.board), Edits(state.paths, state.account), 0, once=once
+        )
         self._panel = Panel(state, engine, self.evaluator)
         self._judging = Judging(state, self.evaluator, self._panel, reporter.heard, self._recheck)
 
@@ -57,7 +62,7 @@ class Run:
 
     def begin(self) -> None:
         state, reporter = self.state, self.reporter
-        builder.spec(state)  # A broken prompt template is refused before anything is written.
+        session_spec(state, planned_order(state))  # A broken prompt template is refused before anything is written.
         if not state.history.start:
             if uncommitted := delivery.uncommitted(state.paths.git):
                 listed = one_line(", ".join(uncommitted), 120)
@@ -82,7 +87,9 @@ class Run:
         self.engine.admit(self.state.config.harness, *stops.roles_of_a_round(self.state.config))
 
     def build(self) -> SessionLine:
-        return self._conclude(self._builder.run())
+        harness = self.engine.admit(self.state.config.harness, BUILDER)
+        lease = self.engine.reserve(harness, BUILDER)
+        return self._conclude(self._builder.run(next_order(self.state, lease.session, harness), lease))
 
     def judge(self) -> None:
         if challenger := self.state.history.pending:

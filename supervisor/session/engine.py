@@ -4,7 +4,7 @@ with hold_lock(home), Engine.open(Account(home, config), config, watcher) as eng
     if lost := engine.recover():
         engine.record(lost, worked=...)
     while ...:
-        outcome = engine.run(Task(...))  # Raises Stop for a cap, a pause, three strikes or a login.
+        outcome = engine.run(SessionSpec(...))  # Raises Stop for a cap, a pause, three strikes or a login.
         engine.record(outcome, worked=...)  # The disk says whether it worked.
 """
 
@@ -13,12 +13,13 @@ import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import asdict
-from math import inf
+from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 from relay.supervisor.budget.account import Account
 from relay.supervisor.budget.log import SessionLine
+from relay.supervisor.budget.reservations import Budget, Lease
 from relay.supervisor.budget.spend import price
 from relay.supervisor.config.models import Config, HarnessConfig
 from relay.supervisor.errors import Exit, Stop
@@ -53,6 +54,7 @@ class Engine:
         self.paths = account.paths
         self.config = config
         self.runner = runner
+        self.budget = Budget(account)
         self._retries = Retries(config.session)
         self._due: Stop | None = None
 
@@ -78,7 +80,7 @@ class Engine:
             self.runner.watcher.say("Warning: relay.jsonl had a torn last line, which is mended.")
         self.account.log.catch_up()
         ticket = recovery.read_ticket(self.paths)
-        if ticket and ticket.session > self.account.totals.sessions:
+        if ticket and ticket.session not in self.account.totals.numbers:
             outcome = recovery.replay(ticket, self.paths, self.config)
             self.account.count_time_until(ticket.run_seconds + ticket.seconds)
             return outcome
@@ -109,9 +111,18 @@ class Engine:
 
     def run(self, spec: SessionSpec, *, heed_stop: bool = True) -> Outcome:
         settings = self.admit(spec.harness, spec.role, heed_stop=heed_stop)
-        plan = launch.plan(spec, settings, self.account.usd_left)
+        return self.run_reserved(replace(spec, harness=settings), self.reserve(settings, spec.role))
+
+    def reserve(self, settings: HarnessConfig, role: str, sharers: int = 1) -> Lease:
+        """For a workflow that needs the session's number before it can say what the session is to do."""
+        return self.budget.reserve(role, takes_budget=HARNESSES[settings.name].TAKES_BUDGET, sharers=sharers)
+
+    def run_reserved(self, spec: SessionSpec, lease: Lease) -> Outcome:
+        """On the very harness that the spec names, which `admit` chose."""
+        settings = spec.harness
+        plan = launch.plan(spec, settings, lease.budget_usd)
         ticket = Ticket(
-            session=self.account.totals.sessions + 1,
+            session=lease.session,
             role=spec.role,
             harness=settings.name,
             model=settings.model,
@@ -127,8 +138,8 @@ class Engine:
         folder = self.paths.session(ticket.session)
         files.replace(folder / "prompt.md", redact(plan.launch.prompt, plan.secrets), durable=False)
         files.replace(self.paths.ticket, ticket.model_dump_json())
-        session = LiveSession(plan, ticket, folder, self.config.session, self._allowance(settings))
-        return session.run(self.runner, spec.rules)
+        session = LiveSession(plan, ticket, folder, self.config.session, self._allowance(settings, lease))
+        return session.run(self.runner, spec)
 
     def record(
         self,
@@ -151,8 +162,7 @@ class Engine:
         line.ending = one_line(reason, 400) or line.ending
         stop = stop or self.obstacle() or account.brake_after(line, next_roles)
         line.verdict, line.reason = ("stop", stop.reason) if stop else ("continue", line.ending)
-        self.paths.log.append({**line.model_dump(), **(fields or {})})
-        account.log.catch_up()
+        self.budget.settle(line.session, {**line.model_dump(), **(fields or {})})
         result = {**asdict(outcome.progress), "result": clip(outcome.progress.result, 100_000)}
         result |= {"exit_code": outcome.exit_code, "killed": outcome.killed}
         files.replace(self.paths.session(line.session) / "result.json", json.dumps(result, indent=2), durable=False)
@@ -196,8 +206,8 @@ class Engine:
                 self.account.save_clock()
                 saved = time.monotonic()
 
-    def _allowance(self, settings: HarnessConfig) -> Allowance:
-        caps, spent, totals = self.account.caps, self.account.spent, self.account.totals
+    def _allowance(self, settings: HarnessConfig, lease: Lease) -> Allowance:
+        caps, totals = self.account.caps, self.account.totals
 
         def usd_of(progress: Progress) -> float | None:
             if progress.cost_usd is not None:
@@ -206,8 +216,7 @@ class Engine:
                 return price(progress.tokens, settings.prices)
             return totals.estimate_usd(progress.tokens) if caps.usd or totals.knows_prices else None
 
-        seconds = (caps.hours or inf) * 3600 - spent.seconds
-        return Allowance((caps.tokens or inf) - spent.tokens, (caps.usd or inf) - spent.usd, seconds, usd_of)
+        return Allowance(lease, partial(self.budget.left_for, lease), usd_of)
 
     def _unpriced(self, outcome: Outcome, line: SessionLine) -> Stop | None:
         """A dollar cap must never silently mean no cap."""

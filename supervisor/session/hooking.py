@@ -21,11 +21,10 @@ _LAST_SHARE = 0.1
 
 @dataclass(frozen=True)
 class GateRules:
-    ledger: Path
-    ledger_bytes: int
-    """Its size when the session began."""
+    outbox: Path
+    """The file that gets a line for each submission."""
     remedy: str
-    """A sentence that says what to run when it has not grown."""
+    """A sentence that says what to run when it has none."""
     markers: Sequence[tuple[Path, str]] = ()
     """Files that mean half-written work, each with its refusal."""
 
@@ -61,8 +60,7 @@ def arm(scratch: Path, rules: Rules, cwd: Path, deadline: float, keeper_pid: int
     }
     if rules.gate:
         facts |= {
-            "ledger": str(rules.gate.ledger),
-            "ledger_bytes": rules.gate.ledger_bytes,
+            "outbox": str(rules.gate.outbox),
             "remedy": rules.gate.remedy,
             "markers": {str(path): refusal for path, refusal in rules.gate.markers},
         }
@@ -89,8 +87,8 @@ def read_marks(scratch: Path, rules: Rules, progress: Progress, ended_its_turn: 
     guarded, gated = armed.marks("guard"), armed.marks("gate")
     answers = [mark for mark in gated if mark[0] != "error"]
     refusals = sum(mark[0] == "refused" for mark in answers)
-    # The model is asked again only after a tool call or a refusal, and only a tool call can add to the ledger.
-    used_a_tool = armed.has_new_ledger_line() or progress.turns > 1 + refusals
+    # The model is asked again only after a tool call or a refusal, and only a tool call can submit.
+    used_a_tool = armed.has_submitted() or progress.turns > 1 + refusals
     warnings = []
     for name, marks, was_due in (
         ("boundary guard", guarded, used_a_tool),

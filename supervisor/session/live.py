@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from math import inf
 from pathlib import Path
 
+from relay.supervisor.budget.reservations import Lease
+from relay.supervisor.budget.spend import Cost
 from relay.supervisor.config.models import SessionConfig
 from relay.supervisor.harness.base import Event, Progress
 from relay.supervisor.process.messages import Ended, Spawn
@@ -14,7 +16,7 @@ from relay.supervisor.process.runner import Monitor, Runner
 from relay.supervisor.process.watcher import Activity
 from relay.supervisor.session import hooking
 from relay.supervisor.session.launch import LaunchPlan
-from relay.supervisor.session.spec import Outcome, Ticket
+from relay.supervisor.session.spec import Outcome, SessionSpec, Ticket
 from relay.supervisor.store import files
 from relay.supervisor.text import duration, one_line
 
@@ -47,9 +49,9 @@ def read_stderr(folder: Path) -> str:
 class Allowance:
     """What the caps leave for this session."""
 
-    tokens: float
-    usd: float
-    seconds: float
+    lease: Lease
+    """It is kept up to date with what the session spends, for the sake of the other live sessions."""
+    left: Callable[[], Cost]
     usd_of: Callable[[Progress], float | None]
 
 
@@ -66,8 +68,10 @@ class LiveSession(Monitor):
         self.reader = plan.harness.reader(plan.request)
         self._heard_at = 0.0
         self._finished_at = inf
+        self._on_activity: Callable[[], None] | None = None
 
-    def run(self, runner: Runner, rules: hooking.Rules | None) -> Outcome:
+    def run(self, runner: Runner, spec: SessionSpec) -> Outcome:
+        rules, self._on_activity, self.doorbell = spec.rules, spec.on_activity, spec.doorbell
         scratch, hooks = self.plan.request.scratch, self.plan.request.hooks
         stdin = self.plan.prepare()
         if rules and hooks:
@@ -115,24 +119,27 @@ class LiveSession(Monitor):
     def tick(self) -> None:
         self.reader.poll()
         self._keep_up()
+        if self._on_activity:
+            self._on_activity()
 
     def _keep_up(self) -> None:
         progress, ticket = self.reader.progress, self.ticket
         self._finished_at = min(self._finished_at, self.elapsed) if progress.finished else inf
+        self.allowance.lease.spent = Cost(progress.tokens.total, self.allowance.usd_of(progress) or 0)
         has_spent = (progress.tokens, progress.cost_usd) != (ticket.tokens, ticket.cost_usd)
         if has_spent or self.elapsed - ticket.seconds >= _CHECKPOINT_SECONDS:
             self._checkpoint()
 
     def limits(self) -> dict[str, float]:
-        progress, left, now = self.reader.progress, self.allowance, self.elapsed
+        progress, left, now = self.reader.progress, self.allowance.left(), self.elapsed
         if progress.finished:
             # It spends no more, so only the grace period can end it. A moment is needed even to exit.
             return {"grace": self._finished_at + max(self.timing.grace_seconds, 1) - now}
-        usd = progress.cost_usd if self.plan.harness.TAKES_BUDGET else left.usd_of(progress)
+        usd = progress.cost_usd if self.plan.harness.TAKES_BUDGET else self.allowance.usd_of(progress)
         is_spent = progress.tokens.total >= left.tokens or (usd or 0) >= left.usd
         is_over = not self.plan.harness.CAPS_TURNS and progress.turns > self.plan.request.settings.max_turns
         return {
-            "cap": 0 if is_spent else left.seconds - now,
+            "cap": 0 if is_spent else left.seconds,
             "turns": 0 if is_over else inf,
             "deadline": self.ticket.deadline - now,
             "idle": self._heard_at + (self.timing.idle_seconds or inf) - now,

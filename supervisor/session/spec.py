@@ -1,6 +1,6 @@
 """What a workflow asks of the engine, and what it gets back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,9 @@ class SessionSpec:
     mcp: Sequence[McpServer] = ()
     context: Mapping[str, Any] = field(default_factory=dict)
     """JSON that comes back with the outcome, even after a crash of the supervisor."""
+    on_activity: Callable[[], None] | None = None
+    """Called while the session lives: about once a second, and whenever the doorbell can be read."""
+    doorbell: int | None = None
 
 
 class Ticket(BaseModel):

@@ -20,7 +20,8 @@ class Armed:
     def __init__(self, base):
         self.base = base / "it's $HOME"
         self.user, self.scratch = self.base / "user", self.base / "scratch"
-        self.ledger, self.marker = self.user / "gauntlet/ledger.jsonl", self.user / "gauntlet/promotion.json"
+        self.ledger = self.user / "gauntlet/ledger.jsonl"
+        self.outbox, self.marker = self.base / "submissions.jsonl", self.base / "unfinished"
         self.clone = Project(self.base / "work", {**dict.fromkeys(FILES, "text\n"), ".gitignore": "build/\n"})
         self.work = self.clone.root
         self.clone.write({"../user/gauntlet/sealed/secret.sh": "", "../user/README.md": "", "../user/.git/relay/x": ""})
@@ -29,7 +30,7 @@ class Armed:
             deny_read=[self.user / "gauntlet/sealed", self.user / ".git/relay"],
             deny_write=[self.user],
             protect=["bench.py", "PROTECTED.md", "tests", "*.lock", "relay.json", "gauntlet/"],
-            gate=hooking.GateRules(self.ledger, 8, "Run `relay round submit`.", [(self.marker, "Submit again.")]),
+            gate=hooking.GateRules(self.outbox, "Run `relay round submit`.", [(self.marker, "Submit again.")]),
         )
         self.arm()
 
@@ -39,7 +40,7 @@ class Armed:
         self.commands = hooking.commands(self.scratch, self.rules)
 
     def submit(self):
-        with self.ledger.open("a") as file:
+        with self.outbox.open("a") as file:
             file.write('{"v":1,"kind":"round"}\n')
 
     def payloads(self, cli, *events):

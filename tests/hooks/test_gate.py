@@ -28,7 +28,7 @@ subprocess.run(["sh", "-c", '"$@"; true', "sh", *gate], input=b"{}")
 
 
 @pytest.mark.parametrize("cli", ["claude", "grok", "codex", "gemini"])
-def test_a_turn_is_held_until_the_ledger_has_a_new_line(armed, cli):
+def test_a_turn_is_held_until_the_outbox_has_a_new_line(armed, cli):
     payload = armed.payloads(cli, "Stop", "AfterAgent")[0]
     answer = armed.fire("gate", payload)
     assert answer == {"decision": "block", "reason": answer["reason"]}
@@ -46,7 +46,7 @@ def test_a_finished_round_ends_of_its_own_accord(armed):
 
 
 def test_half_a_line_is_no_line(armed):
-    armed.ledger.write_text('{"v":1}\n{"v":')
+    armed.outbox.write_text('{"v":')
     assert "no new line" in armed.fire("gate", STOP)["reason"]
 
 

@@ -52,10 +52,10 @@ def test_submitting_again_completes_a_submit_that_failed_at_any_write(scripted, 
     step = (
         f'echo $((100 - 5 * N)) > score.txt; {broken} --summary "attempt $N" --handover "notes of attempt $N"; submit'
     )
-    scripted.plan(rest=step, caps={"rounds": 10}).run()
+    scripted.plan(rest=step, caps={"rounds": 6}).run()
 
-    assert (scripted.agent / "fired-7").exists() and not (scripted.agent / "fired-10").exists()
-    assert_whole(scripted, 10)
+    assert (scripted.agent / "fired-4").exists() and not (scripted.agent / "fired-6").exists()
+    assert_whole(scripted, 6)
     assert not [warning for line in scripted.sessions for warning in line["warnings"]]
 
 

@@ -1,150 +1,135 @@
-"""A builder's session: make its worktree ready, run it, and find out from the disk what it did."""
+"""One builder slot: make its clone ready, run a session there, and find out from the disk what the session did."""
 
 import json
-import time
 from contextlib import suppress
 from dataclasses import asdict, replace
-from math import inf
 
-from relay.supervisor.config.models import Caps, Config
-from relay.supervisor.config.load import load_config
-from relay.supervisor.errors import Stop
-from relay.supervisor.ratchet.record import bar
-from relay.supervisor.ratchet.record import boundary
-from relay.supervisor.ratchet.build import handover
-from relay.supervisor.ratchet.record import notes
-from relay.supervisor.ratchet.build.prompt import builder_prompt
-from relay.supervisor.ratchet import stops
-from relay.supervisor.store.clone import Clone
-from relay.supervisor.ratchet.build.snapshot import snapshot
-from relay.supervisor.ratchet.record.paths import ASSIGNMENT
-from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.record.paths import ref
-from relay.supervisor.ratchet.record.lines import NoChange
-from relay.supervisor.ratchet.record.lines import Submission
-from relay.supervisor.ratchet.record.mirror import mirror_user_files
-from relay.supervisor.ratchet.record.state import RunState
-from relay.supervisor.ratchet.record.sessions import BUILDER
-from relay.supervisor.ratchet.record.sessions import RoundFields
-from relay.supervisor.evaluate.setup import Setup
-from relay.supervisor.ratchet.build.submit import Assignment
-from relay.supervisor.session.engine import Engine
-from relay.supervisor.session.hooking import GateRules, Rules
 from relay.supervisor.budget.log import SessionLine
-from relay.supervisor.session.spec import Outcome
-from relay.supervisor.session.spec import SessionSpec
+from relay.supervisor.budget.reservations import Lease
+from relay.supervisor.errors import RelayError, Stop
+from relay.supervisor.evaluate.setup import Setup
+from relay.supervisor.ratchet import stops
+from relay.supervisor.ratchet.build import handover
+from relay.supervisor.ratchet.build.assignment import Assignment
+from relay.supervisor.ratchet.build.board import Board
+from relay.supervisor.ratchet.build.edits import Edits
+from relay.supervisor.ratchet.build.intake import BuilderContext, Intake
+from relay.supervisor.ratchet.build.order import Order, planned_order
+from relay.supervisor.ratchet.build.session import session_spec
+from relay.supervisor.ratchet.build.snapshot import snapshot
+from relay.supervisor.ratchet.record import boundary, notes
+from relay.supervisor.ratchet.record.lines import NoChange, Submission
+from relay.supervisor.ratchet.record.paths import ref
+from relay.supervisor.ratchet.record.sessions import BUILDER, RoundFields
+from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.session.engine import Engine
+from relay.supervisor.session.spec import Outcome, SessionSpec
 from relay.supervisor.store import files
+from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.git import GitError
 
-_SUBMIT = 'relay round submit --summary "what changed" --handover "notes for the next session"'
 
-
-def rules(paths: RunPaths, config: Config) -> Rules:
-    remedy = f'Run `{_SUBMIT}`, or `relay round submit --no-change --summary "the reason"`.'
-    markers = [
-        (paths.submit_marker, f"A submission is half-written. Run `{_SUBMIT}` again to complete it."),
-        (paths.promotion_marker, "A promotion is half-written. Run `relay check`; Relay mends it after your turn."),
-    ]
-    return Rules(
-        deny_read=[paths.sealed, paths.engine.private, paths.judging],
-        deny_write=[paths.root, paths.git.common_directory, paths.judging],
-        protect=[*config.protect, "relay.json", "gauntlet/"],
-        gate=GateRules(paths.ledger.path, paths.ledger.size, remedy, markers),
-    )
-
-
-def spec(state: RunState, brief: str | None = None) -> SessionSpec:
+def spec(state: RunState) -> SessionSpec:
     """The next builder's session. Nothing is written."""
-    paths, history, last = state.paths, state.history, state.sessions.last_builder
-    asked = bar.Bar(brief, "") if brief else bar.Bar.read(paths)
-    waiting = notes.waiting(paths, last[1].notes if last else ())
-    env = {
-        "RELAY_SESSION": str(state.account.totals.sessions + 1),
-        "RELAY_ROUND": str(history.rounds + 1),
-        "RELAY_ROOT": str(paths.root),
-        "RELAY_WORKTREE": str(paths.builder_clone),
-    }
-    return SessionSpec(
-        role=BUILDER,
-        prompt=builder_prompt(state, asked, list(waiting.values()), time.time()),
-        cwd=paths.builder_clone,
-        harness=state.config.harness,
-        env=env,
-        rules=rules(paths, state.config),
-        writable=[paths.builder_clone / ".git", paths.gauntlet, paths.engine.private, paths.git.common_directory],
-        context={"round_start": history.rounds, "notes": list(waiting)},
-    )
+    return session_spec(state, planned_order(state))
 
 
 class Builder:
-    def __init__(self, state: RunState, engine: Engine, *, once: bool) -> None:
+    def __init__(self, state: RunState, engine: Engine, board: Board, edits: Edits, slot: int, *, once: bool) -> None:
         self.state = state
         self.engine = engine
         self.once = once
-        self._file_caps = load_config(state.paths.root).caps
-        self.clone = Clone(state.paths.git, state.paths.builder_clone)
+        self.clone = Clone(state.paths.git, state.paths.slot_clone(slot))
+        self._board = board
+        self._edits = edits
+        self._intake: Intake | None = None
         self._clean_at: str | None = None
-        """The commit that the worktree is known to hold, with nothing else."""
+        """The commit that the clone is known to hold, with nothing else."""
 
-    def run(self) -> Outcome:
-        state, paths, history = self.state, self.state.paths, self.state.history
-        champion = history.champion
-        if self._clean_at != champion.commit or not self.clone.is_as_made():
-            self.clone.clean(champion.commit)
-        self._clean_at = None
-        if failed := Setup(self.clone, state.config, self.engine.runner).for_building(champion.commit):
-            self.engine.runner.watcher.say(f"Warning: setup {failed.ending} in the builder's worktree.")
-        earlier = handover.resumable(history, state.sessions)
+    def run(self, order: Order, lease: Lease) -> Outcome:
+        paths, ledger = self.state.paths, self.state.ledger
+        champion = ledger.history.champion
+        self._prepare(champion.commit)
+        if stop := self.engine.obstacle(BUILDER):  # Making the clone ready takes time.
+            raise stop
+        self._board.copy_ledger(paths.ledger)
+        context = BuilderContext(
+            round_start=ledger.history.rounds,
+            notes=list(order.notes),
+            marks=self._edits.inputs(),
+            round=order.round,
+            base=champion.commit,
+            clone=self.clone.path,
+            ledger_offset=ledger.follower.offset,
+            slot=order.slot,
+            builder=order.builder,
+            resolves=order.resolves,
+        )
+        earlier = handover.resumable(ledger.history, self.state.sessions, order.resolves)
         Assignment(
             root=str(paths.root),
             git_directory=str(paths.git.directory),
-            clone_path=str(paths.builder_clone),
-            run=history.run,
-            session=state.account.totals.sessions + 1,
-            round=history.rounds + 1,
+            clone=str(self.clone.path),
+            board=str(paths.board),
+            session=order.session,
+            round=order.round,
             champion=champion.commit,
             champion_tree=champion.tree,
-            ledger_offset=state.ledger.follower.offset,
             resumable=earlier[1] if earlier else None,
         ).write()
+        self._intake = intake = Intake(paths, ledger, order.session, context)
         try:
-            planned, inputs = spec(state), boundary.editable_inputs(self._file_caps, bar.Bar.read(paths))
-            return self.engine.run(replace(planned, context={**planned.context, "marks": asdict(inputs)}))
-        except BaseException:
-            self._withdraw_assignment()
-            raise
+            with intake.outbox.opened() as doorbell:
+                spec = session_spec(self.state, order)
+                spec = replace(spec, context=context.model_dump(mode="json"), doorbell=doorbell)
+                return self.engine.run_reserved(replace(spec, on_activity=lambda: self._attend(intake)), lease)
+        finally:
+            with suppress(OSError):
+                Assignment.withdraw(self.clone.path)
 
     def conclude(self, outcome: Outcome) -> tuple[SessionLine, Stop | None]:
         """Check the boundary and write the session's line. Returns it, with the stop for any fault."""
         state, history = self.state, self.state.history
-        number, context = outcome.ticket.session, outcome.ticket.context
-        self._withdraw_assignment()
-        facts = boundary.gather(state, boundary.EditableInputs(**context["marks"]), mend=True)
+        number, context = outcome.ticket.session, BuilderContext.model_validate(outcome.ticket.context)
+        facts = boundary.gather(state, context.marks, mend=True)
         findings = boundary.assess(facts)
-        last = history.last_submission if history.last_submission and history.last_submission.session == number else None
-        submitted = history.pending if history.pending and history.pending.session == number else None
-        unsubmitted = self._save_unsubmitted(number, submitted, findings.warnings)
+        intake, self._intake = self._intake or Intake(state.paths, state.ledger, number, context), None
+        try:
+            intake.collect()
+        except RelayError:
+            if not findings.faults:
+                raise  # The ticket stays, so the next start takes the submission. After a fault it is saved below.
+        submitted = next((one for one in history.waiting.values() if one.session == number), None)
+        last = submitted or intake.no_change
+        warnings = [*findings.warnings, *intake.warnings]
+        clone = Clone(state.paths.git, context.clone or self.clone.path)
+        unsubmitted = self._save_unsubmitted(clone, number, context.base, submitted, warnings)
         outcome.left_traces = unsubmitted is not None
         never_ran = outcome.exit_code and not (outcome.killed or outcome.progress.turns or unsubmitted)
-        findings.warnings.extend(self._round_warnings(submitted))
+        if intake.rounds > 1:
+            warnings.append("two rounds were submitted in one session; the last is judged")
+        if submitted and not (submitted.handover or intake.has_notes):
+            warnings.append("the handover is stale: the session left no notes")
         if facts.config and not findings.faults:
-            self._take_edits(facts.config.caps)
+            self._edits.take(facts.config.caps)
         fields = RoundFields(
-            round_start=context["round_start"],
+            round_start=context.round_start,
             round_end=history.rounds,
-            round=context["round_start"] + 1,
+            round=context.number,
             unsubmitted=unsubmitted,
             # A session that was refused or cut short has not had its round, so its notes go to the next.
-            notes=context["notes"] if last or not (outcome.is_excused or never_ran) else [],
+            notes=context.notes if last or not (outcome.is_excused or never_ran) else [],
+            slot=context.slot,
+            builder=context.builder,
             **(asdict(facts.inputs_now) if facts.inputs_now else {}),
         )
         stop = findings.stop or stops.round_cap(state)
         line = self.engine.record(
             outcome,
             worked=submitted is not None,
-            reason=_ending(submitted or last, outcome),
+            reason=_ending(last, outcome),
             faults=findings.faults,
-            warnings=findings.warnings,
+            warnings=warnings,
             fields=fields.model_dump(exclude_defaults=True),
             stop=stop or (stops.ONCE if self.once and not self.engine.obstacle() else None),
             next_roles=stops.roles_of_a_round(state.config),
@@ -155,44 +140,40 @@ class Builder:
         files.replace(state.paths.engine.session(number) / "boundary.json", json.dumps(report, indent=2), durable=False)
         return line, findings.stop
 
-    def _withdraw_assignment(self) -> None:
-        with suppress(OSError):
-            files.remove(self.clone.git.directory / ASSIGNMENT)
+    def _prepare(self, champion: str) -> None:
+        if self._clean_at != champion or not self.clone.is_as_made():
+            self.clone.clean(champion)
+        self._clean_at = None
+        if failed := Setup(self.clone, self.state.config, self.engine.runner).for_building(champion):
+            self.engine.runner.watcher.say(f"Warning: setup {failed.ending} in the builder's clone.")
 
-    def _round_warnings(self, submitted: Submission | None) -> list[str]:
-        history, warnings = self.state.history, []
-        if submitted and len(history.pending_commits) > 1:
-            warnings.append("two rounds were submitted in one session; the last is judged")
-        if submitted and not (history.last_notes and history.last_notes.session == submitted.session):
-            warnings.append("the handover is stale: the session left no notes")
-        return warnings
+    def _attend(self, intake: Intake) -> None:
+        """A submission that cannot be imported now stays in the outbox, and is tried again when the session ends."""
+        with suppress(OSError, RelayError), intake.outbox.answering():
+            intake.collect()
 
-    def _save_unsubmitted(self, session: int, submitted: Submission | None, warnings: list[str]) -> str | None:
-        history, clone = self.state.history, self.clone
+    def _save_unsubmitted(
+        self, clone: Clone, session: int, base: str | None, submitted: Submission | None, warnings: list[str]
+    ) -> str | None:
+        history = self.state.history
         if not history.champions:
             return None
-        base, saved = submitted or history.champion, ref(history.run, f"unsubmitted/{session}")
+        base = base or history.champion.commit
+        parent, saved = submitted.commit if submitted else base, ref(history.run, f"unsubmitted/{session}")
         try:
             clone.unlock()
             condition = clone.condition()
-            if not condition.is_dirty and condition.head == base.commit:
-                self._clean_at = base.commit
+            if not condition.is_dirty and condition.head == parent:
+                self._clean_at = parent if clone.path == self.clone.path else None
                 return None
-            if (tree := snapshot(clone, history.champion.commit)) == base.tree:
+            if [tree := snapshot(clone, base)] == clone.git.resolve(f"{parent}^{{tree}}"):
                 return None
-            commit = clone.publish(tree, base.commit, f"Unsubmitted work of session {session}\n", saved)
+            commit = clone.publish(tree, parent, f"Unsubmitted work of session {session}\n", saved)
         except GitError as error:
-            warnings.append(f"the worktree could not be read, so any unsubmitted work is not saved: {error}")
+            warnings.append(f"the clone could not be read, so any unsubmitted work is not saved: {error}")
             return None
         warnings.append(f"unsubmitted work is saved as {saved}")
         return commit
-
-    def _take_edits(self, caps: Caps) -> None:
-        """A session can edit relay.json, so a running supervisor lets a cap go down and never up."""
-        before = self._file_caps.model_dump()
-        self.state.account.lower_caps({cap: value for cap, value in caps if value and value != before[cap]})
-        self._file_caps = caps
-        mirror_user_files(self.state.paths)
 
 
 def _ending(last: Submission | NoChange | None, outcome: Outcome) -> str:

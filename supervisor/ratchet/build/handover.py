@@ -1,16 +1,18 @@
 """HANDOVER.md: all that one session knows of those before it. It stays about a page."""
 
-from relay.supervisor.ratchet.record.paths import ref
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import NoChange
+from relay.supervisor.ratchet.record.paths import ref
 from relay.supervisor.ratchet.record.sessions import Sessions
 from relay.supervisor.text import clip, fenced, markdown
 
 _DETAIL_LIMIT = 900
 
 
-def resumable(history: History, sessions: Sessions) -> tuple[str, str] | None:
-    """The last losing or unsubmitted work: a description, and its commit."""
+def resumable(history: History, sessions: Sessions, resolves: int | None = None) -> tuple[str, str] | None:
+    """The work in conflict, or else the last losing or unsubmitted work: a description, and its commit."""
+    if resolves in history.conflicts:
+        return f"round {resolves}, which did not merge", history.conflicts[resolves][0].commit
     loss, unsubmitted = history.last_loss, sessions.unsubmitted
     if unsubmitted and (not loss or unsubmitted[0] >= loss.session):
         saved = ref(history.run, f"unsubmitted/{unsubmitted[0]}")

@@ -1,46 +1,38 @@
 """The builder's prompt."""
 
-from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 
-from jinja2 import Environment, StrictUndefined, Template, TemplateError, TemplateSyntaxError
-
-from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.build import handover
-from relay.supervisor.ratchet.judge.blind_copies import CAPTURE_FOLDER
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.build.order import Order
+from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.sessions import BUILDER
-from relay.supervisor.store.user_files import read_text
+from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.templates import render
-from relay.supervisor.text import duration, one_line, timestamp
+from relay.supervisor.text import duration, timestamp
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _FIRST_HANDOVER = "# Handover\n\nThis is the first round. The champion is round 0: the project as the user left it.\n"
 
 
-def builder_prompt(state: RunState, asked: bar.Bar, notes: Sequence[str], now: float) -> str:
+def builder_prompt(state: RunState, order: Order, asked: bar.Bar, now: float) -> str:
     config, history, paths = state.config, state.history, state.paths
     seconds = state.account.deadline(BUILDER)
     template = paths.root / config.prompt_template if config.prompt_template else _TEMPLATES / "builder.md"
     return render(
         template,
-        session=state.account.totals.sessions + 1,
+        session=order.session,
         started_at=timestamp(now),
         deadline=f"{timestamp(now + seconds)} ({duration(seconds)} from the start)",
         ledger_lines=max(state.ledger.follower.count, 1),
-        round=history.rounds + 1,
-        max_turns=config.harness.max_turns,
+        round=order.round,
+        max_turns=order.harness.max_turns,
         judge=config.judge,
         checks=config.checks,
         sealed_checks=len(bar.sealed_checks(paths.sealed)),
         protect=config.protect,
         setup=config.setup,
         handover=handover.render(history, state.sessions) if history.start else _FIRST_HANDOVER,
-        notes=notes,
+        notes=list(order.notes.values()),
         brief=asked.brief,
         criteria=asked.written_criteria,
     )
-
-

@@ -134,10 +134,12 @@ def gather(state: RunState, inputs_then: EditableInputs | None = None, *, mend: 
     paths, history = state.paths, state.history
     damage, torn = _compare_journals(state, mend)
     champions = list(history.champions)[-2:]
-    champion_ref = champion_tree = pending_tree = None
+    champion_ref = champion_tree = None
+    waiting, lost = list(history.waiting.values()), None
     if champions:
-        trees = [f"{one.commit}^{{tree}}" for one in (history.champion, history.pending or history.champion)]
-        champion_ref, champion_tree, pending_tree = paths.git.resolve(ref(history.run, "champion"), *trees)
+        trees = [f"{commit}^{{tree}}" for commit in (history.champion.commit, *(one.commit for one in waiting))]
+        champion_ref, champion_tree, *found = paths.git.resolve(ref(history.run, "champion"), *trees)
+        lost = next((one.round for one, tree in zip(waiting, found, strict=True) if tree != one.tree), None)
     config = inputs_now = unreadable = None
     frozen_now: dict[str, str] = {}
     try:
@@ -156,7 +158,7 @@ def gather(state: RunState, inputs_then: EditableInputs | None = None, *, mend: 
         champion_file=_read_champion_file(state),
         champion_ref=champion_ref,
         champion_tree=champion_tree,
-        lost_challenger=history.pending.round if history.pending and pending_tree != history.pending.tree else None,
+        lost_challenger=lost,
         sessions=state.account.totals.sessions,
         is_promoting=paths.promotion_marker.exists(),
         is_submitting=paths.submit_marker.exists(),

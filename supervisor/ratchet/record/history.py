@@ -3,7 +3,17 @@
 from collections import deque
 from typing import Any
 
-from relay.supervisor.ratchet.record.lines import Baseline, Champion, Line, NoChange, Submission, Verdict, parse
+from relay.supervisor.ratchet.record.lines import (
+    Baseline,
+    Champion,
+    Line,
+    NoChange,
+    Revision,
+    Submission,
+    Verdict,
+    parse,
+)
+from relay.supervisor.store.numbering import Numbering
 
 RECENT_ROUNDS = 6
 
@@ -16,10 +26,12 @@ class History:
         """The line that set the frozen things now in force."""
         self.start: Baseline | None = None
         self.champions: deque[Champion] = deque(maxlen=20)
-        self.rounds = 0
+        self.numbers = Numbering()
         self.rounds_without_promotion = 0
-        self.pending: Submission | None = None
-        self.pending_commits: set[str] = set()
+        self.waiting: dict[int, Submission] = {}
+        """The rounds that have no verdict yet, oldest first. A revision has replaced the commit."""
+        self.conflicts: dict[int, tuple[Submission, Verdict]] = {}
+        """The rounds that did not merge, and that no builder has answered yet."""
         self.recent: deque[tuple[Submission, Verdict]] = deque(maxlen=RECENT_ROUNDS)
         self.last_loss: Submission | None = None
         self.last_submission: Submission | NoChange | None = None
@@ -31,6 +43,15 @@ class History:
         return self.champions[-1]
 
     @property
+    def rounds(self) -> int:
+        return len(self.numbers)
+
+    @property
+    def pending(self) -> Submission | None:
+        """The round that has waited longest for its verdict."""
+        return next(iter(self.waiting.values()), None)
+
+    @property
     def run(self) -> str:
         assert self.start
         return self.start.run
@@ -39,13 +60,23 @@ class History:
         """Raises ValueError for a line that cannot come next."""
         if (self.start is None) != (data.get("kind") == "start"):
             raise ValueError("is out of order: a ledger opens with its one start line")
-        due = self.rounds + (self.pending is None)
-        if data.get("kind") == "round" and data.get("round") != due:
-            raise ValueError(f"is out of order: round {due} was due")
+        if data.get("kind") == "round" and not self._is_due(data):
+            raise ValueError(f"is out of order: round {self.numbers.next()} was due")
         line = parse(data)
-        if isinstance(line, Verdict) and not (self.pending and (line.round, line.commit) == (due, self.pending.commit)):
-            raise ValueError(f"is out of order: round {line.round} was not waiting for a verdict")
+        if isinstance(line, Verdict | Revision):
+            waiting = self.waiting.get(line.round)
+            if not waiting or (isinstance(line, Verdict) and line.commit != waiting.commit):
+                raise ValueError(f"is out of order: round {line.round} was not waiting for a verdict")
         return line
+
+    def _is_due(self, data: dict[str, Any]) -> bool:
+        """Builders that work side by side submit in any order. A second submit repeats its round's number."""
+        number = data.get("round")
+        if not isinstance(number, int):
+            return False
+        if number in self.waiting:
+            return True
+        return number == self.numbers.next() if data.get("slot") is None else self.numbers.can_add(number)
 
     def take(self, data: dict[str, Any]) -> None:
         line = self.validate(data)
@@ -53,12 +84,16 @@ class History:
             self._set_baseline(line)
         elif isinstance(line, Verdict):
             self._judge(line)
+        elif isinstance(line, Revision):
+            revised = line.model_dump(include={"commit", "tree", "base"})
+            self.waiting[line.round] = self.waiting[line.round].model_copy(update=revised)
         else:
+            self.conflicts.pop(line.resolves or 0, None)
             self.last_submission = line
             self.last_notes = line if line.handover else self.last_notes
             if isinstance(line, Submission):
-                self.pending, self.rounds = line, line.round
-                self.pending_commits.add(line.commit)
+                self.waiting[line.round] = line
+                self.numbers.add(line.round)
 
     def _set_baseline(self, line: Baseline) -> None:
         self.bar, self.start = line, self.start or line
@@ -66,13 +101,14 @@ class History:
         self.rounds_without_promotion, self.gap = 0, ""
 
     def _judge(self, line: Verdict) -> None:
-        assert self.pending
+        judged = self.waiting.pop(line.round)
         if line.promoted:
-            tree = self.pending.tree
+            tree = judged.tree
             self.champions.append(Champion(line.round, line.commit, tree, line.score, line.passed, line.total))
             self.rounds_without_promotion, self.gap = 0, line.gap
+        elif line.conflicts:
+            self.conflicts[line.round] = judged, line
         else:
             self.rounds_without_promotion += 1
-            self.last_loss, self.gap = self.pending, line.gap or self.gap
-        self.recent.append((self.pending, line))
-        self.pending, self.pending_commits = None, set()
+            self.last_loss, self.gap = judged, line.gap or self.gap
+        self.recent.append((judged, line))

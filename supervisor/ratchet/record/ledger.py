@@ -3,10 +3,13 @@
 import json
 
 from relay.supervisor.ratchet.record.history import History
-from relay.supervisor.ratchet.record.lines import Baseline, Line, Verdict
+from relay.supervisor.ratchet.record.lines import Baseline, Line, Revision, Submission, Verdict
 from relay.supervisor.ratchet.record.paths import RunPaths, ref
 from relay.supervisor.store import files
 from relay.supervisor.store.follower import Follower
+from relay.supervisor.text import timestamp
+
+_ONLY_WHEN_USED = ("slot", "builder", "resolves", "conflicts")
 
 
 class Ledger:
@@ -20,7 +23,8 @@ class Ledger:
 
     def append(self, line: Line) -> None:
         """A new champion takes two phases, so that a crash anywhere leaves the old one or the new."""
-        data = {"kind": line.kind, **line.model_dump()}
+        unused = {name for name in _ONLY_WHEN_USED if getattr(line, name, None) is None}
+        data = {"kind": line.kind, **line.model_dump(exclude=unused)}
         self.history.validate(data)
         if isinstance(line, Baseline) or (isinstance(line, Verdict) and line.promoted):
             files.replace(self._paths.promotion_marker, json.dumps({"round": line.round, "commit": line.commit}))
@@ -28,6 +32,15 @@ class Ledger:
             self.finish_promotion()
         else:
             self._write(data)
+
+    def revise(self, waiting: Submission, commit: str, tree: str, base: str) -> Submission:
+        """Have a commit that Relay made from this round's judged in its place. The builder's own stays pinned."""
+        git, run = self._paths.git, self.history.run
+        if not git.resolve(submitted := ref(run, f"submitted/{waiting.round}"))[0]:
+            git("update-ref", submitted, waiting.commit)
+        git("update-ref", ref(run, f"rounds/{waiting.round}"), commit)
+        self.append(Revision(at=timestamp(), round=waiting.round, commit=commit, tree=tree, base=base))
+        return self.history.waiting[waiting.round]
 
     def finish_promotion(self) -> None:
         """The ledger names the champion: the new one if its verdict was written, and otherwise the old."""
@@ -38,7 +51,9 @@ class Ledger:
         files.remove(self._paths.promotion_marker)
 
     def abandon_submit(self) -> None:
-        """An interrupted second submit may have moved the round's ref past the commit in the ledger."""
+        """In the first release a submit wrote the record itself, and an interrupted second one may have moved
+        the round's ref past the commit in the ledger.
+        """
         if pending := self.history.pending:
             self._paths.git("update-ref", ref(self.history.run, f"rounds/{pending.round}"), pending.commit)
         files.remove(self._paths.submit_marker)

@@ -53,6 +53,26 @@ class Submission(Model):
     summary: str
     handover: str = ""
     promote: bool = False
+    base: ObjectId | None = None
+    """The champion that its commit is on top of. The first release left it out: the champion could not move."""
+    slot: int | None = None
+    """Only when several builders work at once."""
+    builder: str | None = None
+    """Which of `builders` made it."""
+    resolves: int | None = None
+    """The round whose conflict its session was given to resolve."""
+
+
+class Revision(Model):
+    """A commit that Relay made from a waiting round's, and that is judged in its place."""
+
+    kind: Literal["revision"] = "revision"
+    at: str
+    round: int
+    commit: ObjectId
+    tree: ObjectId
+    base: ObjectId
+    """The champion that it is on top of."""
 
 
 class NoChange(Model):
@@ -61,6 +81,7 @@ class NoChange(Model):
     session: int
     summary: str
     handover: str = ""
+    resolves: int | None = None
 
 
 class Verdict(Measured):
@@ -75,6 +96,8 @@ class Verdict(Measured):
     gap: str = ""
     votes: list[Vote] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
+    conflicts: list[str] | None = None
+    """The paths that kept it from merging onto a newer champion. That is no loss: a builder resolves them."""
 
     @classmethod
     def unjudged(cls, one: Submission, champion: "Champion", why: str) -> "Verdict":
@@ -84,11 +107,12 @@ class Verdict(Measured):
         )
 
 
-Line = Baseline | Submission | NoChange | Verdict
+Line = Baseline | Submission | Revision | NoChange | Verdict
 _KINDS: dict[str, type[Line]] = {
     "start": Baseline,
     "amend": Baseline,
     "round": Submission,
+    "revision": Revision,
     "no_change": NoChange,
     "verdict": Verdict,
 }

@@ -14,8 +14,6 @@ from relay.supervisor.store.user_files import locate
 OWN_PATHS = ("relay.json", "gauntlet")
 """Relay's files in the user's repository. No round changes them, and delivery leaves them as they are."""
 IGNORE_LINES = "*\n!brief.md\n!criteria.md\n"
-ASSIGNMENT = "relay-round.json"
-"""In the git directory of the builder's worktree."""
 
 
 def is_own_path(path: str) -> bool:
@@ -106,6 +104,19 @@ class RunPaths:
     @property
     def builder_clone(self) -> Path:
         return self.clones / "worktree"
+
+    @property
+    def slots(self) -> Path:
+        """Holds the clones of the builders that work side by side."""
+        return self.clones / "slots"
+
+    def slot_clone(self, slot: int) -> Path:
+        """Slot 0 is a builder that works alone."""
+        return self.slots / str(slot) if slot else self.builder_clone
+
+    @property
+    def board(self) -> Path:
+        return self.clones / "board"
 
     @property
     def judging(self) -> Path:

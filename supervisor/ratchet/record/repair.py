@@ -88,7 +88,7 @@ class Repair:
         champion = history.champion
         wanted = {ref(history.run, "champion"): champion.commit}
         for line in map(json.loads, ledger):
-            if line["kind"] in ("start", "round"):
+            if line["kind"] in ("start", "round", "revision"):
                 wanted[ref(history.run, f"rounds/{line['round']}")] = line["commit"]
         found, objects = git.resolve(*wanted), git.resolve(*(f"{commit}^{{commit}}" for commit in wanted.values()))
         if not objects[0]:
@@ -98,8 +98,9 @@ class Repair:
             if now != commit and exists:
                 was = f" (it is at {now[:12]})" if now else ""
                 yield Step(f"point {name} at {commit[:12]}{was}", partial(git, "update-ref", name, commit))
-        if history.pending and not git.resolve(f"{history.pending.commit}^{{commit}}")[0]:
-            yield Step(f"give up round {history.rounds}, whose commit is gone", partial(self._give_up, history.pending))
+        for waiting in history.waiting.values():
+            if not git.resolve(f"{waiting.commit}^{{commit}}")[0]:
+                yield Step(f"give up round {waiting.round}, whose commit is gone", partial(self._give_up, waiting))
         yield from self._restore(
             self.paths.champion, (json.dumps(champion.identity) + "\n").encode(), f"round {champion.round}"
         )

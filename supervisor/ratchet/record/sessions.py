@@ -25,6 +25,9 @@ class RoundFields(Model):
     """A digest of the brief when it ended."""
     caps: dict[str, float | None] | None = None
     """The caps in relay.json when it ended."""
+    slot: int | None = None
+    builder: str | None = None
+    """Which of `builders` it ran on."""
     ballot: str | None = None
     """Names the challenger and the bar that a vote is about."""
     vote: Vote | None = None

@@ -5,7 +5,8 @@ import shlex
 from collections.abc import Mapping
 
 from relay.supervisor.ratchet import stops
-from relay.supervisor.ratchet.build import builder
+from relay.supervisor.ratchet.build.order import planned_order
+from relay.supervisor.ratchet.build.session import session_spec
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.record.state import RunState
@@ -15,7 +16,7 @@ from relay.supervisor.text import HIDDEN, duration, plain, redact
 
 def preview(state: RunState, brief: str | None = None) -> str:
     """`brief` stands in for one that is not written yet."""
-    account, spec = state.account, builder.spec(state, brief)
+    account, spec = state.account, session_spec(state, planned_order(state), brief)
     plan = launch.plan(spec, spec.harness, account.usd_left)
     env = plan.env
     changed = {name: value for name, value in env.items() if os.environ.get(name) != value or name in plan.launch.env}

@@ -1,0 +1,46 @@
+"""What the supervisor tells `relay round`. The commands that read it import little, since a builder waits for them."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from relay.supervisor.errors import RelayError
+from relay.supervisor.store import files
+
+_NAME = "relay-round.json"
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """It lies in the git directory of the builder's clone, and only while the session runs."""
+
+    root: str
+    git_directory: str
+    """The user's. A builder needs only to read its objects."""
+    clone: str
+    board: str
+    session: int
+    round: int
+    champion: str
+    champion_tree: str
+    resumable: str | None
+
+    def write(self) -> None:
+        files.replace(Path(self.clone, ".git", _NAME), json.dumps(asdict(self)), durable=False)
+
+    @staticmethod
+    def withdraw(clone: Path) -> None:
+        files.remove(clone / ".git" / _NAME)
+
+    @classmethod
+    def find(cls) -> "Assignment":
+        places = [Path.cwd(), *Path.cwd().parents]
+        if clone := os.environ.get("RELAY_WORKTREE"):
+            places.append(Path(clone))
+        for place in places:
+            if (path := place / ".git" / _NAME).is_file():
+                return cls(**json.loads(path.read_bytes()))
+        raise RelayError(
+            "`relay round` is for the builder, inside a session that `relay run` started. None is live here."
+        )

@@ -1,0 +1,52 @@
+"""What builders may read of the run, in a folder outside the user's repository. Only the supervisor writes it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from relay.supervisor.store import files
+from relay.supervisor.store.journal import Journal
+
+
+@dataclass
+class PastRound:
+    number: int
+    commit: str
+    summary: str
+    notes: str
+    verdict: str = "is not judged yet"
+
+
+class Board:
+    def __init__(self, folder: Path) -> None:
+        self._ledger = folder / "ledger.jsonl"
+        self._intentions = folder / "intentions.json"
+        self._copied = 0
+
+    def copy_ledger(self, ledger: Journal) -> None:
+        """The whole of it the first time, and from then on only what is new."""
+        if not self._copied or not self._ledger.is_file() or self._ledger.stat().st_size != self._copied:
+            files.replace(self._ledger, "", durable=False)
+            self._copied = 0
+        with self._ledger.open("ab") as copy:
+            self._copied += sum(copy.write(line) for line in ledger.lines(self._copied))
+
+    def rounds(self) -> list[PastRound]:
+        """In the order in which they were submitted."""
+        found: dict[int, PastRound] = {}
+        for line in map(json.loads, Journal(self._ledger, self._ledger).lines()):
+            if line["kind"] == "round":
+                found[line["round"]] = PastRound(line["round"], line["commit"], line["summary"], line["handover"])
+            elif line["kind"] == "verdict":
+                outcome = "won" if line["promoted"] else "was not promoted"
+                found[line["round"]].verdict = f"{outcome}: {line['reason']}"
+        return list(found.values())
+
+    def post_intentions(self, intentions: Mapping[int, str]) -> None:
+        """What each round that is in work or not yet judged is trying."""
+        files.replace(self._intentions, json.dumps(intentions), durable=False)
+
+    def intentions(self) -> dict[int, str]:
+        posted = json.loads(self._intentions.read_bytes()) if self._intentions.exists() else {}
+        return {int(number): text for number, text in posted.items()}

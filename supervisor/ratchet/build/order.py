@@ -1,0 +1,42 @@
+"""What one builder's session is to do. It is settled before the session starts, so no two slots get the same."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from relay.supervisor.config.models import HarnessConfig
+from relay.supervisor.ratchet.record import notes
+from relay.supervisor.ratchet.record.state import RunState
+
+
+@dataclass(frozen=True)
+class Order:
+    session: int
+    round: int
+    harness: HarnessConfig
+    notes: Mapping[str, str]
+    """The user's, by name."""
+    slot: int | None = None
+    """Only when several builders work at once."""
+    builder: str | None = None
+    """The name of its entry in `builders`."""
+    resolves: int | None = None
+    """A round whose work did not merge onto the champion."""
+
+
+def next_order(state: RunState, session: int, harness: HarnessConfig, live: Collection[Order] = ()) -> Order:
+    """`live` are the orders that other slots are at work on."""
+    history, last = state.history, state.sessions.last_builder
+    given = [*(last[1].notes if last else ()), *(name for other in live for name in other.notes)]
+    taken = {other.resolves for other in live}
+    return Order(
+        session=session,
+        round=history.numbers.next({other.round for other in live}),
+        harness=harness,
+        notes=notes.waiting(state.paths, given),
+        resolves=next((number for number in history.conflicts if number not in taken), None),
+    )
+
+
+def planned_order(state: RunState) -> Order:
+    """The next one, for a preview. Nothing is reserved."""
+    return next_order(state, state.account.totals.numbers.next(), state.config.harness)

@@ -1,0 +1,105 @@
+"""Where a session leaves its submissions: in its own clone. Only the supervisor carries them into the record."""
+
+import fcntl
+import json
+import os
+import select
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from relay.supervisor.store import files
+
+SUMMARY_LIMIT = 300
+HANDOVER_LIMIT = 3000
+MAX_BYTES = 16 * 1024 * 1024
+_RING_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One `relay round submit`. Without a commit, the session changes nothing."""
+
+    at: str
+    session: int
+    summary: str
+    handover: str
+    promote: bool = False
+    commit: str | None = None
+    tree: str | None = None
+    pack: str | None = None
+    """Names the file that holds the commit and all that it adds to the champion."""
+
+
+class Outbox:
+    def __init__(self, clone: Path) -> None:
+        self.folder = clone / ".git" / "relay-outbox"
+        self.submissions = self.folder / "submissions.jsonl"
+        self.marker = self.folder / "unfinished"
+        """Exists while a submit is under way, and after one that died."""
+        self.intention = self.folder / "intention.txt"
+        self.pack_prefix = self.folder / "round"
+        self._doorbell = self.folder / "doorbell"
+        self._listening: int | None = None
+
+    def pack(self, name: str) -> Path:
+        return self.folder / f"round-{name}.pack"
+
+    def lines(self) -> list[bytes]:
+        if not self.submissions.is_file():
+            return []
+        with self.submissions.open("rb") as file:
+            return file.read(MAX_BYTES).splitlines()
+
+    def add(self, entry: Entry) -> None:
+        """The file is replaced whole, so no line is ever torn. That also makes the pack's name durable."""
+        files.replace(self.submissions, b"\n".join([*self.lines(), json.dumps(asdict(entry)).encode(), b""]))
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """One submit at a time."""
+        self.folder.mkdir(exist_ok=True)
+        with (self.folder / "lock").open("wb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    @contextmanager
+    def opened(self) -> Iterator[int | None]:
+        """For the supervisor: empty it for a new session, and listen to its doorbell, where the disk can hold one."""
+        files.delete(self.folder)
+        self.folder.mkdir(parents=True)
+        with suppress(OSError):
+            os.mkfifo(self._doorbell)
+            self._listening = os.open(self._doorbell, os.O_RDWR | os.O_NONBLOCK)
+        try:
+            yield self._listening
+        finally:
+            if self._listening is not None:
+                os.close(self._listening)
+            self._listening = None
+
+    def ring(self) -> None:
+        """For the builder: wait until a listening supervisor has looked. Whatever is here counts even if none has."""
+        with suppress(OSError):
+            (ticket := self.folder / f"ring-{os.getpid()}").touch()
+            with open(os.open(self._doorbell, os.O_WRONLY | os.O_NONBLOCK), "wb", buffering=0) as doorbell:
+                doorbell.write(b"!")
+                gone, limit = select.poll(), time.monotonic() + _RING_SECONDS
+                gone.register(doorbell, select.POLLERR)
+                while ticket.exists() and time.monotonic() < limit and not gone.poll(1):
+                    pass
+
+    @contextmanager
+    def answering(self) -> Iterator[None]:
+        """For the supervisor: look inside this block. Those who rang before it may then go on."""
+        if self._listening is not None:
+            with suppress(BlockingIOError):
+                os.read(self._listening, 4096)
+        tickets = list(self.folder.glob("ring-*"))
+        try:
+            yield
+        finally:
+            for ticket in tickets:
+                ticket.unlink()
