@@ -27,6 +27,10 @@ def locate(path: Path) -> Path:
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     """The text with no byte order mark and with LF line ends."""
+    return decode(read_bytes(path, limit), str(path))
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
     if not path.is_file():
         problem = "is not a regular file" if path.exists() else "does not exist"
         raise RelayError(f"{path} {problem}.", remedy="Put a text file there.")
@@ -37,10 +41,15 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
         raise RelayError(f"{path} cannot be read: {error.strerror}.", remedy="Check its permissions.") from None
     if len(data) > limit:
         raise RelayError(f"{path} is larger than the limit of {limit // 1024} KiB.", remedy="Shorten it.")
-    return decode(data, str(path))
+    return data
 
 
 def decode(data: bytes, source: str) -> str:
+    return decode_exactly(data, source).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode_exactly(data: bytes, source: str) -> str:
+    """With no byte order mark, and with its line ends as they are."""
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
@@ -48,11 +57,14 @@ def decode(data: bytes, source: str) -> str:
         raise RelayError(f"{source}, line {line}: this is not UTF-8 text.", remedy="Save it as UTF-8.") from None
     if "\0" in text:
         raise RelayError(f"{source} holds NUL bytes, so it is not UTF-8 text.", remedy="Save it as UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
 def read_json(path: Path) -> Any:
-    text = read_text(path)
+    return parse_json(read_text(path), path)
+
+
+def parse_json(text: str, path: Path | str) -> Any:
     if not text.strip():
         raise RelayError(f"{path} is empty.", remedy="It must hold a JSON object.")
     _refuse_deep_nesting(path, text)
@@ -67,7 +79,7 @@ def read_json(path: Path) -> Any:
         raise RelayError(f"{path}: {error}") from None
 
 
-def _refuse_deep_nesting(path: Path, text: str) -> None:
+def _refuse_deep_nesting(path: Path | str, text: str) -> None:
     depth = 0
     for token in _STRING_OR_BRACKET.finditer(text):
         depth += (token[0] in "[{") - (token[0] in "]}")

@@ -1,0 +1,1 @@
+"""A backlog: reading the list, choosing the next task and ticking one off."""

@@ -1,0 +1,159 @@
+"""A list whose tasks have distinct ids and dependencies that can be met."""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from math import inf
+
+from relay.supervisor.ratchet.tasks.entries import Edit, Entry, ListError, Reading
+from relay.supervisor.text import one_line, plain
+
+_LONGEST_SLUG = 40
+
+
+@dataclass(frozen=True)
+class Task:
+    id: str
+    key: str
+    """What the record knows it by. It is the id, unless that is a number which renumbering would change."""
+    title: str
+    text: str
+    position: int
+    """From 1, in file order."""
+    section: str
+    verify: str
+    after: tuple[str, ...]
+    priority: float
+    is_ticked: bool
+    tick: Sequence[Edit]
+
+
+@dataclass(frozen=True)
+class Backlog:
+    format: str
+    tasks: Sequence[Task]
+    """In file order, without those that the list has cancelled or deferred."""
+    groups: Sequence[tuple[frozenset[str], Edit]]
+    """Boxes to tick once the tasks with these keys are done."""
+    one_at_a_time: bool
+
+    @cached_property
+    def by_id(self) -> Mapping[str, Task]:
+        return {task.id: task for task in self.tasks}
+
+    @cached_property
+    def by_key(self) -> Mapping[str, Task]:
+        return {task.key: task for task in self.tasks}
+
+    @cached_property
+    def by_priority(self) -> Sequence[Task]:
+        return sorted(self.tasks, key=lambda task: task.priority)
+
+    @cached_property
+    def dependants(self) -> Mapping[str, Sequence[Task]]:
+        """By the id that they wait for, which may be a deferred task's."""
+        found = defaultdict(list)
+        for task in self.tasks:
+            for earlier in task.after:
+                found[earlier].append(task)
+        return dict(found)
+
+
+def assemble(reading: Reading) -> Backlog:
+    entries = reading.entries
+    slugs = [_slug(entry.title) for entry in entries]
+    labels = [one_line(entry.label, 80) or slug for entry, slug in zip(entries, slugs, strict=True)]
+    ids = _distinct(labels, entries)
+    keys = _distinct([slugs[n] if entry.is_numbered else labels[n] for n, entry in enumerate(entries)], entries)
+    waits = _dependencies(entries, ids)
+    _refuse_cycles(entries, ids, waits)
+    kept = [n for n, entry in enumerate(entries) if entry.status in ("open", "done")]
+    tasks = [
+        _task(entries[n], ids[n], keys[n], position, [ids[m] for m in waits[n] if entries[m].status != "cancelled"])
+        for position, n in enumerate(kept, 1)
+    ]
+    groups = [(frozenset(keys[n] for n in group.members), group.tick) for group in reading.groups]
+    return Backlog(reading.format, tasks, groups, reading.one_at_a_time)
+
+
+def _task(entry: Entry, name: str, key: str, position: int, after: list[str]) -> Task:
+    if plain(entry.verify) != entry.verify:
+        raise ListError(entry.place, "its Verify command holds a control character.", "Remove it.")
+    return Task(
+        id=name,
+        key=key,
+        title=one_line(entry.title),
+        text=plain(entry.text),
+        position=position,
+        section=one_line(entry.section),
+        verify=entry.verify,
+        after=tuple(after),
+        priority=inf if entry.priority is None else entry.priority,
+        is_ticked=entry.status == "done",
+        tick=entry.tick,
+    )
+
+
+def _mark(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:4]
+
+
+def _slug(title: str) -> str:
+    """It depends on this title alone. When the words leave something out, a digest of the whole makes up for it."""
+    spoken = " ".join(title.casefold().split()).rstrip(".")
+    slug = "-".join(re.findall(r"[^\W_]+", spoken))
+    if slug and slug.replace("-", " ") == spoken and len(slug) <= _LONGEST_SLUG:
+        return slug
+    if len(slug) > _LONGEST_SLUG:
+        slug = slug[:_LONGEST_SLUG].rsplit("-", 1)[0]
+    return f"{slug or 'task'}-{_mark(spoken)}"
+
+
+def _distinct(names: Sequence[str], entries: Sequence[Entry]) -> list[str]:
+    """Namesakes are told apart by what they say, and by their order only when they say the same."""
+    marks = [_mark(f"{entry.section}\n{entry.title}") for entry in entries]
+    variants = Counter(name for name, _ in set(zip(names, marks, strict=True)))
+    marked = [f"{name}-{mark}" if variants[name] > 1 else name for name, mark in zip(names, marks, strict=True)]
+    taken, seen, found = set(marked), Counter[str](), []
+    for name in marked:
+        seen[name] += 1
+        while seen[name] > 1 and f"{name}-{seen[name]}" in taken:
+            seen[name] += 1
+        found.append(f"{name}-{seen[name]}" if seen[name] > 1 else name)
+    return found
+
+
+def _dependencies(entries: Sequence[Entry], ids: Sequence[str]) -> list[list[int]]:
+    """For each entry, the positions of those that it waits for."""
+    by_title, by_id = defaultdict(list), defaultdict(list)
+    for position, entry in enumerate(entries):
+        by_title[_spelling(entry.title)].append(position)
+        for name in {_spelling(entry.label), _spelling(ids[position])} - {""}:
+            by_id[name].append(position)
+    known = {**by_title, **by_id}
+    waits = []
+    for entry in entries:
+        unknown = [name for name in entry.needs if _spelling(name) not in known]
+        if unknown and entry.status == "open":
+            problem = f'it depends on "{one_line(unknown[0], 80)}", which is no task here.'
+            raise ListError(entry.place, problem, "Correct that, or remove it.")
+        named = {position for name in entry.needs + entry.mentions for position in known.get(_spelling(name), ())}
+        waits.append(sorted(named.union(entry.follows)))
+    return waits
+
+
+def _spelling(name: str) -> str:
+    return " ".join(name.casefold().split()).removeprefix("#").removeprefix("task ").rstrip(".")
+
+
+def _refuse_cycles(entries: Sequence[Entry], ids: Sequence[str], waits: Sequence[Sequence[int]]) -> None:
+    try:
+        TopologicalSorter({n: waits[n] for n, entry in enumerate(entries) if entry.status == "open"}).prepare()
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        chain = one_line(" waits for ".join(ids[n] for n in cycle), 400)
+        raise ListError(entries[cycle[0]].place, f"a cycle: {chain}.", "Remove one of these dependencies.") from None

@@ -1,0 +1,16 @@
+"""feature_list.json: `[{"category", "description", "steps", "passes"}]`, bare or under "features"."""
+
+from relay.supervisor.ratchet.tasks.entries import Reading
+from relay.supervisor.ratchet.tasks.formats.json_list import Node, items
+from relay.supervisor.ratchet.tasks.formats.prd import story
+
+
+def read(root: Node) -> Reading | None:
+    features = root if isinstance(root.value, list) else root.members().get("features")
+    if not features:
+        return None
+    entries = []
+    for item in items(features):
+        entries.append(story(item))
+        entries[-1].section = item.word("category")
+    return Reading("feature_list.json", entries)

@@ -1,0 +1,169 @@
+"""The boxes and headings of a Markdown file, which all its dialects are read from."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from relay.supervisor.ratchet.tasks.entries import Edit, Entry, ListError, Status
+
+MAX_NESTING = 32
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_BOX = re.compile(r"\[([ \xa0]{0,2}|[ ]?[xX✓✔][ ]?|[-~/])\](?![(\[:])(?:\\?\*(?=\s))?\s*")
+_ALMOST_A_BOX = re.compile(r"(?:[-*+]\xa0*|[•\u2013\u2014]\s*)\[[ xX]\](?![(\[])")
+_VERIFY = r"(?:^|(?<=[\s(]))[*_]{0,2}verify[*_]{0,2}\s?:[*_]{0,2}\s*"
+_VERIFY_SPAN = re.compile(_VERIFY + r"(`++)((?:(?!\1).)+)\1(?: passes| succeeds)?[.)*_\s]*$", re.I | re.M)
+_VERIFY_BLOCK = re.compile(_VERIFY + r"\Z", re.I)
+_DEPENDS = r"(?:depends on|blocked by)"
+_DEPENDS_LINE = re.compile(rf"^\s*[*_]{{0,2}}{_DEPENDS}[*_]{{0,2}}:[*_]{{0,2}}(.+)$", re.I | re.M)
+_DEPENDS_ASIDE = re.compile(rf"\({_DEPENDS}:?\s([^()]+)\)", re.I)
+_LABEL = re.compile(r"\b(?:T\d+|[A-Z]+-\d+)\b")
+_NOTHING = ("", "-", "none", "nothing", "n/a")
+
+
+@dataclass(frozen=True)
+class Heading:
+    level: int
+    title: str
+    line: int
+
+
+@dataclass
+class Box:
+    """A list item that opens with a box. Lines count from 0, and `end` is the first line after it."""
+
+    line: int
+    end: int
+    mark: str
+    title: str
+    tick: Edit
+    headings: Sequence[Heading]
+    """Those that it stands under, outermost first."""
+    bullets: Sequence[str]
+    """The plain bullets that it is indented under."""
+    children: list["Box"] = field(default_factory=list)
+
+    @property
+    def status(self) -> Status:
+        if self.mark == "-":
+            return "cancelled"
+        return "open" if self.mark in ("", "~", "/") else "done"
+
+    @property
+    def section(self) -> str:
+        return " > ".join([*(heading.title for heading in self.headings), *self.bullets])
+
+    def with_descendants(self) -> Iterator["Box"]:
+        yield self
+        for child in self.children:
+            yield from child.with_descendants()
+
+
+class Document:
+    def __init__(self, text: str) -> None:
+        self.lines: list[str] = _LINE.findall(text)
+        self.boxes: list[Box] = []
+        """Only the outermost."""
+        self.headings: list[Heading] = []
+        self._offsets = [0, *accumulate(map(len, self.lines))]
+        self._paragraphs: dict[int, str] = {}
+        self._commands: dict[int, list[str]] = {}
+        self._walk(_parse(text))
+
+    def entry(self, box: Box) -> Entry:
+        entry = self.passage(box.title, box.line, box.end)
+        entry.status, entry.section, entry.tick = box.status, box.section, [box.tick]
+        return entry
+
+    def passage(self, title: str, start: int, end: int) -> Entry:
+        """The task that these lines describe, with the proof and the dependencies that they state."""
+        commands = [command for line in range(start, end) for command in self._commands.get(line, ())]
+        verify = commands[0] if len(commands) == 1 else " && ".join(f"({command})" for command in commands)
+        bare_title = _DEPENDS_ASIDE.sub("", _VERIFY_SPAN.sub("", title)).strip(" (")
+        entry = Entry(bare_title or title, self.text(start, end), f"line {start + 1}", verify=verify)
+        prose = "\n".join([title, *(self._paragraphs[line] for line in range(start, end) if line in self._paragraphs)])
+        for listed in _DEPENDS_LINE.findall(prose):
+            for name in _names(listed):
+                entry.needs += _LABEL.findall(name) or [name]
+        for listed in _DEPENDS_ASIDE.findall(prose):
+            for name in _names(listed):
+                entry.needs += [name] if re.fullmatch(r"#?[\d.]+", name) else _LABEL.findall(name)
+                entry.mentions.append(name)
+        return entry
+
+    def text(self, start: int, end: int) -> str:
+        return textwrap.dedent("\n".join(line.rstrip("\r\n") for line in self.lines[start:end])).strip()
+
+    def refuse_broken_boxes(self) -> None:
+        """Markdown reads `-[ ] text` as prose, so the task would be lost without a word."""
+        for start, paragraph in self._paragraphs.items():
+            for number, line in enumerate(paragraph.split("\n"), start + 1):
+                if _ALMOST_A_BOX.match(line.lstrip()):
+                    raise ListError(
+                        f"line {number}", "Markdown does not read this as a task.", "Start it with `- [ ] `."
+                    )
+
+    def _walk(self, tokens: Sequence[Token]) -> None:
+        above: list[Heading] = []
+        items: list[Box | str] = []
+        for index, token in enumerate(tokens):
+            start = token.map[0] if token.map else 0
+            if token.type == "heading_open" and not items:
+                heading = Heading(int(token.tag[1]), " ".join(tokens[index + 1].content.split()), start)
+                above = [*(outer for outer in above if outer.level < heading.level), heading]
+                self.headings.append(heading)
+            elif token.type == "list_item_open":
+                items.append(self._item(tokens[index : index + 3], above, items))
+            elif token.type == "list_item_close":
+                items.pop()
+            elif token.type == "inline":
+                self._paragraphs[start] = token.content
+                self._commands[start] = [found[2].strip() for found in _VERIFY_SPAN.finditer(token.content)]
+            elif token.type == "fence" and index > 1 and _VERIFY_BLOCK.search(tokens[index - 2].content):
+                self._commands[start] = [f"set -e\n{token.content}"]
+
+    def _item(self, opening: Sequence[Token], above: Sequence[Heading], outer: Sequence[Box | str]) -> Box | str:
+        """A box, or the text of a plain bullet."""
+        item, first = opening[0], opening[-1]
+        if first.type != "inline" or not (item.map and first.map):
+            return ""
+        if not (found := _BOX.match(first.content)):
+            return first.content.partition("\n")[0]
+        line = first.map[0]
+        inside = self._offsets[line] + self.lines[line].index("[") + 1
+        box = Box(
+            line=item.map[0],
+            end=item.map[1],
+            mark=found[1].strip(),
+            title=first.content[found.end() :].partition("\n")[0].strip(),
+            tick=Edit(inside, inside + len(found[1]), "x"),
+            headings=above,
+            bullets=[bullet for bullet in outer if isinstance(bullet, str) and bullet],
+        )
+        parent = next((one for one in reversed(outer) if isinstance(one, Box)), None)
+        if not box.title:
+            return ""
+        (parent.children if parent else self.boxes).append(box)
+        return box
+
+
+def _parse(text: str) -> list[Token]:
+    # A list and its item are two levels. Past its limit the parser drops the rest of the file in silence.
+    deepest = 2 * MAX_NESTING + 2
+    parser = MarkdownIt("commonmark", {"maxNesting": deepest + 2}).disable(["inline", "text_join", "reference"])
+    tokens = parser.parse(text)
+    if deep := next((token.map for token in tokens if token.level >= deepest and token.map), None):
+        raise ListError(f"line {deep[0] + 1}", f"this is nested deeper than the limit of {MAX_NESTING}.", "Flatten it.")
+    return tokens
+
+
+def _names(listed: str) -> list[str]:
+    """A title that holds a comma or an "and" goes in quotes."""
+    parts = re.split(r'("[^"]+")|[,;&]|\sand\s', listed)
+    names = (part.strip(' \t"`*_.') for part in parts if part)
+    return [name for name in names if name.lower() not in _NOTHING]

@@ -1,0 +1,17 @@
+"""prd.json: `{"userStories": [{"id", "title", "priority", "passes", "dependsOn"}]}`."""
+
+from relay.supervisor.ratchet.tasks.entries import Entry, Reading
+from relay.supervisor.ratchet.tasks.formats.json_list import Item, Node, items
+
+
+def read(root: Node) -> Reading | None:
+    stories = root.members().get("userstories")
+    return Reading("prd.json", [story(item) for item in items(stories)]) if stories else None
+
+
+def story(item: Item) -> Entry:
+    entry = item.entry("title", "name", "description")
+    entry.status = "done" if item.flag("passes") else "open"
+    entry.needs = item.words("dependsOn") + item.words("dependencies")
+    entry.tick = [item.assign("passes", True)]
+    return entry

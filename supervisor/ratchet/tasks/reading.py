@@ -1,0 +1,55 @@
+"""From a file to a Backlog, whichever format it has."""
+
+import re
+from pathlib import Path
+
+from relay.supervisor.errors import RelayError
+from relay.supervisor.ratchet.tasks.backlog import Backlog, assemble
+from relay.supervisor.ratchet.tasks.entries import ListError, Reading
+from relay.supervisor.store import user_files
+
+MAX_BYTES = 8 * 1024 * 1024
+
+_OPENS_AS_JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*\{)')
+
+
+def read_backlog(path: Path) -> Backlog:
+    path = user_files.locate(path)
+    return parse_backlog(user_files.read_bytes(path, MAX_BYTES), str(path))
+
+
+def parse_backlog(data: bytes, source: str) -> Backlog:
+    """The positions of its ticks count the characters after any byte order mark, with line ends as they are."""
+    text = user_files.decode_exactly(data, source)
+    try:
+        is_json = source.lower().endswith(".json") or _OPENS_AS_JSON.match(text)
+        reading = _read_json(text, source) if is_json else _read_markdown(text)
+        if not reading.entries:
+            raise ListError("", "it holds no tasks.", "Write one like `- [ ] Add a login page`, or use `relay plan`.")
+        return assemble(reading)
+    except ListError as error:
+        place = f"{source}, {error.place}" if error.place else source
+        raise RelayError(f"{place}: {error}", remedy=error.remedy) from None
+
+
+# The readers are imported on use, since a run with no backlog should not pay for a Markdown parser.
+
+
+def _read_markdown(text: str) -> Reading:
+    from relay.supervisor.ratchet.tasks.formats import checklist, kiro, markdown, ralphex, spec_kit
+
+    document = markdown.Document(text)
+    document.refuse_broken_boxes()
+    return ralphex.read(document) or spec_kit.read(document) or kiro.read(document) or checklist.read(document)
+
+
+def _read_json(text: str, source: str) -> Reading:
+    from relay.supervisor.ratchet.tasks.formats import feature_list, github, json_list, prd, task_master
+
+    user_files.parse_json(text, source)
+    root = json_list.Node.at(text, 0)
+    if reading := prd.read(root) or github.read(root) or feature_list.read(root) or task_master.read(root):
+        return reading
+    raise ListError(
+        "", "it holds no tasks.", 'Put them in a list, by itself or under "userStories", "features" or "tasks".'
+    )

@@ -1,0 +1,54 @@
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from relay.supervisor.ratchet.tasks.order import Standing, blockers, next_task, states
+from relay.supervisor.ratchet.tasks.reading import parse_backlog, read_backlog
+from tests.support import FIXTURES
+
+
+def order_of(name):
+    backlog, done = read_backlog(FIXTURES / "backlogs" / name), []
+    while task := next_task(backlog, Standing(done={one.key for one in done})):
+        done.append(task)
+    return [task.id for task in done]
+
+
+def test_priority_comes_before_file_order_and_dependencies_before_both():
+    assert order_of("prd.json") == ["US-4", "US-3", "US-1"]
+    assert order_of("task-master.json") == ["6", "2"]
+    assert order_of("issues.json") == ["7", "12"]
+
+
+def test_a_task_that_waits_for_a_deferred_one_is_blocked():
+    assert blockers(read_backlog(FIXTURES / "backlogs/task-master.json"), Standing()) == {"5": "4"}
+
+
+def test_a_plan_of_steps_takes_one_slot_and_goes_past_a_parked_step():
+    backlog = read_backlog(FIXTURES / "backlogs/kiro.md")
+    first = next_task(backlog, Standing())
+    assert next_task(backlog, Standing(in_work={first.key})) is None
+    assert next_task(backlog, Standing(parked={first.key})).id == "2.2"
+
+
+@given(st.data(), st.integers(1, 4))
+def test_any_interleaving_works_each_task_once_and_after_its_dependencies(data, slots):
+    needs = [data.draw(st.sets(st.integers(0, n - 1), max_size=2)) if n else set() for n in range(8)]
+    stories = [
+        {"id": n, "title": "A task", "dependsOn": list(needs[n]), "priority": data.draw(st.integers(1, 3))}
+        for n in data.draw(st.permutations(range(8)))
+    ]
+    backlog, standing = parse_backlog(json.dumps(stories).encode(), "list.json"), Standing(set(), set(), set())
+    while True:
+        while len(standing.in_work) < slots and (task := next_task(backlog, standing)):
+            assert states(backlog, standing)[task.id] == "todo" and set(task.after) <= standing.done
+            standing.in_work.add(task.key)
+        if not standing.in_work:
+            break
+        ended = data.draw(st.sampled_from(sorted(standing.in_work)))
+        standing.in_work.remove(ended)
+        data.draw(st.sampled_from([standing.done, standing.done, standing.parked])).add(ended)
+    for name, state in states(backlog, standing).items():
+        is_ready = {str(n) for n in needs[int(name)]} <= standing.done
+        assert state in (("done", "parked") if is_ready else ("blocked",))
