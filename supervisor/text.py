@@ -1,14 +1,24 @@
 """Untrusted text made safe to show, and amounts as people read and write them."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
+from urllib.parse import quote
 
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKDOWN = re.compile(r"([\\`*\[\]|])")
 _SECRET_NAME = re.compile(r"KEY|TOKEN(?!S)|SECRET|PASSW|CREDENTIAL|AUTHORIZATION|HEADERS", re.IGNORECASE)
+_SHORTEST_SECRET = 8
+_AS_GO = {ord(mark): f"\\u{ord(mark):04x}" for mark in "<>&"}
+_AS_PHP = {ord("/"): "\\/"}
+_AS_XML = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;"})
+_WORD = re.compile("[A-Za-z][a-z]{,12}")
+# The letter that ends an escape, as in \n or a colour code, is no part of a name.
+_NO_NAME_BEFORE = r"(?:(?<![\w/.-])|(?<=\\[nrt])|(?<=\dm)|(?<= -[a-z]))"
+_NO_NAME_AFTER = r"(?![\w/]|[.-]\w|://)"
 _AMOUNT = re.compile(r"(\d+(?:\.\d+)?|\d{1,3}(?:[,_]\d{3})+)\s*([kmb]?)", re.IGNORECASE)
 _SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 HIDDEN = "[hidden]"
@@ -44,16 +54,38 @@ def some(names: Sequence[str], most: int = 5) -> str:
 
 
 def secrets_in(*environments: Mapping[str, str]) -> list[str]:
-    """The values to keep out of records, longest first so that no secret leaves part of another behind."""
-    found = {
-        value for env in environments for name, value in env.items() if _SECRET_NAME.search(name) and len(value) >= 8
-    }
-    return sorted((value for value in found if not value.startswith("/")), key=len, reverse=True)
+    """Each form in which a secret may be printed, longest first so that none leaves part of another behind."""
+    values = {value for env in environments for name, value in env.items() if _SECRET_NAME.search(name)}
+    # A program may print the lines of a key one by one, indented or each in an event of its own.
+    parts = {part.strip() for value in values for part in (value, *value.splitlines()) if not value.startswith("/")}
+    forms = {part for part in parts if len(part) >= _SHORTEST_SECRET}
+    forms |= {form for part in forms for form in _escaped(part)}
+    # A CLI's output is JSON, and carries a tool's output as a string.
+    forms |= {form for part in forms for form in _in_json(part)}
+    return sorted(forms, key=lambda form: (-len(form), form))
 
 
-def redact(text: str, secrets: list[str]) -> str:
+def _in_json(text: str) -> set[str]:
+    return {json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]}
+
+
+def _escaped(text: str) -> set[str]:
+    """As JSON, Python, XML and URLs write it. Go and PHP escape more than JSON asks for."""
+    forms = _in_json(text)
+    forms |= {form.translate(table) for form in forms for table in (_AS_GO, _AS_PHP)}
+    forms |= {repr(text)[1:-1], text.encode("unicode_escape").decode(), text.replace("\n", "\r\n")}
+    return forms | {text.translate(_AS_XML), quote(text, safe="", errors="replace")}
+
+
+def redact(text: str, secrets: Sequence[str]) -> str:
+    """A secret that looks like an ordinary word, such as "postgres", stays where it is part of a path or a name."""
     for secret in secrets:
-        text = text.replace(secret, HIDDEN)
+        if secret not in text:
+            continue
+        if _WORD.fullmatch(secret):
+            text = re.sub(f"{_NO_NAME_BEFORE}{secret}{_NO_NAME_AFTER}", HIDDEN, text)
+        else:
+            text = text.replace(secret, HIDDEN)
     return text
 
 

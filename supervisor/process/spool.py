@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from relay.supervisor.store import files
-from relay.supervisor.text import HIDDEN
+from relay.supervisor.text import redact
 
 MAX_LINE_BYTES = 4 * 1024 * 1024
 HEAD_BYTES = 8 * 1024 * 1024
@@ -18,7 +18,9 @@ _GAP = b'{"type":"relay","text":"%d bytes were left out here."}\n'
 class Spool:
     def __init__(self, path: Path, secrets: Sequence[str]) -> None:
         self._path = path
-        self._secrets = [secret.encode(errors="surrogateescape") for secret in secrets]
+        self._secrets = secrets
+        self._openings = _openings(secrets)
+        self._held = b""
         self._partial = bytearray()
         self._is_skipping = False
         self._room = HEAD_BYTES
@@ -41,20 +43,32 @@ class Spool:
         if self._is_skipping or len(self._partial) > MAX_LINE_BYTES:
             self._partial.clear()
             self._is_skipping = True
-        for secret in self._secrets:
-            lines = lines.replace(secret, HIDDEN.encode())
-        if lines:
-            self._store(lines)
-        return lines
+        return self._pass_on(self._hold_back(lines)) if lines else b""
 
     def close(self) -> bytes:
         """Returns a last line that had no newline."""
         last = self.take(b"\n") if self._partial or self._is_skipping else b""
+        last += self._pass_on(self._held)
         if self._tail:
             self._write((_GAP % self._left_out if self._left_out else b"") + b"".join(self._tail))
         with suppress(OSError):
             self._path.touch()  # After a crash of the supervisor, this tells when the session ended.
         return last
+
+    def _hold_back(self, lines: bytes) -> bytes:
+        """Lines that end in the middle of a secret wait for the rest of it."""
+        lines, self._held = self._held + lines, b""
+        if lines.endswith(self._openings) and len(lines) <= MAX_LINE_BYTES:
+            self._held = lines
+            return b""
+        return lines
+
+    def _pass_on(self, lines: bytes) -> bytes:
+        if self._secrets:
+            lines = redact(lines.decode(errors="surrogateescape"), self._secrets).encode(errors="surrogateescape")
+        if lines:
+            self._store(lines)
+        return lines
 
     def _store(self, lines: bytes) -> None:
         if self._room > 0:
@@ -72,3 +86,9 @@ class Spool:
         # The session's spend is still counted, and its tree still ended, when its log cannot be stored.
         with suppress(OSError):
             files.append(self._path, data, durable=False)
+
+
+def _openings(secrets: Sequence[str]) -> tuple[bytes, ...]:
+    """Each secret up to each of its line ends."""
+    starts = (secret[: at + 1] for secret in secrets for at, character in enumerate(secret) if character == "\n")
+    return tuple(start.encode(errors="surrogateescape") for start in starts)
