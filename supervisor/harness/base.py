@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from relay.supervisor.config.models import HarnessConfig
+from relay.supervisor.harness.fields import MOST_TOKENS, amount
 
 Event = dict[str, Any]
 """One JSON object from a line of the CLI's output. Any field may be missing or have any type."""
@@ -14,6 +15,7 @@ Access = Literal["write", "read", "none"]
 """The built-in tools on offer: shell and edits, reading only, or none. MCP tools work with all three."""
 
 FailureKind = Literal["rate_limit", "transient", "auth", "credit"]
+"""Waiting mends the first two. "credit" is all that only money or another plan mends, spending limits included."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Failure:
     detail: str = ""
     resets_at: float | None = None
     """Epoch seconds."""
+    may_be_outage: bool = False
+    """The CLI says the same when the network is down, so it is believed only of a harness that has not worked."""
 
 
 @dataclass
@@ -57,6 +61,8 @@ class Progress:
     """Only when it covers all of `tokens`."""
     spend_is_final: bool = False
     """The CLI gave its own closing account, as opposed to a sum of what streamed or was logged."""
+    has_unreadable_usage: bool = False
+    """A token figure was no sensible number, so `tokens` is only part of the spend."""
     turns: int = 0
     hit_max_turns: bool = False
     hit_budget: bool = False
@@ -64,6 +70,8 @@ class Progress:
     """The CLI said its last word. It then has the grace period to exit."""
     result: str = ""
     failure: Failure | None = None
+    error: str = ""
+    """The CLI's words for an error of no known class that ended the session."""
     overage: Failure | None = None
     """A subscription went on into paid overage; `resets_at` is when its allowance returns."""
     denied: list[str] = field(default_factory=list)
@@ -74,6 +82,19 @@ class Progress:
     model: str | None = None
     session_id: str | None = None
     """The CLI's own id, where it takes none from Relay."""
+
+    @property
+    def was_answered(self) -> bool:
+        """Whether there is any sign that the model replied."""
+        has_spent = self.tokens.total or self.cost_usd or self.has_unreadable_usage
+        return bool(has_spent or self.turns or self.action or self.result)
+
+    def figure(self, value: Any) -> int:
+        """A number of tokens from the CLI. One that is missing is zero; one that is there and unreadable is noted."""
+        number = amount(value, MOST_TOKENS)
+        if number is None and value is not None:
+            self.has_unreadable_usage = True
+        return int(number or 0)
 
 
 @dataclass(frozen=True)

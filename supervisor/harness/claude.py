@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness.base import Event, Failure, FailureKind, Launch, Reader, Request, Tokens
+from relay.supervisor.harness.base import Event, Failure, Launch, Progress, Reader, Request, Tokens
 from relay.supervisor.harness.diagnosis import Answer, Diagnosis, Problem, Traits
-from relay.supervisor.harness.fields import amount, count, dig, epoch, items, obj, string
+from relay.supervisor.harness.fields import cost, count, dig, epoch, items, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
     folder,
@@ -25,7 +25,6 @@ from relay.supervisor.harness.reading import (
     Tail,
     Tally,
     anthropic_tokens,
-    failure,
     found,
     most,
     note,
@@ -35,6 +34,7 @@ from relay.supervisor.harness.reading import (
     remember,
     step,
 )
+from relay.supervisor.harness.refusals import Refusals, classify
 from relay.supervisor.harness.resets import reset_time
 
 PROGRAM: str | None = "claude"
@@ -82,12 +82,16 @@ _MANAGED = [
     Path(place, "managed-settings.json") for place in ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 ]
 _AGAINST_SUBMIT = re.compile(r"Bash(\((relay( round( submit)?)?[: ]?)?\*\))?")
-_ERRORS: dict[str, FailureKind] = {
-    "rate_limit": "rate_limit",
-    "authentication_failed": "auth",
-    "billing_error": "credit",
-    "server_error": "transient",
-}
+_REFUSALS: Refusals = (
+    # It files these under rate_limit, although they never reset.
+    ("credit", r"credits_required|(extra usage is|usage credits are) required"),
+    ("credit", r"spend_limit_reached|reached your (specified )?API usage limits"),
+    ("rate_limit", r"^rate_limit "),
+    ("credit", r"^billing_error "),
+    ("auth", r"^(authentication_failed|cloud_credential_error|oauth_org_not_allowed) "),
+    ("auth", r"^(account_on_hold|verification_required) "),
+    ("transient", r"^(server_error|overloaded) |unexpected_response"),
+)
 _MODEL_BUCKETS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
@@ -244,7 +248,7 @@ class ClaudeReader(Reader):
         for path in (self._transcript, *found(self._transcript.with_suffix(""), "subagents/**/*.jsonl")):
             for line in self._tails.setdefault(path, Tail(path)).read(b'"usage"', b'"cost-state"'):
                 if line.get("type") == "assistant":
-                    self._logged.add(*_usage(line))
+                    self._logged.add(*_usage(line, self.progress))
                 elif line.get("type") == "cost-state":
                     self._account(line, line.get("totalCostUSD"))
         self._settle()
@@ -265,9 +269,9 @@ class ClaudeReader(Reader):
             self._error = self._error if event.get("parent_tool_use_id") else string(event["error"])
             return
         progress = self.progress
-        self._streamed.add(*_usage(event))
+        self._streamed.add(*_usage(event, progress))
         if not event.get("parent_tool_use_id"):
-            self._own.add(*_usage(event))
+            self._own.add(*_usage(event, progress))
             progress.turns, progress.finished, self._error = self._own.replies, False, ""
         progress.action = describe(event) or progress.action
         for block in _blocks(event):
@@ -286,29 +290,30 @@ class ClaudeReader(Reader):
     def _limit(self, info: Event) -> None:
         resets_at = epoch(info.get("resetsAt"))
         self._resets_at = resets_at if info.get("status") == "rejected" else None
-        if info.get("isUsingOverage") is True:
+        if info.get("isUsingOverage") is True or info.get("overageInUse") is True:
             self.progress.overage = Failure("rate_limit", string(info.get("rateLimitType")), resets_at)
 
     def _result(self, event: Event) -> None:
         progress, text = self.progress, string(event.get("result"))
         self._account(event, event.get("total_cost_usd"))
-        progress.finished, progress.failure = True, None
+        progress.finished, progress.failure, progress.error = True, None, ""
         progress.hit_max_turns = event.get("subtype") == "error_max_turns"
         progress.hit_budget = event.get("subtype") == "error_max_budget_usd"
         if not event.get("is_error"):
             progress.result = text
         elif event.get("terminal_reason") == "api_error" or self._error:
             resets_at = self._resets_at or reset_time(text, time.time())
-            kind = _ERRORS.get(self._error)
-            named = kind and Failure(kind, text[:500], resets_at if kind == "rate_limit" else None)
-            note_failure(self, text, named or failure(count(event.get("api_error_status")), text, resets_at))
+            codes = " ".join([self._error, string(event.get("api_error")), string(event.get("api_error_code"))])
+            status = count(event.get("api_error_status"))
+            note_failure(self, text, classify(_REFUSALS, text, status=status, codes=codes, resets_at=resets_at))
 
     def _account(self, event: Event, usd: Any) -> None:
         """Per model, because the plain `usage` leaves sub-agents out."""
         models = map(obj, obj(event.get("modelUsage")).values())
-        tokens = sum((Tokens(*(count(model.get(name)) for name in _MODEL_BUCKETS)) for model in models), Tokens())
+        figure = self.progress.figure
+        tokens = sum((Tokens(*(figure(model.get(name)) for name in _MODEL_BUCKETS)) for model in models), Tokens())
         if tokens.total >= self._reported.total:
-            self._reported, self._reported_usd = tokens, amount(usd)
+            self._reported, self._reported_usd = tokens, cost(usd)
 
     def _settle(self) -> None:
         progress = self.progress
@@ -317,9 +322,9 @@ class ClaudeReader(Reader):
         progress.cost_usd = self._reported_usd if progress.spend_is_final else None
 
 
-def _usage(event: Event) -> tuple[str, Tokens]:
+def _usage(event: Event, progress: Progress) -> tuple[str, Tokens]:
     message = obj(event.get("message"))
-    return string(message.get("id")), anthropic_tokens(message.get("usage"))
+    return string(message.get("id")), anthropic_tokens(message.get("usage"), progress)
 
 
 def _blocks(event: Event) -> list[Event]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request, Tokens
+from relay.supervisor.harness.base import Event, Failure, Launch, Progress, Reader, Request, Tokens
 from relay.supervisor.harness.diagnosis import Answer, Diagnosis, HookWords, Problem, Traits
 from relay.supervisor.harness.fields import count, epoch, items, obj, string
 from relay.supervisor.harness.launching import (
@@ -26,7 +26,8 @@ from relay.supervisor.harness.launching import (
     toml,
     value_of,
 )
-from relay.supervisor.harness.reading import Tail, Tally, failure, found, most, note_denial, note_failure, step
+from relay.supervisor.harness.reading import Tail, Tally, found, most, note_denial, note_failure, step
+from relay.supervisor.harness.refusals import Refusals, classify
 from relay.supervisor.harness.resets import reset_time
 
 PROGRAM: str | None = "codex"
@@ -52,6 +53,14 @@ _CACHES = (".cache", ".npm", ".cargo/registry", ".cargo/git", ".gradle", ".m2", 
 """Under the user's home. Everyday builds fail in a sandbox that cannot write them."""
 _REQUIREMENTS = Path("/etc/codex/requirements.toml")
 _GLOB = re.compile(r"[][*?]")
+_REFUSALS: Refusals = (
+    ("credit", r"hit your spend cap|^Quota exceeded|upgrade to Plus: |request too large for .{1,200} per min"),
+    # A Business plan has used up its allowance, and has no credits to go on with until that resets.
+    ("rate_limit", r"workspace is out of credits"),
+    ("rate_limit", r"hit your usage limit|^rate limit"),
+    ("auth", r"sign in again|Missing environment variable|could not be refreshed|^Not logged in"),
+    ("transient", r"at capacity|capacity is unavailable"),
+)
 _STATUS = re.compile(r"status:? (\d{3})\b")
 _THREAD = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _REJECTED = re.compile(r"`(.{1,500}?)` rejected: (.{0,300})")
@@ -70,7 +79,9 @@ def launch(request: Request) -> Launch:
     config["shell_environment_policy.set.PATH"] = request.env.get("PATH", os.defpath)
     argv = [*program(request, "codex"), "exec", "--json", "--skip-git-repo-check", *option("--model", settings.model)]
     if request.access != "write":
-        off.append("multi_agent")
+        # A newer model brings its own kind of sub-agents, which only `agents.enabled` turns off.
+        off += ["multi_agent", "multi_agent_v2"]
+        config["agents.enabled"] = False
         argv += ["--sandbox", "read-only"]
     elif not has_flag(settings.args, *_SANDBOX_FLAGS):
         config |= _sandbox(request)
@@ -191,6 +202,7 @@ class CodexReader(Reader):
         self._tails: list[Tail] = []
         self._strangers: set[Path] = set()
         self._searched_at = 0.0
+        self._resets_at: float | None = None
 
     def feed(self, event: Event) -> None:
         progress, item = self.progress, obj(event.get("item"))
@@ -202,7 +214,7 @@ class CodexReader(Reader):
                 if item.get("type") == "agent_message":
                     progress.result = string(item.get("text"))
             case "turn.completed":
-                progress.finished, self._reported = True, _tokens(event.get("usage"))
+                progress.finished, self._reported = True, _tokens(event.get("usage"), progress)
             case "turn.failed":
                 message = string(obj(event.get("error")).get("message"))
                 progress.finished = True
@@ -221,6 +233,9 @@ class CodexReader(Reader):
         self._find_logs()
         self.poll()
         self.progress.spend_is_final = self._reported is not None
+        # Some messages leave the reset out. Its log has it from the headers of the refusal.
+        if (failure := self.progress.failure) and failure.kind == "rate_limit" and not failure.resets_at:
+            self.progress.failure = replace(failure, resets_at=self._resets_at)
         for command, reason in _REJECTED.findall(stderr):
             note_denial(self, command, reason)
 
@@ -248,33 +263,26 @@ class CodexReader(Reader):
         payload = obj(line.get("payload"))
         if line.get("type") == "token_usage_record":
             reply = string(payload.get("response_id")) or string(line.get("timestamp"))
-            self._logged.add(reply, _tokens(payload.get("usage")))
+            self._logged.add(reply, _tokens(payload.get("usage"), self.progress))
             if is_own:
                 self._own.add(reply, Tokens())
                 self.progress.model = string(payload.get("model")) or self.progress.model
-        elif obj((limits := obj(payload.get("rate_limits"))).get("credits")).get("has_credits") is True:
+        elif limits := obj(payload.get("rate_limits")):
             windows = [obj(limits.get(name)) for name in ("primary", "secondary")]
-            if used_up := [
-                epoch(one.get("resets_at")) or 0 for one in windows if count(one.get("used_percent")) >= 100
-            ]:
-                self.progress.overage = Failure("rate_limit", "paid credits", max(used_up) or None)
+            used_up = [epoch(one.get("resets_at")) or 0 for one in windows if count(one.get("used_percent")) >= 100]
+            self._resets_at = max(used_up, default=0) or None
+            if used_up and obj(limits.get("credits")).get("has_credits") is True:
+                self.progress.overage = Failure("rate_limit", "paid credits", self._resets_at)
 
 
-def _tokens(usage: Any) -> Tokens:
+def _tokens(usage: Any, progress: Progress) -> Tokens:
     """Its input includes both kinds of cached tokens."""
-    given, output = count(obj(usage).get("input_tokens")), count(obj(usage).get("output_tokens"))
-    read, written = count(obj(usage).get("cached_input_tokens")), count(obj(usage).get("cache_write_input_tokens"))
+    names = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
+    given, output, read, written = (progress.figure(obj(usage).get(name)) for name in names)
     return Tokens(max(0, given - read - written), output, read, written)
 
 
 def _failure(message: str) -> Failure | None:
     stated = _STATUS.search(message)
-    if "hit your usage limit" in message or message.startswith("Rate limit"):
-        status: int | None = 429
-    elif message.startswith("Quota exceeded"):
-        status = 402
-    elif re.search(r"sign in again|Missing environment variable|could not be refreshed", message):
-        status = 401
-    else:
-        status = int(stated[1]) if stated else 503 if "at capacity" in message else None
-    return failure(status, message, reset_time(message, time.time()))
+    status = int(stated[1]) if stated else None
+    return classify(_REFUSALS, message, status=status, resets_at=reset_time(message, time.time()))

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Literal, cast, get_args
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness.base import Event, Failure, FailureKind, Launch, Reader, Request, Tokens
-from relay.supervisor.harness.fields import amount, count, epoch, string
+from relay.supervisor.harness.base import Event, Failure, FailureKind, Launch, Progress, Reader, Request, Tokens
+from relay.supervisor.harness.fields import cost, count, epoch, string
 
 PROGRAM: str | None = None
 HOOKS: Literal["both", "guard", "none"] = "none"
@@ -29,7 +29,7 @@ def reader(request: Request) -> Reader:
 def describe(event: Event) -> str | None:
     match event.get("type"):
         case "usage":
-            return f"usage: {_tokens(event).total} tokens"
+            return f"usage: {_tokens(event, Progress()).total} tokens"
         case "error":
             return f"error: {string(event.get('kind'))} {string(event.get('message'))}".rstrip()
         case _:
@@ -48,7 +48,7 @@ class CommandReader(Reader):
         progress = self.progress
         match event.get("type"):
             case "usage":
-                self._add(_tokens(event), amount(event.get("cost_usd")))
+                self._add(_tokens(event, progress), cost(event.get("cost_usd")))
             case "error" if event.get("kind") in get_args(FailureKind):
                 kind = cast(FailureKind, event["kind"])
                 progress.failure = Failure(kind, string(event.get("message")), epoch(event.get("resets_at")))
@@ -62,20 +62,23 @@ class CommandReader(Reader):
     def finish(self, exit_code: int | None, stderr: str) -> None:
         self.progress.spend_is_final = self._usage_lines > 0 and (self.progress.finished or exit_code == 0)
 
-    def _add(self, tokens: Tokens, cost: float | None) -> None:
+    def _add(self, tokens: Tokens, usd: float | None) -> None:
         progress = self.progress
         self._usage_lines += 1
         progress.tokens += tokens
         progress.turns = max(progress.turns, self._usage_lines)
         progress.finished = False  # It is still spending, so the caps and the deadline apply again.
-        if cost is None:
+        if usd is None:
             self._unpriced += tokens.total
         else:
-            self._usd = (self._usd or 0) + cost
-            self._usd_per_token = cost / tokens.total if tokens.total else self._usd_per_token
+            self._usd = (self._usd or 0) + usd
+            self._usd_per_token = usd / tokens.total if tokens.total else self._usd_per_token
         if self._usd is not None:  # Lines with no cost, beside others with one, are charged at the latest rate.
             progress.cost_usd = self._usd + self._unpriced * self._usd_per_token
 
 
-def _tokens(event: Event) -> Tokens:
-    return Tokens(*(count(event.get(f"{name}_tokens")) for name in ("input", "output", "cache_read", "cache_write")))
+def _tokens(event: Event, progress: Progress) -> Tokens:
+    figures = [event.get(f"{name}_tokens") for name in ("input", "output", "cache_read", "cache_write")]
+    if all(figure is None for figure in figures) and cost(event.get("cost_usd")) is None:
+        progress.has_unreadable_usage = True
+    return Tokens(*map(progress.figure, figures))

@@ -4,6 +4,9 @@ from math import isfinite
 from typing import Any
 
 _LARGEST = 10**15
+# No session comes near these. A larger figure is a timestamp, an overflow or the wrong unit.
+MOST_TOKENS = 10**10
+_MOST_DOLLARS = 10**6
 
 
 def obj(value: Any) -> dict[str, Any]:
@@ -25,9 +28,13 @@ def string(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
-def amount(value: Any) -> float | None:
+def amount(value: Any, largest: int = _LARGEST) -> float | None:
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return float(value) if is_number and 0 <= value <= _LARGEST and isfinite(value) else None
+    return float(value) if is_number and 0 <= value <= largest and isfinite(value) else None
+
+
+def cost(value: Any) -> float | None:
+    return amount(value, _MOST_DOLLARS)
 
 
 def count(value: Any) -> int:

@@ -16,7 +16,7 @@ from typing import Any, Literal
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request, Tokens
 from relay.supervisor.harness.diagnosis import Answer, Diagnosis, HookWords, Problem, Traits
-from relay.supervisor.harness.fields import count, dig, items, obj, string
+from relay.supervisor.harness.fields import dig, items, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
     HOOK_SECONDS,
@@ -34,7 +34,6 @@ from relay.supervisor.harness.reading import (
     MOST_TEXT,
     Tail,
     Tally,
-    failure,
     found,
     most,
     note_denial,
@@ -42,6 +41,7 @@ from relay.supervisor.harness.reading import (
     remember,
     step,
 )
+from relay.supervisor.harness.refusals import Refusals, classify
 from relay.supervisor.harness.resets import reset_time
 
 PROGRAM: str | None = "gemini"
@@ -60,8 +60,8 @@ TRAITS = Traits(
     hook_words=HookWords("BeforeTool", "AfterAgent", shell="run_shell_command", write="write_file"),
 )
 
-_LOGIN = (".env", *(f".gemini/{name}" for name in (".env", "oauth_creds.json", "google_accounts.json")))
-_LOGIN += (".gemini/gemini-credentials.json", ".gemini/installation_id")
+_GOOGLE_LOGIN = (".gemini/oauth_creds.json", ".gemini/gemini-credentials.json")
+_LOGIN = (".env", ".gemini/.env", ".gemini/google_accounts.json", ".gemini/installation_id", *_GOOGLE_LOGIN)
 _HABITS = (".gemini/skills", ".gemini/agents", ".agents/skills")
 _OUTER_SESSION = ("GEMINI_CLI", "GEMINI_CLI_IDE_SERVER_PORT", "GEMINI_CLI_IDE_WORKSPACE_PATH", "GEMINI_RESTRICTED_MODE")
 _READING = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
@@ -83,6 +83,12 @@ _ROUTES = {
 _NO_LOGIN, _NO_INPUT = 41, 42
 _STATUSES = {status % 256: status for status in (400, 401, 402, 403, 404, 408, 429, 500, 502, 503, 504)}
 """After an error of the service, it exits with the HTTP status."""
+_REFUSALS: Refusals = (
+    ("credit", r"requires billing|billing (account|is) .{0,60}(disabled|not enabled)"),
+    ("auth", r"invalid_grant|Could not load the default credentials|reported as leaked"),
+    ("transient", r"no capacity available|empty response with no text or thoughts"),
+)
+_QUOTA = re.compile("exhausted your|quota", re.IGNORECASE)
 _DELAY = re.compile(r"^\s*retryDelayMs: (\d{1,12})", re.MULTILINE)
 
 
@@ -222,6 +228,7 @@ class GeminiReader(Reader):
         self._tails: dict[Path, Tail] = {}
         self._calls: dict[str, str] = {}
         self._error: str | None = None
+        self._last_complaint = ""
 
     def feed(self, event: Event) -> None:
         progress, error = self.progress, obj(event.get("error"))
@@ -240,18 +247,18 @@ class GeminiReader(Reader):
                     note_denial(self, call, string(error.get("message")))
             case "error" if string(event.get("message")).startswith("Agent execution blocked"):
                 progress.result = ""
+            case "error":
+                self._last_complaint = string(event.get("message"))
             case "result":
-                progress.finished = True
-                progress.hit_max_turns = error.get("type") == "FatalTurnLimitedError"
-                self._reported = _reported(obj(event.get("stats"))) if "stats" in event else None
-                self._error = string(error.get("message")) if error and not progress.hit_max_turns else None
+                self._close(event)
 
     def poll(self) -> None:
         for path in found(self.request.scratch / "home/.gemini/tmp", "*/chats/**/*.jsonl"):
             for line in self._tails.setdefault(path, Tail(path)).read(b'"tokens"'):
                 if line.get("type") == "gemini" and (tokens := obj(line.get("tokens"))):
                     reply = string(line.get("id"))
-                    self._logged.add(reply, _tokens(tokens.get("input"), tokens.get("cached"), tokens.get("total")))
+                    figures = map(tokens.get, ("input", "cached", "total"))
+                    self._logged.add(reply, _tokens(*map(self.progress.figure, figures)))
                     if path.parent.name == "chats":
                         self._own.add(reply, Tokens())
         self.progress.tokens = most(self._logged.tokens, self._reported or Tokens())
@@ -261,19 +268,26 @@ class GeminiReader(Reader):
         self.poll()
         self.progress.spend_is_final = self.progress.tokens == self._reported
         if exit_code == _NO_LOGIN:
-            self.progress.failure = Failure("auth", self._error or stderr.strip()[-300:])
+            # It checks a Google login over the network, and takes any failure of that check for a missing login.
+            has_login = any((self.request.scratch / "home" / name).exists() for name in _GOOGLE_LOGIN)
+            self.progress.failure = Failure("auth", self._error or stderr.strip()[-300:], may_be_outage=has_login)
         elif (message := self._error) is not None:
             delays, now = _DELAY.findall(stderr), time.time()
             resets_at = now + int(delays[-1]) / 1000 if delays else reset_time(message, now)
-            status = 401 if "API key not valid" in message else _STATUSES.get(exit_code or 0)
-            is_quota = not status and re.search("exhausted your|quota", message, re.IGNORECASE)
-            note_failure(self, message, failure(429 if is_quota else status, message, resets_at))
+            status = _STATUSES.get(exit_code or 0) or (429 if _QUOTA.search(message) else None)
+            note_failure(self, message, classify(_REFUSALS, message, status=status, resets_at=resets_at))
+
+    def _close(self, event: Event) -> None:
+        progress, error, stats = self.progress, obj(event.get("error")), obj(event.get("stats"))
+        progress.finished = True
+        progress.hit_max_turns = error.get("type") == "FatalTurnLimitedError"
+        figures = map(stats.get, ("input_tokens", "cached", "total_tokens"))
+        self._reported = _tokens(*map(progress.figure, figures)) if "stats" in event else None
+        # For a blocked or empty reply it exits 0, and only the event before says why.
+        has_failed = (error or event.get("status") == "error") and not progress.hit_max_turns
+        self._error = (string(error.get("message")) or self._last_complaint) if has_failed else None
 
 
-def _reported(stats: Event) -> Tokens:
-    return _tokens(stats.get("input_tokens"), stats.get("cached"), stats.get("total_tokens"))
-
-
-def _tokens(given: Any, cached: Any, total: Any) -> Tokens:
+def _tokens(given: int, cached: int, total: int) -> Tokens:
     """Its input includes cached tokens. Its output leaves thinking out, so that is taken from the total."""
-    return Tokens(max(0, count(given) - count(cached)), max(0, count(total) - count(given)), count(cached))
+    return Tokens(max(0, given - cached), max(0, total - given), cached)

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request
+from relay.supervisor.harness.base import Event, Launch, Reader, Request
 from relay.supervisor.harness.diagnosis import Answer, Diagnosis, HookWords, Problem, Traits
-from relay.supervisor.harness.fields import amount, count, dig, items, obj, string
+from relay.supervisor.harness.fields import cost, count, dig, items, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
     folder,
@@ -27,7 +27,6 @@ from relay.supervisor.harness.launching import (
 from relay.supervisor.harness.reading import (
     MOST_TEXT,
     anthropic_tokens,
-    failure,
     most,
     note,
     note_denial,
@@ -36,6 +35,7 @@ from relay.supervisor.harness.reading import (
     remember,
     step,
 )
+from relay.supervisor.harness.refusals import Refusals, classify
 from relay.supervisor.harness.resets import reset_time
 
 PROGRAM: str | None = "grok"
@@ -72,6 +72,12 @@ _FAILURE_FILE = "failure.json"
 # It gives an MCP server two seconds, then asks the model without its tools. So each server leaves a mark at its first
 # answer or its end, and a hook holds the prompt until then.
 _MARKING = '"$@" | { IFS= read -r line && printf "%s\\n" "$line"; : > "$0"; exec cat; }'
+_REFUSALS: Refusals = (
+    # A subscription's weekly allowance ends with a 402, as an empty account does.
+    ("rate_limit", r"usage balance exhausted|usage limit reached|free-usage-exhausted|(weekly|free usage) limit"),
+    ("credit", r"credit limit for your plan"),
+    ("auth", r"^Not signed in"),
+)
 _STATUS = re.compile(r'"http_status": (\d{3})|Unauthorized \((401)\)')
 _LIMIT = re.compile(r"rate.?limit|usage limit|too many requests", re.IGNORECASE)
 
@@ -214,7 +220,7 @@ class GrokReader(Reader):
             case "text":
                 self._text = (self._text + string(event.get("data")))[-MOST_TEXT:]
             case "usage":
-                progress.tokens += anthropic_tokens(event.get("usage"))
+                progress.tokens += anthropic_tokens(event.get("usage"), progress)
                 progress.cost_usd, progress.spend_is_final = None, False
                 progress.turns += not self._delegations
                 progress.result, self._text = self._text, ""
@@ -239,22 +245,19 @@ class GrokReader(Reader):
             return
         stated = _STATUS.search(message)
         hooked = read_settings(self.request.scratch / _FAILURE_FILE).get("error")
-        if message.startswith("Not signed in"):
-            classed: Failure | None = Failure("auth", "not signed in")
-        else:
-            is_limit = hooked == "rate_limit" or _LIMIT.search(message)
-            status = int(stated[1] or stated[2]) if stated else 429 if is_limit else None
-            classed = failure(status, _gist(message), reset_time(message, time.time()))
+        is_limit = hooked == "rate_limit" or _LIMIT.search(message)
+        status = int(stated[1] or stated[2]) if stated else 429 if is_limit else None
+        classed = classify(_REFUSALS, _gist(message), status=status, resets_at=reset_time(message, time.time()))
         note_failure(self, _gist(message), classed)
 
     def _close(self, event: Event) -> None:
-        progress, reported = self.progress, anthropic_tokens(event.get("usage"))
+        progress, reported = self.progress, anthropic_tokens(event.get("usage"), self.progress)
         progress.finished, progress.result = True, self._text or progress.result
         # A background sub-agent streams, but is left out of the closing account.
         progress.tokens = most(progress.tokens, reported)
         progress.spend_is_final = progress.tokens == reported and not event.get("usage_is_incomplete")
         is_priced = progress.spend_is_final and not event.get("cost_is_partial")
-        progress.cost_usd = amount(event.get("total_cost_usd")) if is_priced else None
+        progress.cost_usd = cost(event.get("total_cost_usd")) if is_priced else None
         progress.turns = count(event.get("num_turns")) or progress.turns
         progress.model = next(iter(obj(event.get("modelUsage"))), None)
         self._error = string(event.get("message")) if event["type"] == "error" else None

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness.base import Event, Failure, Launch, Reader, Request, Tokens
+from relay.supervisor.harness.base import Event, Failure, Launch, Progress, Reader, Request, Tokens
 from relay.supervisor.harness.diagnosis import Answer, Diagnosis, HookWords, Problem, Traits
-from relay.supervisor.harness.fields import amount, count, dig, epoch, obj, string
+from relay.supervisor.harness.fields import cost, count, dig, epoch, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
     HOOK_SECONDS,
@@ -23,7 +23,8 @@ from relay.supervisor.harness.launching import (
     read_settings,
     subcommand,
 )
-from relay.supervisor.harness.reading import Tail, Tally, failure, note_denial, note_failure, parse, step
+from relay.supervisor.harness.reading import Tail, Tally, note_denial, note_failure, parse, step
+from relay.supervisor.harness.refusals import Refusals, classify
 
 PROGRAM: str | None = "opencode"
 HOOKS: Literal["both", "guard", "none"] = "guard"
@@ -50,7 +51,11 @@ _LOG = "plugin-log.jsonl"
 _LONGEST_WAIT_SECONDS = 120
 _DROPPED = (*TRAITS.harmful, "OPENCODE", "OPENCODE_PID")
 _NEUTRAL = ("OPENCODE_DISABLE_PROJECT_CONFIG", "OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_EXTERNAL_SKILLS")
-_REFUSALS = ("The user rejected permission", "The user has specified a rule")
+_REFUSALS: Refusals = (
+    ("auth", r"^ProviderAuthError "),
+    ("rate_limit", r"(Free|Go)UsageLimitError|usage_limit_reached"),
+)
+_DENIALS = ("The user rejected permission", "The user has specified a rule")
 
 
 def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | None:
@@ -167,14 +172,15 @@ class _Steps:
         self.tally = Tally()
         self.usd: float | None = 0.0
 
-    def add(self, part: Event) -> None:
-        counts, before = obj(part.get("tokens")), self.tally.replies
-        cache, output = obj(counts.get("cache")), count(counts.get("output")) + count(counts.get("reasoning"))
-        tokens = Tokens(count(counts.get("input")), output, count(cache.get("read")), count(cache.get("write")))
+    def add(self, part: Event, progress: Progress) -> None:
+        counts, before = part.get("tokens"), self.tally.replies
+        names = ("input", "output", "reasoning", "cache.read", "cache.write")
+        given, output, reasoning, read, written = (progress.figure(dig(counts, name)) for name in names)
+        tokens = Tokens(given, output + reasoning, read, written)
         self.tally.add(string(part.get("id")), tokens)
         if self.tally.replies > before and tokens.total and self.usd is not None:
             # A model that it has no price for costs 0, which must not pass for free.
-            self.usd = self.usd + cost if (cost := amount(part.get("cost"))) else None
+            self.usd = self.usd + usd if (usd := cost(part.get("cost"))) else None
 
 
 class OpencodeReader(Reader):
@@ -192,15 +198,15 @@ class OpencodeReader(Reader):
         match event.get("type"):
             case "step_start":
                 progress.turns += 1
-                progress.result, progress.failure = "", None
+                progress.result, progress.failure, progress.error = "", None, ""
             case "step_finish":
-                self._streamed.add(part)
+                self._streamed.add(part, progress)
             case "text":
                 progress.action = progress.result = string(part.get("text"))
             case "tool_use":
                 state = obj(part.get("state"))
                 progress.action = step(part.get("tool"), state.get("input"))
-                if string(state.get("error")).startswith(_REFUSALS):
+                if string(state.get("error")).startswith(_DENIALS):
                     note_denial(self, progress.action, "")
             case "error":
                 self._fail(obj(event.get("error")))
@@ -210,13 +216,14 @@ class OpencodeReader(Reader):
         for line in self._tail.read(b"{"):
             match line.get("type"):
                 case "step_finish":
-                    self._logged.add(obj(line.get("part")))
+                    self._logged.add(obj(line.get("part")), progress)
                 case "idle" if line.get("sessionID") == progress.session_id:
                     progress.finished = True
                 case "model":
                     progress.model = progress.model or string(line.get("model")) or None
                 case "wait":
-                    self._wait = failure(429, string(line.get("message")), epoch(line.get("until")))
+                    message, until = string(line.get("message")), epoch(line.get("until"))
+                    self._wait = classify(_REFUSALS, message, status=429, resets_at=until)
         fullest = max(self._logged, self._streamed, key=lambda steps: steps.tally.tokens.total)
         progress.tokens = fullest.tally.tokens
         progress.cost_usd = fullest.usd if progress.tokens.total else None
@@ -230,9 +237,8 @@ class OpencodeReader(Reader):
         data, message = obj(error.get("data")), _message(error)
         if error.get("name") == "MessageAbortedError":
             return
-        status = 401 if error.get("name") == "ProviderAuthError" else count(data.get("statusCode"))
-        is_unpaid = "insufficient_quota" in string(data.get("responseBody"))
-        note_failure(self, message, failure(402 if is_unpaid else status, message))
+        codes = f"{string(error.get('name'))} {string(data.get('responseBody'))[:2000]}"
+        note_failure(self, message, classify(_REFUSALS, message, status=count(data.get("statusCode")), codes=codes))
 
 
 def _message(error: Event) -> str:

@@ -1,14 +1,13 @@
-"""What the readers share: following a CLI's own log, adding up replies, and classing errors."""
+"""What the readers share: following a CLI's own log, adding up replies, and noting what went wrong."""
 
 import json
-import re
 from collections.abc import Iterator
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from relay.supervisor.harness.base import Event, Failure, FailureKind, Reader, Tokens
-from relay.supervisor.harness.fields import count, obj, string
+from relay.supervisor.harness.base import Event, Failure, Progress, Reader, Tokens
+from relay.supervisor.harness.fields import obj, string
 from relay.supervisor.text import clip
 
 _GUARD_MARK = "Relay:"
@@ -18,12 +17,6 @@ MOST_TEXT = 200_000
 _MOST_RECENT = 1024
 _LONGEST_LINE = 8 * 1024 * 1024
 _SUBJECTS = ("file_path", "filePath", "target_file", "pattern", "path", "url", "description", "tool_name")
-_NO_CREDIT = re.compile(r"insufficient[_ ](quota|balance|credit|funds)|credit balance|out of credits", re.IGNORECASE)
-_NO_NETWORK = re.compile(
-    r"ECONN|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|fetch failed|error sending request|timed out|overloaded|high demand"
-    r"|connection (error|failed|refused|reset|closed)|(unable to|cannot) connect|stream (disconnected|error)",
-    re.IGNORECASE,
-)
 _buckets = attrgetter("input", "output", "cache_read", "cache_write")
 
 
@@ -62,10 +55,10 @@ class Tally:
         remember(self._recent, reply, most(known, tokens))
 
 
-def anthropic_tokens(usage: Any) -> Tokens:
+def anthropic_tokens(usage: Any, progress: Progress) -> Tokens:
     """From a usage object in Anthropic's shape, whose buckets are already apart."""
     names = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-    return Tokens(*(count(obj(usage).get(name)) for name in names))
+    return Tokens(*(progress.figure(obj(usage).get(name)) for name in names))
 
 
 def most(*accounts: Tokens) -> Tokens:
@@ -96,6 +89,7 @@ def note_failure(reader: Reader, message: str, classed: Failure | None) -> None:
     """An error of no known class must still reach the user."""
     reader.progress.failure = classed
     if not classed:
+        reader.progress.error = clip(message, 500) or "no reason given"
         note(reader.progress.warnings, f"{reader.request.settings.name} failed: {message}")
 
 
@@ -119,19 +113,3 @@ def step(tool: Any, arguments: Any) -> str:
         return clip(command, 500)
     subject = next(filter(None, (string(obj(arguments).get(key)) for key in _SUBJECTS)), "")
     return clip(f"{string(tool)}: {subject}" if subject else string(tool), 500)
-
-
-def failure(status: int | None, message: str, resets_at: float | None = None) -> Failure | None:
-    """From an HTTP status and the CLI's own error message. None when waiting or logging in would not help."""
-    kind: FailureKind
-    if status == 402 or _NO_CREDIT.search(message):
-        kind = "credit"
-    elif status == 429:
-        kind = "rate_limit"
-    elif status in (401, 403):
-        kind = "auth"
-    elif (status >= 500 or status == 408) if status else _NO_NETWORK.search(message):
-        kind = "transient"
-    else:
-        return None
-    return Failure(kind, clip(message, 500), resets_at if kind == "rate_limit" else None)

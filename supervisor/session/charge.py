@@ -3,6 +3,7 @@
 from relay.supervisor.budget.log import SessionLine, SpendBasis, TokenCounts
 from relay.supervisor.budget.spend import Totals, price
 from relay.supervisor.harness.base import Progress
+from relay.supervisor.harness.registry import CLIS
 from relay.supervisor.session.spec import Outcome
 from relay.supervisor.text import one_line, timestamp
 
@@ -13,7 +14,9 @@ def draft_line(outcome: Outcome, worked: bool, totals: Totals, run_seconds: floa
     tokens, cost = progress.tokens, progress.cost_usd
     basis = _basis(outcome, worked)
     if basis == "estimated":
-        tokens, cost = totals.estimate_tokens(ticket.role, ticket.seconds, ticket.prompt_bytes), None
+        # What could be read still counts. Dollars that a CLI worked out from no tokens do not.
+        tokens += totals.estimate_tokens(ticket.role, ticket.seconds, ticket.prompt_bytes)
+        cost = cost or None
     is_computed = cost is None and outcome.settings.prices is not None
     if is_computed and outcome.settings.prices:
         cost = price(tokens, outcome.settings.prices)
@@ -21,6 +24,10 @@ def draft_line(outcome: Outcome, worked: bool, totals: Totals, run_seconds: floa
     warnings = [*outcome.warnings, *progress.warnings[:20]]
     if denied:
         warnings.append(f"the CLI denied: {'; '.join(denied)}")
+    if progress.has_unreadable_usage:
+        warnings.append("some of its usage figures could not be read, so an estimate stands in for them")
+    if progress.failure and progress.failure.detail:
+        warnings.append(f'{ticket.harness} said: "{one_line(progress.failure.detail, 500)}"')
     if progress.overage:
         warnings.append("the subscription moved into paid overage")
     return SessionLine(
@@ -58,8 +65,12 @@ def draft_line(outcome: Outcome, worked: bool, totals: Totals, run_seconds: floa
 
 def _basis(outcome: Outcome, worked: bool) -> SpendBasis:
     progress = outcome.progress
+    if progress.has_unreadable_usage:
+        return "estimated"
     if progress.tokens.total or progress.cost_usd:
         return "reported" if progress.spend_is_final else "streamed"
+    if progress.was_answered and outcome.ticket.harness in CLIS:
+        return "estimated"  # A gateway that sends no usage makes a CLI report zero.
     never_started = outcome.ticket.pid is None and outcome.exit_code is not None
     was_refused = progress.failure is not None and not worked and not outcome.left_traces
     return "reported" if never_started or was_refused or _reported_zero(progress, outcome.killed) else "estimated"
@@ -79,4 +90,6 @@ def _ending(outcome: Outcome) -> str:
         return f"killed: {outcome.killed}"
     if progress.hit_max_turns or progress.hit_budget:
         return "turn cap" if progress.hit_max_turns else "dollar cap"
-    return f"exited {outcome.exit_code}" if outcome.exit_code else "ended its turn"
+    if outcome.exit_code:
+        return f"exited {outcome.exit_code}"
+    return "failed" if progress.error else "ended its turn"

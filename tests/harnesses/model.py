@@ -73,12 +73,14 @@ class Model:
         if isinstance(step, Fail):
             session.failure = step
             headers = {"retry-after": str(step.resets_in)} if step.resets_in else {}
-            return (step.status, headers, json.dumps(wire.error(step))) if step.status else None
+            body = step.body or wire.error(step)
+            text = body if isinstance(body, str) else json.dumps(body)
+            return (step.status, headers | step.headers, text) if step.status else None
         with self._lock:
             payer = session.parent or session
             payer.served += wire.cost
             payer.replies += 1
-        return 200, {}, wire.reply(step, name, request, wire.cost)
+        return 200, step.headers if isinstance(step, Say) else {}, wire.reply(step, name, request, wire.cost)
 
     def _session(self, request):
         errand = _ERRAND.search(request.prompt)
@@ -108,6 +110,10 @@ class Model:
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self._send(*((200, {}, json.dumps(_MODELS)) if self.path.endswith("/models") else (404, {}, "{}")))
+
+    def do_CONNECT(self):
+        """As a CLI's proxy, it lets nothing through."""
+        self._send(502, {}, "{}")
 
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("content-length", 0))).decode()

@@ -28,6 +28,7 @@ class Say:
     """End the turn with this text."""
 
     text: str = "Done."
+    headers: dict = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,9 @@ class Fail:
     status: int
     resets_in: int | None = None
     """Seconds. It makes a 429 a usage limit, in the way that each service states one."""
+    body: dict | str | None = None
+    """The service's exact answer, in place of a plain error."""
+    headers: dict = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
