@@ -23,7 +23,7 @@ def command(adopt: str | None) -> None:
     with Terminal() as terminal, open_run(paths, Overrides(), terminal) as run:
         run.recover()
         line = baseline.amend(run.state, run.evaluator, adopt)
-        for warning in run.evaluator.champion(line.commit).warnings:
+        for warning in baseline.champions_measurement(run.state, run.evaluator).warnings:
             run.reporter.warn(warning)
         run.close("stopped", "amended; `relay run` goes on")
         score = "" if line.score is None else f", score {line.score:.10g}"

@@ -71,7 +71,7 @@ def _browser(context: Context) -> Finding:
 def _problem(context: Context, command: str, program: str) -> str | None:
     result = probing.ask(context, command, program, "browser probe")
     if not result.passed and context.is_resuming:
-        context.once(commands.evaluator).prepare(context.champion)  # The checkout may hold a round that lost.
+        commands.prepare(context)  # The clone may hold a round that lost.
         result = probing.ask(context, command, program, "browser probe")
     errors = [line for line in result.stderr.splitlines() if re.search(r"Error\b.*:|not found|browserType", line)]
     return None if result.passed else one_line(errors[0] if errors else f"the probe {result.ending}")

@@ -3,40 +3,36 @@
 from relay.doctor import commands
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned
 from relay.doctor.missing import INSTALL, absent_program, missing_program
+from relay.supervisor.evaluate.requests import CommandRequest
+from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.text import counted, one_line
 
 
 def _capture(context: Context) -> Finding:
-    judge = context.config.judge
-    if judge.kind != "panel" or not judge.capture:
+    config = context.config
+    if not (capture := mode_of(config).capture(config)):
         return skipped("There is no capture.")
-    command = f"`{one_line(judge.capture, 120)}`"
-    if program := absent_program(judge.capture):
+    command = f"`{one_line(capture, 120)}`"
+    if program := absent_program(capture):
         return failed(f"{command} cannot run: {program} was not found.", INSTALL)
     if context.is_resuming:
         return skipped("The run's first start tried it.")
-    evaluator, folder = context.once(commands.evaluator), context.scratch / "capture"
-    folder.mkdir()
-    if setup := evaluator.prepare(context.champion):
+    if setup := commands.prepare(context):
         return skipped(f"It needs setup, which {setup.ending}.")
-    result = context.runner.command(
-        judge.capture,
-        evaluator.clone.path,
-        timeout=judge.timeout_seconds,
-        label="capture",
-        env={"RELAY_CAPTURE_DIR": str(folder)},
-    )
-    if program := missing_program(judge.capture, result.exit_code, result.tail(), context.tracked):
+    folder = context.scratch / "capture"
+    request = CommandRequest(command=capture, label="capture", timeout_seconds=config.judge.timeout_seconds)
+    result = context.once(commands.evaluator).capture(request, folder)
+    if program := missing_program(capture, result.exit_code, result.output, context.tracked):
         return failed(f"{command} cannot run: {program} was not found.", INSTALL)
-    if not result.passed:
-        last = one_line((result.stderr.strip() or result.stdout.strip()).rpartition("\n")[2], 300)
+    if result.result != "pass":
+        last = one_line(result.output.rpartition("\n")[2], 300)
         detail = f"{command} {result.ending} on the champion, so judges may have nothing to look at. {last}"
         return warned(
             detail.strip(), "Make it work in a clean checkout, unless the run has yet to write what it shows."
         )
     written = bar.files_under(folder)
-    if not written and not result.stdout.strip():
+    if not written:
         return warned(f"{command} gives judges nothing to look at.", "Have it print, or write into $RELAY_CAPTURE_DIR.")
     return passed(f"It runs on the champion, and writes {counted(len(written), 'file')}.")
 

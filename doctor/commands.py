@@ -6,44 +6,48 @@ from collections.abc import Iterator
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
 from relay.doctor.missing import INSTALL, absent_program, is_installed, missing_program
+from relay.supervisor.evaluate.evaluator import LocalEvaluator
+from relay.supervisor.evaluate.requests import PrepareRequest, Recipe
 from relay.supervisor.evaluate.results import CheckResult, Measurement
-from relay.supervisor.ratchet.judge.evaluator import Evaluator
+from relay.supervisor.ratchet.judge import champion
+from relay.supervisor.ratchet.judge.evidence_runner import local_evaluator
+from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
+from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.session.engine import hold_lock
+from relay.supervisor.store import files
 from relay.supervisor.text import counted, one_line, some
 
 _NO_TESTS = re.compile(r"^(Ran 0 tests in |[#\u2139] tests 0$)", re.MULTILINE)
 
 
-class _Evaluator(Evaluator):
-    """Rounds are judged against the remembered measurement, so a look at a started run must not replace it."""
-
-    is_only_looking = False
-
-    def remember(self, commit: str, measurement: Measurement) -> None:
-        if not self.is_only_looking:
-            super().remember(commit, measurement)
-
-
-def evaluator(context: Context) -> _Evaluator:
+def evaluator(context: Context) -> LocalEvaluator:
     if not context.is_preflight:
         context.cleanup.enter_context(hold_lock(context.paths.engine))
-    return _Evaluator(context.paths, context.config, context.runner)
+    return local_evaluator(context.paths, context.runner)
+
+
+def prepare(context: Context) -> CheckResult | None:
+    """Put the champion into the judging clone. Returns a setup that failed."""
+    return context.once(evaluator).prepare(PrepareRequest(commit=context.champion, recipe=Recipe.of(context.config)))
 
 
 def measured(context: Context) -> Measurement:
     """`relay run` takes over what is known, unless something went wrong then that the user may since have mended."""
-    own = context.once(evaluator)
-    known = own.recall(context.champion)
-    if known and _still_holds(context, known):
-        if context.is_preflight:
-            return known
-        own.is_only_looking = context.paths.has_run
-    found = own.champion(context.champion, fresh=True)
-    if own.is_only_looking and any(_missing(context, run) for run in every_run(context, found)):
-        # This one is never judged against: it makes the next start measure again, and refuse if it must.
-        own.is_only_looking = False
-        own.remember(context.champion, found)
+    paths, config, own = context.paths, context.config, context.once(evaluator)
+    recorded = Measurements(paths, config).read(context.champion)
+    # Left by a look that found a program missing, so that the next start looks too, and refuses if it must.
+    doubt = paths.engine.private / "measure-again"
+    is_known = recorded and recorded.setup == config.setup and _still_holds(context, recorded.measurement)
+    if recorded and is_known and context.is_preflight and not doubt.exists():
+        return recorded.measurement
+    found = champion.measure(paths, config, own, context.champion)
+    if context.is_preflight or not paths.has_run:
+        champion.take(paths, config, context.champion, found)
+    if found.setup or any(_missing(context, run) for run in every_run(context, found)):
+        files.replace(doubt, "", durable=False)
+    else:
+        files.remove(doubt)
     return found
 
 
@@ -109,7 +113,7 @@ def _last_line(run: CheckResult) -> str:
 
 
 def _checkout(context: Context) -> Finding:
-    clone = context.once(evaluator).clone
+    clone = context.once(evaluator).clone()
     clone.reset(context.champion)
     folders = [clone.path / name for name in context.tracked] if ".gitmodules" in context.tracked else []
     if empty := [str(path.relative_to(clone.path)) for path in folders if path.is_dir() and not os.listdir(path)]:
@@ -136,8 +140,7 @@ def _checks(context: Context) -> Finding:
     # A report's tests count one by one, as they do in a verdict.
     visible = Measurement(checks=runs)
     count = f"They run, and {visible.passed} of {visible.total} pass on the champion."
-    if context.config.judge.kind == "checks" and context.once(measured).all_pass:
-        count += " With none left to mend, every round that breaks none wins."
+    count = f"{count} {mode_of(context.config).remark(context.once(measured))}".strip()
     findings = [passed(count), *filter(None, (_cannot_run(context, run) for run in runs))]
     for run in runs:
         if run.result == "pass" and _NO_TESTS.search(run.output):
@@ -171,7 +174,7 @@ def _sealed_checks(context: Context) -> Finding:
 
 
 def _metric(context: Context) -> Finding:
-    if context.config.judge.kind != "metric":
+    if not mode_of(context.config).metric(context.config):
         return skipped("There is no metric.")
     measurement = context.once(measured)
     *_, run = every_run(context, measurement)

@@ -8,6 +8,7 @@ from relay.doctor import commands
 from relay.doctor.base import Context
 from relay.supervisor.config.models import Config
 from relay.supervisor.process.runner import CommandResult
+from relay.supervisor.ratchet.judge.modes import mode_of
 
 _SECONDS = 120
 _PREPARES = re.compile(r"(\.|source|export|cd)\s")
@@ -15,8 +16,8 @@ _PYTHON = re.compile(r"((?:\w+=\S*\s+)*(?:(?:uv|poetry|pipenv|pdm) run(?: --with
 
 
 def judging_commands(config: Config) -> list[str]:
-    judge = config.judge
-    others = (judge.command if judge.kind == "metric" else None, judge.capture if judge.kind == "panel" else None)
+    mode = mode_of(config)
+    others = (mode.metric(config), mode.capture(config))
     return [*(check.command for check in config.checks), *filter(None, others)]
 
 
@@ -39,8 +40,8 @@ def python_of(command: str) -> str:
 
 def ask(context: Context, command: str, program: str, label: str) -> CommandResult:
     """`program` goes to the command's standard input."""
-    evaluator = context.once(commands.evaluator)
+    clone = context.once(commands.evaluator).clone()
     context.once(commands.measured)
-    if not evaluator.clone.path.exists():
-        evaluator.prepare(context.champion)
-    return context.runner.command(command, evaluator.clone.path, timeout=_SECONDS, label=label, stdin=program.encode())
+    if not clone.path.exists():
+        commands.prepare(context)
+    return context.runner.command(command, clone.path, timeout=_SECONDS, label=label, stdin=program.encode())

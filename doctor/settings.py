@@ -8,6 +8,7 @@ from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.process import environment
 from relay.supervisor.ratchet.build import builder
+from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.text import counted, dollars, some
 
@@ -77,10 +78,13 @@ def _criteria(context: Context) -> Finding:
 def _bar(context: Context) -> Finding:
     config = context.config
     count = len(config.checks) + len(bar.sealed_checks(context.paths.sealed))
-    if means := [counted(count, "check")] * bool(count) + ["a metric"] * (config.judge.kind == "metric"):
+    means = [counted(count, "check")] if count else []
+    if mode_of(config).metric(config):
+        means.append("a metric")
+    if means:
         return passed(f"Each round meets {' and '.join(means)}.")
     criteria = _LIST_NUMBER.sub("", bar.Bar.read(context.paths).criteria)
-    if config.judge.kind == "panel" and _CONCRETE.search(criteria):
+    if mode_of(config).reads_criteria and _CONCRETE.search(criteria):
         return passed("The criteria name commands or figures that judges can check.")
     return warned(
         "Nothing in the bar can be checked, and a vague bar is the commonest way to waste a run.",

@@ -41,6 +41,8 @@ class Score(Model):
     problem: str = ""
     exit_code: int | None = None
     output: str = ""
+    seconds: float = 0
+    """How long the command took."""
 
 
 class Measurement(Model):

@@ -1,4 +1,4 @@
-"""Running the project's `setup` in a checkout, and knowing when its last result still holds."""
+"""Running the project's `setup` in a clone, and knowing when its last result still holds."""
 
 import json
 import re
@@ -7,7 +7,10 @@ from pathlib import Path
 
 from relay.hooks.patterns import matches
 from relay.supervisor.config.models import Config
-from relay.supervisor.process.runner import CommandResult, Runner
+from relay.supervisor.evaluate import commands
+from relay.supervisor.evaluate.requests import CommandRequest, Recipe
+from relay.supervisor.evaluate.results import CheckResult
+from relay.supervisor.process.runner import Runner
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.files import delete
@@ -36,11 +39,11 @@ _INSTALLER = re.compile(
 _INSTALL_SCRIPT = re.compile(r'"(prepare|preinstall|install|postinstall)"\s*:(?!\s*"husky)')
 
 
-def inputs(config: Config, clone: Path) -> list[str] | None:
+def inputs(recipe: Recipe, clone: Path) -> list[str] | None:
     """The paths that setup's result depends on. None when any file may matter, as for a build."""
-    if config.setup_inputs is not None:
-        return config.setup_inputs
-    command = config.setup or ""
+    if recipe.setup_inputs is not None:
+        return recipe.setup_inputs
+    command = recipe.setup or ""
     steps = [" ".join(step.split()) for step in re.split(r"&&|;|\n", command) if step.strip()]
     package = clone / "package.json"
     builds = package.is_file() and _INSTALL_SCRIPT.search(package.read_text(errors="replace"))
@@ -56,7 +59,7 @@ def _named_paths(command: str) -> list[str]:
 
 @dataclass(frozen=True)
 class Stamp:
-    """The last setup that succeeded in a checkout."""
+    """The last setup that succeeded in a clone."""
 
     command: str
     commit: str
@@ -64,31 +67,31 @@ class Stamp:
 
 
 class Setup:
-    def __init__(self, clone: Clone, config: Config, runner: Runner) -> None:
+    def __init__(self, clone: Clone, recipe: Recipe | Config, runner: Runner) -> None:
         self.clone = clone
-        self.config = config
+        self.recipe = recipe if isinstance(recipe, Recipe) else Recipe.of(recipe)
         self.runner = runner
         self._stamp_path = clone.git.directory / "relay-setup.json"
 
-    def for_judging(self, commit: str) -> CommandResult | None:
+    def for_judging(self, commit: str) -> CheckResult | None:
         """Leave the commit's files and what setup makes of them, and nothing else. Returns a failed setup."""
         self.clone.reset(commit)
-        stamp, patterns = self._stamp(), inputs(self.config, self.clone.path)
+        stamp, patterns = self._stamp(), inputs(self.recipe, self.clone.path)
         if stamp and self._is_tainted(stamp, commit, patterns):
             stamp = None
         self._keep_only(stamp.made if stamp else [])
         is_current = stamp and (patterns is not None or stamp.commit == commit) and self._is_whole(stamp)
-        if not self.config.setup or is_current:
+        if not self.recipe.setup or is_current:
             return None
         failed = self._run(commit)
         # What an earlier commit's setup left may be the cause, and must not cost this one its round.
-        return self.for_judging(commit) if failed and stamp and not failed.timed_out else failed
+        return self.for_judging(commit) if failed and stamp and not failed.ending.startswith("timed out") else failed
 
-    def for_building(self, commit: str) -> CommandResult | None:
+    def for_building(self, commit: str) -> CheckResult | None:
         """The builder runs its own builds, so here only a change of dependencies calls for setup."""
-        stamp = self._stamp() if self.config.setup else None
-        patterns = self.config.setup_inputs or [*_MANIFESTS, *_named_paths(self.config.setup or "")]
-        if not self.config.setup or (
+        stamp = self._stamp() if self.recipe.setup else None
+        patterns = self.recipe.setup_inputs or [*_MANIFESTS, *_named_paths(self.recipe.setup or "")]
+        if not self.recipe.setup or (
             stamp and self._is_whole(stamp) and not self._has_changed(stamp, commit, patterns)
         ):
             return None
@@ -98,16 +101,16 @@ class Setup:
         self.clone.git("reset", "--quiet", "--hard")
         return failed
 
-    def _run(self, commit: str) -> CommandResult | None:
-        assert self.config.setup
+    def _run(self, commit: str) -> CheckResult | None:
+        assert self.recipe.setup
         files.remove(self._stamp_path)
-        timeout = self.config.judge.timeout_seconds
-        result = self.runner.command(self.config.setup, self.clone.path, timeout=timeout, label="setup")
-        if not result.passed:
-            return result
+        request = CommandRequest(command=self.recipe.setup, label="setup", timeout_seconds=self.recipe.timeout_seconds)
+        done = commands.run(self.runner, self.clone.path, request)
+        if not done.passed:
+            return commands.result_of(request, done, self.clone.path)
         # Python trusts bytecode whose source has the same size and second, so none may outlive its commit.
         made = [path for path in self.clone.untracked() if "__pycache__" not in path]
-        files.replace(self._stamp_path, json.dumps(asdict(Stamp(self.config.setup, commit, made))), durable=False)
+        files.replace(self._stamp_path, json.dumps(asdict(Stamp(self.recipe.setup, commit, made))), durable=False)
         return None
 
     def _stamp(self) -> Stamp | None:
@@ -115,7 +118,7 @@ class Setup:
             stamp = Stamp(**json.loads(self._stamp_path.read_bytes()))
         except (OSError, ValueError, TypeError):
             return None
-        return stamp if stamp.command == self.config.setup else None
+        return stamp if stamp.command == self.recipe.setup else None
 
     def _is_whole(self, stamp: Stamp) -> bool:
         return all((self.clone.path / path).exists() for path in stamp.made)

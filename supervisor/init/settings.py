@@ -8,6 +8,7 @@ from relay.supervisor.config.load import Overrides, parse_config
 from relay.supervisor.config.models import VERSION, Caps, Config, HarnessConfig
 from relay.supervisor.harness import registry
 from relay.supervisor.init.suggest import suggest
+from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.store.git import Git
 from relay.supervisor.text import counted
 
@@ -55,21 +56,7 @@ def describe(config: Config, sealed_checks: int, *, with_caps: bool) -> Iterator
         yield "Checks", 'none. Add your test command under "checks", and a round that breaks it loses.'
     if sealed_checks:
         yield "Sealed", f"{counted(sealed_checks, 'check')} in gauntlet/sealed/. Remove any that do not fit this goal."
-    judge = config.judge
-    if judge.kind == "panel":
-        yield "Judge", "panel. Up to four judge sessions follow each round, and they count against the caps."
-        yield "", 'To judge by the checks alone, at no cost, set judge.mode to "checks" in relay.json.'
-    elif judge.kind == "metric":
-        yield "Judge", f"metric, {judge.better} is better: {judge.command}"
-        if not config.protect:
-            yield "", 'List the metric\'s own files under "protect", so that no round can win by editing them.'
-    elif judge.kind == "checks" and not config.checks:
-        yield "Judge", "checks. Until there are some, every round wins."
-    elif judge.kind == "checks":
-        yield "Judge", "checks. A round wins when they all pass, or more of them than the champion's."
-        if judge.stop_when_passing:
-            yield "", "If some fail now, the run stops when they all pass."
-        if not config.protect:
-            yield "", 'List the tests under "protect", so that no round can win by editing them.'
-    else:
-        yield "Judge", "session. The builder claims each promotion, and the checks still apply."
+    how, *advice = mode_of(config).tell_user(config)
+    yield "Judge", how
+    for line in advice:
+        yield "", line

@@ -15,7 +15,7 @@ from relay.supervisor.ratchet.build.order import next_order, planned_order
 from relay.supervisor.ratchet.build.session import session_spec
 from relay.supervisor.ratchet.deliver import delivery
 from relay.supervisor.ratchet.judge import baseline
-from relay.supervisor.ratchet.judge.evaluator import Evaluator
+from relay.supervisor.ratchet.judge.evidence_runner import local_evaluator
 from relay.supervisor.ratchet.judge.judging import Judging
 from relay.supervisor.ratchet.judge.panel import Panel
 from relay.supervisor.ratchet.record import boundary
@@ -38,12 +38,12 @@ class Run:
         self.driver = driver
         self.engine = engine = driver.engine
         self.reporter = reporter
-        self.evaluator = Evaluator(state.paths, state.config, engine.runner)
+        self.evaluator = local_evaluator(state.paths, engine.runner)
         self._once = once
         self._builder = Builder(
             state, engine, Board(state.paths.board), Edits(state.paths, state.account), 0, once=once
         )
-        self._panel = Panel(state, engine, self.evaluator)
+        self._panel = Panel(state, engine)
         self._judging = Judging(state, self.evaluator, self._panel, reporter.heard, self._recheck)
 
     def recover(self) -> None:
@@ -73,7 +73,7 @@ class Run:
         mirror_user_files(state.paths)
         mirror_sealed_checks(state.paths)
         champion = state.history.champion
-        for warning in self.evaluator.champion(champion.commit).warnings:
+        for warning in baseline.champions_measurement(state, self.evaluator).warnings:
             reporter.warn(f"on the champion, {warning}")
         reporter.say(f"The champion is round {champion.round}, commit {champion.commit[:12]}.")
         reporter.say(f"Caps: {state.account.caps.describe()}.")
@@ -93,7 +93,7 @@ class Run:
 
     def judge(self) -> None:
         if challenger := self.state.history.pending:
-            verdict = self._judging.judge(challenger)
+            verdict = self._judging.record(self._judging.decide(challenger, self.state.history.champion))
             self.reporter.judged(verdict)
             if verdict.promoted:
                 told = verdict.model_dump(include={"round", "commit", "reason", "score"})

@@ -2,8 +2,9 @@
 
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Stop
-from relay.supervisor.ratchet.judge import decide
-from relay.supervisor.ratchet.record.sessions import BUILDER, JUDGE
+from relay.supervisor.ratchet.judge.modes import mode_of
+from relay.supervisor.ratchet.judge.modes.metric import reaches_target
+from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.text import counted
 
@@ -12,7 +13,7 @@ ONCE = Stop("--once: one session has run")
 
 def roles_of_a_round(config: Config) -> list[str]:
     """No round starts unless it could also be judged."""
-    return [BUILDER, *[JUDGE] * (decide.SEATS if config.judge.kind == "panel" else 0)]
+    return [BUILDER, *mode_of(config).roles]
 
 
 def round_cap(state: RunState) -> Stop | None:
@@ -23,7 +24,7 @@ def round_cap(state: RunState) -> Stop | None:
 def due(state: RunState) -> Stop | None:
     history, judge = state.history, state.config.judge
     champion, first = history.champion, history.bar
-    if decide.reaches_target(judge, champion.score):
+    if reaches_target(judge, champion.score):
         return Stop(f"the target is reached: the champion scores {champion.score:.10g}")
     began_failing = first and (first.passed != first.total or (not first.total and state.config.checks))
     if judge.stop_when_passing and began_failing and champion.total and champion.passed == champion.total:

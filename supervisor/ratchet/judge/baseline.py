@@ -4,9 +4,12 @@ import time
 import uuid
 
 from relay.supervisor.errors import Exit, RelayError
-from relay.supervisor.ratchet.judge.evaluator import Evaluator
+from relay.supervisor.evaluate.evaluator import Evaluator
+from relay.supervisor.evaluate.results import Measurement
+from relay.supervisor.ratchet.judge.champion import measure, measurement
 from relay.supervisor.ratchet.record import bar, boundary
 from relay.supervisor.ratchet.record.lines import Baseline, Verdict
+from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.mirror import mirror_sealed_checks, mirror_user_files
 from relay.supervisor.ratchet.record.paths import ref
 from relay.supervisor.ratchet.record.state import RunState
@@ -19,7 +22,8 @@ def begin(state: RunState, evaluator: Evaluator) -> None:
     git = state.paths.git
     run = f"{time.strftime('%Y%m%d-%H%M')}-{uuid.uuid4().hex[:4]}"
     commit = git("rev-parse", "--verify", "HEAD^{commit}")
-    line = _measured(state, evaluator, commit, kind="start", run=run, round=0, summary=_subject(state, commit))
+    found = measurement(state.paths, state.config, evaluator, commit)
+    line = _line(state, found, commit, kind="start", run=run, round=0, summary=_subject(state, commit))
     line.branch = git.attempt("symbolic-ref", "--quiet", "--short", "HEAD")
     git("update-ref", ref(run, "rounds/0"), commit)
     state.ledger.append(line)
@@ -37,9 +41,10 @@ def amend(state: RunState, evaluator: Evaluator, adopt: str | None) -> Baseline:
     if commit != champion:
         changes.append(f"adopted {commit[:12]} ({_subject(state, commit)})")
         number = history.rounds
-    evaluator.forget()
+    found = measure(paths, state.config, evaluator, commit)
+    Measurements(paths, state.config).write(commit, found)
     summary = "; ".join(changes) or "measured again"
-    line = _measured(state, evaluator, commit, kind="amend", run=history.run, round=number, summary=summary)
+    line = _line(state, found, commit, kind="amend", run=history.run, round=number, summary=summary)
     delete(paths.captures(commit))
     if commit != champion:
         paths.git("update-ref", ref(history.run, f"adopted/{commit[:12]}"), commit)
@@ -51,6 +56,10 @@ def amend(state: RunState, evaluator: Evaluator, adopt: str | None) -> Baseline:
     mirror_user_files(state.paths)
     mirror_sealed_checks(state.paths)
     return line
+
+
+def champions_measurement(state: RunState, evaluator: Evaluator) -> Measurement:
+    return measurement(state.paths, state.config, evaluator, state.history.champion.commit)
 
 
 def _resolve(state: RunState, name: str) -> str:
@@ -66,10 +75,9 @@ def _subject(state: RunState, commit: str) -> str:
     return one_line(state.paths.git("log", "-1", "--no-show-signature", "--format=%s", commit))
 
 
-def _measured(state: RunState, evaluator: Evaluator, commit: str, **fields: object) -> Baseline:
+def _line(state: RunState, found: Measurement, commit: str, **fields: object) -> Baseline:
     paths = state.paths
     frozen = bar.frozen(paths, state.config, bar.Bar.read(paths))
-    found = evaluator.champion(commit)
     measured = {"score": found.score and found.score.value}
     counts = {"passed": found.passed, "total": found.total} if found.total else {}
     tree = paths.git("rev-parse", f"{commit}^{{tree}}")

@@ -1,19 +1,46 @@
 """From a submitted round to its verdict: the gates, cheapest first, and then the judge mode."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from relay.supervisor.budget.log import SessionLine
+from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.results import Measurement
-from relay.supervisor.ratchet.judge import decide
-from relay.supervisor.ratchet.judge.decide import Decision
-from relay.supervisor.ratchet.judge.evaluator import Evaluator
+from relay.supervisor.ratchet.judge import gates
+from relay.supervisor.ratchet.judge.champion import measurement
+from relay.supervisor.ratchet.judge.evidence import (
+    Decision,
+    Evidence,
+    Need,
+    NeedCapture,
+    NeedScore,
+    NeedVote,
+    Sample,
+)
+from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner
+from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.judge.panel import Panel
-from relay.supervisor.ratchet.record.lines import Submission, Verdict
+from relay.supervisor.ratchet.record.lines import Champion, Submission, Verdict
+from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.state import RunState
-from relay.supervisor.text import one_line, plain, timestamp
+from relay.supervisor.text import plain, timestamp
+
+_CHAMPIONS_KEPT = 4
+"""Rounds that are being judged when the champion changes may still need an earlier one's measurement."""
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A verdict that is not in the record yet."""
+
+    verdict: Verdict
+    measurement: Measurement
+    has_run_commands: bool
 
 
 class Judging:
+    """Several can decide at once, each with an evaluator and a panel of its own. Only one may record at a time."""
+
     def __init__(
         self,
         state: RunState,
@@ -29,75 +56,80 @@ class Judging:
         self.heard = heard
         self.recheck = recheck
 
-    def judge(self, challenger: Submission) -> Verdict:
-        champion, spawns = self.state.history.champion, self.evaluator.runner.spawns
-        old, new = self.evaluator.champion(champion.commit), Measurement()
-        verdict = Verdict(
-            at="",
-            round=challenger.round,
-            commit=challenger.commit,
-            against=champion.commit,
-            promoted=False,
-            reason="",
-            champion_score=old.score.value if old.score and old.score.value is not None else champion.score,
-        )
-        decision = self._gates(challenger, old, new) or self._contest(challenger, old, new, verdict)
-        is_fully_checked = (
-            new.total and len(new.checks) == len(self.state.config.checks) and len(new.sealed) >= len(old.sealed)
-        )
-        if is_fully_checked:
-            verdict.passed, verdict.total = new.passed, new.total
-        verdict.at, verdict.promoted, verdict.reason = timestamp(), decision.promoted, decision.reason
-        verdict.detail = plain(decision.detail).replace(f"{self.evaluator.clone.path}/", "")
-        verdict.warnings += new.warnings
-        if self.evaluator.runner.spawns > spawns:  # Judging takes time, and the bar must not have moved meanwhile.
+    def decide(self, challenger: Submission, champion: Champion) -> Judged:
+        paths, config = self.state.paths, self.state.config
+        runner = EvidenceRunner(self.evaluator, config, paths.sealed)
+        old = measurement(paths, config, self.evaluator, champion.commit)
+        old_score = old.score.value if old.score and old.score.value is not None else champion.score
+        new, loss = self._gates(runner, challenger.commit, champion.commit, old)
+        evidence = Evidence(config, challenger, old, new, old_score, self.evaluator.is_remote)
+        step: Decision | Need = loss or mode_of(config).step(evidence)
+        while not isinstance(step, Decision):
+            self._gather(step, evidence, runner, champion.commit)
+            step = mode_of(config).step(evidence)
+        new.score = step.score
+        return Judged(_verdict(step, evidence, champion.commit), new, runner.has_run_commands or bool(evidence.votes))
+
+    def record(self, judged: Judged) -> Verdict:
+        """A winner's measurement is written first, so that no crash leaves a champion without one."""
+        state, verdict = self.state, judged.verdict
+        if judged.has_run_commands:  # That took time, and the bar must not have moved meanwhile.
             self.recheck()
-        self.state.ledger.append(verdict)
-        if verdict.promoted:
-            self.evaluator.remember(challenger.commit, new)
+        if verdict.promoted and judged.measurement != Measurement():
+            store = Measurements(state.paths, state.config)
+            store.write(verdict.commit, judged.measurement)
+            state.ledger.append(verdict)
+            store.keep_only([champion.commit for champion in state.history.champions][-_CHAMPIONS_KEPT:])
+        else:
+            state.ledger.append(verdict)
         return verdict
 
-    def _gates(self, challenger: Submission, old: Measurement, new: Measurement) -> Decision | None:
-        state = self.state
-        if state.config.protect:
-            changed = state.paths.git.changed_paths(state.history.champion.commit, challenger.commit)
-            if loss := decide.protected(changed, state.config.protect):
-                return loss
-        for _ in self.evaluator.gates(challenger.commit, old, new):
-            if loss := decide.regression(old, new):
-                return loss
-        return None
+    def _gates(
+        self, runner: EvidenceRunner, commit: str, champion: str, old: Measurement
+    ) -> tuple[Measurement, Decision | None]:
+        new, protect = Measurement(), self.state.config.protect
+        if protect and (loss := gates.protected(self.state.paths.git.changed_paths(champion, commit), protect)):
+            return new, loss
+        for new in runner.gates(commit, old):
+            if loss := gates.regression(old, new):
+                return new, loss
+        return new, None
 
-    def _contest(self, challenger: Submission, old: Measurement, new: Measurement, verdict: Verdict) -> Decision:
-        judge = self.state.config.judge
-        match judge.kind:
-            case "checks":
-                return decide.by_checks(old, new)
-            case "session":
-                return decide.by_claim(challenger.promote)
-            case "metric":
-                new.score, rival = self.evaluator.sample_scores(challenger.commit, verdict.against)
-                verdict.score = new.score.value
-                if rival and rival.value is not None:
-                    verdict.champion_score = rival.value
-                return decide.by_metric(judge, verdict.champion_score, new.score)
-            case "panel":
-                return self._ask_panel(challenger, verdict)
+    def _gather(self, need: Need, evidence: Evidence, runner: EvidenceRunner, champion: str) -> None:
+        challenger = evidence.submission
+        commits = {"champion": champion, "challenger": challenger.commit}
+        match need:
+            case NeedScore(side, seed):
+                score = runner.score(commits[side], "two" if side == "champion" else "one", seed)
+                evidence.samples.append(Sample(side, seed, score))
+            case NeedCapture(side):
+                evidence.failed_captures[side] = self.panel.capture(runner, commits[side])
+            case NeedVote():
+                # Votes that were cast before a pause or a crash count.
+                while len(votes := self.panel.votes(challenger, champion)) <= len(evidence.votes):
+                    self.recheck()
+                    self.heard(self.panel.hear_next(challenger, champion))
+                evidence.votes[:] = votes
 
-    def _ask_panel(self, challenger: Submission, verdict: Verdict) -> Decision:
-        panel = self.panel
-        champion_failed, failed = panel.capture(verdict.against), panel.capture(challenger.commit)
-        if champion_failed:
-            whose = "both captures failed, so the judges saw no real output; " * bool(failed)
-            said = one_line(champion_failed.stderr[-200:])
-            verdict.warnings.append(f"{whose}the champion's capture {champion_failed.ending}: {said}".rstrip(": "))
-        elif failed:
-            return Decision(False, f"the capture {failed.ending}", failed.stderr)
-        while not (decision := decide.by_panel(panel.votes(challenger))):
-            self.recheck()
-            self.heard(panel.hear_next(challenger))
-        verdict.votes = panel.votes(challenger)
-        # A judge names what is left to do in the side that it chose.
-        gaps = [vote.gap for vote in verdict.votes if vote.gap and vote.for_challenger == decision.promoted]
-        verdict.gap = gaps[-1] if gaps else ""
-        return decision
+
+def _verdict(decision: Decision, evidence: Evidence, champion: str) -> Verdict:
+    old, new = evidence.champion, evidence.challenger
+    is_fully_checked = (
+        new.total and len(new.checks) == len(evidence.config.checks) and len(new.sealed) >= len(old.sealed)
+    )
+    return Verdict(
+        at=timestamp(),
+        round=evidence.submission.round,
+        commit=evidence.submission.commit,
+        against=champion,
+        promoted=decision.promoted,
+        reason=decision.reason,
+        detail=plain(decision.detail),
+        score=decision.score.value if decision.score else None,
+        champion_score=evidence.champion_score if decision.champion_score is None else decision.champion_score,
+        passed=new.passed if is_fully_checked else None,
+        total=new.total if is_fully_checked else None,
+        gap=decision.gap,
+        votes=evidence.votes,
+        warnings=[*decision.warnings, *new.warnings],
+    )

@@ -3,12 +3,14 @@
 import json
 import random
 import re
+import threading
 from typing import Literal, cast
 
 from relay.supervisor.budget.log import SessionLine
-from relay.supervisor.process.runner import CommandResult
-from relay.supervisor.ratchet.judge import blind_copies, decide
-from relay.supervisor.ratchet.judge.evaluator import Evaluator
+from relay.supervisor.evaluate.results import CheckResult
+from relay.supervisor.ratchet.judge import blind_copies
+from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner
+from relay.supervisor.ratchet.judge.modes.panel import SEATS
 from relay.supervisor.ratchet.judge.prompt import judge_prompt
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.lines import Submission, Vote
@@ -25,6 +27,8 @@ from relay.supervisor.text import one_line
 Winner = Literal["A", "B", "tie"]
 _WINNERS = {"a": "A", "b": "B", "tie": "tie"}
 _OBJECT_START = re.compile(r'\{\s*"')
+_CAPTURING = threading.Lock()
+"""Rounds that are judged at the same time share the champion's capture."""
 
 
 def read_vote(text: str) -> tuple[Winner, str] | None:
@@ -43,7 +47,7 @@ def read_vote(text: str) -> tuple[Winner, str] | None:
 
 def challenger_side(ballot: str, seat: int) -> str:
     """Twice A and twice B, in an order that stays the same when an interrupted panel goes on."""
-    return random.Random(ballot).sample("AABB", decide.SEATS)[seat]
+    return random.Random(ballot).sample("AABB", SEATS)[seat]
 
 
 def _choice(vote: Vote) -> str:
@@ -53,49 +57,40 @@ def _choice(vote: Vote) -> str:
 
 
 class Panel:
-    def __init__(self, state: RunState, engine: Engine, evaluator: Evaluator) -> None:
+    def __init__(self, state: RunState, engine: Engine) -> None:
         self.state = state
         self.engine = engine
-        self.evaluator = evaluator
 
-    def ballot(self, challenger: Submission) -> str:
+    def ballot(self, challenger: Submission, champion: str) -> str:
         history = self.state.history
         assert history.bar
-        return bar.digest(challenger.round, challenger.commit, history.champion.commit, history.bar.at)
+        return bar.digest(challenger.round, challenger.commit, champion, history.bar.at)
 
-    def votes(self, challenger: Submission) -> list[Vote]:
-        return self.state.sessions.votes_on(self.ballot(challenger))
+    def votes(self, challenger: Submission, champion: str) -> list[Vote]:
+        return self.state.sessions.votes_on(self.ballot(challenger, champion))
 
-    def capture(self, commit: str) -> CommandResult | None:
+    def capture(self, runner: EvidenceRunner, commit: str) -> CheckResult | None:
         """Render a commit, unless that has succeeded before. Returns a capture that failed."""
-        paths, judge = self.state.paths, self.state.config.judge
-        target, draft = paths.captures(commit), paths.judging / "capture"
+        target = self.state.paths.captures(commit)
         unfinished = target.with_suffix(".unfinished")
-        if not judge.capture or (target.exists() and not unfinished.exists()):
-            return None
-        files.replace(unfinished, "", durable=False)
-        delete(target)
-        self.evaluator.prepare(commit)
-        delete(draft)
-        draft.mkdir(parents=True)
-        clone, env = self.evaluator.clone.path, {"RELAY_CAPTURE_DIR": str(draft)}
-        result = self.engine.runner.command(
-            judge.capture, clone, timeout=judge.timeout_seconds, label="capture", env=env
-        )
-        if result.stdout.strip():
-            files.replace(draft / "stdout.txt", result.stdout, durable=False)
-        files.move_folder(draft, target)
-        if result.passed:
+        with _CAPTURING:
+            if target.exists() and not unfinished.exists():
+                return None
+            files.replace(unfinished, "", durable=False)
+            delete(target)
+            result = runner.capture(commit, target)
+            if result.result != "pass":
+                return result
             files.remove(unfinished)
-        return None if result.passed else result
+        return None
 
-    def hear_next(self, challenger: Submission) -> SessionLine:
+    def hear_next(self, challenger: Submission, champion: str) -> SessionLine:
         """One more session for the first seat that has no vote."""
         state, paths = self.state, self.state.paths
-        config, champion = state.config, state.history.champion.commit
+        config = state.config
         # Before the copies are made, since this may wait for hours.
         self.engine.admit(config.judge_harness, JUDGE, heed_stop=False)
-        ballot, seat = self.ballot(challenger), len(self.votes(challenger))
+        ballot, seat = self.ballot(challenger, champion), len(self.votes(challenger, champion))
         side = challenger_side(ballot, seat)
         commits = {"A": champion, "B": champion} | {side: challenger.commit}
         changed = paths.git.changed_paths(champion, challenger.commit)

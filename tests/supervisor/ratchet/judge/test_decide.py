@@ -5,7 +5,7 @@ import pytest
 from relay.supervisor.config.models import Config, Judge
 from relay.supervisor.evaluate import junit, setup
 from relay.supervisor.evaluate.results import CheckResult, Score, find_score
-from relay.supervisor.ratchet.judge import decide
+from relay.supervisor.ratchet.judge.modes import metric, panel
 from relay.supervisor.ratchet.judge.panel import read_vote
 from relay.supervisor.ratchet.record.lines import Vote
 
@@ -26,14 +26,14 @@ from relay.supervisor.ratchet.record.lines import Vote
     ],
 )
 def test_the_margin_is_relative(better, old, new, wins):
-    assert decide.by_metric(Judge(command="x", better=better), old, Score(value=new)).promoted == wins
+    assert metric.compare(Judge(command="x", better=better), old, Score(value=new)).promoted == wins
 
 
 def test_judges_who_flip_coins_promote_5_times_in_16_and_stop_once_it_is_settled():
     promotions = 0
     for winners in product("AB", repeat=4):
         votes = [Vote(seat=seat, challenger_side="A", winner=winner, gap="") for seat, winner in enumerate(winners)]
-        first = next(filter(None, (decide.by_panel(votes[:count]) for count in range(5))))
+        first = next(filter(None, (panel.by_votes(votes[:count]) for count in range(5))))
         assert first.promoted == (winners.count("A") >= 3)
         promotions += first.promoted
     assert promotions == 5

@@ -1,0 +1,64 @@
+"""Running the project's own commands in a folder. Setup, checks, scores and captures all pass through `run`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from relay.supervisor.evaluate import junit
+from relay.supervisor.evaluate.requests import CheckRequest, CommandRequest, ScoreRequest
+from relay.supervisor.evaluate.results import UNRUNNABLE, CheckResult, Score, find_score
+from relay.supervisor.process.runner import CommandResult, Runner
+from relay.supervisor.store.files import delete
+
+
+def run(runner: Runner, folder: Path, request: CommandRequest, sealed: Sequence[str] | None = None) -> CommandResult:
+    """`sealed` is run in place of the request's command, and its programs' names are kept out of the record."""
+    return runner.command(
+        sealed or request.command,
+        folder,
+        timeout=request.timeout_seconds,
+        label=request.label,
+        env=request.env,
+        anonymous=sealed is not None,
+    )
+
+
+def result_of(request: CommandRequest, done: CommandResult, folder: Path) -> CheckResult:
+    return CheckResult(
+        name=request.command,
+        result="pass" if done.passed else "fail",
+        exit_code=done.exit_code,
+        ending=done.ending,
+        output=done.tail(request.output_limit).replace(f"{folder}/", ""),
+    )
+
+
+def run_check(runner: Runner, folder: Path, request: CheckRequest) -> CheckResult:
+    if request.junit:
+        delete(folder / request.junit)  # A report that was already there proves nothing.
+    result = result_of(request, run(runner, folder, request), folder)
+    if request.junit:
+        try:
+            result.tests = junit.read_report(folder / request.junit, folder)
+        except ValueError as error:
+            result.report_problem = str(error)
+    return result
+
+
+def run_sealed_check(runner: Runner, folder: Path, request: CommandRequest, program: Path) -> CheckResult:
+    done = run(runner, folder, request, ["/bin/sh", "-c", '"$0"', str(program)])
+    result = result_of(request, done, folder)
+    if done.exit_code in UNRUNNABLE and not done.timed_out:
+        result.result = "unrunnable"
+    return result
+
+
+def run_metric(runner: Runner, folder: Path, request: ScoreRequest) -> Score:
+    done = run(runner, folder, request)
+    problem = done.ending
+    if done.passed:
+        try:
+            return Score(value=find_score(done.stdout, done.stderr, request.pattern), exit_code=0, seconds=done.seconds)
+        except ValueError as error:
+            problem = str(error)
+    output = result_of(request, done, folder).output
+    return Score(problem=problem, exit_code=done.exit_code, output=output, seconds=done.seconds)

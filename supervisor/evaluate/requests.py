@@ -1,0 +1,69 @@
+"""What an evaluator can be asked. No request names a path of the asker's machine."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from relay.supervisor.config.models import Config
+from relay.supervisor.store.model import Model
+
+CloneName = Literal["one", "two"]
+"""An evaluator has two clones, so that two commits can be measured in alternation."""
+
+
+class Recipe(Model):
+    """How a clone is made ready to run."""
+
+    setup: str | None = None
+    setup_inputs: list[str] | None = None
+    timeout_seconds: float
+
+    @classmethod
+    def of(cls, config: Config) -> "Recipe":
+        return cls(setup=config.setup, setup_inputs=config.setup_inputs, timeout_seconds=config.judge.timeout_seconds)
+
+
+class PrepareRequest(Model):
+    commit: str
+    recipe: Recipe
+    clone: CloneName = "one"
+
+
+class CommandRequest(Model):
+    """It runs in the clone as the last request left it."""
+
+    command: str
+    label: str
+    """Shown while it runs, and recorded with its processes."""
+    timeout_seconds: float
+    clone: CloneName = "one"
+    env: dict[str, str] = Field(default_factory=dict)
+    output_limit: int = 1500
+    """How many of its last characters the result keeps."""
+
+
+class CheckRequest(CommandRequest):
+    junit: str | None = None
+
+    @classmethod
+    def every(cls, config: Config) -> list["CheckRequest"]:
+        """One for each check of relay.json."""
+        return [
+            cls(
+                command=check.command,
+                label=f"check {number}",
+                timeout_seconds=check.timeout_seconds or config.judge.timeout_seconds,
+                junit=check.junit,
+            )
+            for number, check in enumerate(config.checks, 1)
+        ]
+
+
+class SealedRequest(CommandRequest):
+    """Its command is the path of an executable file inside the sealed folder."""
+
+    label: str = "sealed check"
+
+
+class ScoreRequest(CommandRequest):
+    pattern: str | None = None

@@ -1,0 +1,63 @@
+"""Measuring a champion. Once a run has begun, only a promotion or an amendment replaces what the record holds."""
+
+from relay.supervisor.config.models import Config
+from relay.supervisor.evaluate.evaluator import Evaluator
+from relay.supervisor.evaluate.results import CheckResult, Measurement, Score
+from relay.supervisor.ratchet.judge.evidence import seed_for
+from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner
+from relay.supervisor.ratchet.judge.modes import mode_of
+from relay.supervisor.ratchet.record.measurements import Measurements
+from relay.supervisor.ratchet.record.paths import RunPaths
+
+
+def measurement(paths: RunPaths, config: Config, evaluator: Evaluator, commit: str) -> Measurement:
+    """The record's. The commit is measured only if there is none, or if `setup` has changed."""
+    recorded = Measurements(paths, config).read(commit)
+    if recorded and recorded.setup == config.setup:
+        return recorded.measurement
+    found = measure(paths, config, evaluator, commit)
+    return take(paths, config, commit, found)
+
+
+def measure(paths: RunPaths, config: Config, evaluator: Evaluator, commit: str) -> Measurement:
+    """Afresh. Nothing is recorded."""
+    runner, mode = EvidenceRunner(evaluator, config, paths.sealed), mode_of(config)
+    *_, found = Measurement(), *runner.gates(commit, None)
+    scores: list[Score] = []
+    while mode.metric(config) and not found.setup and not found.score:
+        scores.append(runner.score(commit, "one", seed_for(commit, len(scores))))
+        found.score = mode.first_score(config, scores)
+    return found
+
+
+def take(paths: RunPaths, config: Config, commit: str, found: Measurement) -> Measurement:
+    """Bring a fresh measurement into the record, and return what rounds are now judged against."""
+    store = Measurements(paths, config)
+    recorded = store.read(commit) if paths.has_run else None
+    if found.setup:
+        return recorded.measurement if recorded else found
+    if recorded and not recorded.measurement.setup:
+        found = raised(recorded.measurement, found, has_new_setup=recorded.setup != config.setup)
+    if found != Measurement():
+        store.write(commit, found)
+    return found
+
+
+def raised(old: Measurement, new: Measurement, *, has_new_setup: bool) -> Measurement:
+    """What passed in either. A score stands, unless there was none or another setup may have changed its meaning."""
+    had_score = old.score is not None and old.score.value is not None
+    has_score = new.score is not None and new.score.value is not None
+    update = {
+        "checks": [_best(*pair) for pair in zip(old.checks, new.checks, strict=True)],
+        "sealed": [_best(*pair) for pair in zip(old.sealed, new.sealed, strict=True)],
+        "score": new.score if not had_score or (has_new_setup and has_score) else old.score,
+    }
+    return old.model_copy(update=update)
+
+
+def _best(old: CheckResult, new: CheckResult) -> CheckResult:
+    if old.result == "pass":
+        return old
+    new = new.after(old)
+    passing = {name: result for name, result in old.tests.items() if result == "pass"}
+    return new.model_copy(update={"tests": new.tests | passing})

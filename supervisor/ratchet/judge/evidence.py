@@ -1,0 +1,79 @@
+"""What a judge mode is given, and what it may answer."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from relay.supervisor.config.models import Config
+from relay.supervisor.evaluate.results import CheckResult, Measurement, Score
+from relay.supervisor.ratchet.record.lines import Submission, Vote
+
+Side = Literal["champion", "challenger"]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One run of the metric."""
+
+    side: Side
+    seed: int
+    score: Score
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that is known of a round that has passed the gates. It grows by one entry for each Need."""
+
+    config: Config
+    submission: Submission
+    champion: Measurement
+    challenger: Measurement
+    champion_score: float | None = None
+    """As the record has it."""
+    is_elsewhere: bool = False
+    """Scores come from another machine than the record's may have, so the champion's must be taken again."""
+    samples: list[Sample] = field(default_factory=list)
+    failed_captures: dict[Side, CheckResult | None] = field(default_factory=dict)
+    """None for a side whose capture worked."""
+    votes: list[Vote] = field(default_factory=list)
+
+    def scores(self, side: Side) -> list[Score]:
+        return [sample.score for sample in self.samples if sample.side == side]
+
+
+@dataclass(frozen=True)
+class Decision:
+    promoted: bool
+    reason: str
+    detail: str = ""
+    """Output that shows why it lost."""
+    score: Score | None = None
+    """The challenger's, which it keeps if it becomes the champion."""
+    champion_score: float | None = None
+    """Only when the champion was measured afresh."""
+    gap: str = ""
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class NeedScore:
+    side: Side
+    seed: int
+    """It becomes RELAY_SEED."""
+
+
+@dataclass(frozen=True)
+class NeedCapture:
+    side: Side
+
+
+@dataclass(frozen=True)
+class NeedVote:
+    pass
+
+
+Need = NeedScore | NeedCapture | NeedVote
+
+
+def seed_for(commit: str, pair: int) -> int:
+    """The same for both sides of a pair, and new for each pair and each round. It fits a signed 32-bit integer."""
+    return (int(commit[:8], 16) + pair) % 2**31

@@ -1,0 +1,89 @@
+"""The champions' measurements, which rounds are judged against.
+
+They name sealed checks and can be megabytes long, so they lie beside the ledger's mirror and not in the ledger. Each is
+stored twice, under a checksum.
+"""
+
+import hashlib
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from relay.supervisor.config.models import Config
+from relay.supervisor.evaluate.results import Measurement
+from relay.supervisor.ratchet.record import bar
+from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.store import files
+from relay.supervisor.store.model import Model
+
+_VERSION_1_KEYS = {
+    *("setup", "checks", "judge", "command", "junit", "timeout_seconds", "mode", "better", "margin", "repeats"),
+    *("pattern", "target", "stop_when_passing", "capture", "harness", "model", "name", "max_turns", "args", "env"),
+    *("prices", "allow_overage", "fallback"),
+}
+
+
+class Recorded(Model):
+    setup: str | None
+    """The command that it was measured after. It is not frozen, so it may have changed since."""
+    measurement: Measurement
+
+
+class Measurements:
+    """Of any commit, under the checks, the judge and the sealed checks as they are now."""
+
+    def __init__(self, paths: RunPaths, config: Config) -> None:
+        self._config = config
+        self._sealed = bar.sealed_digest(paths.sealed)
+        self._bar = bar.digest(bar.config_digests(config), self._sealed)
+        self._folders = (paths.engine.private / "measurements", paths.engine.mirror / "measurements")
+        self._version_1_file = paths.engine.private / "champion-measurement.json"
+
+    def read(self, commit: str) -> Recorded | None:
+        """None when no sound copy exists."""
+        for path in self._copies(commit):
+            with suppress(OSError, ValueError):
+                checksum, _, content = path.read_bytes().partition(b"\n")
+                if checksum == _checksum(content):
+                    return Recorded.model_validate_json(content)
+        return self._read_version_1(commit)
+
+    def write(self, commit: str, measurement: Measurement) -> None:
+        content = Recorded(setup=self._config.setup, measurement=measurement).model_dump_json().encode()
+        for path in self._copies(commit):
+            files.replace(path, _checksum(content) + b"\n" + content, mode=0o600)
+
+    def keep_only(self, commits: Collection[str]) -> None:
+        """Call it once the newest of them is written."""
+        files.remove(self._version_1_file)
+        for folder in self._folders:
+            for path in folder.glob("*.json"):
+                if path.name.partition("-")[0] not in commits:
+                    files.remove(path)
+
+    def _copies(self, commit: str) -> list[Path]:
+        return [folder / f"{commit}-{self._bar}.json" for folder in self._folders]
+
+    def _read_version_1(self, commit: str) -> Recorded | None:
+        """The first release kept one measurement, after a digest of its settings with their defaults spelt out."""
+        with suppress(OSError, ValueError):
+            key, _, content = self._version_1_file.read_text().partition("\n")
+            settings = _version_1_settings(self._config.model_dump(include={"setup", "checks", "judge"}))
+            settings["judge"]["repeats"] = settings["judge"].get("repeats") or 1
+            if key == bar.digest(commit, settings, self._sealed):
+                return Recorded(setup=self._config.setup, measurement=Measurement.model_validate_json(content))
+        return None
+
+
+def _checksum(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()
+
+
+def _version_1_settings(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_version_1_settings(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    known = {key: item for key, item in value.items() if key in _VERSION_1_KEYS}
+    return {key: item if key in ("env", "prices") else _version_1_settings(item) for key, item in known.items()}
