@@ -16,6 +16,7 @@ _OUTER_SESSION = (
     "RELAY_ROLE",
     "RELAY_SESSION",
     "RELAY_ROUND",
+    "RELAY_SLOT",
     "RELAY_ROOT",
     "RELAY_WORKTREE",
     "RELAY_HOME",

@@ -11,6 +11,9 @@ from relay.supervisor.errors import Exit, Stop
 class Interrupts:
     def __init__(self) -> None:
         self.count = 0
+        self.reason = "pause"
+        self.followers: list[Interrupts] = []
+        """Those of the other slots, which hear every signal that this one hears."""
         self.wakeup, self._alarm = os.pipe()
         os.set_blocking(self.wakeup, False)
         os.set_blocking(self._alarm, False)
@@ -20,6 +23,14 @@ class Interrupts:
         self.count += 1
         with suppress(BlockingIOError):
             os.write(self._alarm, b"!")
+        for follower in self.followers:
+            follower.interrupt()
+
+    def call_off(self) -> None:
+        """As a first signal would, because the run is ending for another reason."""
+        if not self.count:
+            self.reason = "stop"
+            self.interrupt()
 
     def raise_if_paused(self) -> None:
         if self.count:

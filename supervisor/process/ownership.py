@@ -103,11 +103,11 @@ def enlist(path: Path, processes: Iterable[Process], part_of: str) -> None:
 
 
 def trim(path: Path) -> None:
-    """Keep the list short. Call it only when every tree has ended."""
+    """Keep the list short. Other slots may be at work, so whatever is alive stays."""
     if path.exists() and path.stat().st_size > MAX_BYTES:
         rows = list(_ROW.finditer(path.read_text(errors="replace")))
-        owners = [row for row in rows[:-500] if row[4].startswith(("supervisor", "keeper"))][-2:]
-        files.replace(path, _HEADER + "".join(f"{row[0]}\n" for row in owners + rows[-500:]), durable=False)
+        alive = [row for row in rows[:-500] if Process(int(row[1]), row[2]).is_alive()]
+        files.replace(path, _HEADER + "".join(f"{row[0]}\n" for row in alive + rows[-500:]), durable=False)
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,15 @@ import tempfile
 import time
 import uuid
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Self
 
 from relay.supervisor.errors import Exit, RelayError
-from relay.supervisor.process import environment, ownership, tree
+from relay.supervisor.process import environment, machine, ownership, tree, turns
 from relay.supervisor.process.interrupts import Interrupts
 from relay.supervisor.process.messages import End, Ended, Spawn, Started
 from relay.supervisor.process.watcher import Activity, Watcher
@@ -87,13 +87,22 @@ class Runner:
     """Nothing that it starts outlives the call that started it, nor this process."""
 
     def __init__(
-        self, listing: Path, *, grace: float = 10, watcher: Watcher | None = None, use_subreaper: bool = True
+        self,
+        listing: Path,
+        *,
+        grace: float = 10,
+        watcher: Watcher | None = None,
+        use_subreaper: bool = True,
+        variables: Mapping[str, str] | None = None,
     ) -> None:
+        """`variables` go to everything that it starts."""
         self.listing = listing
         self.grace = grace
         self.watcher = watcher or Watcher()
         self.interrupts = Interrupts()
         self.spawns = 0
+        self._variables = dict(variables or {})
+        self._cleanup = ExitStack()
         self._leader: ownership.Process | None = None
         self._mode = "reap" if use_subreaper else "track"
         self._name = uuid.uuid4().hex[:12]
@@ -105,6 +114,14 @@ class Runner:
     def __exit__(self, *_: object) -> None:
         self._dismiss_keeper()
         self.interrupts.close()
+        self._cleanup.close()
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        """The slot's own."""
+        with suppress(OSError):  # The doctor says so when the state folder cannot be written.
+            return {"RELAY_SLOT": str(self._cleanup.enter_context(machine.slot_number())), **self._variables}
+        return self._variables
 
     @property
     def keeper_pid(self) -> int:
@@ -143,6 +160,7 @@ class Runner:
     def follow(self, spawn: Spawn, monitor: Monitor, *, pausable: bool = True) -> tuple[Ended, str | None]:
         """Returns once the whole tree is gone, with the reason if Relay ended it."""
         self.spawns, self._leader = self.spawns + 1, None
+        spawn = replace(spawn, env={**spawn.env, **self.variables})
         try:
             return self._follow(self._connect()[1], spawn, monitor, pausable)
         except _KeeperLost:
@@ -164,9 +182,10 @@ class Runner:
         rest = tree.Tree(lambda: ownership.leftovers(self.listing).others, self.listing, "an earlier run")
         return sorted(map(str, rest.end(None, self.grace)))
 
-    def rest(self, seconds: float) -> None:
-        """Sleep, and wake early for a signal."""
-        select.select([self.interrupts.wakeup], [], [], max(0, seconds))
+    def rest(self, seconds: float, *descriptors: int) -> None:
+        """Sleep, and wake early for a signal, or when one of these can be read."""
+        with turns.aside():
+            select.select([self.interrupts.wakeup, *descriptors], [], [], max(0, seconds))
         self.interrupts.clear_wakeup()
 
     def _follow(self, keeper: Connection, spawn: Spawn, monitor: Monitor, pausable: bool) -> tuple[Ended, str | None]:
@@ -178,13 +197,14 @@ class Runner:
             limits = {} if killed else monitor.limits()
             if pausable and self.interrupts.count > heard:
                 heard = self.interrupts.count
-                killed = killed or "pause"
+                killed = killed or self.interrupts.reason
                 _send(keeper, End(at_once=heard > 1))
             elif killed is None and (killed := next((why for why, left in limits.items() if left <= 0), None)):
                 _send(keeper, End())
             timeout = min([next_tick - time.monotonic(), *limits.values()])
             doorbells = [] if monitor.doorbell is None else [monitor.doorbell]
-            ready = select.select([keeper.fileno(), self.interrupts.wakeup, *doorbells], [], [], max(0, timeout))[0]
+            with turns.aside():
+                ready = select.select([keeper.fileno(), self.interrupts.wakeup, *doorbells], [], [], max(0, timeout))[0]
             if monitor.doorbell in ready:
                 monitor.tick()
             if self.interrupts.wakeup in ready:
@@ -229,7 +249,7 @@ class Runner:
             process, connection = self._keeper
             self._keeper = None
             connection.close()
-            with suppress(subprocess.TimeoutExpired):
+            with suppress(subprocess.TimeoutExpired), turns.aside():
                 process.wait(self.grace + 5)
 
 

@@ -1,7 +1,7 @@
 """The session engine. A workflow drives it like this:
 
 with hold_lock(home), Engine.open(Account(home, config), config, watcher) as engine:
-    if lost := engine.recover():
+    for lost in engine.recover():
         engine.record(lost, worked=...)
     while ...:
         outcome = engine.run(SessionSpec(...))  # Raises Stop for a cap, a pause, three strikes or a login.
@@ -13,7 +13,7 @@ import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -48,15 +48,27 @@ def hold_lock(paths: EnginePaths) -> AbstractContextManager[None]:
     return locked(paths.lock, timeout=0.3, refusal=refusal)
 
 
+@dataclass
+class _Shared:
+    """What the engines of a run's slots have in common."""
+
+    budget: Budget
+    retries: Retries
+    due: Stop | None = None
+
+
 class Engine:
-    def __init__(self, account: Account, config: Config, runner: Runner) -> None:
+    def __init__(
+        self, account: Account, config: Config, runner: Runner, slot: int = 0, shared: _Shared | None = None
+    ) -> None:
         self.account = account
         self.paths = account.paths
         self.config = config
         self.runner = runner
-        self.budget = Budget(account)
-        self._retries = Retries(config.session)
-        self._due: Stop | None = None
+        self.slot = slot
+        self._shared = shared or _Shared(Budget(account), Retries(config.session))
+        self.budget = self._shared.budget
+        self._retries = self._shared.retries
 
     @classmethod
     @contextmanager
@@ -72,28 +84,40 @@ class Engine:
                 if account.totals.sessions:
                     account.save_clock()
 
-    def recover(self) -> Outcome | None:
-        """End what a dead supervisor left running. Returns its session, if that still needs a line."""
+    @contextmanager
+    def for_slot(self, slot: int, watcher: Watcher, variables: Mapping[str, str]) -> Iterator["Engine"]:
+        """One more engine for the same run, with a keeper of its own. It hears the signals that this one hears."""
+        interrupts = self.runner.interrupts
+        with Runner(self.runner.listing, grace=self.runner.grace, watcher=watcher, variables=variables) as runner:
+            interrupts.followers.append(runner.interrupts)
+            runner.interrupts.count = interrupts.count
+            try:
+                yield Engine(self.account, self.config, runner, slot, self._shared)
+            finally:
+                interrupts.followers.remove(runner.interrupts)
+
+    def recover(self) -> list[Outcome]:
+        """End what a dead supervisor left running. Returns its sessions that still need a line."""
         if ended := self.runner.end_leftovers():
             self.runner.watcher.say(f"Ended what an earlier run left behind: {', '.join(ended)}")
         if self.paths.log.settle().state == "torn":
             self.runner.watcher.say("Warning: relay.jsonl had a torn last line, which is mended.")
         self.account.log.catch_up()
-        ticket = recovery.read_ticket(self.paths)
-        if ticket and ticket.session not in self.account.totals.numbers:
-            outcome = recovery.replay(ticket, self.paths, self.config)
-            self.account.count_time_until(ticket.run_seconds + ticket.seconds)
-            return outcome
-        if ticket:
-            self._retire(ticket)
-        return None
+        lost = []
+        for ticket in recovery.open_tickets(self.paths):
+            if ticket.session in self.account.totals.numbers:
+                self._retire(ticket)
+            else:
+                lost.append(recovery.replay(ticket, self.paths, self.config))
+                self.account.count_time_until(ticket.run_seconds + ticket.seconds)
+        return lost
 
     def obstacle(self, *roles: str, heed_stop: bool = True) -> Stop | None:
         """Why one session of each of these roles should not start."""
         if self.runner.interrupts.count:
             return Stop("paused by a signal", Exit.PAUSED)
-        if self._due:
-            return self._due
+        if self._shared.due:
+            return self._shared.due
         if heed_stop and self.paths.stop_request.exists():
             return Stop("`relay stop` asked for it")
         reason = self.account.brake(*roles)
@@ -104,10 +128,17 @@ class Engine:
         while True:
             if stop := self.obstacle(*roles, heed_stop=heed_stop):
                 raise stop
-            choice = self._retries.choose(harness, _now())
-            if not isinstance(choice, Hold):
+            choice = self.choose(harness)
+            if isinstance(choice, Hold):
+                self._wait(choice, roles)
+            elif self.budget.has_room(*roles):
                 return choice
-            self._wait(choice, roles)
+            else:
+                self.runner.rest(TICK_SECONDS)  # Until another slot's session has shown what it cost.
+
+    def choose(self, harness: HarnessConfig) -> HarnessConfig | Hold:
+        """The harness or one of its fallbacks, or else the wait that ends soonest."""
+        return self._retries.choose(harness, _now())
 
     def run(self, spec: SessionSpec, *, heed_stop: bool = True) -> Outcome:
         settings = self.admit(spec.harness, spec.role, heed_stop=heed_stop)
@@ -134,10 +165,11 @@ class Engine:
             cwd=spec.cwd,
             scratch=plan.request.scratch,
             context=dict(spec.context),
+            slot=self.slot,
         )
         folder = self.paths.session(ticket.session)
         files.replace(folder / "prompt.md", redact(plan.launch.prompt, plan.secrets), durable=False)
-        files.replace(self.paths.ticket, ticket.model_dump_json())
+        files.replace(self.paths.slot_ticket(self.slot), ticket.model_dump_json())
         session = LiveSession(plan, ticket, folder, self.config.session, self._allowance(settings, lease))
         return session.run(self.runner, spec)
 
@@ -156,7 +188,7 @@ class Engine:
         """Write the session's line. `stop` is one that the workflow will raise itself; `fields` are its own."""
         account = self.account
         line = charge.draft_line(outcome, worked, account.totals, account.spent.seconds)
-        self._due = self._retries.note(outcome, worked, _now()) or self._unpriced(outcome, line)
+        self._shared.due = self._retries.note(outcome, worked, _now()) or self._unpriced(outcome, line)
         line.faults = [one_line(fault, 600) for fault in faults]
         line.warnings += [one_line(warning, 600) for warning in warnings]
         line.ending = one_line(reason, 400) or line.ending
@@ -234,7 +266,7 @@ class Engine:
     def _retire(self, ticket: Ticket) -> None:
         if ticket.scratch.name == ticket.session_id:
             shutil.rmtree(ticket.scratch, ignore_errors=True)
-        files.remove(self.paths.ticket)
+        files.remove(self.paths.slot_ticket(ticket.slot))
 
 
 def _now() -> Now:

@@ -164,6 +164,7 @@ class LiveSession(Monitor):
             "cap": "when it reached a cap",
             "turns": "at its turn cap",
             "pause": "when the run was paused",
+            "stop": "because the run ended",
             "grace": "because it stayed after its result",
             "keeper_lost": "because Relay's keeper process died",
         }

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import cast
 
 from relay.supervisor.config.models import Config, HarnessConfig, HarnessName
@@ -14,13 +15,13 @@ from relay.supervisor.session.spec import Outcome, Ticket
 from relay.supervisor.store.engine_paths import EnginePaths
 
 
-def read_ticket(paths: EnginePaths) -> Ticket | None:
+def _read_ticket(path: Path) -> Ticket | None:
     try:
-        ticket = Ticket.model_validate_json(paths.ticket.read_bytes())
+        ticket = Ticket.model_validate_json(path.read_bytes())
     except FileNotFoundError:
         return None
     except ValueError:
-        problem = f"{paths.ticket} is damaged, so the last session cannot be charged."
+        problem = f"{path} is damaged, so the last session cannot be charged."
         raise RelayError(problem, Exit.FAULT, remedy="Delete it to go on without.") from None
     with suppress(OSError, ValueError):
         return Ticket.model_validate_json((ticket.scratch / live.CHECKPOINT).read_bytes())
@@ -29,8 +30,7 @@ def read_ticket(paths: EnginePaths) -> Ticket | None:
 
 def open_tickets(paths: EnginePaths) -> list[Ticket]:
     """The sessions that may have begun and are not yet retired, each as of its last checkpoint."""
-    ticket = read_ticket(paths)
-    return [ticket] if ticket else []
+    return sorted(filter(None, map(_read_ticket, paths.tickets)), key=lambda ticket: ticket.session)
 
 
 def replay(ticket: Ticket, paths: EnginePaths, config: Config) -> Outcome:

@@ -51,6 +51,7 @@ class Ticket(BaseModel):
     cwd: Path
     scratch: Path
     context: dict[str, Any]
+    slot: int = 0
     pid: int | None = None
     seconds: float = 0
     tokens: Tokens = Tokens()
@@ -66,7 +67,7 @@ class Outcome:
     progress: Progress
     exit_code: int | None
     killed: str | None
-    """deadline, idle, cap, pause, turns, grace (it stayed after its result), crash or keeper_lost."""
+    """deadline, idle, cap, pause, stop, turns, grace (it stayed after its result), crash or keeper_lost."""
     gate: Gate = "not_fired"
     warnings: list[str] = field(default_factory=list)
     stderr: str = ""
@@ -77,7 +78,7 @@ class Outcome:
     @property
     def is_excused(self) -> bool:
         """Something other than the agent cut it short, so doing nothing is no strike."""
-        by_relay = self.killed in ("cap", "pause", "crash", "keeper_lost")
+        by_relay = self.killed in ("cap", "pause", "stop", "crash", "keeper_lost")
         return by_relay or self.progress.hit_budget or self.progress.failure is not None
 
     @property

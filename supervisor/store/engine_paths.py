@@ -46,6 +46,13 @@ class EnginePaths:
         """Exists from just before a session starts until its line is written."""
         return self.private / "session.json"
 
+    def slot_ticket(self, slot: int) -> Path:
+        return self.private / f"session-slot-{slot}.json" if slot else self.ticket
+
+    @property
+    def tickets(self) -> list[Path]:
+        return sorted(self.private.glob("session*.json"))
+
     @property
     def clock(self) -> Path:
         return self.private / "clock"

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -77,11 +77,12 @@ class Git:
         stdin: bytes | IO[bytes] = b"",
         stdout: IO[bytes] | None = None,
         env: Mapping[str, str] | None = None,
+        may_exit: Container[int] = (0,),
     ) -> bytes:
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         argv = ["git", f"--git-dir={self.directory}", f"--work-tree={self.root}", *settings, *args]
         done = _spawn(argv, self.root, stdin, stdout, env or {})
-        if done.returncode:
+        if done.returncode not in may_exit:
             complaint = one_line(os.fsdecode(done.stderr or done.stdout or b""), 600)
             raise GitError(f"`git {args[0]}` failed in {self.root}: {complaint}")
         return done.stdout
@@ -104,6 +105,22 @@ class Git:
 
     def changed_paths(self, old: str, new: str) -> list[str]:
         return self.paths("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+
+    def merge_trees(self, ours: str, theirs: str) -> tuple[str, list[str]]:
+        """The merged tree and the paths in conflict, with no working tree touched. It needs git 2.38."""
+        options = ("--write-tree", "--name-only", "--no-messages", "-z")
+        tree, *conflicts = os.fsdecode(self.raw("merge-tree", *options, ours, theirs, may_exit=(0, 1))).split("\0")
+        if not tree:
+            raise GitError(f"`git merge-tree` could not merge {theirs[:12]} onto {ours[:12]} in {self.root}.")
+        return tree, [path for path in conflicts if path]
+
+    def recommit(self, commit: str, tree: str, parent: str) -> str:
+        """A commit with the same author and message, and another tree and parent."""
+        fields = self.raw("log", "-1", "--no-show-signature", "--format=format:%an%x00%ae%x00%aI%x00%B", commit)
+        name, email, date, message = fields.split(b"\0", 3)
+        who = {"NAME": os.fsdecode(name), "EMAIL": os.fsdecode(email)}
+        env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in who.items()}
+        return self("commit-tree", tree, "-p", parent, stdin=message, env=env | {"GIT_AUTHOR_DATE": date.decode()})
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.attempt("merge-base", "--is-ancestor", older, newer) is not None

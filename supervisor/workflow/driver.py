@@ -85,8 +85,7 @@ class Driver:
     def recover(self) -> list[Outcome]:
         """End what a dead supervisor left running. Returns its sessions that still need a line."""
         self.announcer.start()
-        lost = self.engine.recover()
-        return [lost] if lost else []
+        return self.engine.recover()
 
     def begin(self) -> None:
         """The start has succeeded. From here on, the notify command hears of a failure too."""
