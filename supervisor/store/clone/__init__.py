@@ -1,0 +1,5 @@
+"""Private clones of the user's repository, and what goes into and comes out of them."""
+
+from relay.supervisor.store.clone.clone import BRANCH, Clone, Condition
+
+__all__ = ["BRANCH", "Clone", "Condition"]
