@@ -1,5 +1,5 @@
 """Private clones of the user's repository, and what goes into and comes out of them."""
 
-from relay.supervisor.store.clone.clone import BRANCH, Clone, Condition
+from relay.supervisor.store.clone.clone import Clone, Condition
 
-__all__ = ["BRANCH", "Clone", "Condition"]
+__all__ = ["Clone", "Condition"]

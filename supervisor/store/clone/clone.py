@@ -1,24 +1,22 @@
-"""A private clone with no remote. Nothing done in it can reach the user's branches, stash, config or hooks."""
+"""A private clone. Nothing done in it can reach the user's branches, stash, config or hooks."""
 
 import os
-import re
+import shutil
 import tempfile
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from relay.supervisor.store import files
+from relay.supervisor.store.clone import carry
+from relay.supervisor.store.clone.carry import Carried
+from relay.supervisor.store.clone.git_directory import GitDirectory
+from relay.supervisor.store.clone.index import Index, literal
+from relay.supervisor.store.clone.inherited import BRANCH, inherited
 from relay.supervisor.store.git import Git, GitError
 
-BRANCH = "relay-work"
-# Made by running code, and never part of a round, whether or not the project ignores them.
-_LITTER = (
-    "__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\nnode_modules/\n.venv/\n.DS_Store\n"
-    "*.egg-info/\n/.relay-*.xml\n"
-)
-_SETUP_SECTION = b"# Made by setup\n"
 _FILES_NAMED = 200
-_IDENTITY = {"user.name": "Relay", "user.email": "relay@localhost"}
 
 
 @dataclass(frozen=True)
@@ -30,60 +28,21 @@ class Condition:
 class Clone:
     """It borrows the objects of `origin`, so making one copies no history and every round is already in it."""
 
-    def __init__(self, origin: Git, path: Path) -> None:
+    def __init__(self, origin: Git, path: Path, carry: Sequence[Carried] = ()) -> None:
         self.origin = origin
         self.path = path
         self.git = Git(path, path / ".git")
+        self.directory = GitDirectory(self.git.directory)
+        self.index = Index(self.git, self.directory)
+        self.carry = carry
 
     def reset(self, commit: str) -> None:
-        """Make the tracked files those of the commit. Untracked files are left to the caller."""
-        if self._saved_config.exists():
-            try:
+        """Leave the commit's files, the carried ones and git's state as new. Untracked files are left to the caller."""
+        if self.directory.is_complete:
+            # Else a session wrecked the clone. It holds nothing that is not also in the user's repository.
+            with suppress(GitError, OSError):
                 return self._switch(commit)
-            except GitError:
-                pass  # A session wrecked the clone. It holds nothing that is not also in the user's repository.
-        self._create()
-        return self._switch(commit)
-
-    def is_as_made(self) -> bool:
-        """Whether git's own state here is what `reset` leaves."""
-        directory = self.git.directory
-        try:
-            is_configured = (directory / "config").read_bytes() == self._saved_config.read_bytes()
-        except OSError:
-            return False
-        leftovers = (directory / "hooks", directory / "index.lock", self.path / ".gitmodules")
-        return is_configured and not self.git.unfinished_operation() and not any(map(Path.exists, leftovers))
-
-    def condition(self) -> Condition:
-        options = ("--porcelain=v2", "--branch", "-z", "--untracked-files=normal", "--ignore-submodules=dirty")
-        entries = self.git.paths("status", *options, "--no-renames", "--no-ahead-behind")
-        head = next(entry.split()[2] for entry in entries if entry.startswith("# branch.oid"))
-        return Condition(head, any(not entry.startswith("#") for entry in entries))
-
-    def untracked(self) -> list[str]:
-        """Ignored ones too. A wholly untracked folder is one entry."""
-        return self.git.paths("ls-files", "-z", "--others", "--directory")
-
-    def stage_everything(self, base: str) -> None:
-        """Also what `git add` alone would miss: edits hidden by a flag, and files in a repository made inside."""
-        flagged = [entry[2:] for entry in self.git.paths("ls-files", "-z", "-v") if entry[0] not in "HM"]
-        for flag in ("--no-skip-worktree", "--no-assume-unchanged") if flagged else ():
-            self.git("update-index", flag, "-z", "--stdin", stdin=os.fsencode("\0".join(flagged)))
-        while nested := self._nested_repositories(base):
-            self.git("update-index", "--force-remove", "-z", "--stdin", stdin=os.fsencode("\0".join(nested)))
-            for path in nested:
-                files.delete(self.path / path / ".git")
-        self.git("add", "--all")
-
-    def _nested_repositories(self, base: str) -> list[str]:
-        """Scaffolding tools make them, and git would record each as a pointer to a commit that nobody else has."""
-        others = self.git.paths("ls-files", "-z", "--others", "--exclude-standard")
-        added = self.git.paths("diff-index", "-z", "--cached", "--no-renames", "--diff-filter=A", base)
-        found = [path.rstrip("/") for path in others if path.endswith("/")]
-        found += [path for how, path in zip(added[::2], added[1::2], strict=True) if " 160000 " in how]
-        declared = found and self.git.attempt("config", "--file", ".gitmodules", "--get-regexp", r"\.path$")
-        return [path for path in found if f".path {path}\n" not in f"{declared}\n"]
+        return self._make(commit)
 
     def clean(self, commit: str) -> None:
         """Leave the commit's files and the ignored ones."""
@@ -91,103 +50,175 @@ class Clone:
         try:
             self.git("clean", "-ffdq")
         except GitError:  # A read-only folder, for one.
-            self._create()
-            self._switch(commit)
+            self._make(commit)
+
+    def is_as_made(self) -> bool:
+        """Whether nothing in git's own state here could hide a difference from HEAD."""
+        directory = self.directory
+        if not directory.is_complete or not directory.is_index_sealed or (self.path / ".gitmodules").exists():
+            return False
+        return directory.is_intact(inherited(self.origin))
+
+    def reuse(self) -> None:
+        """In place of `clean`, for a clone that is as made and known to hold the right commit."""
+        self.directory.forget_history()
+        self._bring_carried()
+
+    def condition(self) -> Condition:
+        """A clone that git cannot read may hold anything, so it counts as dirty."""
+        options = ("--porcelain=v2", "--branch", "-z", "--untracked-files=normal", "--ignore-submodules=none")
+        try:
+            entries = self.git.paths("status", *options, "--no-renames", "--no-ahead-behind")
+        except GitError:
+            return Condition("", is_dirty=True)
+        head = next(entry.split()[2] for entry in entries if entry.startswith("# branch.oid"))
+        is_dirty = any(not entry.startswith("#") for entry in entries)
+        return Condition(head, is_dirty or (not self.directory.is_index_sealed and self.index.hides_edits()))
+
+    def untracked(self) -> list[str]:
+        """Ignored ones too, but no carried ones. A wholly untracked folder is one entry."""
+        carried = self.directory.carried.read()
+        found = self.git.paths("ls-files", "-z", "--others", "--directory")
+        return [path for entry in found for path in self._apart_from(carried, entry)]
+
+    def _apart_from(self, carried: list[str], entry: str) -> Iterator[str]:
+        if entry.endswith("/") and any(path.startswith(entry) for path in carried):
+            for child in sorted((self.path / entry).iterdir()):
+                slash = "/" if child.is_dir() and not child.is_symlink() else ""
+                yield from self._apart_from(carried, f"{entry}{child.name}{slash}")
+        elif entry.rstrip("/") not in carried:
+            yield entry
+
+    def stage_everything(self, base: str) -> None:
+        self.index.stage_everything(base)
 
     def ignore_untracked(self) -> None:
         """Ignore what setup made, file by file where there are few, so that a builder's file beside them counts."""
-        kept = self._exclude.read_bytes().partition(_SETUP_SECTION)[0]
-        files.replace(self._exclude, kept, durable=False)
+        self._set_made_by_setup([])
         listing = ("ls-files", "-z", "--others", "--exclude-standard")
         made = self.git.paths(*listing)
         if len(made) > _FILES_NAMED:
             made = self.git.paths(*listing, "--directory", "--no-empty-directory")
-        lines = "".join("/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) + "\n" for path in made if "\n" not in path)
-        files.replace(self._exclude, kept + _SETUP_SECTION + os.fsencode(lines), durable=False)
+        self._set_made_by_setup(made)
+
+    def _set_made_by_setup(self, paths: list[str]) -> None:
+        self.directory.made_by_setup.write(paths)
+        self.directory.write_ignore_rules(inherited(self.origin))
 
     def edits_to_setup_files(self) -> list[str]:
         """Files that setup made and somebody has changed since. They are ignored, which may come as a surprise."""
-        if not self._exclude.is_file():
+        made = self.directory.made_by_setup
+        if not (paths := made.read()):
             return []
-        lines = os.fsdecode(self._exclude.read_bytes().partition(_SETUP_SECTION)[2]).splitlines()
-        since, paths = self._exclude.stat().st_mtime_ns, [re.sub(r"\\(.)", r"\1", line[1:]) for line in lines]
+        since = made.file.stat().st_mtime_ns
         edited = [name for name in paths if (path := self.path / name).is_file() and path.stat().st_mtime_ns > since]
         tracked = set(self.git.paths("ls-files", "-z")) if edited else set()
         return [name for name in edited if name not in tracked]
 
-    @property
-    def _exclude(self) -> Path:
-        return self.git.directory / "info" / "exclude"
-
     def publish(self, tree: str, parent: str, message: str, ref: str) -> str:
         """Commit the tree, copy it into the user's repository and pin it there."""
         commit = self.git("commit-tree", tree, "-p", parent, stdin=message.encode(errors="replace"))
-        with tempfile.TemporaryFile(dir=self.git.directory) as pack:
-            revisions = f"{commit}\n^{parent}\n".encode()
-            self.git.raw("pack-objects", "--quiet", "--revs", "--stdout", stdin=revisions, stdout=pack)
-            pack.seek(0)
-            self.origin.raw("unpack-objects", "-q", stdin=pack)
+        self.hand_over(commit, parent)
         self.origin("update-ref", ref, commit)
         return commit
 
+    def hand_over(self, commit: str, *known: str) -> None:
+        """Copy a commit into the user's repository, which has the `known` ones."""
+        with tempfile.TemporaryFile(dir=self.git.directory) as pack:
+            revisions = "".join(f"{line}\n" for line in (commit, *(f"^{one}" for one in known))).encode()
+            self.git.raw("pack-objects", "--quiet", "--revs", "--stdout", stdin=revisions, stdout=pack)
+            pack.seek(0)
+            self.origin.raw("unpack-objects", "-q", stdin=pack)
+        self.hand_over_lfs()
+
+    def hand_over_lfs(self) -> None:
+        """A commit holds only pointers to the files that Git LFS stores, so those travel separately."""
+        for path in self.git.directory.glob("lfs/objects/*/*/*"):
+            target = self.origin.common_directory / path.relative_to(self.git.directory)
+            if not target.exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+                shutil.copyfile(path, draft)
+                draft.rename(target)
+
     def unlock(self) -> None:
         """Once a session's tree is gone, a lock that git left here is stale."""
-        directory = self.git.directory
         for lock in ("index.lock", "HEAD.lock", "config.lock", f"refs/heads/{BRANCH}.lock"):
             with suppress(OSError):
-                files.remove(directory / lock)
+                files.remove(self.git.directory / lock)
 
-    @property
-    def _saved_config(self) -> Path:
-        """Written last, so it also says that the clone is complete."""
-        return self.git.directory / "relay-config"
-
-    def _switch(self, commit: str) -> None:
+    def rebuild(self, commit: str) -> None:
+        """Replace a wrecked git directory by one at this commit, and touch no other file."""
         directory = self.git.directory
-        if not self.is_as_made():
-            self.unlock()
-            files.replace(directory / "config", self._saved_config.read_bytes(), durable=False)
-            for name in ("hooks", "rebase-merge", "rebase-apply", "sequencer", "BISECT_LOG"):
-                files.delete(directory / name)
-        self.git("checkout", "--quiet", "--force", "-B", BRANCH, commit)
-        if (self.path / ".gitmodules").exists():
-            self._fill_submodules()
+        if not directory.is_dir():
+            files.remove(directory)
+        for name in ("HEAD", "config", "index", "refs", "packed-refs"):
+            files.delete(directory / name)
+        self._initialise()
+        self.git("update-ref", "HEAD", commit)
+        self.index.read(commit)
 
-    def _fill_submodules(self) -> None:
-        """From the user's own copies, with no network. One that the user has not initialised stays empty."""
-        for entry in self.git.paths("ls-files", "-z", "--stage"):
-            details, _, path = entry.partition("\t")
-            if details.startswith("160000") and (self.origin.root / path / ".git").exists():
-                origin, commit = Git.discover(self.origin.root / path), details.split()[1]
-                inner = Clone(origin, self.path / path)
-                if origin.resolve(commit)[0]:
-                    inner.clean(commit)
-                else:
-                    files.delete(inner.path)
-                    inner.path.mkdir()
-
-    def _create(self) -> None:
+    def check_out_only(self, commit: str, paths: Sequence[str]) -> None:
+        """Make a new clone with just these files of the commit, and those that their filters run."""
         files.delete(self.path)
         self.path.mkdir(parents=True)
-        source, directory = self.origin.common_directory, self.git.directory
+        self._initialise()
+        words = inherited(self.origin).filter_words
+        listed = self.git.paths("ls-tree", "-rz", "--name-only", commit) if words or paths else []
+        if scripts := [path for path in listed if path in words]:
+            self.git("checkout", "--quiet", commit, "--", *literal(scripts))
+        if paths:
+            self.git("read-tree", commit)
+            attributes = [path for path in listed if path.rpartition("/")[2] == ".gitattributes"]
+            self.git("checkout-index", "--force", "--", *attributes, *paths)
+
+    def _make(self, commit: str) -> None:
+        self.check_out_only(commit, ())
+        self._switch(commit)
+
+    def _initialise(self) -> None:
         object_format = self.origin("rev-parse", "--show-object-format")
         options = ("--quiet", "--template=", f"--object-format={object_format}")
         self.git("init", *options, env={"GIT_DEFAULT_REF_FORMAT": "files"})
-        excluded = (source / "info" / "exclude").read_bytes() if (source / "info" / "exclude").is_file() else b""
-        contents = {
-            "objects/info/alternates": os.fsencode(source / "objects") + b"\n",
-            "info/exclude": excluded + b"\n" + _LITTER.encode(),
-            # Builds often take their version from a tag.
-            "packed-refs": self.origin.raw("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"),
-            "relay-root": os.fsencode(self.origin.root),
-        }
-        if (source / "shallow").exists():
-            contents["shallow"] = (source / "shallow").read_bytes()
-        for name, content in contents.items():
-            files.replace(directory / name, content, durable=False)
-        settings = {key: self.origin.attempt("config", key) or fallback for key, fallback in _IDENTITY.items()}
-        if (source / "lfs").is_dir():
-            settings["lfs.storage"] = str(source / "lfs")
-        for key, value in settings.items():
-            self.git("config", key, value)
-        files.replace(self._saved_config, (directory / "config").read_bytes(), durable=False)
+        self.directory.complete()
+        self.directory.restore(inherited(self.origin))
+
+    def _switch(self, commit: str) -> None:
+        self.directory.restore(inherited(self.origin))
+        if not self.directory.is_index_sealed:
+            self.index.reveal_edits()
+        self.git("checkout", "--quiet", "--force", "-B", BRANCH, commit)
+        self.directory.forget_history()
+        self.directory.seal_index()
+        if (self.path / ".gitmodules").exists():
+            self._fill_submodules()
+        self._bring_carried()
+
+    def _bring_carried(self) -> None:
+        before = self.directory.carried.read()
+        wanted = [item for item in self.carry if (self.origin.root / item.path).exists()]
+        if not (wanted or before):
+            return
+        tracked = set(self.git.paths("ls-files", "-z", "--", *literal([*before, *(item.path for item in wanted)])))
+        parts = carry.untracked_parts(wanted, self.origin.root, tracked)
+        now = [part.path for part in parts]
+        for path in set(before) - set(now):
+            is_tracked = any(f"{name}/".startswith(f"{path}/") for name in tracked)
+            if not is_tracked and not carry.leads_elsewhere(self.path, path):
+                files.delete(self.path / path)
+        if now != before:
+            self.directory.carried.write(now)
+            self.directory.write_ignore_rules(inherited(self.origin))
+        for part in parts:
+            carry.bring(part, self.origin.root, self.path)
+
+    def _fill_submodules(self) -> None:
+        """From the user's own copies, with no network. One that the user has not initialised stays empty."""
+        for path, commit in self.index.submodules().items():
+            theirs, ours = self.origin.root / path, self.path / path
+            origin = Git.discover(theirs) if (theirs / ".git").exists() else None
+            if origin and origin.resolve(commit)[0]:
+                Clone(origin, ours).clean(commit)
+            elif ours.is_dir():
+                files.delete(ours)
+                ours.mkdir()

@@ -1,0 +1,94 @@
+"""Bringing files that git does not track, such as .env or data/, from the user's tree into a clone."""
+
+import os
+import shutil
+import stat
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from relay.supervisor.errors import RelayError
+from relay.supervisor.store import files
+
+
+@dataclass(frozen=True)
+class Carried:
+    path: str
+    """Relative to the root, with no slash at its end."""
+    link: bool = False
+
+
+def untracked_parts(wanted: Sequence[Carried], root: Path, tracked: Collection[str]) -> list[Carried]:
+    """What there is to carry. A folder that also holds tracked files is carried entry by entry, around them."""
+    folders = {str(parent) for path in tracked for parent in PurePosixPath(path).parents}
+
+    def parts(item: Carried) -> Iterator[Carried]:
+        source = root / item.path
+        if item.path in folders:
+            for name in sorted(os.listdir(source)) if source.is_dir() else ():
+                yield from parts(Carried(f"{item.path}/{name}", item.link))
+        elif item.path not in tracked and source.exists():
+            yield item
+
+    found = {part.path: part for item in wanted for part in parts(item)}
+    return [part for path, part in found.items() if not any(str(up) in found for up in PurePosixPath(path).parents)]
+
+
+def bring(item: Carried, root: Path, clone: Path) -> None:
+    """Afterwards the clone has what the user has, whatever a session did to it. Unchanged files are not copied."""
+    source, target = root / item.path, clone / item.path
+    if leads_elsewhere(clone, item.path):
+        return
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if item.link:
+            _link(str(source), target)
+        else:
+            _mirror(source.resolve(), target)
+    except OSError as error:
+        raise RelayError(
+            f"{error.filename or source} could not be carried into a clone: {error.strerror or error}. "
+            f'Mend that, or change the entry for {item.path} under "carry" in relay.json.'
+        ) from None
+
+
+def leads_elsewhere(clone: Path, path: str) -> bool:
+    """Whether a link or a file stands where one of the path's folders should be."""
+    parents = (clone / parent for parent in PurePosixPath(path).parents[:-1])
+    return any(parent.is_symlink() or parent.is_file() for parent in parents)
+
+
+def _link(destination: str, target: Path) -> None:
+    if not target.is_symlink() or os.readlink(target) != destination:
+        files.delete(target)
+        target.symlink_to(destination)
+
+
+def _mirror(source: Path, target: Path) -> None:
+    theirs = source.lstat()
+    if stat.S_ISLNK(theirs.st_mode):
+        _link(os.readlink(source), target)
+    elif stat.S_ISDIR(theirs.st_mode):
+        _mirror_folder(source, target)
+    elif stat.S_ISREG(theirs.st_mode) and not _is_copy(target, theirs):
+        files.delete(target)
+        shutil.copy2(source, target)
+
+
+def _mirror_folder(source: Path, target: Path) -> None:
+    if target.is_symlink() or not target.is_dir() or not os.access(target, os.R_OK | os.W_OK | os.X_OK):
+        files.delete(target)
+        target.mkdir(mode=stat.S_IMODE(source.stat().st_mode) | stat.S_IRWXU)
+    names = set(os.listdir(source))
+    for name in set(os.listdir(target)) - names:
+        files.delete(target / name)
+    for name in names:
+        _mirror(source / name, target / name)
+
+
+def _is_copy(target: Path, theirs: os.stat_result) -> bool:
+    try:
+        ours = target.lstat()
+    except FileNotFoundError:
+        return False
+    return (ours.st_mode, ours.st_size, ours.st_mtime_ns) == (theirs.st_mode, theirs.st_size, theirs.st_mtime_ns)

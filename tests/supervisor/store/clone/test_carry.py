@@ -1,0 +1,61 @@
+import pytest
+
+from relay.supervisor.store.clone.carry import Carried
+from relay.supervisor.store.clone.contents import salvage, snapshot
+
+ENV, DATA = Carried(".env"), Carried("data")
+
+
+@pytest.fixture
+def project(project):
+    project.write({".env": "KEY=1\n", "data/a": "a\n", "data/deep/b": "b\n"})
+    return project
+
+
+def test_only_what_changed_on_either_side_is_copied_again(project, clone_of, sh):
+    clone = clone_of(project, ENV, DATA)
+    untouched = (clone.path / "data/deep/b").stat().st_ctime_ns
+    sh(clone.path, "echo spoilt > data/a; touch data/cache")
+    project.write({".env": "KEY=22\n"})
+    clone.reuse()
+    assert sh(clone.path, "cat .env data/a; ls data").split() == ["KEY=22", "a", "a", "deep"]
+    assert (clone_of(project, ENV, DATA).path / "data/deep/b").stat().st_ctime_ns == untouched
+
+
+@pytest.mark.parametrize("link", [False, True])
+def test_carried_files_are_never_committed_or_called_untracked(project, clone_of, sh, link):
+    clone = clone_of(project, Carried(".env", link), Carried("data/deep", link))
+    assert (clone.path / "data/deep").is_symlink() == link and not clone.condition().is_dirty
+    sh(clone.path, "touch data/mine; git add -f .env data/deep")
+    assert [one.path for one in snapshot(clone, "HEAD").changes] == ["data/mine"]
+    sh(clone.path, "git reset -q")
+    assert clone.untracked() == ["data/mine"]
+
+
+@pytest.mark.parametrize("link", [False, True])
+def test_tracked_files_in_a_carried_folder_stay_the_commits(project, clone_of, sh, link):
+    project.commit({"data/README": "committed\n"})
+    project.write({"data/README": "edited by the user\n"})
+    clone = clone_of(project, Carried("data", link))
+    assert sh(clone.path, "cat data/README data/deep/b; echo more >> data/README").split() == ["committed", "b"]
+    assert [one.path for one in snapshot(clone, "HEAD").changes] == ["data/README"]
+
+
+def test_what_is_no_longer_carried_goes_and_the_users_copy_stays(project, clone_of, sh):
+    clone_of(project, ENV, Carried("data", link=True), Carried("data/a"))
+    assert sh(clone_of(project, DATA).path, "ls -A; test ! -L data").split() == [".git", "README.md", "data"]
+    assert (project.read(".env"), project.read("data/a")) == ("KEY=1\n", "a\n")
+
+
+def test_nothing_is_written_through_a_link_that_a_commit_holds(project, clone_of, sh, tmp_path):
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "outside/a").write_text("precious")
+    clone = clone_of(project, Carried("data/a"))
+    clone.reset(sh(clone.path, "rm -r data; ln -s ../outside data; git add data; git commit -qm x; git rev-parse @"))
+    assert (tmp_path / "outside/a").read_text() == "precious"
+
+
+def test_they_stay_out_of_work_that_is_salvaged(project, clone_of, sh):
+    clone = clone_of(project, ENV)
+    sh(clone.path, "touch work; rm -rf .git")
+    assert [one.path for one in salvage(clone, project.git("rev-parse", "HEAD")).changes] == ["work"]
