@@ -103,7 +103,7 @@ class Job:
         while self.child.returncode is None and not self.end:
             self._pump(None if self.keeper.is_subreaper else _TRACKING_SECONDS)
             if not self.keeper.is_subreaper and time.monotonic() >= next_look:
-                self.tree.enlist(ownership.descendants(os.getpid()))
+                self.tree.enlist(self._within_reach())
                 next_look = time.monotonic() + _TRACKING_SECONDS
 
     def _let_a_moment_pass(self) -> bool:
@@ -167,7 +167,12 @@ class Job:
                     return found if has_children else set()
                 has_children = self._reap()
             return set()
-        return ownership.follow_up(set(self.tree.listed), self.keeper.marker) | ownership.descendants(os.getpid())
+        return ownership.follow_up(self.tree.listed | self._within_reach(), self.keeper.marker)
+
+    def _within_reach(self) -> set[Process]:
+        """Without a subreaper, an orphan is no descendant any more, but it usually stays in its session."""
+        below = ownership.descendants(os.getpid())
+        return below | ownership.in_sessions([self.child.pid, *(process.pid for process in below)])
 
 
 if __name__ == "__main__":

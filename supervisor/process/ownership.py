@@ -57,7 +57,9 @@ def identify(pid: int, *, even_dead: bool = False) -> Process | None:
         else:
             process = psutil.Process(pid)
             is_dead = process.status() == psutil.STATUS_ZOMBIE
-            found = Process(pid, f"{process.create_time():.3f}", "" if is_dead else process.name())
+            # The kernel's own figure, by which psutil tells processes apart. `create_time()` moves with the boot time.
+            _, start = process._ident  # type: ignore[attr-defined]
+            found = Process(pid, f"{start or process.create_time():.3f}", "" if is_dead else process.name())
     except (OSError, IndexError, psutil.Error):
         return None
     return None if is_dead and not even_dead else found
@@ -87,9 +89,26 @@ def marked(markers: Iterable[str]) -> set[Process]:
     return found - {myself()}
 
 
+def in_sessions(leaders: Iterable[int]) -> set[Process]:
+    """The members of the sessions that these lead. macOS shows no marker for Apple's programs, but it shows this.
+
+    Each leader must be alive or only just gone, or its id may be somebody else's by now.
+    """
+    sessions, found = set(leaders) - {os.getsid(0)}, set()
+    for pid in psutil.pids() if sessions else ():
+        with suppress(OSError):
+            if pid and os.getsid(pid) in sessions and (match := identify(pid)):
+                found.add(match)
+    return found
+
+
 def follow_up(known: set[Process], marker: str) -> set[Process]:
-    """A tree that no subreaper holds together: the known, their descendants and the marked. `known` grows."""
-    for process in {process for process in known if process.is_alive()} | marked([marker]):
+    """A tree that no subreaper holds together: the known, the marked, their sessions and their descendants.
+
+    `known` grows.
+    """
+    alive = {process for process in known if process.is_alive()} | marked([marker])
+    for process in alive | in_sessions(process.pid for process in alive):
         known |= {process, *descendants(process.pid)}
     return {process for process in known if process.is_alive()}
 
@@ -130,6 +149,7 @@ def leftovers(path: Path) -> Leftovers:
             keepers.add(process)
         elif is_abandoned and process.is_alive():
             others |= {process, *descendants(process.pid)}
+    others |= in_sessions(process.pid for process in others)
     return Leftovers({keeper for keeper in keepers if keeper.is_alive()}, (others | marked(markers)) - {myself()})
 
 

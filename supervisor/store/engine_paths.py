@@ -4,13 +4,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from platformdirs import user_state_path
+from platformdirs.unix import Unix
 
 from relay.supervisor.store.journal import Journal
 
 
 def state_directory() -> Path:
-    """The user's own, outside every repository."""
-    return user_state_path("relay").resolve()
+    """The user's own, outside every repository.
+
+    It is ~/.local/state/relay on macOS too: the space in "Application Support" breaks Makefiles in every clone.
+    """
+    return Unix("relay").user_state_path.resolve()
+
+
+def lasting_folder(*names: str) -> Path:
+    """One under the state directory. One that an earlier version made in the platform's usual place stays there."""
+    earlier = user_state_path("relay").resolve().joinpath(*names)
+    return earlier if earlier.is_dir() else state_directory().joinpath(*names)
 
 
 @dataclass(frozen=True)

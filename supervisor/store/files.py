@@ -1,5 +1,7 @@
 """Durable writes. Every change to a record goes through here, so that tests can fail each one in turn."""
 
+import errno
+import fcntl
 import os
 import shutil
 import stat
@@ -35,7 +37,7 @@ def replace(path: Path, data: bytes | str, *, durable: bool = True, mode: int = 
 def truncate(path: Path, size: int) -> None:
     with _naming(path), path.open("r+b") as file:
         file.truncate(size)
-        os.fsync(file.fileno())
+        _sync(file.fileno())
 
 
 def move_folder(source: Path, target: Path) -> None:
@@ -73,14 +75,26 @@ def _write(path: Path, data: bytes, flag: int, durable: bool, mode: int) -> None
         file.write(data)
         file.flush()
         if durable:
-            os.fsync(descriptor)
+            _sync(descriptor)
+
+
+def _sync(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's cache. Some network volumes there have nothing better."""
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        try:
+            fcntl.fcntl(descriptor, full_sync)
+            return
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY, errno.EINVAL):
+                raise
+    os.fsync(descriptor)
 
 
 def _sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         with _naming(folder):
-            os.fsync(descriptor)
+            _sync(descriptor)
     finally:
         os.close(descriptor)
 

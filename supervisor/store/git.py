@@ -23,6 +23,7 @@ AS_RELAY = {f"GIT_{who}_{what}": "Relay" for who in ("AUTHOR", "COMMITTER") for 
 _SETTINGS = (
     *("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.fsync=loose-object,reference", "core.quotePath=false"),
     *("gc.auto=0", "maintenance.auto=false", "commit.gpgSign=false", "color.ui=false", "submodule.recurse=false"),
+    "core.fsyncMethod=fsync",  # On macOS the default does not flush the drive.
 )
 _UNFINISHED = {
     "MERGE_HEAD": "merge",

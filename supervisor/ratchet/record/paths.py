@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from relay.supervisor.store.engine_paths import EnginePaths, state_directory
+from relay.supervisor.store.engine_paths import EnginePaths, lasting_folder
 from relay.supervisor.store.git import Git
 from relay.supervisor.store.journal import Journal
 from relay.supervisor.store.user_files import locate
@@ -99,7 +99,7 @@ class RunPaths:
     def clones(self) -> Path:
         """This repository's clones, under the user's state directory."""
         name = f"{self.root.name[:40]}-{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:10]}"
-        return state_directory() / "repositories" / name
+        return lasting_folder("repositories", name)
 
     @property
     def builder_clone(self) -> Path:
