@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 
 from tests.harnesses.script import Mcp, Shell, Write
 from tests.support import read_lines
@@ -29,15 +28,7 @@ def test_one_behaviour_goes_down_the_chain_and_comes_back_proven(project, model,
         [send("owner", "result", "Visitors are greeted.")],
     )
 
-    def direct(session):
-        for step in turns[len(model.sessions) - 1]:
-            yield step
-            # On a busy machine Grok Build asks the model before the MCP server is up.
-            while isinstance(step, Mcp) and "Tool not found" in session.last:
-                time.sleep(0.5)
-                yield step
-
-    model.direct(direct)
+    model.play(*turns)
     assert "Finished" in project.relay("chain", "run", "My own words").output
 
     assert project.read("greet.sh") == "echo Hello\n" and not (project.root / "mine.txt").exists()
