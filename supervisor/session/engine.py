@@ -187,6 +187,7 @@ class Engine:
     ) -> SessionLine:
         """Write the session's line. `stop` is one that the workflow will raise itself; `fields` are its own."""
         account = self.account
+        outcome.progress.failure = self._retries.failure_of(outcome, worked)
         line = charge.draft_line(outcome, worked, account.totals, account.spent.seconds)
         self._shared.due = self._retries.note(outcome, worked, _now()) or self._unpriced(outcome, line)
         line.faults = [one_line(fault, 600) for fault in faults]

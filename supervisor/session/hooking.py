@@ -89,6 +89,8 @@ def read_marks(scratch: Path, rules: Rules, progress: Progress, ended_its_turn: 
     refusals = sum(mark[0] == "refused" for mark in answers)
     # The model is asked again only after a tool call or a refusal, and only a tool call can submit.
     used_a_tool = armed.has_submitted() or progress.turns > 1 + refusals
+    if progress.error or not progress.was_answered:  # Its turns may be retries, and its turn had no end.
+        used_a_tool, ended_its_turn = armed.has_submitted(), False
     warnings = []
     for name, marks, was_due in (
         ("boundary guard", guarded, used_a_tool),

@@ -70,3 +70,23 @@ def test_a_failing_notify_command_does_no_harm(scripted):
     promotion, stop = map(json.loads, told.read_text().splitlines())
     assert (promotion["round"], promotion["commit"], stop["exit_code"]) == (1, scripted.champion["commit"], 0)
     assert "notify command exited 9" in shown
+
+
+def test_a_cli_that_is_gone_for_a_while_is_an_outage_once_it_has_worked(scripted):
+    gone = "echo 'agent: not found' >&2; exit 127"
+    shown = scripted.plan("score 90", *[gone] * 4, "score 80", caps={"rounds": 2}).run().stdout
+
+    assert scripted.promoted == [True, True] and "outage of command (agent: not found)" in shown
+    assert [(line["failure"], line["tokens"]["total"]) for line in scripted.sessions[1:5]] == [("transient", 0)] * 4
+
+
+def test_a_limit_that_never_ends_stops_the_run_with_the_services_words_everywhere(scripted):
+    told, words = scripted.agent / "told", "Your allowance is used up"
+    refusal = f"""echo '{json.dumps({"type": "error", "kind": "rate_limit", "message": words})}'"""
+    scripted.plan(rest=refusal, session={"outage_seconds": 0.3}, notify=f"cat >> {told}")
+
+    shown = scripted.run("--max-usd", 3, code=6).stdout
+
+    assert "resume with `relay run --max-usd 3`" in shown
+    stored = [scripted.read("gauntlet/relay/STATUS.md"), scripted.warnings(), read_lines(told)[-1]["reason"]]
+    assert [words in text for text in (shown, *stored)] == [True] * 4
