@@ -7,6 +7,8 @@ from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.judge import baseline
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.run import open_run
+from relay.supervisor.ratchet.status import views
+from relay.supervisor.ratchet.status.resume import how_to_go_on
 from relay.supervisor.report.terminal import Terminal
 
 
@@ -20,13 +22,15 @@ def command(adopt: str | None) -> None:
     paths = RunPaths.discover()
     if not paths.has_run:
         raise RelayError("No run has started here, so nothing is frozen yet. Edit freely, then `relay run`.")
-    with Terminal() as terminal, open_run(paths, Overrides(), terminal) as run:
+    # Amending is no start, so the last one's cap flags stay on record.
+    overrides = Overrides(caps=views.workflow(paths).status().caps)
+    with Terminal() as terminal, open_run(paths, overrides, terminal) as run:
         run.recover()
         line = baseline.amend(run.state, run.evaluator, adopt)
         for warning in baseline.champions_measurement(run.state, run.evaluator).warnings:
             run.reporter.warn(warning)
-        run.close("stopped", "amended; `relay run` goes on")
+        run.close("stopped", f"amended; {how_to_go_on(run.state)}")
         score = "" if line.score is None else f", score {line.score:.10g}"
         checks = f", {line.passed} of {line.total} checks pass" if line.total else ""
         terminal.say(f"Amended: {line.summary}.")
-        terminal.say(f"The champion is commit {line.commit[:12]}{score}{checks}. `relay run` goes on from it.")
+        terminal.say(f"The champion is commit {line.commit[:12]}{score}{checks}; {how_to_go_on(run.state)}.")

@@ -11,6 +11,7 @@ from relay.supervisor.config.models import JudgeMode
 from relay.supervisor.init.scaffold import initialise, put_away
 from relay.supervisor.ratchet.record.bar import Bar, read_prose
 from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.ratchet.status import views
 from relay.supervisor.text import plain
 
 
@@ -61,7 +62,8 @@ def _judging(mode: str | None, metric: str | None, better: str | None) -> dict[s
 
 def _next_step(paths: RunPaths) -> str:
     if paths.has_run:
-        return "A run has started here. `relay run` resumes it, and `relay init --new` starts another."
+        resume = views.workflow(paths).resume_command()
+        return f"A run has started here. `{resume}` resumes it, and `relay init --new` starts another."
     bar = Bar.read(paths)
     if not bar.brief:
         return "Next: write the goal in gauntlet/brief.md. Then `relay doctor` and `relay run --once`."

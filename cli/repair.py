@@ -4,11 +4,14 @@ import sys
 
 import click
 
+from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import Exit
 from relay.supervisor.ratchet.record import boundary
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.repair import Repair
 from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.status import views
+from relay.supervisor.ratchet.status.resume import how_to_go_on
 from relay.supervisor.session.engine import hold_lock
 from relay.supervisor.text import plain
 
@@ -34,5 +37,10 @@ def command(yes: bool) -> int:
     if stop:
         click.echo(plain(f"There is still {stop.reason}."))
         return Exit.FAULT
-    click.echo("The record is whole again. `relay run` goes on." if steps else "There is nothing to repair.")
+    click.echo(f"The record is whole again, and {_next_step(paths)}." if steps else "There is nothing to repair.")
     return Exit.OK
+
+
+def _next_step(paths: RunPaths) -> str:
+    state = RunState.read(paths, Overrides(caps=views.workflow(paths).status().caps)) if paths.has_run else None
+    return how_to_go_on(state) if state and state.history.start else "`relay run` starts the run"

@@ -15,6 +15,8 @@ from relay.supervisor.store import files
 from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.follower import Follower
 
+_CLOCK_SECONDS = 1
+
 
 class Account:
     """`listener` hears every line once, old and new, and may refuse one with ValueError."""
@@ -28,6 +30,7 @@ class Account:
         self._timing = config.session
         self._listener = listener
         self._running_since: float | None = None
+        self._saved_at = time.monotonic()
         self.log = Follower(paths.log, self._take)
         self.log.catch_up()
         self._earlier_seconds = max(self.totals.run_seconds, self._read_clock())
@@ -82,6 +85,12 @@ class Account:
         """Lines carry the time too; this keeps what passes between them, such as a long wait."""
         with suppress(OSError):
             files.replace(self.paths.clock, f"{self.spent.seconds:.3f}\n", durable=False)
+
+    def keep_time(self) -> None:
+        """Call it while commands run: nothing else would tell the next start how long they took before a crash."""
+        if self.totals.sessions and time.monotonic() - self._saved_at >= _CLOCK_SECONDS:
+            self._saved_at = time.monotonic()
+            self.save_clock()
 
     def _read_clock(self) -> float:
         try:

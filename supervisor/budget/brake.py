@@ -10,6 +10,8 @@ from relay.supervisor.config.models import Caps
 FIRST_DEADLINE = 60 * 60.0
 SHORTEST_DEADLINE = 15 * 60.0
 LONGEST_DEADLINE = 4 * 60 * 60.0
+_ENOUGH_SESSIONS = 3
+"""With fewer, one quick session would decide the median. A run's first rounds are often its easiest."""
 _ROUNDING = 1e-9
 
 
@@ -45,5 +47,6 @@ def affordable(caps: Caps, spent: Cost, each: Cost) -> int | None:
 def deadline(fixed: float | None, role: RoleTotals) -> float:
     if fixed:
         return fixed
-    seconds = max(SHORTEST_DEADLINE, 3 * role.finished_seconds.value()) if role.finished_seconds else FIRST_DEADLINE
+    shortest = SHORTEST_DEADLINE if len(role.finished_seconds) >= _ENOUGH_SESSIONS else FIRST_DEADLINE
+    seconds = max(shortest, 3 * role.finished_seconds.value())
     return min(LONGEST_DEADLINE, max(seconds, 1.5 * (role.missed_deadline or 0)))

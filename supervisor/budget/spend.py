@@ -52,8 +52,8 @@ class Median:
     def add(self, value: float) -> None:
         insort(self._sorted, value)
 
-    def __bool__(self) -> bool:
-        return bool(self._sorted)
+    def __len__(self) -> int:
+        return len(self._sorted)
 
     def value(self, extra: float | None = None) -> float:
         """With `extra`, what it would be once that is added."""

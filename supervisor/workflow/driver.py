@@ -12,7 +12,7 @@ with lock(workflow):
             driver.end(stop)
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 from relay.supervisor.budget.account import Account
@@ -36,6 +36,7 @@ class Announcer(Watcher):
     def __init__(self, workflow: Workflow, terminal: Terminal, flagged_caps: Mapping[str, float]) -> None:
         self.workflow = workflow
         self.terminal = terminal
+        self.keep_time: Callable[[], None] = lambda: None
         me = ownership.myself()
         self.status = SupervisorStatus(
             state="running",
@@ -70,10 +71,17 @@ class Announcer(Watcher):
             self.stand(state="waiting", reason=activity.label, waiting_until=activity.until)
         elif self.status.state == "waiting":
             self.stand(state="running", reason="", waiting_until=None)
+        self._mind_the_clock(activity)
         self.terminal.began(activity)
 
     def tick(self, activity: Activity) -> None:
+        self._mind_the_clock(activity)
         self.terminal.tick(activity)
+
+    def _mind_the_clock(self, activity: Activity) -> None:
+        """A session and a wait keep their own time."""
+        if activity.kind == "command":
+            self.keep_time()
 
 
 class Driver:
@@ -116,6 +124,7 @@ def lock(workflow: Workflow) -> AbstractContextManager[None]:
 @contextmanager
 def drive(account: Account, config: Config, announcer: Announcer) -> Iterator[Driver]:
     """The caller holds the lock."""
+    announcer.keep_time = account.keep_time
     with Engine.open(account, config, announcer) as engine:
         driver = Driver(engine, announcer)
         try:

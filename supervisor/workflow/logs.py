@@ -62,7 +62,7 @@ def _transcript(workflow: Workflow, number: int, follow: bool) -> Iterator[str]:
     elif workflow.status().is_live:
         yield "It is still running. `relay logs -f` follows it."
     else:
-        yield f"Its supervisor died. `{workflow.command}` writes its line and resumes."
+        yield f"Its supervisor died. `{workflow.resume_command()}` writes its line and resumes."
 
 
 def _comes(workflow: Workflow, number: int) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import ConfigDict, Field
 
+from relay.supervisor.budget.flags import with_flags
 from relay.supervisor.process.ownership import Process
 from relay.supervisor.report.view import State
 from relay.supervisor.store import files
@@ -67,9 +68,13 @@ class Workflow:
         except (OSError, ValueError):
             return SupervisorStatus(state="stopped" if self.has_run else "not_started")
         if status.is_live and not (is_held(self.shared.lock) and status.supervisor):
-            reason = f"the supervisor (PID {status.pid}) died; `{self.command}` resumes"
+            reason = f"the supervisor (PID {status.pid}) died; `{with_flags(self.command, status.caps)}` resumes"
             return status.model_copy(update={"state": "crashed", "reason": reason, "waiting_until": None})
         return status
+
+    def resume_command(self) -> str:
+        """With the cap flags of the last start."""
+        return with_flags(self.command, self.status().caps)
 
     def save_status(self, status: SupervisorStatus) -> None:
         files.replace(self.shared.private / "standing.json", status.model_dump_json(), durable=False)

@@ -1,10 +1,10 @@
 """The brake, and what a session is charged."""
 
-import signal
+import time
 
 import pytest
 
-from tests.support import is_running
+from tests.support import is_running, wait_for
 
 BETTER = "score $((100 - 5 * N))"
 
@@ -103,7 +103,30 @@ def test_a_lowered_cap_beats_a_flag(scripted):
 
 
 def test_resuming_without_a_cap_flag_says_so_and_a_crash_keeps_its_hours(scripted):
-    scripted.plan("sleep 1; hang", "score 90", caps={"rounds": 1})
-    scripted.interrupt_at(number=signal.SIGKILL, args=["--max-usd", "7"])
+    scripted.plan("hang", "score 90", caps={"rounds": 1})
+    process = scripted.start("run", "--max-usd", "7")
+    scripted.marked()
+    began = time.monotonic()
+    assert scripted.status()["state"] == "running"
+    seen_ms = (time.monotonic() - began) * 1000
+    process.kill()
+    process.wait()
+
+    assert "`relay run --max-usd 7` resumes" in scripted.relay("status").stdout
     assert "had --max-usd 7" in scripted.run().stdout
-    assert scripted.sessions[0]["run_ms"] >= scripted.sessions[0]["wall_ms"] >= 1000
+    # The end of a lost session is read from a file's time, which is coarse.
+    assert scripted.sessions[0]["run_ms"] >= scripted.sessions[0]["wall_ms"] >= seen_ms - 20 > 0
+
+
+def test_time_spent_judging_outlasts_a_crash(scripted):
+    slow = f"grep -qx 100 score.txt || {{ echo 0 > {scripted.agent}/judging.mark; sleep 600; }}"
+    scripted.plan("score 90", checks=[slow])
+    process = scripted.start("run")
+    scripted.marked("judging")
+    before = scripted.sessions[0]["run_ms"] / 1000
+
+    wait_for(lambda: scripted.status()["spend"]["hours"] * 3600 > before + 2, "the clock to be saved")
+    process.kill()
+    process.wait()
+
+    assert scripted.status()["spend"]["hours"] * 3600 > before + 2

@@ -9,6 +9,8 @@ from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.deliver.delivery import Delivery
 from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.status import views
+from relay.supervisor.ratchet.status.resume import how_to_go_on
 from relay.supervisor.text import counted, dollars, duration, tokens
 
 
@@ -49,11 +51,15 @@ def closing(state: RunState, stop: Stop, delivery: Delivery | None) -> list[str]
         f"{tokens(spend.tokens)} tokens{cost}, {duration(spend.hours * 3600)}.",
     ]
     if history.pending:
-        lines.append(f"Round {history.pending.round} is not judged yet; the next `relay run` does that first.")
+        lines.append(f"Round {history.pending.round} is not judged yet; the next start does that first.")
+    workflow = views.workflow(state.paths)
+    if stop.code not in (Exit.OK, Exit.PAUSED) and workflow.status().caps:
+        lines.append(f"To keep this start's caps, resume with `{workflow.resume_command()}`.")
     if delivery:
         lines += _next_steps(history.start.commit, history.start.branch, delivery)
     elif stop is stops.ONCE:
-        lines.append(f"Your tree is untouched. `relay show {history.rounds}` shows the round, and `relay run` goes on.")
+        shown = f"`relay show {history.rounds}` shows the round"
+        lines.append(f"Your tree is untouched. {shown}, and {how_to_go_on(state)}.")
     elif stop.code == Exit.OK and champion.commit == history.start.commit:
         lines.append("No round beat round 0, so your tree is untouched. gauntlet/workbench.md says why each lost.")
     return lines

@@ -48,6 +48,7 @@ def test_the_deadline_follows_the_ledger():
             role.finished_seconds.add(value * 60)
         return deadline(None, role) / 60
 
-    assert [minutes(), minutes(1), minutes(5, 10, 100), minutes(200)] == [60, 15, 30, 240]
-    assert [minutes(missed=60), minutes(10, missed=30), minutes(missed=200)] == [90, 45, 240]
+    assert [minutes(), minutes(1, 1, 1), minutes(5, 10, 100), minutes(200)] == [60, 15, 30, 240]
+    assert [minutes(1), minutes(1, 1), minutes(30)] == [60, 60, 90]
+    assert [minutes(missed=60), minutes(10, 10, 10, missed=30), minutes(missed=200)] == [90, 45, 240]
     assert deadline(7, RoleTotals(missed_deadline=7)) == 7
