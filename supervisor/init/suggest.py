@@ -107,20 +107,35 @@ def _node(project: _Project) -> Suggestion | None:
     # Arguments reach only the last command of a script that has several.
     runner = "" if re.search(r"[;&|<>]", script) else script.split()[0]
     if runner == "vitest":
-        return Suggestion(
-            f"{test} --run --reporter=default --reporter=junit --outputFile.junit={report}", report, setup
-        )
+        return Suggestion(*_vitest(test, script, report), setup)
     if runner == "mocha":
+        own_reporter = r"\s(-R|-O|--reporter(-options?)?)[= ]+\S+"
+        if re.search(own_reporter, script):  # It has one reporter at a time, so the script's own gives way.
+            test = f"node_modules/.bin/{re.sub(own_reporter, '', script)}"
         return Suggestion(f"{test} --reporter xunit --reporter-option output={report}", report, setup)
     if runner == "jest" and "jest-junit" in needs:
-        command = f"JEST_JUNIT_OUTPUT_FILE={report} {test} --reporters=default --reporters=jest-junit"
-        return Suggestion(command, report, setup)
+        reporters = "".join(f" --reporters={name}" for name in ("default", "jest-junit") if name not in _values(script))
+        return Suggestion(f"JEST_JUNIT_OUTPUT_FILE={report} {test}{reporters}".removesuffix(" --"), report, setup)
     if runner == "node" and "--test" in script.split() and "--test-reporter" not in script and _node_writes_junit():
         # Node takes its own options only before the file names, so they cannot be passed through the script.
         pairs = (("spec", "stdout"), ("junit", report))
         options = " ".join(f"--test-reporter={name} --test-reporter-destination={place}" for name, place in pairs)
         return Suggestion(f"node {options}{script.removeprefix('node')}", report, setup)
     return Suggestion(f"{manager} test", setup=setup)
+
+
+def _vitest(test: str, script: str, report: str) -> tuple[str, str | None]:
+    """The check and its report. vitest refuses to start when it is given a flag twice."""
+    flags = [] if re.search(r"\s--run\b", script) else ["--run"]
+    if own := re.search(r"\s--output-?[fF]ile(\.junit)?[= ]+(\S+)", script):
+        is_junit = "junit" in _values(script) and re.fullmatch(r"(\./)?\w[\w/-]*\.xml", own[2])
+        return " ".join([test, *flags]).removesuffix(" --"), own[2] if is_junit else None
+    flags += [f"--reporter={name}" for name in ("default", "junit") if name not in _values(script)]
+    return " ".join([test, *flags, f"--outputFile.junit={report}"]), report
+
+
+def _values(script: str) -> list[str]:
+    return re.split(r"[\s='\"]+", script)
 
 
 def _node_manager(project: _Project) -> tuple[str, str]:

@@ -94,3 +94,20 @@ def test_projects_without_a_report(project, files, wanted):
 def test_a_suggested_setup_does_not_run_again_for_every_round(project, files):
     [found] = guess(project, files)
     assert inputs(Config(version=1, setup=found.setup), project.root) is not None
+
+
+@pytest.mark.parametrize(
+    ("script", "check", "report"),
+    [
+        ("vitest --run", "npm test -- --reporter=default --reporter=junit --outputFile.junit=", ".relay-node.xml"),
+        ("vitest --reporter junit", "npm test -- --run --reporter=default --outputFile.junit=", ".relay-node.xml"),
+        ("vitest --run --reporter=junit --outputFile=out/r.xml", "npm test", "out/r.xml"),
+        ("vitest --reporter=json --outputFile r.json", "npm test -- --run", None),
+        ("mocha -R dot t/", "node_modules/.bin/mocha t/ --reporter xunit --reporter-option output=", ".relay-node.xml"),
+        ("jest --reporters=default", "npm test -- --reporters=jest-junit", ".relay-node.xml"),
+        ("jest --reporters default jest-junit", "npm test", ".relay-node.xml"),
+    ],
+)
+def test_no_flag_of_the_test_script_is_given_twice(project, script, check, report):
+    [found] = guess(project, package(script, "jest-junit"))
+    assert found.junit == report and found.check.removesuffix(".relay-node.xml").endswith(check)
