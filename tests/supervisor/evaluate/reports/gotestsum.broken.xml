@@ -1,0 +1,43 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<testsuites tests="8" failures="4" errors="0" time="0.454973">
+	<testsuite tests="0" failures="0" time="0.000000" name="" timestamp="2026-12-25T17:15:53Z">
+		<properties>
+			<property name="go.version" value="go1.26.3 linux/amd64"></property>
+		</properties>
+	</testsuite>
+	<testsuite tests="7" failures="2" time="0.004000" name="example.com/m/a" timestamp="2026-12-25T17:15:53Z">
+		<properties>
+			<property name="go.version" value="go1.26.3 linux/amd64"></property>
+		</properties>
+		<testcase classname="example.com/m/a" name="TestTable/same" time="0.000000">
+			<failure message="Failed" type="">=== RUN   TestTable/same&#xA;--- FAIL: TestTable/same (0.00s)&#xA;</failure>
+		</testcase>
+		<testcase classname="example.com/m/a" name="TestTable" time="0.000000">
+			<failure message="Failed" type="">=== RUN   TestTable&#xA;--- FAIL: TestTable (0.00s)&#xA;</failure>
+		</testcase>
+		<testcase classname="example.com/m/a" name="TestSkipped" time="0.000000">
+			<skipped message="=== RUN   TestSkipped&#xA;    a_test.go:4: &#xA;--- SKIP: TestSkipped (0.00s)&#xA;"></skipped>
+		</testcase>
+		<testcase classname="example.com/m/a" name="TestWorks" time="0.000000"></testcase>
+		<testcase classname="example.com/m/a" name="TestTable/same#01" time="0.000000"></testcase>
+		<testcase classname="example.com/m/a" name="TestId/2026-12-25T17:15:53.57303939Z" time="0.000000"></testcase>
+		<testcase classname="example.com/m/a" name="TestId" time="0.000000"></testcase>
+	</testsuite>
+	<testsuite tests="0" failures="0" time="0.000000" name="example.com/m/b" timestamp="2026-12-25T17:15:53Z">
+		<properties>
+			<property name="go.version" value="go1.26.3 linux/amd64"></property>
+		</properties>
+		<testcase classname="" name="TestMain" time="0.000000">
+			<failure message="Failed" type="">FAIL&#x9;example.com/m/b [build failed]&#xA;</failure>
+		</testcase>
+	</testsuite>
+	<testsuite tests="1" failures="0" time="0.004000" name="example.com/m/c" timestamp="2026-12-25T17:15:53Z">
+		<properties>
+			<property name="go.version" value="go1.26.3 linux/amd64"></property>
+		</properties>
+		<testcase classname="" name="TestMain" time="0.000000">
+			<failure message="Failed" type="">PASS&#xA;FAIL&#x9;example.com/m/c&#x9;0.003s&#xA;</failure>
+		</testcase>
+		<testcase classname="example.com/m/c" name="TestWorks" time="0.000000"></testcase>
+	</testsuite>
+</testsuites>
