@@ -1,0 +1,214 @@
+"""Whether a difference between noisy scores is real. Pure functions; docs/noise.md has the method and its error rates.
+
+The two runs of a pair come in an order that a coin chooses. If the commits are alike, each pair is then as likely to
+favour one side as the other, whatever else the machine is doing. The signed-rank test assumes nothing more.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate, combinations, combinations_with_replacement, groupby, zip_longest
+from math import exp, isclose, log, sqrt
+from statistics import NormalDist, fmean, median, stdev
+from typing import Literal
+
+Better = Literal["lower", "higher"]
+Outcome = Literal["better", "short", "close", "equal", "worse"]
+"""`short` is a gain below the margin, and `close` is too close to tell."""
+
+USUAL_PAIRS = 30
+FEWEST_PAIRS = 3
+"""Nothing is settled on fewer, unless time has run out."""
+
+# The boundaries, chosen by simulation. `python -m tests.bench noise` shows what a change to them does.
+_EARLY_CHANCE, _LAST_CHANCE = 0.002, 0.008
+_HOPELESS_AT_START, _HOPELESS_AT_END = -0.65, 1.0
+_GAP_IN_NOISES = {2: 3.0, 3: 2.0}
+_FAR_BEHIND_IN_NOISES = 2.5
+
+_FEWEST_TO_RANK = 6
+_MOST_TO_COUNT = 40
+_STUDENT_95 = {2: 12.71, 3: 4.30, 4: 3.18, 5: 2.78}
+_NORMAL_95 = 1.96
+_TYPICAL_DISTANCE = 0.954
+"""The median distance between two normal samples, in standard deviations."""
+
+
+@dataclass(frozen=True)
+class Samples:
+    champion: Sequence[float]
+    challenger: Sequence[float]
+    """Paired with the champion's by position."""
+    earlier: Sequence[float] = ()
+    """The champion's, from before this contest. They tell the known noise."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The challenger's gain with its 95% interval, as shares of the champion's score. Below zero is a loss."""
+
+    gain: float
+    low: float
+    high: float
+
+
+def weigh(samples: Samples, better: Better, margin: float, most_pairs: int, *, out_of_time: bool) -> Outcome | None:
+    """None asks for another pair."""
+    count = len(samples.champion)
+    is_last = out_of_time or count >= most_pairs
+    if count < FEWEST_PAIRS and not is_last:
+        return None
+    merits = _Merits(samples, better)
+    found = merits.estimate()
+    ranked, ranks_ahead = _signed_ranks(merits.leads)
+    progress = count / max(most_pairs, USUAL_PAIRS)
+
+    # A longer contest has more looks at the result, so each early one is allowed less.
+    early = _EARLY_CHANCE * sqrt(USUAL_PAIRS / max(most_pairs, USUAL_PAIRS))
+    allowed = _LAST_CHANCE if is_last else max(early, _LAST_CHANCE * progress**2)
+    is_real = _chance_of(ranked, ranks_ahead) <= allowed or (found.low > 0 and merits.are_far_apart())
+    if is_real and reaches(found.gain, margin):
+        return "better"
+
+    hopeless = _HOPELESS_AT_START + (_HOPELESS_AT_END - _HOPELESS_AT_START) * progress
+    is_hopeless = _z_score(ranked, ranks_ahead) * sqrt(progress) <= hopeless
+    if not (is_last or is_hopeless or not reaches(found.high, margin)):
+        return None
+    if found.high < 0 or merits.is_far_behind():
+        return "worse"
+    if not ranked:
+        return "equal"
+    return "short" if found.low > 0 and not reaches(found.gain, margin) else "close"
+
+
+def estimate(samples: Samples, better: Better) -> Estimate:
+    """Needs two pairs or more."""
+    return _Merits(samples, better).estimate()
+
+
+def reaches(gain: float, margin: float) -> bool:
+    return gain > 0 and (gain >= margin or isclose(gain, margin))
+
+
+def noise(values: Sequence[float]) -> float:
+    """The standard deviation of one run, as a share of the score, with stalls left out. Zero if all are equal."""
+    return _spread(values) / _size(values)
+
+
+def smallest_gain(noise: float, pairs: int) -> float:
+    """About the least gain that this many pairs keep four times in five."""
+    if pairs < 7:  # Too few for ranks to prove anything, so the two sides must lie far apart.
+        return noise * (_GAP_IN_NOISES.get(pairs, 1.0) + 4)
+    return noise * sqrt(2 / pairs) * (3 + 11 / pairs)
+
+
+def chance_of_lucky_median(noise: float, repeats: int, margin: float) -> float:
+    """How often an unchanged commit wins when medians of so many runs are compared and nothing else is asked."""
+    if not noise:
+        return 0.0
+    error_of_median = noise / sqrt(repeats) * (1.25 if repeats > 2 else 1)
+    return NormalDist(0, error_of_median * sqrt(2)).cdf(-margin)
+
+
+class _Merits:
+    """Scores on a scale where more is better. Positive ones go by their logarithm, since load multiplies a time."""
+
+    def __init__(self, samples: Samples, better: Better) -> None:
+        sides = (samples.champion, samples.challenger, samples.earlier)
+        self._sign = 1 if better == "higher" else -1
+        self._is_logarithmic = all(value > 0 for side in sides for value in side)
+        size = _size(samples.champion)
+        self.champion, self.challenger, self.earlier = (
+            [self._sign * (log(value) if self._is_logarithmic else value / size) for value in side] for side in sides
+        )
+        self.leads = [new - old for old, new in zip(self.champion, self.challenger, strict=True)]
+
+    def estimate(self) -> Estimate:
+        """The Hodges-Lehmann estimate, which a few stalls do not move, and the signed-rank test's own interval."""
+        count = len(self.leads)
+        means = sorted((one + other) / 2 for one, other in combinations_with_replacement(self.leads, 2))
+        if count >= _FEWEST_TO_RANK:
+            middle, outside = median(means), _outside_interval(count)
+            low, high = means[outside], means[-1 - outside]
+        else:
+            middle = median(self.leads)
+            reach = _STUDENT_95[count] * stdev(self.leads) / sqrt(count)
+            if self.earlier:
+                reach = min(reach, _STUDENT_95[5] * self._noise() * sqrt(2 / count))
+            low, high = min(means[0], middle - reach), max(means[-1], middle + reach)
+        return Estimate(self._share(middle), self._share(low), self._share(high))
+
+    def are_far_apart(self) -> bool:
+        """The challenger's worst run is well beyond the champion's best, even its best from before this contest.
+
+        A stall only makes a run worse, so it cannot open that gap. Nor can a load that began after the earlier runs.
+        """
+        if len(self.earlier) < 2 or len(self.leads) < 2:
+            return False
+        gap = min(self.challenger) - max(*self.champion, *self.earlier)
+        return gap > 0 and gap >= _GAP_IN_NOISES.get(len(self.leads), 1.0) * self._noise()
+
+    def is_far_behind(self) -> bool:
+        """A hopeless contest ends too soon for a narrow interval, but a loss of this size is not a close one."""
+        return median(self.leads) < -_FAR_BEHIND_IN_NOISES * self._noise()
+
+    def _noise(self) -> float:
+        return max(_spread(self.earlier), _spread(self.champion, self.challenger))
+
+    def _share(self, lead: float) -> float:
+        if not self._is_logarithmic:
+            return lead
+        return self._sign * (exp(min(self._sign * lead, 700)) - 1)
+
+
+def _size(values: Sequence[float]) -> float:
+    """What shares are shares of. Around zero the scores' own size stands in."""
+    return abs(median(values)) or fmean(map(abs, values)) or 1.0
+
+
+def _spread(*groups: Sequence[float]) -> float:
+    """A standard deviation from the distances within each group. The mean serves where most scores are equal."""
+    distances = [abs(one - other) for group in groups for one, other in combinations(group, 2)]
+    return (median(distances) or fmean(distances)) / _TYPICAL_DISTANCE if distances else 0.0
+
+
+def _signed_ranks(leads: Sequence[float]) -> tuple[int, float]:
+    """How many pairs are no tie, and the sum of the ranks of those that the challenger leads."""
+    ranked, ahead = 0, 0.0
+    for _, group in groupby(sorted(filter(None, leads), key=abs), key=abs):
+        alike = list(group)
+        ahead += (ranked + (len(alike) + 1) / 2) * sum(lead > 0 for lead in alike)
+        ranked += len(alike)
+    return ranked, ahead
+
+
+def _rank_sums(count: int) -> NormalDist:
+    return NormalDist(count * (count + 1) / 4, sqrt(count * (count + 1) * (2 * count + 1) / 24))
+
+
+def _z_score(count: int, rank_sum: float) -> float:
+    return _rank_sums(count).zscore(rank_sum) if count else 0.0
+
+
+def _chance_of(count: int, rank_sum: float) -> float:
+    """That coin flips give this sum of ranks or more."""
+    if count > _MOST_TO_COUNT:
+        return 1 - _rank_sums(count).cdf(rank_sum)
+    return _chances_up_to(count)[count * (count + 1) // 2 - int(rank_sum)]
+
+
+def _outside_interval(count: int) -> int:
+    """How many of the sorted means of two pairs lie beyond each end of the 95% interval."""
+    if count > _MOST_TO_COUNT:
+        sums = _rank_sums(count)
+        return int(sums.mean - _NORMAL_95 * sums.stdev)
+    return next(total for total, chance in enumerate(_chances_up_to(count)) if chance > 0.025) - 1
+
+
+@cache
+def _chances_up_to(count: int) -> list[float]:
+    """For each sum of ranks, the chance that coin flips give no more. The distribution is symmetric."""
+    ways = [1]
+    for rank in range(1, count + 1):
+        ways = [without + with_it for without, with_it in zip_longest(ways, [0] * rank + ways, fillvalue=0)]
+    return [total / 2**count for total in accumulate(ways)]
