@@ -5,7 +5,8 @@ from pathlib import Path
 
 from relay.supervisor.evaluate import junit
 from relay.supervisor.evaluate.requests import CheckRequest, CommandRequest, ScoreRequest
-from relay.supervisor.evaluate.results import UNRUNNABLE, CheckResult, Score, find_score
+from relay.supervisor.evaluate.results import UNRUNNABLE, CheckResult, Score
+from relay.supervisor.evaluate.scores import read_score
 from relay.supervisor.process.runner import CommandResult, Runner
 from relay.supervisor.store.files import delete
 
@@ -19,6 +20,7 @@ def run(runner: Runner, folder: Path, request: CommandRequest, sealed: Sequence[
         label=request.label,
         env=request.env,
         anonymous=sealed is not None,
+        keep_raw=isinstance(request, ScoreRequest),
     )
 
 
@@ -38,7 +40,8 @@ def run_check(runner: Runner, folder: Path, request: CheckRequest) -> CheckResul
     result = result_of(request, run(runner, folder, request), folder)
     if request.junit:
         try:
-            result.tests = junit.read_report(folder / request.junit, folder)
+            report = junit.read(folder / request.junit, folder)
+            result.tests, result.faults, result.todos = report.tests, report.faults, report.todos
         except ValueError as error:
             result.report_problem = str(error)
     return result
@@ -57,8 +60,18 @@ def run_metric(runner: Runner, folder: Path, request: ScoreRequest) -> Score:
     problem = done.ending
     if done.passed:
         try:
-            return Score(value=find_score(done.stdout, done.stderr, request.pattern), exit_code=0, seconds=done.seconds)
-        except ValueError as error:
-            problem = str(error)
+            reading = read_score(*done.raw, request.pattern)
+            return Score(value=reading.value, unit=reading.unit, exit_code=0, seconds=done.seconds)
+        except ValueError:
+            problem = _why_no_score(done, request.pattern)
     output = result_of(request, done, folder).output
     return Score(problem=problem, exit_code=done.exit_code, output=output, seconds=done.seconds)
+
+
+def _why_no_score(done: CommandResult, pattern: str | None) -> str:
+    """The reason quotes the output, so it is taken from the copy in which secrets are hidden."""
+    try:
+        read_score(done.stdout, done.stderr, pattern)
+    except ValueError as error:
+        return str(error)
+    return "printed no score"

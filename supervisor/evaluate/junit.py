@@ -97,10 +97,6 @@ def read(path: Path, clone: Path) -> Report:
     return Report(tests={case.name: case.result for case in tests}, faults=[*dict.fromkeys(faults)], todos=todos)
 
 
-def read_report(path: Path, clone: Path) -> dict[str, Result]:
-    return read(path, clone).tests
-
-
 def align(report: Report, earlier: Report) -> dict[str, Result]:
     """The report's tests, under the names that the earlier one gave them."""
     known = earlier.tests

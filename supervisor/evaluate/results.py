@@ -1,14 +1,12 @@
 """What the checks, the sealed checks and the metric said about one commit."""
 
-import re
 from collections.abc import Iterator
-from math import isfinite
 
 from pydantic import Field
 
-from relay.supervisor.evaluate.junit import Result
+from relay.supervisor.evaluate.junit import Report, Result, Todos, align
 from relay.supervisor.store.model import Model
-from relay.supervisor.text import one_line, plain
+from relay.supervisor.text import one_line
 
 UNRUNNABLE = (77, 126, 127)
 
@@ -25,14 +23,18 @@ class CheckResult(Model):
     tests: dict[str, Result] = Field(default_factory=dict)
     vanished: list[str] = Field(default_factory=list)
     report_problem: str = ""
+    faults: list[str] = Field(default_factory=list)
+    """What its report lists beside the tests: hooks that failed, and files that did not load or build."""
+    todos: list[Todos] = Field(default_factory=list)
 
     def after(self, champion: "CheckResult") -> "CheckResult":
         """A test that vanished, or that used to run and is now skipped, has failed, and so has its check."""
+        tests = align(Report(tests=self.tests, todos=self.todos), Report(tests=champion.tests, todos=champion.todos))
         ran = [name for name, result in champion.tests.items() if result != "skip"]
-        gone = [name for name in ran if self.tests.get(name, "skip") == "skip"]
+        gone = [name for name in ran if tests.get(name, "skip") == "skip"]
         if not gone:
-            return self
-        tests = self.tests | dict.fromkeys(gone, "fail")
+            return self.model_copy(update={"tests": tests})
+        tests |= dict.fromkeys(gone, "fail")
         return self.model_copy(update={"tests": tests, "vanished": gone, "result": "fail"})
 
 
@@ -43,6 +45,11 @@ class Score(Model):
     output: str = ""
     seconds: float = 0
     """How long the command took."""
+    unit: str | None = None
+    """Empty for a bare number. The first release did not note it."""
+    samples: list[float] = Field(default_factory=list)
+    """The runs behind a champion's score, which tell its noise."""
+    is_exact: bool = False
 
 
 class Measurement(Model):
@@ -84,22 +91,3 @@ class Measurement(Model):
         if count := sum(run.result == "unrunnable" for run in self.sealed):
             found.append(f"{count} of {len(self.sealed)} sealed checks were unrunnable; `relay doctor` says which")
         return found
-
-
-def find_score(stdout: str, stderr: str, pattern: str | None) -> float:
-    """Raises ValueError, worded to follow "the metric"."""
-    stdout = plain(stdout.replace("\r", "\n")).lstrip("\ufeff")
-    if pattern:
-        found = [*re.finditer(pattern, stdout, re.M)] or [*re.finditer(pattern, plain(stderr), re.M)]
-        if not found:
-            raise ValueError("printed nothing that matches judge.pattern")
-        word = found[-1][1 if found[-1].re.groups else 0] or ""
-    else:
-        word = stdout.strip().rpartition("\n")[2]
-    try:
-        value = float(word.replace("\u2212", "-"))
-    except ValueError:
-        raise ValueError(f"printed {one_line(word, 60)!r}, not a number" if word else "printed no score") from None
-    if not isfinite(value):
-        raise ValueError(f"printed {word.strip()}, not a finite number")
-    return value

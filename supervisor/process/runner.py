@@ -10,7 +10,7 @@ import time
 import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -21,7 +21,7 @@ from relay.supervisor.process import environment, machine, ownership, tree, turn
 from relay.supervisor.process.interrupts import Interrupts
 from relay.supervisor.process.messages import End, Ended, Spawn, Started
 from relay.supervisor.process.watcher import Activity, Watcher
-from relay.supervisor.text import duration, secrets_in
+from relay.supervisor.text import duration, redact, secrets_in
 
 TICK_SECONDS = 1.0
 
@@ -63,6 +63,8 @@ class CommandResult:
     seconds: float
     stdout: str
     stderr: str
+    raw: tuple[str, str] = field(default=("", ""), repr=False)
+    """Both again with no secret hidden, if that was asked for. They are for parsing, never for storing or showing."""
 
     @property
     def passed(self) -> bool:
@@ -138,6 +140,7 @@ class Runner:
         stdin: bytes | None = None,
         pausable: bool = True,
         anonymous: bool = False,
+        keep_raw: bool = False,
     ) -> CommandResult:
         """Run a shell command or an argv. `label` is shown and recorded. A pause raises Stop."""
         if pausable:
@@ -148,14 +151,20 @@ class Runner:
             source, out, err = (Path(folder, name) for name in ("stdin", "stdout", "stderr"))
             source.write_bytes(stdin or b"")
             monitor = Monitor(Activity("command", label, deadline=timeout))
-            spawn = Spawn(argv, cwd, variables, source, out, err, label, self.grace, secrets_in(variables), anonymous)
+            secrets = secrets_in(variables)
+            spawn = Spawn(
+                argv, cwd, variables, source, out, err, label, self.grace, [] if keep_raw else secrets, anonymous
+            )
             ended, killed = self.follow(spawn, monitor, pausable=pausable)
             stdout, stderr = (path.read_bytes().decode(errors="replace") for path in (out, err))
         if pausable:
             self.interrupts.raise_if_paused()
         if killed == "keeper_lost":
             raise RelayError(f"Relay's keeper process was killed during {label}.", Exit.FAILURE, remedy="Run again.")
-        return CommandResult(ended.exit_code, killed == "deadline", monitor.elapsed, stdout, stderr)
+        done = CommandResult(ended.exit_code, killed == "deadline", monitor.elapsed, stdout, stderr)
+        if keep_raw:
+            return replace(done, stdout=redact(stdout, secrets), stderr=redact(stderr, secrets), raw=(stdout, stderr))
+        return done
 
     def follow(self, spawn: Spawn, monitor: Monitor, *, pausable: bool = True) -> tuple[Ended, str | None]:
         """Returns once the whole tree is gone, with the reason if Relay ended it."""

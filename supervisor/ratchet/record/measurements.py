@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from relay.supervisor.config.models import Config
+from relay.supervisor.evaluate import junit
 from relay.supervisor.evaluate.results import Measurement
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.paths import RunPaths
@@ -72,7 +73,10 @@ class Measurements:
             settings = _version_1_settings(self._config.model_dump(include={"setup", "checks", "judge"}))
             settings["judge"]["repeats"] = settings["judge"].get("repeats") or 1
             if key == bar.digest(commit, settings, self._sealed):
-                return Recorded(setup=self._config.setup, measurement=Measurement.model_validate_json(content))
+                measurement = Measurement.model_validate_json(content)
+                for check in measurement.checks:
+                    check.tests = junit.from_version_1(check.tests)
+                return Recorded(setup=self._config.setup, measurement=measurement)
         return None
 
 

@@ -4,7 +4,8 @@ import pytest
 
 from relay.supervisor.config.models import Config, Judge
 from relay.supervisor.evaluate import junit, setup
-from relay.supervisor.evaluate.results import CheckResult, Score, find_score
+from relay.supervisor.evaluate.results import CheckResult, Score
+from relay.supervisor.evaluate.scores import read_score
 from relay.supervisor.ratchet.judge.modes import metric, panel
 from relay.supervisor.ratchet.judge.panel import read_vote
 from relay.supervisor.ratchet.record.lines import Vote
@@ -54,10 +55,10 @@ def test_a_vote_is_the_last_object_that_names_a_winner(text, vote):
 
 
 def test_scores_are_found_in_ordinary_output():
-    assert find_score("warming up\r\n\x1b[1m-1.5e2\x1b[0m\r\n\r\n", "7", None) == -150
-    assert find_score("", "p50=3\np50=4 ms", r"p50=(\d+)") == 4
+    assert read_score("warming up\r\n\x1b[1m-1.5e2\x1b[0m\r\n\r\n", "7", None).value == -150
+    assert read_score("", "p50=3\np50=4 ms", r"p50=(\d+)").value == 4
     with pytest.raises(ValueError, match="not a number"):
-        find_score("1,234", "", None)
+        read_score("1,234", "", None)
 
 
 def test_a_report_gives_each_test_and_a_file_that_did_not_load_is_none(tmp_path):
@@ -66,7 +67,7 @@ def test_a_report_gives_each_test_and_a_file_that_did_not_load_is_none(tmp_path)
         '<failure/></testcase><testcase classname="m" name="b"><skipped/></testcase>'
         '<testcase classname="" name="broken"><error message="collection failure"/></testcase></testsuite></testsuites>'
     )
-    assert junit.read_report(tmp_path / "report.xml", tmp_path) == {"m::a": "pass", "m::a #2": "fail", "m::b": "skip"}
+    assert junit.read(tmp_path / "report.xml", tmp_path).tests == {"m::a": "pass", "m::a #2": "fail", "m::b": "skip"}
 
 
 def test_skipping_a_failing_test_is_still_a_failure():
