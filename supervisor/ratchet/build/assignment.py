@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -25,6 +26,8 @@ class Assignment:
     champion: str
     champion_tree: str
     resumable: str | None
+    leave_out: Sequence[str] = ("relay.json", "gauntlet")
+    """Paths that the round keeps as the champion has them."""
 
     def write(self) -> None:
         files.replace(Path(self.clone, ".git", _NAME), json.dumps(asdict(self)), durable=False)

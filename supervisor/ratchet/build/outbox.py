@@ -7,7 +7,7 @@ import select
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from relay.supervisor.store import files
@@ -31,6 +31,8 @@ class Entry:
     tree: str | None = None
     pack: str | None = None
     """Names the file that holds the commit and all that it adds to the champion."""
+    warnings: list[str] = field(default_factory=list)
+    """What the builder was told about its commit, and the user should hear too."""
 
 
 class Outbox:

@@ -8,9 +8,10 @@ from pathlib import Path
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.build.assignment import Assignment
 from relay.supervisor.ratchet.build.outbox import HANDOVER_LIMIT, SUMMARY_LIMIT, Entry, Outbox
-from relay.supervisor.ratchet.build.snapshot import snapshot
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
+from relay.supervisor.store.clone.contents import snapshot
+from relay.supervisor.store.clone.message import compose
 from relay.supervisor.store.git import Git
 from relay.supervisor.text import clip, one_line, plain, redact, secrets_in, timestamp
 
@@ -40,34 +41,30 @@ def submit(job: Assignment, summary: str, handover: str, *, promote: bool, no_ch
             answer = _submit_change(job, outbox, entry, standing)
         files.remove(outbox.marker)
     outbox.ring()
-    cut = f" The notes were cut to {HANDOVER_LIMIT} characters." if len(notes) > HANDOVER_LIMIT else ""
-    return f"{answer}{cut} End your turn now."
+    cut = f"The notes were cut to {HANDOVER_LIMIT} characters. " if len(notes) > HANDOVER_LIMIT else ""
+    return f"{answer}\n{cut}End your turn now."
 
 
 def _submit_change(job: Assignment, outbox: Outbox, entry: Entry, standing: Entry | None) -> str:
     clone = Clone(Git(Path(job.root), Path(job.git_directory)), Path(job.clone))
-    if unmerged := clone.git.paths("diff", "-z", "--name-only", "--diff-filter=U"):
-        raise RelayError(f"{', '.join(unmerged[:10])}: in conflict. Resolve that, `git add` each, and submit again.")
-    tree, left_out = snapshot(clone, job.champion), ""
-    if hidden := clone.edits_to_setup_files()[:10]:
-        left_out = (
-            f" Left out, because setup made them: {', '.join(hidden)}. To keep one, `git add -f` it and submit again."
-        )
-    if tree == job.champion_tree:
+    taken = snapshot(clone, job.champion, job.leave_out)
+    if taken.tree == job.champion_tree:
         raise RelayError(
             "Nothing changed: the tree is the same as the champion's (ignored files, submodules' contents, relay.json "
-            "and gauntlet/ do not count). Make a change, or give --no-change with the reason as --summary." + left_out
+            "and gauntlet/ do not count). Make a change, or give --no-change with the reason as --summary."
+            f"\n{taken.describe()}".rstrip()
         )
     files.replace(outbox.marker, "", durable=False)
-    if standing and standing.commit and standing.tree == tree:
+    if standing and standing.commit and standing.tree == taken.tree:
         commit, pack = standing.commit, standing.pack
     else:
-        message = f"{entry.summary}\n\nRelay-Round: {job.round}\n"
-        commit = clone.git("commit-tree", tree, "-p", job.champion, stdin=message.encode(errors="replace"))
+        message = compose(clone.git, job.champion, entry.summary, f"Relay-Round: {job.round}")
+        message = redact(message, secrets_in(os.environ))
+        commit = clone.git("commit-tree", taken.tree, "-p", job.champion, stdin=message.encode(errors="replace"))
         revisions = f"{commit}\n^{job.champion}\n".encode()
         pack = clone.git("pack-objects", "--quiet", "--revs", str(outbox.pack_prefix), stdin=revisions)
-    entry = replace(entry, commit=commit, tree=tree, pack=pack)
+    entry = replace(entry, commit=commit, tree=taken.tree, pack=pack, warnings=list(taken.warnings))
     if not standing or replace(standing, at=entry.at) != entry:
         outbox.add(entry)
     clone.git("update-ref", "HEAD", commit)
-    return f"Round {job.round} is submitted as {commit[:12]}. Relay will judge it.{left_out}"
+    return f"Round {job.round} is submitted as {commit[:12]}. Relay will judge it.\n{taken.describe()}"
