@@ -43,3 +43,21 @@ def resume(number: int | None) -> None:
     from relay.supervisor.ratchet.build.resume import resume as bring_back
 
     click.echo(plain(bring_back(Assignment.find(), number)))
+
+
+@command.command()
+@click.argument("text", nargs=-1, required=True)
+def intend(text: tuple[str, ...]) -> None:
+    """Tell the other builders what you are trying, and hear what they are."""
+    from relay.supervisor.ratchet.build import ideas
+
+    click.echo(ideas.intend(Assignment.find(), " ".join(text)))
+
+
+@command.command()
+@click.argument("words", nargs=-1)
+def history(words: tuple[str, ...]) -> None:
+    """Search every earlier round's summary, verdict and notes for all of WORDS."""
+    from relay.supervisor.ratchet.build import ideas
+
+    click.echo(ideas.history(Assignment.find(), " ".join(words).split()))

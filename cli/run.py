@@ -1,6 +1,7 @@
 """`relay run`."""
 
 import sys
+from dataclasses import replace
 
 import click
 
@@ -8,6 +9,7 @@ from relay.cli import detach
 from relay.cli.options import override_options
 from relay.doctor.run import preflight
 from relay.supervisor.config.load import Overrides, config_path
+from relay.supervisor.config.models import MAX_SLOTS
 from relay.supervisor.init import initialise, plan
 from relay.supervisor.loop import supervise
 from relay.supervisor.ratchet.record.paths import RunPaths
@@ -22,10 +24,13 @@ from relay.supervisor.text import plain
 @click.option("--dry-run", is_flag=True, help="Print the next spawn. Start nothing and write nothing.")
 @click.option("--detach", "detached", is_flag=True, help="Go on in the background once the start has succeeded.")
 @click.option("--max-rounds", type=click.IntRange(min=1), metavar="N", help="Round cap for the whole run.")
+@click.option("--parallel", type=click.IntRange(1, MAX_SLOTS), metavar="N", help="Run this many builders at once.")
 @override_options
-def command(goal: str | None, once: bool, dry_run: bool, detached: bool, overrides: Overrides) -> int:
+def command(
+    goal: str | None, once: bool, dry_run: bool, detached: bool, parallel: int | None, overrides: Overrides
+) -> int:
     """Start or resume the run. With a GOAL, write relay.json and gauntlet/ first."""
-    paths = RunPaths.discover()
+    paths, overrides = RunPaths.discover(), replace(overrides, parallel=parallel)
     if dry_run:
         planned = None if goal is None else plan(paths, goal, overrides)
         state = RunState.read(paths, overrides, planned.config if planned else None)

@@ -55,7 +55,7 @@ def locate(settings: HarnessConfig, root: Path) -> str | None:
 
 
 def subjects(context: Context) -> list[Subject]:
-    builders = [context.config.harness, *context.config.harness.fallback]
+    builders = context.config.builder_harnesses
     found = []
     for number, settings in enumerate(context.config.harnesses):
         if settings.name in CLIS and (program := locate(settings, context.root)):

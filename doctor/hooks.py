@@ -23,7 +23,7 @@ class _Broken(Exception):
 
 
 def _hooked(context: Context) -> HookWords | None:
-    builders = (context.config.harness, *context.config.harness.fallback)
+    builders = context.config.builder_harnesses
     return next((CLIS[one.name].TRAITS.hook_words for one in builders if one.name in CLIS), None)
 
 

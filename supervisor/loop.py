@@ -9,6 +9,7 @@ from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.run import Run, open_run
+from relay.supervisor.ratchet.schedule.scheduler import Build, End, Idle, Judge, WaitOutHold, next_action
 from relay.supervisor.report.terminal import Terminal
 
 Preflight = Callable[[RunPaths, Config, Runner], None]
@@ -32,9 +33,10 @@ def supervise(
                 run.begin()
                 if ready:
                     if not run.state.history.pending:
-                        run.admit()  # A run that is already at a cap has not started.
+                        run.rounds.wait_out_hold()  # A run that is already at a cap has not started.
                     ready()
-                _rounds(run, once)
+                with run.rounds.slots:
+                    _play(run, once)
             except Stop as stop:
                 code, summary = stop.code, run.finish(stop)
         # Only now is it true that the lock is free and nothing is left running.
@@ -43,12 +45,21 @@ def supervise(
     return code
 
 
-def _rounds(run: Run, once: bool) -> NoReturn:
-    run.judge()  # A round may have been submitted just before the last stop.
+def _play(run: Run, once: bool) -> NoReturn:
+    rounds, before = run.rounds, run.state.account.spent
     while True:
-        run.admit()
-        before = run.state.account.spent
-        line = run.build()
-        run.judge()
-        if once:
-            raise run.stop_after_one(line, before)
+        action = next_action(rounds.situation())
+        if once and rounds.last_line and not isinstance(action, Judge):
+            raise run.stop_after_one(rounds.last_line, before)
+        match action:
+            case Judge(number):
+                rounds.judge(number)
+            case Build(slot):
+                before = run.state.account.spent
+                rounds.build(slot)
+            case WaitOutHold():
+                rounds.wait_out_hold()
+            case Idle():
+                rounds.idle(action)
+            case End(stop):
+                raise stop

@@ -3,6 +3,8 @@
 DIR=$1
 N=$(( $(cat "$DIR/$RELAY_ROLE.count" 2>/dev/null || echo 0) + 1 ))
 echo $N > "$DIR/$RELAY_ROLE.count"
+# Builders that start together would race for that count.
+[ -n "${STEP_BY_ROUND:-}" ] && N=${RELAY_ROUND:-$N}
 cat > "$DIR/$RELAY_ROLE-$N.prompt"
 env > "$DIR/$RELAY_ROLE-$N.env"
 

@@ -16,6 +16,7 @@ from relay.supervisor.text import one_line
 
 _SECTIONS: dict[str, type[models.Section]] = {
     "harness": models.HarnessConfig,
+    "builders": models.HarnessConfig,
     "fallback": models.HarnessConfig,
     "prices": models.Prices,
     "caps": models.Caps,
@@ -32,6 +33,7 @@ class Overrides:
     harness: str | None = None
     model: str | None = None
     caps: Mapping[str, float] = field(default_factory=dict)
+    parallel: int | None = None
 
     def apply(self, config: Config) -> Config:
         harness = config.harness.model_dump()
@@ -40,7 +42,11 @@ class Overrides:
             harness = {"name": self.harness, "max_turns": harness["max_turns"], "env": harness["env"]}
         if self.model:
             harness["model"] = self.model
-        changed = {"harness": harness, "caps": {**config.caps.model_dump(), **self.caps}}
+        changed: dict[str, Any] = {"harness": harness, "caps": {**config.caps.model_dump(), **self.caps}}
+        if self.harness or self.model:
+            changed["builders"] = []  # The flags name the one builder to use.
+        if self.parallel:
+            changed["parallel"] = self.parallel
         return parse_config(config.model_dump(by_alias=True) | changed, "The flags")
 
 

@@ -17,6 +17,7 @@ from pydantic import (
 from relay.supervisor import text
 
 VERSION = 1
+MAX_SLOTS = 64
 
 
 def _lower(value: Any) -> Any:
@@ -231,6 +232,10 @@ class Config(Section):
     """For editors. Relay ignores it."""
     version: Annotated[int, Field(ge=VERSION, le=VERSION)]
     harness: Annotated[HarnessConfig, _shorthand("name"), _OrString()] = Field(default_factory=HarnessConfig)
+    builders: list[Annotated[HarnessConfig, _shorthand("name"), _OrString()]] = []
+    """Harnesses that take turns to build. Empty means `harness` alone."""
+    parallel: Annotated[int, Field(ge=1, le=MAX_SLOTS), BeforeValidator(_whole)] = 1
+    """How many builders work at once."""
     caps: Caps = Field(default_factory=Caps)
     session: SessionConfig = Field(default_factory=SessionConfig)
     setup: Text | None = None
@@ -247,6 +252,19 @@ class Config(Section):
     notify: Text | None = None
     """A shell command that gets JSON on stdin for a promotion, a long wait and a stop."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _first_builder_is_the_default_harness(cls, data: Any) -> Any:
+        given = {_lower(key): value for key, value in data.items()} if isinstance(data, dict) else {}
+        if "harness" not in given and isinstance(builders := given.get("builders"), list) and builders:
+            return {**data, "harness": builders[0]}
+        return data
+
+    @property
+    def builder_harnesses(self) -> list[HarnessConfig]:
+        """Every harness that may build, fallbacks included."""
+        return [harness for first in self.builders or [self.harness] for harness in (first, *first.fallback)]
+
     @property
     def judge_harness(self) -> HarnessConfig:
         harness = self.judge.harness or self.harness
@@ -255,6 +273,7 @@ class Config(Section):
     @property
     def harnesses(self) -> list[HarnessConfig]:
         """Every harness that a run may launch."""
-        firsts = [self.harness, self.judge_harness] if self.judge.kind == "panel" else [self.harness]
+        builders = self.builders or [self.harness]
+        firsts = [*builders, self.judge_harness] if self.judge.kind == "panel" else builders
         every = [harness for first in firsts for harness in (first, *first.fallback)]
         return [harness for index, harness in enumerate(every) if harness not in every[:index]]

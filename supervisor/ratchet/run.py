@@ -1,4 +1,4 @@
-"""The steps of a run, which loop.py puts in order."""
+"""How a run starts and ends. loop.py puts these steps in order, with the rounds between them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,26 +8,20 @@ from relay.supervisor.budget.spend import Cost
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.ratchet import stops
-from relay.supervisor.ratchet.build.board import Board
-from relay.supervisor.ratchet.build.builder import Builder
-from relay.supervisor.ratchet.build.edits import Edits
-from relay.supervisor.ratchet.build.order import next_order, planned_order
+from relay.supervisor.ratchet.build.order import planned_order
 from relay.supervisor.ratchet.build.session import session_spec
 from relay.supervisor.ratchet.deliver import delivery
 from relay.supervisor.ratchet.judge import baseline
 from relay.supervisor.ratchet.judge.evidence_runner import local_evaluator
-from relay.supervisor.ratchet.judge.judging import Judging
-from relay.supervisor.ratchet.judge.panel import Panel
 from relay.supervisor.ratchet.record import boundary
 from relay.supervisor.ratchet.record.mirror import mirror_sealed_checks, mirror_user_files
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.schedule.rounds import Rounds
 from relay.supervisor.ratchet.status import summary, views
 from relay.supervisor.ratchet.status.reporter import Reporter
 from relay.supervisor.report.terminal import Terminal
 from relay.supervisor.report.view import State
-from relay.supervisor.session.spec import Outcome
 from relay.supervisor.text import counted, one_line
 from relay.supervisor.workflow.driver import Driver, drive, lock
 
@@ -40,11 +34,7 @@ class Run:
         self.reporter = reporter
         self.evaluator = local_evaluator(state.paths, engine.runner)
         self._once = once
-        self._builder = Builder(
-            state, engine, Board(state.paths.board), Edits(state.paths, state.account), 0, once=once
-        )
-        self._panel = Panel(state, engine)
-        self._judging = Judging(state, self.evaluator, self._panel, reporter.heard, self._recheck)
+        self.rounds = Rounds(state, engine, reporter, once=once)
 
     def recover(self) -> None:
         """Give a session whose supervisor died its line. A fault that it left is found by `check`."""
@@ -52,13 +42,13 @@ class Run:
         self.state.ledger.clear_stale_ref_locks()
         for outcome in lost:
             with suppress(Stop):
-                self._conclude(outcome)
+                self.rounds.conclude(outcome)
 
     def check(self) -> None:
         findings = boundary.assess(boundary.gather(self.state, mend=True))
         for warning in findings.warnings:
             self.reporter.warn(warning)
-        self._raise_faults(findings)
+        self.rounds.raise_faults(findings)
 
     def begin(self) -> None:
         state, reporter = self.state, self.reporter
@@ -78,26 +68,6 @@ class Run:
         reporter.say(f"The champion is round {champion.round}, commit {champion.commit[:12]}.")
         reporter.say(f"Caps: {state.account.caps.describe()}.")
         self.driver.begin()
-
-    def admit(self) -> None:
-        """Raise Stop, or wait until another round may start."""
-        self.engine.runner.interrupts.raise_if_paused()
-        if stop := stops.due(self.state):
-            raise stop
-        self.engine.admit(self.state.config.harness, *stops.roles_of_a_round(self.state.config))
-
-    def build(self) -> SessionLine:
-        harness = self.engine.admit(self.state.config.harness, BUILDER)
-        lease = self.engine.reserve(harness, BUILDER)
-        return self._conclude(self._builder.run(next_order(self.state, lease.session, harness), lease))
-
-    def judge(self) -> None:
-        if challenger := self.state.history.pending:
-            verdict = self._judging.record(self._judging.decide(challenger, self.state.history.champion))
-            self.reporter.judged(verdict)
-            if verdict.promoted:
-                told = verdict.model_dump(include={"round", "commit", "reason", "score"})
-                self.engine.notify("promotion", summary=challenger.summary, **told)
 
     def stop_after_one(self, line: SessionLine, before: Cost) -> Stop:
         spent = self.state.account.spent
@@ -121,23 +91,6 @@ class Run:
 
     def close(self, ending: State, reason: str) -> None:
         self.reporter.close(ending, reason)
-
-    def _recheck(self) -> None:
-        self._raise_faults(boundary.check(self.state))
-
-    def _raise_faults(self, findings: boundary.Findings) -> None:
-        self.reporter.faults = findings.faults
-        if findings.stop:
-            raise findings.stop
-
-    def _conclude(self, outcome: Outcome) -> SessionLine:
-        is_builder = outcome.ticket.role == BUILDER
-        line, fault = self._builder.conclude(outcome) if is_builder else (self._panel.conclude(outcome), None)
-        self.reporter.heard(line)
-        self.reporter.faults = line.faults
-        if fault:
-            raise fault
-        return line
 
 
 @contextmanager

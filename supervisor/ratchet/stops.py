@@ -21,7 +21,8 @@ def round_cap(state: RunState) -> Stop | None:
     return Stop(f"the round cap is reached: {counted(rounds, 'round')} of {cap}") if cap and rounds >= cap else None
 
 
-def due(state: RunState) -> Stop | None:
+def target(state: RunState) -> Stop | None:
+    """The goal is met, so further work would be wasted."""
     history, judge = state.history, state.config.judge
     champion, first = history.champion, history.bar
     if reaches_target(judge, champion.score):
@@ -29,6 +30,13 @@ def due(state: RunState) -> Stop | None:
     began_failing = first and (first.passed != first.total or (not first.total and state.config.checks))
     if judge.stop_when_passing and began_failing and champion.total and champion.passed == champion.total:
         return Stop("the target is reached: every check passes")
+    return None
+
+
+def due(state: RunState) -> Stop | None:
+    history = state.history
+    if reached := target(state):
+        return reached
     plateau, streak = state.account.caps.rounds_without_promotion, history.rounds_without_promotion
     if plateau and streak >= plateau and not round_cap(state):
         return Stop(f"a plateau: {counted(streak, 'round')} without promotion (caps.rounds_without_promotion)")

@@ -1,7 +1,7 @@
 """The geometry of the page's charts, in percent of the plot from its top left corner."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from math import ceil, floor, inf, isfinite, log10
 
@@ -64,6 +64,11 @@ def charts(run: RunView, rounds: Sequence[RoundView]) -> list[Chart]:
     judged = [entry for entry in rounds if entry.kind != "round" or entry.promoted is not None]
     if not any(entry.kind == "round" for entry in judged):
         return []
+    if any(entry.started_from is not None for entry in rounds):
+        # Builders that work side by side finish in any order, and the champion's line must not run backwards.
+        places = accumulate(int(entry.kind == "round") for entry in rounds)
+        rounds = [replace(entry, position=place) for entry, place in zip(rounds, places, strict=True)]
+        judged = [entry for entry in rounds if entry.kind != "round" or entry.promoted is not None]
     drawn = [_climb(run, judged)]
     if run.mode == "panel":
         drawn.insert(0, _votes(judged))
@@ -95,7 +100,7 @@ def _votes(rounds: Sequence[RoundView]) -> Chart:
 
 def _spend(run: RunView, rounds: Sequence[RoundView]) -> Chart:
     sums = accumulate(entry.tokens for entry in rounds)
-    steps = [(entry.number, total) for entry, total in zip(rounds, sums, strict=True)]
+    steps = [(entry.x, total) for entry, total in zip(rounds, sums, strict=True)]
     cap = run.caps.tokens
     # A distant cap would flatten the line; the meters show it.
     rule = (cap, f"cap {text.tokens(cap)}") if cap and cap <= 5 * steps[-1][1] else None
@@ -107,7 +112,7 @@ def _plottable(value: float | None) -> float | None:
 
 
 def _champions(readings: Sequence[_Reading]) -> list[_Point]:
-    return [(entry.number, value) for entry, value in readings if value is not None and wording.is_champion(entry)]
+    return [(entry.x, value) for entry, value in readings if value is not None and wording.is_champion(entry)]
 
 
 def _draw(
@@ -123,7 +128,7 @@ def _draw(
 ) -> Chart:
     values = [*(value for _, value in steps), *cover, *(rule[:1] if rule else ())]
     values += _near(values, [value for _, value in readings if value is not None])
-    last = max(1, readings[-1][0].number if readings else steps[-1][0])
+    last = max(1, readings[-1][0].x if readings else steps[-1][0])
     axis = _Axis(min(values), max(values), whole=whole)
 
     def place(number: float, value: float | None) -> _Point:
@@ -166,7 +171,7 @@ def _dots(readings: Sequence[_Reading], place: Callable[[float, float | None], _
         label = ""
         if len(readings) <= CROWDED:
             label = f"{wording.title(entry)}: " + ", ".join([wording.outcome(entry), *wording.measures(entry)])
-        groups.setdefault((kind, label), {})[place(entry.number, value)] = None
+        groups.setdefault((kind, label), {})[place(entry.x, value)] = None
     # A stroke of no length with round caps stays a circle however the plot is stretched.
     dots = [
         Dots(kind, "".join(f"M{x:g} {y:g}v{4 if kind == 'unmeasured' else 0.001}" for x, y in points), label)

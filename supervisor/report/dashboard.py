@@ -12,6 +12,7 @@ from relay.supervisor.report import wording
 from relay.supervisor.report.view import RoundView, RunView
 
 _VERDICTS = 3
+_OTHER_LINES = 13
 _TONES = {"promoted": "green", "lost": "yellow"}
 
 
@@ -41,7 +42,9 @@ class Dashboard:
         lines = [Text()]
         if run:
             lines.append(_heading(run))
-        if activity:
+        if run and run.slots:
+            lines += _slots(run, self._console.height - _OTHER_LINES)
+        elif activity:
             lines += self._doing(activity, has_meters=run is not None)
         if run:
             lines += [self._gauge(meter.name, meter.share, meter.reading) for meter in _meters(run, activity)]
@@ -77,6 +80,19 @@ class Dashboard:
 
 def _name(name: str) -> tuple[str, str]:
     return f"{name:<11}", "dim"
+
+
+def _slots(run: RunView, room: int) -> list[Text]:
+    shown, lines = run.slots[: max(2, room)], []
+    for slot in shown:
+        number, round_number, who, elapsed, spent, doing = map(text.one_line, wording.slot_row(slot, run.at))
+        facts = ", ".join(filter(None, [f"round {round_number}", who, elapsed, spent]))
+        lines.append(Text.assemble(_name(f"Slot {number}"), (facts, "cyan"), f"  {doing}"))
+    if hidden := len(run.slots) - len(shown):
+        lines.append(Text.assemble(_name(""), f"and {hidden} more, which `relay status` lists"))
+    if run.is_judging_behind:
+        lines.append(Text.assemble(_name(""), (wording.JUDGING_IS_BEHIND, "yellow")))
+    return lines
 
 
 def _heading(run: RunView) -> Text:

@@ -16,10 +16,9 @@ def render_status(run: RunView) -> str:
     lines += [f"- **{name}:** {text.markdown(value, 1000)}" for name, value in _overview(run)]
     lines += ["", _provenance(run), "", "## Spend against the caps", ""]
     lines += [f"- {meter.name}: {meter.reading}" for meter in wording.meters(run)]
-    if run.last_sessions:
-        rows = [_SESSION_COLUMNS, ["---"] * len(_SESSION_COLUMNS), *map(_session_row, run.last_sessions[-SHOWN:])]
-        lines += ["", "## Last sessions", ""]
-        lines += ["| " + " | ".join(map(text.markdown, row)) + " |" for row in rows]
+    for heading, (names, *rows) in _tables(run):
+        lines += ["", f"## {heading}", ""]
+        lines += ["| " + " | ".join(map(text.markdown, row)) + " |" for row in (names, ["---"] * len(names), *rows)]
     for heading, entries in _troubles(run):
         lines += ["", f"## {heading}", "", *(f"- {text.markdown(entry, 600)}" for entry in entries)]
     return "\n".join(lines) + "\n"
@@ -29,9 +28,8 @@ def render_summary(run: RunView) -> str:
     """For a terminal."""
     lines = columns([(name, text.one_line(value, 1000)) for name, value in _overview(run)])
     lines += ["", *columns([(meter.name, meter.reading) for meter in wording.meters(run)])]
-    if run.last_sessions:
-        rows = [[text.one_line(cell) for cell in _session_row(session)] for session in run.last_sessions[-SHOWN:]]
-        lines += ["", *columns([_SESSION_COLUMNS, *rows])]
+    for _, rows in _tables(run):
+        lines += ["", *columns([[text.one_line(cell) for cell in row] for row in rows])]
     for heading, entries in _troubles(run):
         lines += ["", heading, *(f"- {text.one_line(entry, 600)}" for entry in entries)]
     return "\n".join(lines)
@@ -51,7 +49,19 @@ def status_object(run: RunView) -> dict[str, object]:
         "waiting_until": run.waiting_until and text.timestamp(run.waiting_until),
         "warnings": list(run.warnings),
         "faults": list(run.faults),
+        **_side_by_side(run),
     }
+
+
+def _side_by_side(run: RunView) -> dict[str, object]:
+    """Left out of a run that has one builder."""
+    found: dict[str, object] = {}
+    if run.slots:
+        found["slots"] = [asdict(slot) | {"since": text.timestamp(slot.since)} for slot in run.slots]
+        found["judging_is_behind"] = run.is_judging_behind
+    if run.builders:
+        found["builders"] = [asdict(builder) for builder in run.builders]
+    return found
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -65,6 +75,7 @@ def _overview(run: RunView) -> list[tuple[str, str]]:
         ("Goal", text.one_line(run.goal[:2000]) or "none written yet"),
         ("Champion", wording.champion(run)),
         ("Sessions run", str(run.sessions)),
+        *([("Queue", wording.JUDGING_IS_BEHIND)] if run.is_judging_behind else []),
     ]
 
 
@@ -76,6 +87,16 @@ def _provenance(run: RunView) -> str:
         f"{written} A supervisor that is killed cannot correct this file: "
         "if that process is gone, the run is dead. `relay status` checks the lock and tells you."
     )
+
+
+def _tables(run: RunView) -> list[tuple[str, list[Sequence[str]]]]:
+    """Each with its heading. The first row names the columns."""
+    tables: list[tuple[str, list[Sequence[str]]]] = [
+        ("Slots", [wording.SLOT_COLUMNS, *(wording.slot_row(slot, run.at) for slot in run.slots)]),
+        ("Builders", [wording.BUILDER_COLUMNS, *map(wording.builder_row, run.builders)]),
+        ("Last sessions", [_SESSION_COLUMNS, *map(_session_row, run.last_sessions[-SHOWN:])]),
+    ]
+    return [(heading, rows) for heading, rows in tables if rows[1:]]
 
 
 def _session_row(session: SessionView) -> list[str]:

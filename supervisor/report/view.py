@@ -53,6 +53,38 @@ class RoundView:
     """Of every session spent on this round, judges and empty sessions included."""
     usd: float | None = None
     captures: Sequence[Path] = ()
+    started_from: int | None = None
+    """The champion's round that its builder began with. Only when several builders work at once."""
+    builder: str | None = None
+    is_conflict: bool = False
+    position: int | None = None
+    """Its place in the order of judging, where that is not its number."""
+
+    @property
+    def x(self) -> int:
+        return self.number if self.position is None else self.position
+
+
+@dataclass(frozen=True)
+class SlotView:
+    slot: int
+    round: int
+    builder: str | None
+    """None in a slot that judges."""
+    doing: str
+    since: float
+    tokens: int = 0
+    usd: float | None = None
+    action: str = ""
+
+
+@dataclass(frozen=True)
+class BuilderView:
+    name: str
+    rounds: int
+    wins: int
+    tokens: int
+    usd: float | None
 
 
 @dataclass(frozen=True)
@@ -86,3 +118,7 @@ class RunView:
     last_rounds: Sequence[RoundView] = ()
     warnings: Sequence[str] = ()
     faults: Sequence[str] = ()
+    slots: Sequence[SlotView] = ()
+    """Those at work, when there are several."""
+    is_judging_behind: bool = False
+    builders: Sequence[BuilderView] = ()

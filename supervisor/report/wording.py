@@ -6,7 +6,11 @@ from typing import Any
 
 from relay.supervisor import text
 from relay.supervisor.process.watcher import Activity
-from relay.supervisor.report.view import RoundView, RunView
+from relay.supervisor.report.view import BuilderView, RoundView, RunView, SlotView
+
+SLOT_COLUMNS = ("Slot", "Round", "Builder", "Time", "Spend", "Doing")
+BUILDER_COLUMNS = ("Builder", "Rounds won", "Spend")
+JUDGING_IS_BEHIND = "Judging is the bottleneck, so no builder starts until it has caught up."
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ def meters(run: RunView, live: Activity | None = None) -> list[Meter]:
     if live:
         tokens, seconds = tokens + live.tokens, seconds + live.elapsed
         usd = usd if live.usd is None else (usd or 0) + live.usd
+    for slot in run.slots:
+        tokens, usd = tokens + slot.tokens, usd if slot.usd is None else (usd or 0) + slot.usd
     if usd is None and not tokens:
         usd = 0
     guessed = f"{text.counted(spend.estimated_sessions, 'session')} estimated" if spend.estimated_sessions else ""
@@ -85,6 +91,8 @@ def title(entry: RoundView) -> str:
 def outcome(entry: RoundView) -> str:
     if entry.kind != "round":
         return "start" if entry.kind == "start" else "amended"
+    if entry.is_conflict:
+        return "conflict"
     return "pending" if entry.promoted is None else "promoted" if entry.promoted else "lost"
 
 
@@ -106,13 +114,27 @@ def measures(entry: RoundView) -> list[str]:
     return found
 
 
+def slot_row(slot: SlotView, now: float) -> list[str]:
+    """The slot, its round, who works on it, for how long, at what cost, and what is going on."""
+    doing = f"{slot.doing}: {slot.action}" if slot.action else slot.doing
+    spent = cost(slot.tokens, slot.usd) if slot.tokens else ""
+    elapsed = text.duration(max(0, round(now - slot.since)))
+    return [str(slot.slot), str(slot.round), slot.builder or "judging", elapsed, spent, doing]
+
+
+def builder_row(builder: BuilderView) -> list[str]:
+    return [builder.name, f"{builder.wins} of {builder.rounds}", cost(builder.tokens, builder.usd)]
+
+
 def cost(tokens: int, usd: float | None) -> str:
     return f"{text.tokens(tokens)} tokens" + ("" if usd is None else f", {text.dollars(usd)}")
 
 
 def facts(entry: RoundView) -> list[str]:
     spent = [cost(entry.tokens, entry.usd)] if entry.tokens or entry.usd else []
-    return [*measures(entry), *spent, f"commit {entry.commit[:10]}", f"{entry.at[:16].replace('T', ' ')} UTC"]
+    origin = [] if entry.started_from is None else [f"started from round {entry.started_from}"]
+    origin += [f"built by {text.one_line(entry.builder, 80)}"] if entry.builder else []
+    return [*measures(entry), *origin, *spent, f"commit {entry.commit[:10]}", f"{entry.at[:16].replace('T', ' ')} UTC"]
 
 
 def ballots(entry: RoundView) -> list[tuple[str, str]]:

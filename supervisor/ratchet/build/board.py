@@ -1,7 +1,6 @@
 """What builders may read of the run, in a folder outside the user's repository. Only the supervisor writes it."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,12 +22,14 @@ class Board:
         self._ledger = folder / "ledger.jsonl"
         self._intentions = folder / "intentions.json"
         self._copied = 0
+        self._posted: dict[int, str] = {}
 
     def copy_ledger(self, ledger: Journal) -> None:
         """The whole of it the first time, and from then on only what is new."""
         if not self._copied or not self._ledger.is_file() or self._ledger.stat().st_size != self._copied:
             files.replace(self._ledger, "", durable=False)
             self._copied = 0
+            self._post()
         with self._ledger.open("ab") as copy:
             self._copied += sum(copy.write(line) for line in ledger.lines(self._copied))
 
@@ -43,10 +44,19 @@ class Board:
                 found[line["round"]].verdict = f"{outcome}: {line['reason']}"
         return list(found.values())
 
-    def post_intentions(self, intentions: Mapping[int, str]) -> None:
-        """What each round that is in work or not yet judged is trying."""
-        files.replace(self._intentions, json.dumps(intentions), durable=False)
+    def post_intention(self, number: int, idea: str) -> None:
+        if self._posted.get(number) != idea:
+            self._posted[number] = idea
+            self._post()
+
+    def withdraw_intention(self, number: int) -> None:
+        if self._posted.pop(number, None) is not None:
+            self._post()
+
+    def _post(self) -> None:
+        files.replace(self._intentions, json.dumps(self._posted), durable=False)
 
     def intentions(self) -> dict[int, str]:
+        """What each round that is in work, or not yet judged, is trying."""
         posted = json.loads(self._intentions.read_bytes()) if self._intentions.exists() else {}
         return {int(number): text for number, text in posted.items()}

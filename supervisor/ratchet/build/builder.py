@@ -8,6 +8,7 @@ from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.reservations import Lease
 from relay.supervisor.errors import RelayError, Stop
 from relay.supervisor.evaluate.setup import Setup
+from relay.supervisor.process import turns
 from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.build import handover
 from relay.supervisor.ratchet.build.assignment import Assignment
@@ -49,7 +50,8 @@ class Builder:
     def run(self, order: Order, lease: Lease) -> Outcome:
         paths, ledger = self.state.paths, self.state.ledger
         champion = ledger.history.champion
-        self._prepare(champion.commit)
+        with turns.aside():
+            self._prepare(champion.commit)
         if stop := self.engine.obstacle(BUILDER):  # Making the clone ready takes time.
             raise stop
         self._board.copy_ledger(paths.ledger)
@@ -82,7 +84,9 @@ class Builder:
             with intake.outbox.opened() as doorbell:
                 spec = session_spec(self.state, order)
                 spec = replace(spec, context=context.model_dump(mode="json"), doorbell=doorbell)
-                return self.engine.run_reserved(replace(spec, on_activity=lambda: self._attend(intake)), lease)
+                return self.engine.run_reserved(
+                    replace(spec, on_activity=lambda: self._attend(intake, order.round)), lease
+                )
         finally:
             with suppress(OSError):
                 Assignment.withdraw(self.clone.path)
@@ -147,9 +151,11 @@ class Builder:
         if failed := Setup(self.clone, self.state.config, self.engine.runner).for_building(champion):
             self.engine.runner.watcher.say(f"Warning: setup {failed.ending} in the builder's clone.")
 
-    def _attend(self, intake: Intake) -> None:
+    def _attend(self, intake: Intake, number: int) -> None:
         """A submission that cannot be imported now stays in the outbox, and is tried again when the session ends."""
         with suppress(OSError, RelayError), intake.outbox.answering():
+            if idea := intake.outbox.read_intention():
+                self._board.post_intention(number, idea)
             intake.collect()
 
     def _save_unsubmitted(

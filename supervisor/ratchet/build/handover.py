@@ -46,8 +46,7 @@ def _champion(history: History) -> str:
 
 def _rounds(history: History) -> str:
     return "\n".join(
-        f"- Round {one.round} {'won' if verdict.promoted else 'lost'}: {markdown(one.summary, 140)} "
-        f"({markdown(verdict.reason, 220)})"
+        f"- Round {one.round} {verdict.outcome}: {markdown(one.summary, 140)} ({markdown(verdict.reason, 220)})"
         for one, verdict in reversed(history.recent)
     )
 

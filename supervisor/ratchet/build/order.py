@@ -39,4 +39,4 @@ def next_order(state: RunState, session: int, harness: HarnessConfig, live: Coll
 
 def planned_order(state: RunState) -> Order:
     """The next one, for a preview. Nothing is reserved."""
-    return next_order(state, state.account.totals.numbers.next(), state.config.harness)
+    return next_order(state, state.account.totals.numbers.next(), state.config.builder_harnesses[0])

@@ -55,6 +55,12 @@ class Outbox:
         with self.submissions.open("rb") as file:
             return file.read(MAX_BYTES).splitlines()
 
+    def read_intention(self) -> str:
+        if not self.intention.is_file():
+            return ""
+        with self.intention.open(errors="replace") as file:
+            return file.read(SUMMARY_LIMIT)
+
     def add(self, entry: Entry) -> None:
         """The file is replaced whole, so no line is ever torn. That also makes the pack's name durable."""
         files.replace(self.submissions, b"\n".join([*self.lines(), json.dumps(asdict(entry)).encode(), b""]))

@@ -32,6 +32,8 @@ def builder_prompt(state: RunState, order: Order, asked: bar.Bar, now: float) ->
         protect=config.protect,
         setup=config.setup,
         handover=handover.render(history, state.sessions) if history.start else _FIRST_HANDOVER,
+        builders=config.parallel if order.slot else 1,
+        conflict=history.conflicts.get(order.resolves or 0),
         notes=list(order.notes.values()),
         brief=asked.brief,
         criteria=asked.written_criteria,

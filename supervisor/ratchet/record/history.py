@@ -1,6 +1,6 @@
 """What the ledger's lines add up to."""
 
-from collections import deque
+from collections import Counter, deque
 from typing import Any
 
 from relay.supervisor.ratchet.record.lines import (
@@ -37,6 +37,8 @@ class History:
         self.last_submission: Submission | NoChange | None = None
         self.last_notes: Submission | NoChange | None = None
         self.gap = ""
+        self.rounds_by_builder: Counter[str | None] = Counter()
+        self.wins_by_builder: Counter[str | None] = Counter()
 
     @property
     def champion(self) -> Champion:
@@ -102,7 +104,9 @@ class History:
 
     def _judge(self, line: Verdict) -> None:
         judged = self.waiting.pop(line.round)
+        self.rounds_by_builder[judged.builder] += 1
         if line.promoted:
+            self.wins_by_builder[judged.builder] += 1
             tree = judged.tree
             self.champions.append(Champion(line.round, line.commit, tree, line.score, line.passed, line.total))
             self.rounds_without_promotion, self.gap = 0, line.gap

@@ -99,6 +99,10 @@ class Verdict(Measured):
     conflicts: list[str] | None = None
     """The paths that kept it from merging onto a newer champion. That is no loss: a builder resolves them."""
 
+    @property
+    def outcome(self) -> str:
+        return "won" if self.promoted else "did not merge" if self.conflicts else "lost"
+
     @classmethod
     def unjudged(cls, one: Submission, champion: "Champion", why: str) -> "Verdict":
         reason = f"not judged: {why}"

@@ -1,10 +1,12 @@
 """What the ratchet adds to a line of relay.jsonl, and what it remembers of those lines."""
 
 from collections import deque
+from dataclasses import dataclass
 
 from pydantic import Field
 
 from relay.supervisor.budget.log import SessionLine
+from relay.supervisor.config.models import MAX_SLOTS
 from relay.supervisor.ratchet.record.lines import ObjectId, Vote
 from relay.supervisor.store.model import Model
 
@@ -33,6 +35,12 @@ class RoundFields(Model):
     vote: Vote | None = None
 
 
+@dataclass
+class BuilderSpend:
+    tokens: int = 0
+    usd: float | None = None
+
+
 class Sessions:
     """Of a fixed size, however long the run."""
 
@@ -42,8 +50,9 @@ class Sessions:
         self.last_builder: tuple[SessionLine, RoundFields] | None = None
         self.unsubmitted: tuple[int, str] | None = None
         """The session and the commit."""
-        self.ballot: str | None = None
-        self.votes: list[Vote] = []
+        self.spend_by_builder: dict[str, BuilderSpend] = {}
+        self._votes: dict[str | None, list[Vote]] = {}
+        """Of the latest ballots, since several rounds may be judged at once."""
 
     def take(self, line: SessionLine) -> None:
         fields = RoundFields.model_validate(line.model_extra)
@@ -54,8 +63,14 @@ class Sessions:
         if fields.unsubmitted:
             self.unsubmitted = line.session, fields.unsubmitted
         if fields.vote:
-            self.votes = [*self.votes_on(fields.ballot), fields.vote]
-            self.ballot = fields.ballot
+            self._votes[fields.ballot] = [*self._votes.pop(fields.ballot, []), fields.vote]
+            if len(self._votes) > MAX_SLOTS:
+                del self._votes[next(iter(self._votes))]
+        if fields.builder:
+            spent = self.spend_by_builder.setdefault(fields.builder, BuilderSpend())
+            spent.tokens += line.tokens.total
+            if line.cost_usd is not None:
+                spent.usd = (spent.usd or 0) + line.cost_usd
 
     def votes_on(self, ballot: str | None) -> list[Vote]:
-        return self.votes if ballot == self.ballot else []
+        return self._votes.get(ballot, [])

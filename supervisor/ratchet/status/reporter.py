@@ -10,6 +10,7 @@ from relay.supervisor.ratchet.build import handover
 from relay.supervisor.ratchet.record.lines import Verdict
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.status import views
+from relay.supervisor.ratchet.status.slots import SlotBoard, SlotStatus
 from relay.supervisor.report.progress import render_progress
 from relay.supervisor.report.status import render_status
 from relay.supervisor.report.terminal import Terminal
@@ -22,6 +23,7 @@ from relay.supervisor.workflow.driver import Announcer
 # The pages grow with the run. Drawing them while the next session runs, and for at most this share of the time,
 # keeps a round's cost flat.
 _PAGE_TIME_SHARE = 0.02
+_SLOT_SECONDS = 0.9
 
 
 class Reporter(Announcer):
@@ -31,12 +33,16 @@ class Reporter(Announcer):
         self.faults: list[str] = []
         """Those that were last found. They are shown once the run has stopped."""
         self._goal = views.goal(state.paths)
+        self.slots = SlotBoard(self.say)
+        self._published: SlotStatus | None = None
+        self._next_slots_at = 0.0
         self._is_behind = False
         self._pages_are_stale = False
         self._next_pages_at = 0.0
 
     def start(self) -> None:
         earlier = self.workflow.status()
+        SlotStatus.forget(self.state.paths.engine)
         self.stand()
         for cap, value in earlier.caps.items():
             if cap not in self.status.caps and earlier.state in ("paused", "crashed"):
@@ -52,10 +58,29 @@ class Reporter(Announcer):
         super().began(activity)
 
     def tick(self, activity: Activity) -> None:
+        self._draw_pages_when_due()
+        super().tick(activity)
+
+    def publish_slots(self) -> None:
+        """With several slots, this stands in for `tick`. However many there are, it costs one refresh a second."""
+        if time.monotonic() < self._next_slots_at:
+            return
+        self._next_slots_at = time.monotonic() + _SLOT_SECONDS
+        if self.status.state == "waiting":
+            self.stand(state="running", reason="", waiting_until=None)
+        with suppress(OSError):
+            if (status := self.slots.status) != self._published:
+                self._published = status
+                status.save(self.state.paths.engine)
+                self.refresh()
+            else:
+                self.terminal.show(views.run_view(self.state, self.status, self._goal, status))
+        self._draw_pages_when_due()
+
+    def _draw_pages_when_due(self) -> None:
         if self._pages_are_stale and time.monotonic() >= self._next_pages_at:
             with suppress(OSError):  # A page is no reason to end a live session. The stop draws it again.
                 self.draw_pages()
-        super().tick(activity)
 
     def heard(self, line: SessionLine) -> None:
         cost = "" if line.cost_usd is None else f", {dollars(line.cost_usd)}"
@@ -71,9 +96,8 @@ class Reporter(Announcer):
 
     def judged(self, verdict: Verdict) -> None:
         summary = one_line(self.state.history.recent[-1][0].summary, 80)
-        self.say(
-            f'Round {verdict.round} {"is promoted" if verdict.promoted else "lost"} ("{summary}"): {verdict.reason}.'
-        )
+        outcome = "is promoted" if verdict.promoted else verdict.outcome
+        self.say(f'Round {verdict.round} {outcome} ("{summary}"): {verdict.reason}.')
         for warning in verdict.warnings:
             self.say(f"Warning: {warning}.")
         self.refresh()
@@ -94,11 +118,11 @@ class Reporter(Announcer):
 
     def refresh(self) -> None:
         state, paths, self._is_behind = self.state, self.state.paths, False
-        view = views.run_view(state, self.status, self._goal)
+        view = views.run_view(state, self.status, self._goal, self._published and self.slots.status)
         self.terminal.show(view)
         if state.history.start:
             files.replace(paths.status, render_status(view), durable=False)
-            if not state.history.pending or view.state != "running":
+            if not state.history.pending or view.slots or view.state != "running":
                 files.replace(paths.handover, handover.render(state.history, state.sessions), durable=False)
             self._pages_are_stale = True
 

@@ -12,7 +12,8 @@ from relay.supervisor.ratchet.record import bar, lines
 from relay.supervisor.ratchet.record.lines import Baseline, Submission, Verdict
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.state import RunState
-from relay.supervisor.report.view import ChampionView, RoundView, RunView, SessionView, VoteView
+from relay.supervisor.ratchet.status.slots import SlotStatus
+from relay.supervisor.report.view import BuilderView, ChampionView, RoundView, RunView, SessionView, VoteView
 from relay.supervisor.workflow.standing import SupervisorStatus, Workflow
 
 
@@ -27,13 +28,21 @@ def goal(paths: RunPaths) -> str:
         return ""
 
 
-def run_view(state: RunState, status: SupervisorStatus | None = None, known_goal: str | None = None) -> RunView:
+def run_view(
+    state: RunState,
+    status: SupervisorStatus | None = None,
+    known_goal: str | None = None,
+    slots: SlotStatus | None = None,
+) -> RunView:
     """Without `status`, the view of somebody other than the supervisor."""
     history, account, judge = state.history, state.account, state.config.judge
     caps = account.caps
     if status is None:
         status = workflow(state.paths).status()
         caps = caps.model_copy(update=status.caps)
+        slots = SlotStatus.read(state.paths.engine)
+    if not status.is_live:
+        slots = None
     champion = history.champion if history.champions else None
     from_verdicts = [(v.at, f"round {v.round}: {warning}") for _, v in history.recent for warning in v.warnings]
     warnings = sorted([*state.sessions.warnings, *from_verdicts, *status.warnings])
@@ -57,6 +66,12 @@ def run_view(state: RunState, status: SupervisorStatus | None = None, known_goal
         last_rounds=[_round_view(one, verdict) for one, verdict in history.recent],
         warnings=[text for _, text in warnings[-8:]],
         faults=status.faults,
+        slots=slots.slots if slots else (),
+        is_judging_behind=bool(slots and slots.is_judging_behind),
+        builders=[
+            BuilderView(name, history.rounds_by_builder[name], history.wins_by_builder[name], spent.tokens, spent.usd)
+            for name, spent in state.sessions.spend_by_builder.items()
+        ],
     )
 
 
@@ -69,19 +84,21 @@ def session_view(line: SessionLine) -> SessionView:
 def round_views(paths: RunPaths) -> list[RoundView]:
     """The whole run, read from disk."""
     views: list[RoundView] = []
-    waiting: Submission | None = None
+    waiting: dict[int, Submission] = {}
+    champions: dict[str | None, int] = {}
     for line in (lines.parse(json.loads(text)) for text in paths.ledger.lines()):
         if isinstance(line, Submission):
-            waiting = line
-        elif isinstance(line, Verdict) and waiting:
-            views.append(_round_view(waiting, line))
-            waiting = None
+            waiting[line.round] = line
+        elif isinstance(line, Verdict) and (one := waiting.pop(line.round, None)):
+            views.append(_round_view(one, line, champions.get(one.base) if one.slot else None))
+            if line.promoted:
+                champions[line.commit] = line.round
         elif isinstance(line, Baseline):
             measured = line.score, line.passed, line.total
             number = max([line.round, *(view.number for view in views[-1:])])
+            champions[line.commit] = number
             views.append(RoundView(number, line.kind, line.at, line.commit, line.summary, True, "", *measured))
-    if waiting:
-        views.append(RoundView(waiting.round, "round", waiting.at, waiting.commit, waiting.summary, None))
+    views += [RoundView(one.round, "round", one.at, one.commit, one.summary, None) for one in waiting.values()]
     tokens, usd = _costs(paths)
     has_captures = paths.captures("").exists()
     for index, view in enumerate(views):
@@ -92,10 +109,20 @@ def round_views(paths: RunPaths) -> list[RoundView]:
     return views
 
 
-def _round_view(one: Submission, verdict: Verdict) -> RoundView:
+def _round_view(one: Submission, verdict: Verdict, started_from: int | None = None) -> RoundView:
     votes = tuple(VoteView(vote.for_challenger, vote.winner == "tie", vote.gap) for vote in verdict.votes)
     judged = verdict.promoted, verdict.reason, verdict.score, verdict.passed, verdict.total, votes
-    return RoundView(one.round, "round", verdict.at, one.commit, one.summary, *judged)
+    return RoundView(
+        one.round,
+        "round",
+        verdict.at,
+        verdict.commit,
+        one.summary,
+        *judged,
+        started_from=started_from,
+        builder=one.builder,
+        is_conflict=bool(verdict.conflicts),
+    )
 
 
 def _costs(paths: RunPaths) -> tuple[dict[int, int], dict[int, float]]:

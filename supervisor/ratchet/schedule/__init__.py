@@ -1,0 +1,1 @@
+"""What happens next in a run, and the slots that it happens in."""
