@@ -69,9 +69,12 @@ class LiveSession(Monitor):
         self._heard_at = 0.0
         self._finished_at = inf
         self._on_activity: Callable[[], None] | None = None
+        self._is_called_off: Callable[[], bool] | None = None
+        self._is_unwanted = False
 
     def run(self, runner: Runner, spec: SessionSpec) -> Outcome:
         rules, self._on_activity, self.doorbell = spec.rules, spec.on_activity, spec.doorbell
+        self._is_called_off = spec.is_called_off
         scratch, hooks = self.plan.request.scratch, self.plan.request.hooks
         stdin = self.plan.prepare()
         if rules and hooks:
@@ -121,6 +124,8 @@ class LiveSession(Monitor):
         self._keep_up()
         if self._on_activity:
             self._on_activity()
+        if self._is_called_off:
+            self._is_unwanted = self._is_called_off()
 
     def _keep_up(self) -> None:
         progress, ticket = self.reader.progress, self.ticket
@@ -139,6 +144,7 @@ class LiveSession(Monitor):
         is_spent = progress.tokens.total >= left.tokens or (usd or 0) >= left.usd
         is_over = not self.plan.harness.CAPS_TURNS and progress.turns > self.plan.request.settings.max_turns
         return {
+            "stop": 0 if self._is_unwanted else inf,
             "cap": 0 if is_spent else left.seconds,
             "turns": 0 if is_over else inf,
             "deadline": self.ticket.deadline - now,
