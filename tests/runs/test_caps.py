@@ -130,3 +130,15 @@ def test_time_spent_judging_outlasts_a_crash(scripted):
     process.wait()
 
     assert scripted.status()["spend"]["hours"] * 3600 > before + 2
+
+
+def test_the_advice_carries_the_cap_flags_and_a_looser_start_names_them_first(scripted):
+    scripted.plan(rest=BETTER, caps={"rounds": 9})
+    assert "`relay run --max-usd 2` goes on" in scripted.run("--once", "--max-usd", 2).stdout
+    assert "`relay run --max-usd 2` goes on" in scripted.relay("amend").stdout
+
+    shown = scripted.run("--once", "--max-rounds", 2, "--max-hours", 1).stdout
+    assert "the last start had --max-usd 2, and this one has no such cap" in shown.splitlines()[0]
+    assert "a higher cap: `relay run --max-rounds N --max-hours 1`" in shown and "goes on" not in shown
+
+    assert "the last start" not in scripted.run("--max-rounds", 1, "--max-hours", 1).stdout

@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 
+from relay.supervisor.budget import flags
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.process.watcher import Activity
@@ -44,11 +45,8 @@ class Reporter(Announcer):
         earlier = self.workflow.status()
         SlotStatus.forget(self.state.paths.engine)
         self.stand()
-        for cap, value in earlier.caps.items():
-            if cap not in self.status.caps and earlier.state in ("paused", "crashed"):
-                self.warn(
-                    f"the last start had --max-{cap} {value:.15g} and this one has not, so relay.json's cap applies"
-                )
+        for warning in flags.lapsed(earlier.caps, self.state.account.caps):
+            self.warn(warning)
 
     def began(self, activity: Activity) -> None:
         if self._is_behind:
