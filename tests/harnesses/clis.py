@@ -9,6 +9,8 @@ from tests.support import ORIGINAL_ENVIRONMENT
 
 INSTALLED = ORIGINAL_ENVIRONMENT.get("RELAY_TEST_CLIS")
 KEY = "dummy-key-for-the-scripted-model"
+CODEX_DEFAULT = "codex-default-model"
+"""Codex with no model chosen. Its default has other tools than the older models."""
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,9 @@ class Cli:
 
 def set_up(name, url, monkeypatch):
     cli, home = _SETUPS[name](url), Path(os.environ["HOME"])
-    program = home / "bin" / name
+    program = home / "bin" / cli.name
     if not program.exists():
-        program.symlink_to(Path(INSTALLED, name))
+        program.symlink_to(Path(INSTALLED, cli.name))
     for path, content in cli.files.items():
         (home / path).parent.mkdir(parents=True, exist_ok=True)
         (home / path).write_text(content)
@@ -59,9 +61,9 @@ def _grok(url):
     return Cli("grok", env, {".grok/config.toml": config}, "XAI_API_KEY")
 
 
-def _codex(url):
+def _codex(url, choice='model = "gpt-5.5"'):
     config = f"""\
-model = "gpt-5.5"
+{choice}
 model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
@@ -106,3 +108,4 @@ def _opencode(url):
 
 
 _SETUPS = {"claude": _claude, "grok": _grok, "codex": _codex, "gemini": _gemini, "opencode": _opencode}
+_SETUPS[CODEX_DEFAULT] = lambda url: _codex(url, choice="")

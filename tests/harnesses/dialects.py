@@ -38,6 +38,15 @@ def _grok(step, errand, session):
 
 
 def _codex(step, errand, session):
+    call = _codex_tool(step, errand, session)
+    if "exec" not in session.tools or not isinstance(call, Call):
+        return call
+    # Its newer models call every tool from JavaScript.
+    name = f"{call.namespace}__{call.name}" if call.namespace else call.name
+    return Call("exec", f"text(await tools.{name}({json.dumps(call.arguments)}))")
+
+
+def _codex_tool(step, errand, session):
     match step:
         case Shell(command):
             return Call("exec_command", {"cmd": command, "yield_time_ms": 30000})

@@ -1,13 +1,24 @@
-"""An MCP server with one tool, which answers with the role that it inherited."""
+"""An MCP server with one tool, which answers with the role that it inherited.
+
+Given a path, it is slow: it stays silent until that file shows that the CLI went on without it, or until the CLI has
+waited twice as long as the least patient one does by itself.
+"""
 
 import json
 import os
 import sys
+import time
+
+PATIENCE_SECONDS = 4
 
 for line in sys.stdin:
     request = json.loads(line)
     if "id" not in request:
         continue
+    if request["method"] == "initialize" and sys.argv[1:]:
+        limit = time.monotonic() + PATIENCE_SECONDS
+        while not os.path.exists(sys.argv[1]) and time.monotonic() < limit:
+            time.sleep(0.05)
     results = {
         "initialize": {
             "protocolVersion": request.get("params", {}).get("protocolVersion"),

@@ -14,9 +14,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.harnesses.clis import CODEX_DEFAULT
 from tests.harnesses.runs import as_recorded, configure, submit
 from tests.harnesses.script import Fail, Hang, Read, Say, Shell, Write
-from tests.support import wait_for
+from tests.support import CODING_CLIS, wait_for
 
 MEMORY = "remembered-from-an-earlier-session"
 GOAL = "Lower the number in score.txt"
@@ -30,6 +31,11 @@ BY_HAND = {
     "opencode": ["opencode", "run", "--auto", "--title", "mine"],
 }
 """How a user would start each CLI without Relay."""
+
+
+@pytest.fixture(params=[*CODING_CLIS, CODEX_DEFAULT])
+def cli(request, use_cli):
+    return use_cli(request.param)
 
 
 def worktree_of(project):
@@ -245,6 +251,7 @@ def test_a_panel_of_read_only_judges_votes(cli, model, project):
     for line, session in zip(judges, model.sessions[1:], strict=True):
         assert (line["tokens"], line["warnings"]) == (as_recorded(session.served), [])
         assert not any("always-vote" in request.raw for request in session.requests)
+        assert not {"spawn_agent", "spawn_subagent", "invoke_agent", "Agent", "task"} & set(session.tools)
 
 
 def test_the_users_own_cli_in_the_same_folder_meets_no_hook_and_has_its_memory(cli, model, project):

@@ -34,10 +34,14 @@ def test_access_limits_the_tools_and_mcp_works_with_each(cli, model, project, ac
 
 
 def test_the_first_request_waits_for_an_mcp_server_that_is_slow_to_start(cli, model, project):
-    slow = McpServer("lab", ["sh", "-c", 'sleep 6; exec "$@"', "sh", *LAB.argv])
-    model.play([Mcp("lab", "ping")])
+    asked = project.root.with_name("asked")
 
-    run_session(cli, project.root, mcp=[slow])
+    def direct(session):
+        asked.touch()
+        return [Mcp("lab", "ping")]
+
+    model.direct(direct)
+    run_session(cli, project.root, mcp=[McpServer("lab", [*LAB.argv, str(asked)])])
 
     assert "pong for tester" in model.sessions[0].heard[0]
 

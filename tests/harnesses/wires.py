@@ -81,9 +81,9 @@ class Responses:
             return item.get("role") == "assistant" or item.get("type", "").endswith("_call")
 
         prompt, last = _split(body["input"], is_reply)
-        tools = [
-            one.get("name", one["type"]) for tool in body.get("tools") or [] for one in tool.get("tools") or [tool]
-        ]
+        # Codex's newer models get their tools as part of the input.
+        offered = [tool for holder in (body, *body["input"]) for tool in holder.get("tools") or []]
+        tools = [one.get("name", one["type"]) for tool in offered for one in tool.get("tools") or [tool]]
         cli = "grok" if "x-grok-conv-id" in headers else "codex"
         key = headers.get("x-grok-conv-id") or headers.get("thread-id") or body.get("prompt_cache_key", "")
         return Request(cli, key, prompt, last, tools, body["model"], is_aside=tools == ["session_title"])
