@@ -71,7 +71,7 @@ def examined(context: Context) -> list[Examined]:
     every = context.once(subjects)
     with ThreadPoolExecutor(max_workers=16) as pool:
         running = [
-            {name: pool.submit(_ask, plan, name) for name, plan in _prepared(subject).items()} for subject in every
+            {name: pool.submit(_ask, plan, name) for name, plan in prepared(subject).items()} for subject in every
         ]
     results = []
     for subject, futures in zip(every, running, strict=True):
@@ -98,7 +98,7 @@ def _plan(settings: HarnessConfig, place: Path, is_builder: bool) -> LaunchPlan:
     return LaunchPlan(planned.harness, request, planned.harness.launch(request))
 
 
-def _prepared(subject: Subject) -> dict[str, LaunchPlan]:
+def prepared(subject: Subject) -> dict[str, LaunchPlan]:
     real, settings = subject.plan.launch, subject.settings
     version = Launch(
         [*(settings.command or [program_of(settings) or ""]), "--version"], "", env=real.env, drop=real.drop

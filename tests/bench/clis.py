@@ -1,12 +1,16 @@
 """The doctor's time and the token cap's overshoot, with each real CLI against the scripted model."""
 
+import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import count
 from statistics import median
 
 import pytest
 
+from relay.doctor import harness_probes
+from relay.doctor.base import Context
 from tests.bench.rig import repository, seconds
 from tests.harnesses import clis
 from tests.harnesses.model import Model
@@ -19,20 +23,53 @@ REPLY_SECONDS = 1.5
 
 
 def measure():
+    with closing(Model()) as model, pytest.MonkeyPatch.context() as patch, repository(200) as project:
+        first, *others = every = [clis.set_up(name, model.url, patch).harness() for name in CODING_CLIS]
+        doctor, bare = _doctor_and_bare(project, {**first, "fallback": others})
+        yield "relay doctor with all five CLIs, against the same launches run bare", doctor / bare, 1.5
+        # Python needs longer to start than the quickest CLIs do, so for one alone the yardstick has that time too.
+        own, _ = _doctor_and_bare(project, {"name": "command", "command": ["true"]})
+        for harness in every:
+            doctor, bare = _doctor_and_bare(project, harness)
+            times = f"{doctor:.2f} s against {bare:.2f} s + {own:.2f} s"
+            figure = f"relay doctor with {harness['name']}, against its bare launches plus a doctor with no CLI"
+            yield f"{figure} ({times})", doctor / (bare + own), 1.5
+    yield from _overshoots()
+
+
+def _doctor_and_bare(project, harness):
+    """Median seconds, taken in alternation."""
+    project.configure(harness=harness, judge={"mode": "checks"})
+    pairs = [(seconds([RELAY, "doctor"], cwd=project.root), _bare_launches(project)) for _ in range(3)]
+    return median(doctor for doctor, _ in pairs), median(bare for _, bare in pairs)
+
+
+def _overshoots():
     for name in CODING_CLIS:
         with closing(Model()) as model, pytest.MonkeyPatch.context() as patch, repository(200) as project:
             harness = clis.set_up(name, model.url, patch).harness()
             project.configure(harness=harness, caps={"tokens": TOKEN_CAP}, judge={"mode": "checks"})
-            yield (
-                f"seconds for relay doctor: {name}",
-                median(seconds([RELAY, "doctor"], cwd=project.root) for _ in range(5)),
-                3,
-            )
             model.direct(_endless)
             project.relay("run")
             (session,) = model.sessions
             reply = session.served.total / session.replies
             yield f"replies served past the token cap: {name}", (session.served.total - TOKEN_CAP) / reply, 1
+
+
+def _bare_launches(project):
+    """Seconds for the very launches that the doctor makes, side by side and with nothing of Relay's around them."""
+
+    def start(plan):
+        given = plan.launch.prompt if plan.launch.on_stdin else ""
+        subprocess.run(plan.launch.argv, cwd=plan.request.cwd, env=plan.env, input=given.encode(), capture_output=True)
+
+    context = Context(project.root)
+    with context.cleanup:
+        plans = [plan for one in harness_probes.subjects(context) for plan in harness_probes.prepared(one).values()]
+        began = time.perf_counter()
+        with ThreadPoolExecutor(max_workers=16) as pool:
+            list(pool.map(start, plans))
+        return time.perf_counter() - began
 
 
 def _endless(session):
