@@ -30,7 +30,7 @@ def signature(words: list[str]) -> str:
 
 def note_helpers(session: Session) -> None:
     """Call it before the first tool runs."""
-    session.mark("helpers", *(str(process.pid) for process in _below(table(), session.keeper_pid)))
+    session.mark("helpers", *(str(process.pid) for process in _below(table(), _top(session))))
 
 
 def lasting_work(session: Session) -> list[Process]:
@@ -41,14 +41,19 @@ def lasting_work(session: Session) -> list[Process]:
     return work
 
 
+def _top(session: Session) -> int:
+    """The process that adopts the session's orphans."""
+    return 1 if session.is_confined else session.keeper_pid
+
+
 def _work(session: Session) -> list[Process]:
-    every = table()
+    every, top = table(), _top(session)
     ancestors: list[int] = []
     pid = os.getpid()
-    while pid in every and pid != session.keeper_pid and pid not in ancestors:
+    while pid in every and pid != top and pid not in ancestors:
         ancestors.append(pid)
         pid = every[pid].parent
-    if pid != session.keeper_pid or pid <= 1:
+    if pid != top or (pid <= 1 and not session.is_confined):
         return []  # Only what lies below the keeper is the session's, and the model is told to end it.
     helpers = {int(word) for mark in session.marks("helpers")[:1] for word in mark}
     commands = {word for mark in session.marks("guard") if mark[0] == "allowed" for word in mark[1:]}
@@ -57,7 +62,7 @@ def _work(session: Session) -> list[Process]:
     for process in every.values():
         if process.pid in helpers or process.pid in ancestors:
             continue
-        if process.parent == session.keeper_pid or process.pid in strays:
+        if process.parent == top or process.pid in strays:
             work += [] if process.name in _AGENTS else [process, *_below(every, process.pid)]
         elif process.parent in ancestors[1:]:
             family = [process, *_below(every, process.pid)]

@@ -22,6 +22,8 @@ class Session:
         self.deny_write: list[str] = facts["deny_write"]
         self.protect: list[str] = facts["protect"]
         self.keeper_pid: int = facts["keeper_pid"]
+        self.is_confined: bool = facts.get("is_confined", False)
+        """The session has process ids of its own, and the sandbox's first process stands in for the keeper."""
         self.give_way_at: float = facts["give_way_at"]
         """On the monotonic clock, which all processes share and which stops while the machine sleeps."""
         self.outbox: str | None = facts.get("outbox")

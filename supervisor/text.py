@@ -53,9 +53,13 @@ def some(names: Sequence[str], most: int = 5) -> str:
     return f"{listed} and {len(names) - most} more" if names[most:] else listed
 
 
+def is_secret_name(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
+
+
 def secrets_in(*environments: Mapping[str, str]) -> list[str]:
     """Each form in which a secret may be printed, longest first so that none leaves part of another behind."""
-    values = {value for env in environments for name, value in env.items() if _SECRET_NAME.search(name)}
+    values = {value for env in environments for name, value in env.items() if is_secret_name(name)}
     # A program may print the lines of a key one by one, indented or each in an event of its own.
     parts = {part.strip() for value in values for part in (value, *value.splitlines()) if not value.startswith("/")}
     forms = {part for part in parts if len(part) >= _SHORTEST_SECRET}

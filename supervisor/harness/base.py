@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.fields import MOST_TOKENS, amount
+from relay.supervisor.process.policy import Needs
 
 Event = dict[str, Any]
 """One JSON object from a line of the CLI's output. Any field may be missing or have any type."""
@@ -135,6 +136,13 @@ class Request:
     mcp: Sequence[McpServer] = ()
     resume: str | None = None
     """The CLI's id of a session to carry on with `prompt`."""
+    is_confined: bool = False
+    """Relay's sandbox holds it."""
+
+    @property
+    def stand_ins(self) -> Path:
+        """Where a confined session's CLI really keeps its state."""
+        return self.scratch / "stand-ins"
 
 
 @dataclass(frozen=True)
@@ -188,6 +196,9 @@ class Harness(Protocol):
 
     def reports_dollars(self, settings: HarnessConfig, env: Mapping[str, str]) -> bool | None:
         """None when only a session can tell."""
+
+    def needs(self, settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
+        """What the sandbox must let it have. May read the user's settings, and never the project's."""
 
     def launch(self, request: Request) -> Launch:
         """May read files, and writes none."""

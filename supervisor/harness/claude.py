@@ -14,12 +14,16 @@ from relay.supervisor.harness.fields import cost, count, dig, epoch, items, obj,
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
     folder,
+    home,
     hook,
+    hosts_in,
     no_command,
     option,
     program,
     read_settings,
+    state_folder,
     subcommand,
+    vertex_hosts,
 )
 from relay.supervisor.harness.reading import (
     Tail,
@@ -36,6 +40,7 @@ from relay.supervisor.harness.reading import (
 )
 from relay.supervisor.harness.refusals import Refusals, classify
 from relay.supervisor.harness.resets import reset_time
+from relay.supervisor.process.policy import CliFolder, Needs
 
 PROGRAM: str | None = "claude"
 HOOKS: Literal["both", "guard", "none"] = "both"
@@ -81,6 +86,10 @@ _OUTER_SESSION = (
 _MANAGED = [
     Path(place, "managed-settings.json") for place in ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 ]
+_SETTINGS = (
+    *("*.json", "*.md", "*.sh", "*.py", "agents", "bin", "commands", "hooks", "local"),
+    *("output-styles", "plugins", "rules", "scripts", "skills"),
+)
 _AGAINST_SUBMIT = re.compile(r"Bash(\((relay( round( submit)?)?[: ]?)?\*\))?")
 _REFUSALS: Refusals = (
     # It files these under rate_limit, although they never reset.
@@ -97,6 +106,24 @@ _MODEL_BUCKETS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheC
 
 def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | None:
     return True
+
+
+def needs(settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
+    own = CliFolder(folder(env, "CLAUDE_CONFIG_DIR", ".claude"), _SETTINGS, [".credentials.json"])
+    stated = obj(read_settings(own.path / "settings.json").get("env"))
+    env = {**env, **{name: str(value) for name, value in stated.items()}}
+    variables, readable = ["ANTHROPIC_*", "CLAUDE_CODE_*"], []
+    hosts = ["api.anthropic.com", "platform.claude.com", "claude.ai", *hosts_in(env, "ANTHROPIC_*BASE_URL")]
+    if env.get("CLAUDE_CODE_USE_BEDROCK"):
+        region = env.get("AWS_REGION") or "us-east-1"
+        variables.append("AWS_*")
+        readable.append(home(env) / ".aws")
+        hosts += [f"{service}.{region}.amazonaws.com" for service in ("bedrock", "bedrock-runtime", "sts")]
+    if env.get("CLAUDE_CODE_USE_VERTEX"):
+        variables.append("GOOGLE_*")
+        readable.append(home(env) / ".config/gcloud")
+        hosts += vertex_hosts(env.get("CLOUD_ML_REGION"))
+    return Needs([own], [home(env) / ".claude.json"], readable, variables, hosts)
 
 
 def launch(request: Request) -> Launch:
@@ -120,6 +147,7 @@ def launch(request: Request) -> Launch:
     if "BASH_MAX_TIMEOUT_MS" not in request.env:
         env = env | {"BASH_MAX_TIMEOUT_MS": str(COMMAND_SECONDS * 1000)}
     drop = [*_OUTER_SESSION, *(name for name in request.env if name.startswith("CLAUDE_CODE_STARTER_"))]
+    drop += ["CLAUDE_CODE_TMPDIR"] if request.is_confined else []
     return Launch([*argv, *settings.args], no_command(request.prompt), env=env, drop=drop, files=files)
 
 
@@ -241,7 +269,7 @@ class ClaudeReader(Reader):
 
     def poll(self) -> None:
         if not self._transcript:
-            projects = folder(self.request.env, "CLAUDE_CONFIG_DIR", ".claude") / "projects"
+            projects = state_folder(self.request, "CLAUDE_CONFIG_DIR", ".claude") / "projects"
             self._transcript = next(iter(found(projects, f"*/{self.request.session_id}.jsonl")), None)
         if not self._transcript:
             return

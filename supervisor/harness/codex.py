@@ -19,9 +19,11 @@ from relay.supervisor.harness.launching import (
     has_flag,
     home,
     hook,
+    hosts_of,
     option,
     program,
     read_settings,
+    state_folder,
     subcommand,
     toml,
     value_of,
@@ -29,6 +31,7 @@ from relay.supervisor.harness.launching import (
 from relay.supervisor.harness.reading import Tail, Tally, found, most, note_denial, note_failure, step
 from relay.supervisor.harness.refusals import Refusals, classify
 from relay.supervisor.harness.resets import reset_time
+from relay.supervisor.process.policy import CliFolder, Needs
 
 PROGRAM: str | None = "codex"
 HOOKS: Literal["both", "guard", "none"] = "both"
@@ -51,6 +54,7 @@ _OUTER_SESSION = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_SANDBOX", "CODEX
 _SANDBOX_FLAGS = ("-s", "--sandbox", "--dangerously-bypass-approvals-and-sandbox", "--yolo")
 _CACHES = (".cache", ".npm", ".cargo/registry", ".cargo/git", ".gradle", ".m2", "go/pkg", "Library/Caches")
 """Under the user's home. Everyday builds fail in a sandbox that cannot write them."""
+_SETTINGS = ("*.toml", "*.md", "*.json", ".env", "agents", "bin", "hooks", "packages", "prompts", "rules")
 _REQUIREMENTS = Path("/etc/codex/requirements.toml")
 _GLOB = re.compile(r"[][*?]")
 _REFUSALS: Refusals = (
@@ -68,6 +72,19 @@ _REJECTED = re.compile(r"`(.{1,500}?)` rejected: (.{0,300})")
 
 def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | None:
     return False
+
+
+def needs(settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
+    own = CliFolder(folder(env, "CODEX_HOME", ".codex"), _SETTINGS, ["auth.json"])
+    config = read_settings(own.path / "config.toml")
+    providers = [obj(one) for one in obj(config.get("model_providers")).values()]
+    said = " ".join(settings.args)
+    keys = [string(one.get("env_key")) for one in providers] + re.findall(r"env_key\W+(\w+)", said)
+    keys += [string(name) for one in providers for name in obj(one.get("env_http_headers")).values()]
+    addresses = [one.get("base_url") for one in providers] + re.findall(r"https?://[^\s'\",}]+", said)
+    addresses += [config.get("openai_base_url"), config.get("chatgpt_base_url"), env.get("OPENAI_BASE_URL")]
+    hosts = ["api.openai.com", "auth.openai.com", "chatgpt.com", *hosts_of(addresses)]
+    return Needs([own], variables=["CODEX_*", "OPENAI_*", *keys], hosts=hosts)
 
 
 def launch(request: Request) -> Launch:
@@ -110,6 +127,8 @@ def launch(request: Request) -> Launch:
 
 def _sandbox(request: Request) -> dict[str, Any]:
     """The system then lets commands write only the worktree, temporary files, caches and what a submit needs."""
+    if request.is_confined:
+        return {"sandbox_mode": "danger-full-access"}  # Relay's own holds it, and is the stricter.
     writable = [request.cwd / ".git", *request.writable]
     if any(_GLOB.search(str(path)) for path in writable):
         return {"sandbox_mode": "danger-full-access"}  # It would take the path for a pattern, and refuse to start.
@@ -242,7 +261,7 @@ class CodexReader(Reader):
     def _find_logs(self) -> None:
         """A sub-agent's log is newer than its parent's, and its first line names the parent."""
         self._searched_at = time.monotonic()
-        sessions, thread = folder(self.request.env, "CODEX_HOME", ".codex") / "sessions", self.progress.session_id
+        sessions, thread = state_folder(self.request, "CODEX_HOME", ".codex") / "sessions", self.progress.session_id
         if thread and not self._tails:
             self._tails = [Tail(path) for path in found(sessions, f"*/*/*/rollout-*-{thread}.jsonl")[:1]]
         if not self._tails:

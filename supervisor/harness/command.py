@@ -6,6 +6,7 @@ from typing import Literal, cast, get_args
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, FailureKind, Launch, Progress, Reader, Request, Tokens
 from relay.supervisor.harness.fields import cost, count, epoch, string
+from relay.supervisor.process.policy import Needs
 
 PROGRAM: str | None = None
 HOOKS: Literal["both", "guard", "none"] = "none"
@@ -16,6 +17,10 @@ LOGIN_REMEDY = "Log in again, or renew the key or the credit that your agent use
 
 def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | None:
     return None
+
+
+def needs(settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
+    return Needs()
 
 
 def launch(request: Request) -> Launch:

@@ -22,13 +22,16 @@ from relay.supervisor.harness.launching import (
     HOOK_SECONDS,
     folder,
     has_flag,
+    home,
     hook,
+    hosts_in,
     merged,
     no_command,
     option,
     program,
     read_settings,
     toml,
+    vertex_hosts,
 )
 from relay.supervisor.harness.reading import (
     MOST_TEXT,
@@ -43,6 +46,7 @@ from relay.supervisor.harness.reading import (
 )
 from relay.supervisor.harness.refusals import Refusals, classify
 from relay.supervisor.harness.resets import reset_time
+from relay.supervisor.process.policy import CliFolder, Needs
 
 PROGRAM: str | None = "gemini"
 HOOKS: Literal["both", "guard", "none"] = "both"
@@ -62,6 +66,7 @@ TRAITS = Traits(
 
 _GOOGLE_LOGIN = (".gemini/oauth_creds.json", ".gemini/gemini-credentials.json")
 _LOGIN = (".env", ".gemini/.env", ".gemini/google_accounts.json", ".gemini/installation_id", *_GOOGLE_LOGIN)
+_SETTINGS = ("*.json", "*.sh", "*.py", ".env", "installation_id", "agents", "hooks", "policies", "skills")
 _HABITS = (".gemini/skills", ".gemini/agents", ".agents/skills")
 _OUTER_SESSION = ("GEMINI_CLI", "GEMINI_CLI_IDE_SERVER_PORT", "GEMINI_CLI_IDE_WORKSPACE_PATH", "GEMINI_RESTRICTED_MODE")
 _READING = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
@@ -94,6 +99,17 @@ _DELAY = re.compile(r"^\s*retryDelayMs: (\d{1,12})", re.MULTILINE)
 
 def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | None:
     return False
+
+
+def needs(settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
+    users = folder(env, "GEMINI_CLI_HOME", "")
+    own = CliFolder(users / ".gemini", _SETTINGS, ["oauth_creds.json"])
+    hosts = ["generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "www.googleapis.com"]
+    hosts += [*vertex_hosts(env.get("GOOGLE_CLOUD_LOCATION")), *hosts_in(env, "GOOGLE_*_BASE_URL")]
+    method = dig(read_settings(own.path / "settings.json"), "security.auth.selectedType")
+    uses_vertex = method == "vertex-ai" or env.get("GOOGLE_GENAI_USE_VERTEXAI")
+    readable = [users / ".env", *([home(env) / ".config/gcloud"] if uses_vertex else [])]
+    return Needs([own], readable=readable, variables=["GEMINI_*", "GOOGLE_*"], hosts=hosts)
 
 
 def launch(request: Request) -> Launch:

@@ -18,6 +18,8 @@ from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
     folder,
     hook,
+    hosts_in,
+    hosts_of,
     no_command,
     option,
     program,
@@ -37,6 +39,7 @@ from relay.supervisor.harness.reading import (
 )
 from relay.supervisor.harness.refusals import Refusals, classify
 from relay.supervisor.harness.resets import reset_time
+from relay.supervisor.process.policy import CliFolder, Needs
 
 PROGRAM: str | None = "grok"
 HOOKS: Literal["both", "guard", "none"] = "both"
@@ -66,6 +69,7 @@ _OUTER_SESSION = ("GROK_AGENT", "GROK_SESSION_ID", "GROK_HOOK_EVENT", "GROK_HOOK
 # An empty list would leave every tool on.
 _TOOLS = {"read": "read_file,grep,list_dir", "none": "todo_write"}
 _MENTION = re.compile(r"@(?=\s{0,4096}!?([^\s:#]{1,4096}))")
+_SETTINGS = ("*.toml", "*.md", "agents", "bin", "downloads", "hooks", "plugins", "rules", "skills")
 _POLICIES = ("requirements.toml", "managed_config.toml")
 _CLOSED_SANDBOXES = ("workspace", "read-only", "strict")
 _FAILURE_FILE = "failure.json"
@@ -85,6 +89,14 @@ _LIMIT = re.compile(r"rate.?limit|usage limit|too many requests", re.IGNORECASE)
 def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | None:
     """The service prices a key's requests, and often not those of a browser login."""
     return True if env.get("XAI_API_KEY") else None
+
+
+def needs(settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
+    own = CliFolder(folder(env, "GROK_HOME", ".grok"), _SETTINGS, ["auth.json"])
+    models = [obj(one) for one in obj(read_settings(own.path / "config.toml").get("model")).values()]
+    hosts = ["api.x.ai", "auth.x.ai", "cli-chat-proxy.grok.com", *hosts_in(env, "GROK_*_URL")]
+    hosts += hosts_of(one.get("base_url") for one in models)
+    return Needs([own], variables=["XAI_*", "GROK_*", *(string(one.get("env_key")) for one in models)], hosts=hosts)
 
 
 def launch(request: Request) -> Launch:

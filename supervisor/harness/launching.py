@@ -3,8 +3,9 @@
 import json
 import shlex
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,12 @@ import jsonc  # type: ignore[import-untyped]
 
 from relay.supervisor.harness.base import Launch, Request
 from relay.supervisor.harness.fields import items, obj
+from relay.supervisor.process.policy import stand_in
 
 HOOK_SECONDS = 60
 COMMAND_SECONDS = 25 * 60
 """How long one shell command may take, where a CLI would give up sooner. It is under the default idle limit."""
+_URL = re.compile(r"http(?P<secure>s)?://(?:[^/@]*@)?(?P<host>[\w.-]+|\[::1])(?::(?P<port>\d{1,5}))?(?:/|$)")
 
 
 def program(request: Request, name: str) -> list[str]:
@@ -39,6 +42,28 @@ def home(env: Mapping[str, str]) -> Path:
 def folder(env: Mapping[str, str], variable: str, default: str) -> Path:
     """A CLI's own folder: where the variable says, or under the user's home."""
     return Path(env.get(variable) or home(env) / default)
+
+
+def state_folder(request: Request, variable: str, default: str) -> Path:
+    """Where the CLI writes its logs: its own folder, or the stand-in that the sandbox put there."""
+    own = folder(request.env, variable, default)
+    return stand_in(request.stand_ins, own) if request.stand_ins.exists() else own
+
+
+def hosts_of(addresses: Iterable[object]) -> list[str]:
+    """The host and port of each that is a URL."""
+    found = (_URL.match(address) for address in addresses if isinstance(address, str))
+    return [f"{url['host']}:{url['port'] or (443 if url['secure'] else 80)}" for url in found if url]
+
+
+def hosts_in(env: Mapping[str, str], *patterns: str) -> list[str]:
+    """Those of the gateways that these variables name."""
+    return hosts_of(value for name, value in env.items() if any(fnmatchcase(name, one) for one in patterns))
+
+
+def vertex_hosts(region: str | None) -> list[str]:
+    regional = [f"{region}-aiplatform.googleapis.com"] if region else []
+    return ["aiplatform.googleapis.com", "oauth2.googleapis.com", *regional]
 
 
 def no_command(prompt: str) -> str:

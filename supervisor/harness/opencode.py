@@ -5,6 +5,7 @@ Its hooks are JavaScript, so templates/opencode-plugin.js calls Relay's. It has 
 
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,10 +14,12 @@ from typing import Any, Literal
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Event, Failure, Launch, Progress, Reader, Request, Tokens
 from relay.supervisor.harness.diagnosis import Answer, Diagnosis, HookWords, Problem, Traits
-from relay.supervisor.harness.fields import cost, count, dig, epoch, obj, string
+from relay.supervisor.harness.fields import cost, count, dig, epoch, items, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
     HOOK_SECONDS,
+    folder,
+    hosts_of,
     merged,
     option,
     program,
@@ -25,6 +28,7 @@ from relay.supervisor.harness.launching import (
 )
 from relay.supervisor.harness.reading import Tail, Tally, note_denial, note_failure, parse, step
 from relay.supervisor.harness.refusals import Refusals, classify
+from relay.supervisor.process.policy import CliFolder, Needs
 
 PROGRAM: str | None = "opencode"
 HOOKS: Literal["both", "guard", "none"] = "guard"
@@ -50,6 +54,14 @@ _PLUGIN = Path(__file__).with_name("templates") / "opencode-plugin.js"
 _LOG = "plugin-log.jsonl"
 _LONGEST_WAIT_SECONDS = 120
 _DROPPED = (*TRAITS.harmful, "OPENCODE", "OPENCODE_PID")
+_PROVIDERS = {
+    "anthropic": ("api.anthropic.com",),
+    "openai": ("api.openai.com", "auth.openai.com", "chatgpt.com"),
+    "google": ("generativelanguage.googleapis.com",),
+    "xai": ("api.x.ai",),
+    "openrouter": ("openrouter.ai",),
+}
+"""The hosts of the usual ones. The user lists any other under sandbox.network."""
 _NEUTRAL = ("OPENCODE_DISABLE_PROJECT_CONFIG", "OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_EXTERNAL_SKILLS")
 _REFUSALS: Refusals = (
     ("auth", r"^ProviderAuthError "),
@@ -61,6 +73,25 @@ _DENIALS = ("The user rejected permission", "The user has specified a rule")
 def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | None:
     """It prices tokens from its own catalogue, where a subscription or a custom model costs nothing."""
     return None
+
+
+def needs(settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
+    config = CliFolder(folder(env, "XDG_CONFIG_HOME", ".config") / "opencode", ["*"])
+    data = CliFolder(folder(env, "XDG_DATA_HOME", ".local/share") / "opencode", ["bin"], ["auth.json"])
+    state = CliFolder(folder(env, "XDG_STATE_HOME", ".local/state") / "opencode", ["*.json"])
+    users = parse(env.get("OPENCODE_CONFIG_CONTENT", ""))
+    for path in (config.path / "opencode.json", config.path / "opencode.jsonc", env.get("OPENCODE_CONFIG")):
+        users = merged(read_settings(Path(path or os.devnull)), users)
+    chosen = (settings.model or string(users.get("model"))).partition("/")[0]
+    names = [chosen] if chosen else list(_PROVIDERS)
+    custom = [obj(one) for name, one in obj(users.get("provider")).items() if name == chosen or not chosen]
+    variables = ["OPENCODE_*", *(f"{name.upper().replace('-', '_')}_API_KEY" for name in names)]
+    variables += ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"] if "google" in names else []
+    variables += [string(name) for one in custom for name in items(one.get("env"))]
+    variables += re.findall(r"\{env:(\w+)}", json.dumps(custom))
+    hosts = ["opencode.ai", "models.opencode.ai", *(host for name in names for host in _PROVIDERS.get(name, ()))]
+    hosts += hosts_of(dig(one, "options.baseURL") for one in custom)
+    return Needs([config, data, state], variables=variables, hosts=hosts)
 
 
 def launch(request: Request) -> Launch:

@@ -14,6 +14,7 @@ CAPS_TURNS = True
 TAKES_BUDGET = False
 LOGIN_REMEDY = "The stand-in needs no login"
 
+needs = command.needs
 reader = command.reader
 describe = command.describe
 

@@ -10,17 +10,23 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from relay.supervisor.process import ownership, tree
 from relay.supervisor.process.messages import End, Ended, Spawn, Started
 from relay.supervisor.process.ownership import Process
 from relay.supervisor.process.spool import Spool
 
+if TYPE_CHECKING:
+    from relay.supervisor.process.sandbox.confinement import Confinement
+
 _TRACKING_SECONDS = 1.0
+_LOGIN_SECONDS = 0.5
+_TEARDOWN_SECONDS = 1.0
 
 
 class Keeper:
@@ -66,8 +72,25 @@ class Job:
         self.stderr = Spool(spawn.stderr, spawn.secrets)
         self.pipes: dict[IO[bytes], Spool] = {}
         self.end: End | None = None
+        self.confinement: Confinement | None = None
 
     def run(self) -> Ended:
+        spawn = self.spawn
+        if not spawn.sandbox:
+            return self._run()
+        from relay.supervisor.process.sandbox.confinement import Confinement
+
+        with ExitStack() as cleanup:
+            try:
+                self.confinement = Confinement(spawn.sandbox, spawn.grant, spawn.argv, spawn.cwd, spawn.env, cleanup)
+            except (OSError, ValueError) as error:
+                return Ended(None, sandbox_failure=str(error))
+            ended = self._run()
+            if ended.exit_code == 1 and not self.confinement.was_entered:
+                return Ended(None, sandbox_failure=spawn.stderr.read_text(errors="replace")[-500:] or "bwrap failed")
+            return replace(ended, refused=list(self.confinement.refused))
+
+    def _run(self) -> Ended:
         try:
             self.child = self._start()
         except (OSError, ValueError) as error:
@@ -77,20 +100,23 @@ class Job:
         self.tree.enlist({leader} if leader else set())
         self.keeper.send(Started(self.child.pid, leader))
         self._follow()
-        swept = self.tree.end(leader, self.spawn.grace, self._let_a_moment_pass)
+        self._await_teardown()
+        swept = self.tree.end(leader, self.spawn.grace, self._let_a_moment_pass, is_confined=bool(self.confinement))
         self._drain()
         survivors = self._find()
         return Ended(self.child.returncode, sorted(map(str, swept))[:50], sorted(map(str, survivors))[:50])
 
     def _start(self) -> subprocess.Popen[bytes]:
+        start = self.confinement or self.spawn
         with open(self.spawn.stdin or os.devnull, "rb") as stdin:
             child = subprocess.Popen(
-                self.spawn.argv,
+                start.argv,
                 cwd=self.spawn.cwd,
-                env={**self.spawn.env, self.keeper.marker: "1"},
+                env={**start.env, self.keeper.marker: "1"},
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
+                pass_fds=self.confinement.descriptors if self.confinement else (),
                 start_new_session=True,
             )
         assert child.stdout and child.stderr
@@ -100,11 +126,22 @@ class Job:
     def _follow(self) -> None:
         """Until the leader exits or is to be ended. End of file means nothing: any child may hold the pipes."""
         next_look = 0.0
+        timeout = None if self.keeper.is_subreaper else _TRACKING_SECONDS
+        if self.confinement and self.confinement.has_login:
+            timeout = _LOGIN_SECONDS
         while self.child.returncode is None and not self.end:
-            self._pump(None if self.keeper.is_subreaper else _TRACKING_SECONDS)
+            self._pump(timeout)
+            if self.confinement:
+                self.confinement.keep_logins_in_step()
             if not self.keeper.is_subreaper and time.monotonic() >= next_look:
                 self.tree.enlist(self._within_reach())
                 next_look = time.monotonic() + _TRACKING_SECONDS
+
+    def _await_teardown(self) -> None:
+        """All inside a sandbox dies with its leader. Waiting for that is quicker than searching for what is left."""
+        until = time.monotonic() + _TEARDOWN_SECONDS
+        while self.confinement and self.child.returncode is not None and self._reap() and time.monotonic() < until:
+            self._pump(0.02)
 
     def _let_a_moment_pass(self) -> bool:
         until = time.monotonic() + 0.02

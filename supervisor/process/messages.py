@@ -1,10 +1,11 @@
 """What the supervisor and its keeper tell each other. Lines of standard output travel as plain bytes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from relay.supervisor.process.ownership import Process
+from relay.supervisor.process.policy import Grant, Sandbox
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,9 @@ class Spawn:
     secrets: Sequence[str]
     anonymous: bool = False
     """Keep the names of its programs off the ownership list."""
+    grant: Grant = field(default_factory=Grant)
+    sandbox: Sandbox | None = None
+    """The runner fills it in."""
 
 
 @dataclass(frozen=True)
@@ -41,3 +45,7 @@ class Ended:
     """Negative for a signal. None when it is not known."""
     swept: Sequence[str] = ()
     survivors: Sequence[str] = ()
+    refused: Sequence[str] = ()
+    """The hosts that the sandbox kept it from reaching."""
+    sandbox_failure: str = ""
+    """Why its sandbox could not be made. It then never ran."""

@@ -51,12 +51,18 @@ class Tree:
         self.enlist(found)
         return found
 
-    def end(self, leader: Process | None, grace: float, wait: Callable[[], bool] = sleep) -> set[Process]:
+    def end(
+        self, leader: Process | None, grace: float, wait: Callable[[], bool] = sleep, *, is_confined: bool = False
+    ) -> set[Process]:
         """SIGINT, TERM, then KILL, within `grace`. Returns those that outlived the leader and had to be signalled.
 
-        `wait` lets a moment pass, and returns true to skip the rest of the grace period.
+        `wait` lets a moment pass, and returns true to skip the rest of the grace period. The leader of a
+        confined tree is bubblewrap. Any signal would end it, and all inside with it, so it gets only the last.
         """
         began = time.monotonic()
+        walls: set[Process] = set()
+        if is_confined and leader and leader.is_alive():
+            walls = {leader, *(member for member in self.members() if _parent(member) == leader.pid)}
 
         def outlasts(is_alive: Callable[[], object], seconds: float) -> None:
             while is_alive() and time.monotonic() < began + seconds and not wait():
@@ -64,7 +70,8 @@ class Tree:
 
         if leader and leader.is_alive():
             # As Ctrl+C would: the leader's group only. A CLI then ends its own commands and reports its spend.
-            _send({member for member in self.members() if _group(member) == leader.pid} | {leader}, signal.SIGINT)
+            group = {member for member in self.members() if _group(member) == leader.pid} | {leader}
+            _send(group - walls, signal.SIGINT)
             outlasts(leader.is_alive, grace / 2)
         else:
             # A CLI's helpers exit by themselves once their pipes close.
@@ -72,20 +79,27 @@ class Tree:
         swept = self.members()
         if not swept:
             return swept
-        _send(swept, signal.SIGTERM)
+        _send(swept - walls, signal.SIGTERM)
         outlasts(self._find, grace)
         limit = time.monotonic() + _KILL_SECONDS
         while (rest := self.members()) and time.monotonic() < limit:
             swept |= rest
             _send(rest, signal.SIGKILL)
             wait()
-        return swept - {leader}
+        return swept - walls - {leader}
 
 
 def _send(processes: set[Process], number: int) -> None:
     for process in processes:
         process.signal(number)
         process.signal(signal.SIGCONT)
+
+
+def _parent(process: Process) -> int | None:
+    try:
+        return psutil.Process(process.pid).ppid()
+    except psutil.Error:
+        return None
 
 
 def _group(process: Process) -> int | None:
