@@ -1,6 +1,7 @@
 """What the launches share."""
 
 import json
+import re
 import shlex
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
