@@ -1,10 +1,12 @@
 """Setup, checks and scores on a clean clone of an exact commit. It remembers no result and compares nothing."""
 
+import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
-from relay.supervisor.evaluate import commands
+from relay.supervisor.evaluate import commands, surroundings
 from relay.supervisor.evaluate.requests import (
     CheckRequest,
     CloneName,
@@ -13,13 +15,16 @@ from relay.supervisor.evaluate.requests import (
     ScoreRequest,
     SealedRequest,
 )
-from relay.supervisor.evaluate.results import CheckResult, Score
+from relay.supervisor.evaluate.results import FILLED_THE_DISK, CheckResult, Score
 from relay.supervisor.evaluate.setup import Setup
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.files import delete
-from relay.supervisor.store.git import Git
+from relay.supervisor.store.git import Git, GitError
+
+_Request = TypeVar("_Request", bound=CommandRequest)
+_Result = TypeVar("_Result")
 
 
 class Evaluator(Protocol):
@@ -57,28 +62,70 @@ class LocalEvaluator:
 
     def prepare(self, request: PrepareRequest) -> CheckResult | None:
         delete(self._sealed_copy)
-        return Setup(self.clone(request.clone), request.recipe, self._runner).for_judging(request.commit)
+        setup = Setup(self.clone(request.clone), request.recipe, self._runner)
+
+        def work(env: dict[str, str]) -> CheckResult | None:
+            setup.env = env
+            return setup.for_judging(request.commit, from_nothing=request.from_nothing)
+
+        if_full: CheckResult | None = _disk_failure(request.recipe.setup or "setup")
+        return self._watched(request.clone, work, if_full)
 
     def check(self, request: CheckRequest) -> CheckResult:
-        return commands.run_check(self._runner, self._place(request), request)
+        def work(env: dict[str, str]) -> CheckResult:
+            return commands.run_check(self._runner, self._place(request), _with(request, env | _as_ci()))
+
+        return self._watched(request.clone, work, _disk_failure(request.command))
 
     def sealed_check(self, request: SealedRequest) -> CheckResult:
-        program = self._copy_sealed() / request.command
-        return commands.run_sealed_check(self._runner, self._place(request), request, program)
+        def work(env: dict[str, str]) -> CheckResult:
+            asked, program = _with(request, env | _as_ci()), self._copy_sealed() / request.command
+            return commands.run_sealed_check(self._runner, self._place(request), asked, program)
+
+        return self._watched(request.clone, work, _disk_failure(request.command))
 
     def score(self, request: ScoreRequest) -> Score:
-        return commands.run_metric(self._runner, self._place(request), request)
+        def work(env: dict[str, str]) -> Score:
+            delete(self._sealed_copy)  # The other side's run may have written there.
+            if request.is_hidden:
+                env["RELAY_SEALED"] = str(self._copy_sealed())
+            return commands.run_metric(self._runner, self._place(request), _with(request, env))
+
+        return self._watched(request.clone, work, Score(problem=FILLED_THE_DISK))
 
     def capture(self, request: CommandRequest, target: Path) -> CheckResult:
         draft, place = self._folder / "capture", self._place(request)
-        delete(draft)
-        draft.mkdir(parents=True)
-        request = request.model_copy(update={"env": {**request.env, "RELAY_CAPTURE_DIR": str(draft)}})
-        done = commands.run(self._runner, place, request)
-        if done.stdout.strip():
-            files.replace(draft / "stdout.txt", done.stdout, durable=False)
+
+        def work(env: dict[str, str]) -> CheckResult:
+            delete(draft)
+            draft.mkdir(parents=True)
+            done = commands.run(self._runner, place, _with(request, env | {"RELAY_CAPTURE_DIR": str(draft)}))
+            if done.stdout.strip():
+                files.replace(draft / "stdout.txt", done.stdout, durable=False)
+            return commands.result_of(request, done, place)
+
+        result = self._watched(request.clone, work, _disk_failure(request.command))
+        draft.mkdir(exist_ok=True)
         files.move_folder(draft, target)
-        return commands.result_of(request, done, place)
+        return result
+
+    def _watched(self, name: CloneName, work: Callable[[dict[str, str]], _Result], if_full: _Result) -> _Result:
+        """Do the work with folders of its own. If it fills the disk, its clone goes, and must be prepared again."""
+        surroundings.require_room(self._folder)
+        clone = self.clone(name).path
+        with surroundings.own_folders(clone) as env:
+            try:
+                result = work(env)
+                if not surroundings.full_disk(self._folder):
+                    return result
+            except (OSError, GitError):
+                if not surroundings.full_disk(self._folder):
+                    raise
+        for path in (clone, self._sealed_copy, self._folder / "capture"):
+            delete(path)
+        surroundings.require_room(self._folder)
+        clone.mkdir()
+        return if_full
 
     def _place(self, request: CommandRequest) -> Path:
         return self.clone(request.clone).path
@@ -90,3 +137,16 @@ class LocalEvaluator:
             if self._sealed and self._sealed.is_dir():
                 shutil.copytree(self._sealed, self._sealed_copy, ignore_dangling_symlinks=True, dirs_exist_ok=True)
         return self._sealed_copy
+
+
+def _with(request: _Request, env: dict[str, str]) -> _Request:
+    return request.model_copy(update={"env": env | request.env})
+
+
+def _as_ci() -> dict[str, str]:
+    """Without it, test runners watch for changes, or reuse a server that the user has running."""
+    return {"CI": os.environ.get("CI", "true")}
+
+
+def _disk_failure(name: str) -> CheckResult:
+    return CheckResult(name=name, result="fail", ending=FILLED_THE_DISK)

@@ -27,6 +27,8 @@ class PrepareRequest(Model):
     commit: str
     recipe: Recipe
     clone: CloneName = "one"
+    from_nothing: bool = False
+    """Run setup even if its last result still holds."""
 
 
 class CommandRequest(Model):
@@ -67,3 +69,5 @@ class SealedRequest(CommandRequest):
 
 class ScoreRequest(CommandRequest):
     pattern: str | None = None
+    is_hidden: bool = False
+    """It gets a copy of the sealed folder as RELAY_SEALED, and its programs' names are kept out of the record."""

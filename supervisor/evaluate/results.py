@@ -9,6 +9,7 @@ from relay.supervisor.store.model import Model
 from relay.supervisor.text import one_line
 
 UNRUNNABLE = (77, 126, 127)
+FILLED_THE_DISK = "filled the disk"
 
 
 class CheckResult(Model):

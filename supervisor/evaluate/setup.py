@@ -1,15 +1,17 @@
 """Running the project's `setup` in a clone, and knowing when its last result still holds."""
 
-import json
 import re
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from itertools import takewhile
 from pathlib import Path
 
 from relay.hooks.patterns import matches
 from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate import commands
+from relay.supervisor.evaluate.inventory import Inventory, Stamp
 from relay.supervisor.evaluate.requests import CommandRequest, Recipe
 from relay.supervisor.evaluate.results import CheckResult
+from relay.supervisor.evaluate.surroundings import CACHES
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
@@ -57,86 +59,109 @@ def _named_paths(command: str) -> list[str]:
     return [word.removeprefix("./") for word in re.findall(r"[\w./-]+\.\w+", command)]
 
 
-@dataclass(frozen=True)
-class Stamp:
-    """The last setup that succeeded in a clone."""
-
-    command: str
-    commit: str
-    made: list[str]
+def split_install(command: str) -> tuple[str, str] | None:
+    """`npm ci && npm run build` as its install and its build. None when it does not open with a plain install."""
+    steps = [step.strip() for step in command.split("&&")]
+    install = list(takewhile(lambda step: _INSTALLER.fullmatch(step) and not re.search(r"[|;&$`#\n]", step), steps))
+    activations = [step for step in install if step.endswith("/activate")]
+    build = "&&".join(command.split("&&")[len(install) :]).strip()
+    if len(activations) == len(install) or not build or re.search(r"\|\||;|\n", build):
+        return None
+    return " && ".join(install), " && ".join([*activations, build])
 
 
 class Setup:
-    def __init__(self, clone: Clone, recipe: Recipe | Config, runner: Runner) -> None:
+    def __init__(
+        self, clone: Clone, recipe: Recipe | Config, runner: Runner, env: Mapping[str, str] | None = None
+    ) -> None:
         self.clone = clone
         self.recipe = recipe if isinstance(recipe, Recipe) else Recipe.of(recipe)
         self.runner = runner
-        self._stamp_path = clone.git.directory / "relay-setup.json"
+        self.env = dict(env or {})
+        self._installed = Inventory(clone, "installed")
+        self._built = Inventory(clone, "built")
 
-    def for_judging(self, commit: str) -> CheckResult | None:
-        """Leave the commit's files and what setup makes of them, and nothing else. Returns a failed setup."""
+    def for_judging(self, commit: str, *, from_nothing: bool = False) -> CheckResult | None:
+        """Leave the commit's files and what setup makes of them, and nothing else. Returns a failed setup.
+
+        An install serves every commit that has its inputs, and a build only its own. Neither does once touched.
+        """
         self.clone.reset(commit)
-        stamp, patterns = self._stamp(), inputs(self.recipe, self.clone.path)
-        if stamp and self._is_tainted(stamp, commit, patterns):
-            stamp = None
-        self._keep_only(stamp.made if stamp else [])
-        is_current = stamp and (patterns is not None or stamp.commit == commit) and self._is_whole(stamp)
-        if not self.recipe.setup or is_current:
+        install, patterns, build = self._stages()
+        built = self._built.stamp(self.recipe.setup or "") if build and not from_nothing else None
+        if built and built.commit == commit and self._built.restore(built):
             return None
-        failed = self._run(commit)
-        # What an earlier commit's setup left may be the cause, and must not cost this one its round.
-        return self.for_judging(commit) if failed and stamp and not failed.ending.startswith("timed out") else failed
+        self._built.forget()
+        installed = self._installed.stamp(install) if install and not from_nothing else None
+        if not (installed and self._serves(installed, commit, patterns) and self._installed.restore(installed)):
+            self._installed.forget()
+            for path in (*self.clone.untracked(), CACHES):
+                delete(self.clone.path / path)
+            if install:
+                if failed := self._run(install):
+                    return failed
+                self._installed.take(install, commit)
+        if build:
+            if failed := self._run(build):
+                return failed
+            self._built.take(self.recipe.setup or "", commit)
+        return None
 
     def for_building(self, commit: str) -> CheckResult | None:
         """The builder runs its own builds, so here only a change of dependencies calls for setup."""
-        stamp = self._stamp() if self.recipe.setup else None
-        patterns = self.recipe.setup_inputs or [*_MANIFESTS, *_named_paths(self.recipe.setup or "")]
-        if not self.recipe.setup or (
-            stamp and self._is_whole(stamp) and not self._has_changed(stamp, commit, patterns)
-        ):
+        if not (command := self.recipe.setup):
             return None
-        failed = self._run(commit)
+        path = self.clone.git.directory / "relay-setup.json"
+        stamp, patterns = Stamp.read(path, command), self.recipe.setup_inputs or [*_MANIFESTS, *_named_paths(command)]
+        if stamp and all((self.clone.path / name).exists() for name in stamp.made):
+            changed = self._changed(stamp, commit)
+            if changed is not None and not _any_matches(changed, patterns):
+                return None
+        files.remove(path)
+        if not (failed := self._run(command)):
+            made = [name for name in self.clone.untracked() if "__pycache__" not in name]
+            Stamp(command=command, commit=commit, made=made).write(path)
         # What setup wrote is no part of the round.
         self.clone.ignore_untracked()
         self.clone.git("reset", "--quiet", "--hard")
         return failed
 
-    def _run(self, commit: str) -> CheckResult | None:
-        assert self.recipe.setup
-        files.remove(self._stamp_path)
-        request = CommandRequest(command=self.recipe.setup, label="setup", timeout_seconds=self.recipe.timeout_seconds)
+    def _stages(self) -> tuple[str | None, list[str], str | None]:
+        """The part of setup that installs, the paths that it depends on, and the part that builds."""
+        if not (command := self.recipe.setup):
+            return None, [], None
+        if (patterns := inputs(self.recipe, self.clone.path)) is not None:
+            return command, patterns, None
+        if parts := split_install(command):
+            patterns = inputs(self.recipe.model_copy(update={"setup": parts[0]}), self.clone.path)
+            if patterns is not None:
+                return parts[0], patterns, parts[1]
+        return None, [], command
+
+    def _run(self, command: str) -> CheckResult | None:
+        timeout = self.recipe.timeout_seconds
+        request = CommandRequest(command=command, label="setup", timeout_seconds=timeout, env=self.env)
         done = commands.run(self.runner, self.clone.path, request)
-        if not done.passed:
-            return commands.result_of(request, done, self.clone.path)
-        # Python trusts bytecode whose source has the same size and second, so none may outlive its commit.
-        made = [path for path in self.clone.untracked() if "__pycache__" not in path]
-        files.replace(self._stamp_path, json.dumps(asdict(Stamp(self.recipe.setup, commit, made))), durable=False)
-        return None
+        return None if done.passed else commands.result_of(request, done, self.clone.path)
 
-    def _stamp(self) -> Stamp | None:
+    def _serves(self, stamp: Stamp, commit: str, patterns: list[str]) -> bool:
+        changed = self._changed(stamp, commit)
+        if changed is None or _any_matches(changed, patterns):
+            return False
+        own = tuple(f"{path.rstrip('/')}/" for path in (*stamp.made, *stamp.rewritten))
+        if any(f"{path}/".startswith(own) for path in changed):
+            return False
+        # A round that lost may have run its own version of a script that `setup_inputs` leaves out.
+        has_other_script = _any_matches(changed, _named_paths(stamp.command))
+        return not has_other_script or self.clone.git.is_ancestor(stamp.commit, commit)
+
+    def _changed(self, stamp: Stamp, commit: str) -> list[str] | None:
+        """None when the stamp's commit is gone."""
         try:
-            stamp = Stamp(**json.loads(self._stamp_path.read_bytes()))
-        except (OSError, ValueError, TypeError):
-            return None
-        return stamp if stamp.command == self.recipe.setup else None
-
-    def _is_whole(self, stamp: Stamp) -> bool:
-        return all((self.clone.path / path).exists() for path in stamp.made)
-
-    def _is_tainted(self, stamp: Stamp, commit: str, patterns: list[str] | None) -> bool:
-        """An installer may leave a dropped dependency behind, and a build what it made of a file that is gone."""
-        if patterns is not None:
-            return self._has_changed(stamp, commit, patterns)
-        removed = self.clone.git.attempt("diff-tree", "-r", "--diff-filter=D", "--no-renames", stamp.commit, commit)
-        return removed != ""
-
-    def _has_changed(self, stamp: Stamp, commit: str, patterns: list[str]) -> bool:
-        try:
-            changed = self.clone.git.changed_paths(stamp.commit, commit)
+            return [] if stamp.commit == commit else self.clone.git.changed_paths(stamp.commit, commit)
         except GitError:
-            return True
-        return any(matches(path, pattern) for path in changed for pattern in patterns)
+            return None
 
-    def _keep_only(self, made: list[str]) -> None:
-        for path in set(self.clone.untracked()) - set(made):
-            delete(self.clone.path / path)
+
+def _any_matches(paths: list[str], patterns: list[str]) -> bool:
+    return any(matches(path, pattern) for path in paths for pattern in patterns)
