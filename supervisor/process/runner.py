@@ -20,8 +20,10 @@ from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.process import environment, machine, ownership, tree, turns
 from relay.supervisor.process.interrupts import Interrupts
 from relay.supervisor.process.messages import End, Ended, Spawn, Started
+from relay.supervisor.process.policy import Grant, Policy, Sandbox
+from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.process.watcher import Activity, Watcher
-from relay.supervisor.text import duration, redact, secrets_in
+from relay.supervisor.text import duration, one_line, redact, secrets_in
 
 TICK_SECONDS = 1.0
 
@@ -92,17 +94,20 @@ class Runner:
         self,
         listing: Path,
         *,
+        sandbox: Sandbox | None = None,
         grace: float = 10,
         watcher: Watcher | None = None,
         use_subreaper: bool = True,
         variables: Mapping[str, str] | None = None,
     ) -> None:
-        """`variables` go to everything that it starts."""
+        """`sandbox` confines everything that it starts, and `variables` go to all of that."""
         self.listing = listing
+        self.sandbox = sandbox
         self.grace = grace
         self.watcher = watcher or Watcher()
         self.interrupts = Interrupts()
         self.spawns = 0
+        self._refused: set[str] = set()
         self._variables = dict(variables or {})
         self._cleanup = ExitStack()
         self._leader: ownership.Process | None = None
@@ -140,9 +145,14 @@ class Runner:
         stdin: bytes | None = None,
         pausable: bool = True,
         anonymous: bool = False,
+        policy: Policy | None = None,
+        unconfined: bool = False,
         keep_raw: bool = False,
     ) -> CommandResult:
-        """Run a shell command or an argv. `label` is shown and recorded. A pause raises Stop."""
+        """Run a shell command or an argv. `label` is shown and recorded. A pause raises Stop.
+
+        In a sandbox it gets its clone and what `policy` names. `unconfined` is for a command that no agent can change.
+        """
         if pausable:
             self.interrupts.raise_if_paused()
         variables = {**environment.inherited(), **environment.unattended(cwd), **(env or {})}
@@ -155,23 +165,33 @@ class Runner:
             spawn = Spawn(
                 argv, cwd, variables, source, out, err, label, self.grace, [] if keep_raw else secrets, anonymous
             )
-            ended, killed = self.follow(spawn, monitor, pausable=pausable)
+            spawn = replace(spawn, grant=Grant(policy or Policy()))
+            ended, killed = self.follow(spawn, monitor, pausable=pausable, unconfined=unconfined)
             stdout, stderr = (path.read_bytes().decode(errors="replace") for path in (out, err))
         if pausable:
             self.interrupts.raise_if_paused()
         if killed == "keeper_lost":
             raise RelayError(f"Relay's keeper process was killed during {label}.", Exit.FAILURE, remedy="Run again.")
+        if news := [host for host in ended.refused if host not in self._refused]:
+            self._refused.update(news)
+            self.watcher.say(f"Warning: during {label}, {refused_hosts(news)}.")
+        if ended.refused and ended.exit_code:
+            stderr += f"Relay: {refused_hosts(ended.refused)}.\n"
         done = CommandResult(ended.exit_code, killed == "deadline", monitor.elapsed, stdout, stderr)
         if keep_raw:
             return replace(done, stdout=redact(stdout, secrets), stderr=redact(stderr, secrets), raw=(stdout, stderr))
         return done
 
-    def follow(self, spawn: Spawn, monitor: Monitor, *, pausable: bool = True) -> tuple[Ended, str | None]:
+    def follow(
+        self, spawn: Spawn, monitor: Monitor, *, pausable: bool = True, unconfined: bool = False
+    ) -> tuple[Ended, str | None]:
         """Returns once the whole tree is gone, with the reason if Relay ended it."""
         self.spawns, self._leader = self.spawns + 1, None
-        spawn = replace(spawn, env={**spawn.env, **self.variables})
+        spawn = replace(spawn, env={**spawn.env, **self.variables}, sandbox=None if unconfined else self.sandbox)
+        if spawn.sandbox:
+            bubblewrap.require(has_network=spawn.sandbox.network is None)
         try:
-            return self._follow(self._connect()[1], spawn, monitor, pausable)
+            ended, killed = self._follow(self._connect()[1], spawn, monitor, pausable)
         except _KeeperLost:
             self._dismiss_keeper()
             known: set[ownership.Process] = {self._leader} if self._leader else set()
@@ -181,6 +201,10 @@ class Runner:
         except BaseException:
             self._dismiss_keeper()
             raise
+        if ended.sandbox_failure:
+            problem = f"The sandbox for {spawn.part_of} could not be made: {one_line(ended.sandbox_failure, 400)}."
+            raise RelayError(problem, Exit.FAILURE, remedy="Check the paths under `sandbox` in relay.json.")
+        return ended, killed
 
     def end_leftovers(self) -> list[str]:
         """End what an earlier supervisor left running, and name it."""
@@ -260,6 +284,10 @@ class Runner:
             connection.close()
             with suppress(subprocess.TimeoutExpired), turns.aside():
                 process.wait(self.grace + 5)
+
+
+def refused_hosts(hosts: Sequence[str]) -> str:
+    return f"the sandbox refused connections to {', '.join(hosts)}; to allow a host, add it to sandbox.network"
 
 
 class _KeeperLost(Exception):

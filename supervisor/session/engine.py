@@ -88,7 +88,13 @@ class Engine:
     def for_slot(self, slot: int, watcher: Watcher, variables: Mapping[str, str]) -> Iterator["Engine"]:
         """One more engine for the same run, with a keeper of its own. It hears the signals that this one hears."""
         interrupts = self.runner.interrupts
-        with Runner(self.runner.listing, grace=self.runner.grace, watcher=watcher, variables=variables) as runner:
+        with Runner(
+            self.runner.listing,
+            sandbox=self.runner.sandbox,
+            grace=self.runner.grace,
+            watcher=watcher,
+            variables=variables,
+        ) as runner:
             interrupts.followers.append(runner.interrupts)
             runner.interrupts.count = interrupts.count
             try:
@@ -151,7 +157,7 @@ class Engine:
     def run_reserved(self, spec: SessionSpec, lease: Lease) -> Outcome:
         """On the very harness that the spec names, which `admit` chose."""
         settings = spec.harness
-        plan = launch.plan(spec, settings, lease.budget_usd)
+        plan = launch.plan(spec, settings, lease.budget_usd, self.runner.sandbox)
         ticket = Ticket(
             session=lease.session,
             role=spec.role,
@@ -215,6 +221,7 @@ class Engine:
                 label="notify",
                 stdin=message,
                 pausable=False,
+                unconfined=True,
             )
             problem = None if done.passed else done.ending
         except OSError as error:

@@ -12,6 +12,7 @@ from relay.hooks import gate, session
 from relay.hooks.session import Session
 from relay.supervisor.budget.log import Gate
 from relay.supervisor.harness.base import HookCommands, Progress
+from relay.supervisor.process.policy import Policy
 from relay.supervisor.store import files
 
 SCRIPT = Path(session.__file__).resolve().with_name("fire.py")
@@ -30,13 +31,9 @@ class GateRules:
 
 
 @dataclass(frozen=True)
-class Rules:
-    deny_read: Sequence[Path] = ()
-    """Files and folders."""
-    deny_write: Sequence[Path] = ()
-    """Files and folders. The session's own folder stays writable when it lies inside one of them."""
-    protect: Sequence[str] = ()
-    """Patterns relative to the session's folder."""
+class Rules(Policy):
+    """A session's policy, and what it must have done before its turn may end."""
+
     gate: GateRules | None = None
 
 
@@ -47,7 +44,7 @@ def commands(scratch: Path, rules: Rules) -> HookCommands:
     return HookCommands(command("start"), command("guard"), command("gate") if rules.gate else None)
 
 
-def arm(scratch: Path, rules: Rules, cwd: Path, deadline: float, keeper_pid: int) -> None:
+def arm(scratch: Path, rules: Rules, cwd: Path, deadline: float, keeper_pid: int, *, is_confined: bool = False) -> None:
     """Write the session's facts. `deadline` is in seconds from now."""
     facts: dict[str, object] = {
         "v": session.VERSION,
@@ -56,6 +53,7 @@ def arm(scratch: Path, rules: Rules, cwd: Path, deadline: float, keeper_pid: int
         "deny_write": [os.path.realpath(path) for path in rules.deny_write],
         "protect": list(rules.protect),
         "keeper_pid": keeper_pid,
+        "is_confined": is_confined,
         "give_way_at": time.monotonic() + deadline - min(_LAST_SECONDS, deadline * _LAST_SHARE),
     }
     if rules.gate:
@@ -70,7 +68,10 @@ def arm(scratch: Path, rules: Rules, cwd: Path, deadline: float, keeper_pid: int
 def ask_gate(scratch: Path) -> str | None:
     """For a CLI with no stop hook, once it has exited: the refusal to resume it with."""
     armed = Session.load(str(_folder(scratch)))
-    return gate.refusal(armed, {}) if armed else None
+    if not armed:
+        return None
+    armed.is_confined = False  # This process is outside, where the first process is the machine's own.
+    return gate.refusal(armed, {})
 
 
 def has_fired(scratch: Path, hook: str) -> bool:

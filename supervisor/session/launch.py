@@ -1,14 +1,16 @@
 """From a task to an exact spawn. Planning writes nothing, so a dry run can print the plan."""
 
+import glob
 import os
 import uuid
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Harness, Launch, Request
 from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.process import environment
+from relay.supervisor.process.policy import Grant, Policy, Sandbox
 from relay.supervisor.session import hooking
 from relay.supervisor.session.spec import SessionSpec
 from relay.supervisor.store import files
@@ -21,6 +23,8 @@ class LaunchPlan:
     harness: Harness
     request: Request
     launch: Launch
+    rules: hooking.Rules = field(default_factory=hooking.Rules)
+    """The session's own, joined with the sandbox's."""
 
     @property
     def env(self) -> dict[str, str]:
@@ -31,9 +35,25 @@ class LaunchPlan:
     def secrets(self) -> list[str]:
         return secrets_in({**self.request.env, **self.launch.env})
 
+    @property
+    def grant(self) -> Grant:
+        request, settings = self.request, self.request.settings
+        if not request.is_confined:
+            return Grant()
+        needs = self.harness.needs(settings, request.env)
+        needs = replace(needs, variables=[*needs.variables, *map(glob.escape, [*settings.env, *self.launch.env])])
+        words = [*(settings.command or ()), *settings.args]
+        named = [Path(word) for word in words if os.path.isabs(word) and os.path.isfile(word)]
+        policy = Policy(
+            deny_read=self.rules.deny_read,
+            readable=[*self.rules.readable, *named],
+            writable=[*self.rules.writable, *request.writable, request.scratch],
+        )
+        return Grant(policy, needs, request.stand_ins, writes_its_folder=request.access == "write")
+
     def resumed(self, session_id: str, prompt: str) -> "LaunchPlan":
         request = replace(self.request, resume=session_id, prompt=prompt)
-        return LaunchPlan(self.harness, request, self.harness.launch(request))
+        return replace(self, request=request, launch=self.harness.launch(request))
 
     def prepare(self) -> Path | None:
         """Write the launch's files. Returns the one for standard input."""
@@ -51,7 +71,9 @@ class LaunchPlan:
         return stdin
 
 
-def plan(spec: SessionSpec, settings: HarnessConfig, budget_usd: float | None) -> LaunchPlan:
+def plan(
+    spec: SessionSpec, settings: HarnessConfig, budget_usd: float | None, sandbox: Sandbox | None = None
+) -> LaunchPlan:
     """`settings` is the task's harness, or one of its fallbacks."""
     harness = HARNESSES[settings.name]
     session_id = str(uuid.uuid4())
@@ -59,7 +81,7 @@ def plan(spec: SessionSpec, settings: HarnessConfig, budget_usd: float | None) -
     env = {**environment.inherited(), **environment.unattended(spec.cwd), **settings.env}
     env |= {**spec.env, "RELAY_ROLE": spec.role}
     env["PATH"] = os.pathsep.join([str(environment.launcher().parent), env.get("PATH", os.defpath)])
-    rules = spec.rules or hooking.Rules()
+    rules = (spec.rules or hooking.Rules()).within(sandbox)
     request = Request(
         settings=settings,
         prompt=spec.prompt,
@@ -75,5 +97,6 @@ def plan(spec: SessionSpec, settings: HarnessConfig, budget_usd: float | None) -
         deny_write=[path for path in rules.deny_write if not spec.cwd.is_relative_to(path)],
         writable=spec.writable,
         mcp=spec.mcp,
+        is_confined=sandbox is not None,
     )
-    return LaunchPlan(harness, request, harness.launch(request))
+    return LaunchPlan(harness, request, harness.launch(request), rules)

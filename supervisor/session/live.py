@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from relay.supervisor.budget.spend import Cost
 from relay.supervisor.config.models import SessionConfig
 from relay.supervisor.harness.base import Event, Progress
 from relay.supervisor.process.messages import Ended, Spawn
-from relay.supervisor.process.runner import Monitor, Runner
+from relay.supervisor.process.runner import Monitor, Runner, refused_hosts
 from relay.supervisor.process.watcher import Activity
 from relay.supervisor.session import hooking
 from relay.supervisor.session.launch import LaunchPlan
@@ -78,7 +78,8 @@ class LiveSession(Monitor):
         scratch, hooks = self.plan.request.scratch, self.plan.request.hooks
         stdin = self.plan.prepare()
         if rules and hooks:
-            hooking.arm(scratch, rules, self.ticket.cwd, self.ticket.deadline, runner.keeper_pid)
+            cwd, deadline, is_confined = self.ticket.cwd, self.ticket.deadline, self.plan.request.is_confined
+            hooking.arm(scratch, self.plan.rules, cwd, deadline, runner.keeper_pid, is_confined=is_confined)
         outcome = self._spawn(runner, self.plan, stdin)
         while hooks and hooks.gate and self.plan.harness.HOOKS == "guard" and outcome.has_ended_its_turn:
             if not (refusal := hooking.ask_gate(scratch)):
@@ -96,7 +97,7 @@ class LiveSession(Monitor):
         stream, errors = self.folder / "stream.jsonl", self.folder / "stderr.txt"
         part_of, grace = f"session {self.ticket.session}", self.timing.grace_seconds
         spawn = Spawn(plan.launch.argv, self.ticket.cwd, plan.env, stdin, stream, errors, part_of, grace, plan.secrets)
-        ended, killed = runner.follow(spawn, self)
+        ended, killed = runner.follow(replace(spawn, grant=plan.grant), self)
         stderr = read_stderr(self.folder)
         self.reader.finish(ended.exit_code, stderr)
         self.ticket.seconds = self.elapsed
@@ -177,6 +178,8 @@ class LiveSession(Monitor):
         warnings = [f"the session was killed {causes[killed]}"] if killed else []
         if ended.swept:
             warnings.append(f"swept children that it left running: {', '.join(ended.swept)}")
+        if ended.refused:
+            warnings.append(refused_hosts(ended.refused))
         if ended.survivors:
             warnings.append(f"could not end {', '.join(ended.survivors)}; end them yourself")
         return warnings

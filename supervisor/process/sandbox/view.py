@@ -62,6 +62,8 @@ def mounts_for(
     mounts.show(_relay_itself())
 
     _guard_git(mounts, folder, grant.writes_its_folder or folder in policy.writable)
+    if grant.stand_ins:
+        grant.stand_ins.mkdir(parents=True, exist_ok=True)
     # These are mounted from, so a link put in their place would open any folder to the next process.
     mounts.add("hidden", filter(None, [cache, grant.stand_ins]))
     return mounts
