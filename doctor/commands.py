@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from relay.doctor import noise
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
 from relay.doctor.missing import INSTALL, absent_program, is_installed, missing_program
 from relay.supervisor.evaluate.evaluator import LocalEvaluator
@@ -181,7 +182,7 @@ def _metric(context: Context) -> Finding:
     if problem := _cannot_run(context, run):
         return problem
     if measurement.score and measurement.score.value is not None:
-        return passed(f"The champion scores {measurement.score.value:.10g}.")
+        return noise.assess(context.config.judge, measurement.score)
     detail = f"The champion has no score, so the first round with one wins: the metric {run.ending}."
     fix = "Unless the run has yet to write it, make its last line a number, or set judge.pattern."
     last = _last_line(run)

@@ -191,8 +191,12 @@ class Judge(Section):
     better: Annotated[Literal["lower", "higher"], BeforeValidator(_lower)] = "lower"
     margin: Annotated[float, Field(ge=0)] = 0.01
     """The least gain that promotes, as a share of the champion's score."""
-    repeats: Annotated[int, Field(ge=1, le=1000)] = 1
-    """Above 1, both sides are measured this often, in alternation, and their medians compared."""
+    repeats: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """Measure exactly this often and compare medians. Null measures until the result is clear."""
+    max_repeats: Annotated[int, Field(ge=2, le=1000), BeforeValidator(_whole)] = 30
+    """The most pairs of runs that a noisy metric gets for one round."""
+    max_seconds: Seconds = 1800
+    """After the second pair, no other starts once the metric has run for this long in one round."""
     pattern: Text | None = None
     """A regular expression that finds the score in ordinary output: the first group of its last match."""
     target: float | None = None

@@ -6,12 +6,12 @@ from contextlib import contextmanager, suppress
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.spend import Cost
 from relay.supervisor.config.load import Overrides
-from relay.supervisor.errors import Exit, Stop
+from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.build.order import planned_order
 from relay.supervisor.ratchet.build.session import session_spec
 from relay.supervisor.ratchet.deliver import delivery
-from relay.supervisor.ratchet.judge import baseline
+from relay.supervisor.ratchet.judge import baseline, closing
 from relay.supervisor.ratchet.judge.evidence_runner import local_evaluator
 from relay.supervisor.ratchet.record import boundary
 from relay.supervisor.ratchet.record.mirror import mirror_sealed_checks, mirror_user_files
@@ -82,12 +82,20 @@ class Run:
         state, is_paused = self.state, stop.code == Exit.PAUSED
         delivers = self.driver.has_begun and not is_paused and not self._once
         delivered = delivery.deliver(state.paths, state.history) if delivers else None
+        compared = self._compare_with_round_0() if delivers and stop.code == Exit.OK else []
         if state.history.start:
             champion = {"round": state.history.champion.round, "commit": state.history.champion.commit}
             self.driver.end(stop, champion=champion)
         else:
             self.driver.end(stop, notify=False)
-        return summary.closing(state, stop, delivered)
+        ending, *rest = summary.closing(state, stop, delivered)
+        return [ending, *compared, *rest]
+
+    def _compare_with_round_0(self) -> list[str]:
+        """The run is over and delivered, so a pause or a failure here costs only the comparison."""
+        with suppress(Stop, RelayError):
+            return closing.against_round_0(self.state, self.evaluator)
+        return []
 
     def close(self, ending: State, reason: str) -> None:
         self.reporter.close(ending, reason)

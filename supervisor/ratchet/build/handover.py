@@ -17,7 +17,15 @@ def resumable(history: History, sessions: Sessions, resolves: int | None = None)
     if unsubmitted and (not loss or unsubmitted[0] >= loss.session):
         saved = ref(history.run, f"unsubmitted/{unsubmitted[0]}")
         return f"the unsubmitted work of session {unsubmitted[0]} (saved as {saved})", unsubmitted[1]
-    return (f"round {loss.round}, which lost", loss.commit) if loss else None
+    if not loss:
+        return None
+    ending = "was too close to tell" if _was_too_close(history) else "lost"
+    return f"round {loss.round}, which {ending}", loss.commit
+
+
+def _was_too_close(history: History) -> bool:
+    """Of the last round that did not win."""
+    return any(one is history.last_loss and verdict.is_too_close for one, verdict in history.recent)
 
 
 def render(history: History, sessions: Sessions) -> str:
@@ -72,4 +80,12 @@ def _carry_on(history: History, sessions: Sessions) -> str:
         return ""
     lost_at = max(history.last_loss.session if history.last_loss else 0, (sessions.unsubmitted or (0,))[0])
     won_at = max((one.session for one, verdict in history.recent if verdict.promoted), default=0)
-    return f"`relay round resume` brings back {found[0]}." if lost_at >= won_at else ""
+    if lost_at < won_at:
+        return ""
+    if history.last_loss and history.last_loss.commit == found[1] and _was_too_close(history):
+        return (
+            f"Round {history.last_loss.round} was too close to tell: any gain was lost in the metric's noise, which "
+            "does not show that its idea is wrong. Build on it: `relay round resume` brings it back, and with a "
+            "further gain it may win."
+        )
+    return f"`relay round resume` brings back {found[0]}."

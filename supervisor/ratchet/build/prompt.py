@@ -4,7 +4,9 @@ from pathlib import Path
 
 from relay.supervisor.ratchet.build import handover
 from relay.supervisor.ratchet.build.order import Order
+from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
+from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.templates import render
@@ -18,6 +20,7 @@ def builder_prompt(state: RunState, order: Order, asked: bar.Bar, now: float) ->
     config, history, paths = state.config, state.history, state.paths
     seconds = state.account.deadline(BUILDER)
     template = paths.root / config.prompt_template if config.prompt_template else _TEMPLATES / "builder.md"
+    recorded = Measurements(paths, config).read(history.champion.commit) if history.start else None
     return render(
         template,
         session=order.session,
@@ -27,6 +30,7 @@ def builder_prompt(state: RunState, order: Order, asked: bar.Bar, now: float) ->
         round=order.round,
         max_turns=order.harness.max_turns,
         judge=config.judge,
+        how_to_win=mode_of(config).tell_builder(config, recorded.measurement if recorded else None),
         checks=config.checks,
         sealed_checks=len(bar.sealed_checks(paths.sealed)),
         protect=config.protect,

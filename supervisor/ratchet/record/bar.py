@@ -77,9 +77,11 @@ def criteria_digest(criteria: str) -> str:
 
 def config_digests(config: Config) -> dict[str, str]:
     """Defaults are left out, so that a setting added in a later release changes no digest."""
+    # One repeat was the default in the first release, so its digests leave it out.
+    judge = config.judge.model_copy(update={"repeats": None}) if config.judge.repeats == 1 else config.judge
     return {
         "checks": digest([check.model_dump(exclude_defaults=True) for check in config.checks]),
-        "judge": digest(config.judge.model_dump(exclude_defaults=True) | {"mode": config.judge.kind}),
+        "judge": digest(judge.model_dump(exclude_defaults=True) | {"mode": config.judge.kind}),
         "protect": digest(sorted(config.protect)),
     }
 

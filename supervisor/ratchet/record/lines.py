@@ -22,6 +22,24 @@ class Vote(Model):
         return self.winner == self.challenger_side
 
 
+class Gain(Model):
+    """A noisy metric's gain with its 95% interval, as shares of the champion's score. Below zero is a loss."""
+
+    share: float
+    low: float
+    high: float
+
+
+class Comparison(Model):
+    """The runs of the metric that a verdict rests on."""
+
+    champion: list[float]
+    challenger: list[float]
+    unit: str = ""
+    gain: Gain | None = None
+    too_close: bool = False
+
+
 class Measured(Model):
     at: str
     round: int
@@ -91,6 +109,7 @@ class Verdict(Measured):
     against: ObjectId
     """The champion that it was judged against."""
     champion_score: float | None = None
+    comparison: Comparison | None = None
     detail: str = ""
     """Output that shows why it lost. Never a sealed check's."""
     gap: str = ""
@@ -101,7 +120,13 @@ class Verdict(Measured):
 
     @property
     def outcome(self) -> str:
+        if self.is_too_close:
+            return "did not win"
         return "won" if self.promoted else "did not merge" if self.conflicts else "lost"
+
+    @property
+    def is_too_close(self) -> bool:
+        return self.comparison is not None and self.comparison.too_close
 
     @classmethod
     def unjudged(cls, one: Submission, champion: "Champion", why: str) -> "Verdict":

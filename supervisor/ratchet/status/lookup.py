@@ -7,7 +7,7 @@ from typing import Any
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.errors import RelayError
 from relay.supervisor.harness.registry import HARNESSES
-from relay.supervisor.ratchet.record.lines import Verdict
+from relay.supervisor.ratchet.record.lines import Comparison, Verdict
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.record.state import RunState
@@ -54,6 +54,7 @@ def round_story(state: RunState, number: int | None) -> Iterator[str]:
         ("Summary", entry.summary),
         ("Verdict", entry.reason),
         ("Measured", ", ".join(wording.measures(entry))),
+        *_samples(verdict.comparison if verdict else None),
         *(("Vote", f"{choice}. {gap}") for choice, gap in wording.ballots(entry)),
         *(("Warning", warning) for warning in (verdict.warnings if verdict else ())),
         ("Cost", wording.cost(entry.tokens, entry.usd) if number else ""),
@@ -69,6 +70,12 @@ def round_story(state: RunState, number: int | None) -> Iterator[str]:
         base = verdict.against if verdict else history.champion.commit
         yield f"\n$ git diff {base[:12]} {entry.commit[:12]}"
         yield plain(paths.git("diff-tree", "--patch", "--stat", "--find-renames", base, entry.commit))
+
+
+def _samples(found: Comparison | None) -> Iterator[tuple[str, str]]:
+    if found and found.champion and found.challenger[1:]:
+        for name, scores in (("Its runs", found.challenger), ("Champion's", found.champion)):
+            yield name, f"{', '.join(f'{score:.6g}' for score in scores)} {found.unit}"
 
 
 def _sessions_of(paths: RunPaths, number: int) -> list[SessionLine]:
