@@ -15,9 +15,10 @@ from relay.supervisor.ratchet.record.paths import RunPaths
 
 OPENING = """\
 The agent in this demo is scripted: no model runs, no key is needed, and its
-token counts are made up. The repository, the tests, the metric and the
-supervisor are real. One round will win, one break a test, one score worse,
-one hang and be killed, and one win again.
+token counts are made up. The repository, the tests and the supervisor are real,
+and the metric is a real count with simulated noise. One round will win, one
+break a test, one score worse, one look better by luck and be turned down, one
+hang and be killed, and one win again.
 
 The goal: a search for primes that executes fewer lines.
 """
