@@ -1,9 +1,12 @@
 """Test results from a JUnit XML report, under names that stay the same from one commit to the next."""
 
+import glob
+import os
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 from xml.etree.ElementTree import Element, ParseError, iterparse
@@ -11,6 +14,7 @@ from xml.etree.ElementTree import Element, ParseError, iterparse
 from pydantic import Field
 
 from relay.supervisor.store.model import Model
+from relay.supervisor.text import HIDDEN, redact, secrets_in
 
 MAX_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 100
@@ -75,8 +79,11 @@ def read(path: Path, clone: Path) -> Report:
     faults: list[str] = []
     tests: list[_Case] = []
     doubted: list[tuple[int, list[_Case]]] = []
+    secrets = secrets_in(os.environ)  # The check inherited them, and a test's parameters are part of its name.
     try:
         for cases, uncounted in _suites(path, clone):
+            for case in cases:
+                case.name = redact(case.name, secrets)
             groups = {name for case in cases for name in _describe_blocks(case.name)}
             real = []
             for case in cases:
@@ -141,7 +148,25 @@ def _earlier_names(tests: Mapping[str, Result], known: Mapping[str, Result]) -> 
         if alike:
             renamed[name] = alike[0]
             taken.add(alike[0])
+    unpaired = [name for name in tests if name not in known and name not in renamed]
+    return renamed | _paired_across_secrets(
+        unpaired, [name for name in known if name not in tests and name not in taken]
+    )
+
+
+def _paired_across_secrets(new: list[str], gone: list[str]) -> dict[str, str]:
+    """What is hidden in a name depends on the variables that Relay was started with, and a verdict must not."""
+    pairs = [(name, other) for name in new if HIDDEN in name for other in gone if _may_stand_for(name, other)]
+    pairs += [(other, name) for name in gone if HIDDEN in name for other in new if _may_stand_for(name, other)]
+    renamed: dict[str, str] = {}
+    for name, earlier in pairs:
+        if name not in renamed and earlier not in renamed.values():
+            renamed[name] = earlier
     return renamed
+
+
+def _may_stand_for(hidden: str, name: str) -> bool:
+    return fnmatchcase(name, "*".join(map(glob.escape, hidden.split(HIDDEN))))
 
 
 def _suites(path: Path, clone: Path) -> Iterator[tuple[list[_Case], int]]:

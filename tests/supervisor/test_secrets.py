@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from relay.supervisor.evaluate import junit
 from relay.supervisor.process.spool import Spool
 from relay.supervisor.text import redact, secrets_in
 
@@ -67,3 +68,26 @@ def test_output_that_only_begins_like_a_secret_is_kept(tmp_path):
 )
 def test_a_secret_that_is_a_common_word_stays_in_paths_and_names(text, hidden):
     assert redact(text, secrets_in({"POSTGRES_PASSWORD": "postgres"})) == (hidden or text)
+
+
+def report_of(folder, secret, outcome=""):
+    (folder / "r.xml").write_text(
+        f"<testsuite><testcase name={quoteattr(f't[{secret}]')}>{outcome}</testcase></testsuite>"
+    )
+    return junit.read(folder / "r.xml", folder)
+
+
+@given(SECRETS)
+def test_a_secret_in_a_tests_name_is_hidden(tmp_path_factory, secret):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("APP_SECRET", secret)
+        assert report_of(tmp_path_factory.mktemp("junit"), secret).tests == {"t[[hidden]]": "pass"}
+
+
+def test_a_test_is_the_same_one_whether_or_not_its_name_was_hidden_at_that_start(tmp_path, monkeypatch):
+    shown = report_of(tmp_path, "postgres")
+    monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
+    hidden = report_of(tmp_path, "postgres", "<failure/>")
+
+    assert junit.align(hidden, shown) == {"t[postgres]": "fail"}
+    assert junit.align(shown, hidden) == {"t[[hidden]]": "pass"}
