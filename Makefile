@@ -26,6 +26,7 @@ lint: $(READY)
 
 soak: $(READY)
 	$(BIN)/python -m tests.soak
+	$(BIN)/python -m tests.soak --slots 4
 
 bench: $(READY)
 	tests/harnesses/run $(BIN)/python -m tests.bench

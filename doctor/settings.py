@@ -7,7 +7,8 @@ from relay.hooks.patterns import matches
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.process import environment
-from relay.supervisor.ratchet.build import builder
+from relay.supervisor.ratchet.build.order import planned_order
+from relay.supervisor.ratchet.build.session import session_spec
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.text import counted, dollars, some
@@ -110,7 +111,8 @@ def _protect(context: Context) -> Finding:
 
 
 def _prompt(context: Context) -> Finding:
-    return passed(f"The next builder's prompt has {counted(len(builder.spec(context.state).prompt), 'character')}.")
+    prompt = session_spec(context.state, planned_order(context.state)).prompt
+    return passed(f"The next builder's prompt has {counted(len(prompt), 'character')}.")
 
 
 CHECKS = [

@@ -4,7 +4,7 @@ DIR=$1
 N=$(( $(cat "$DIR/$RELAY_ROLE.count" 2>/dev/null || echo 0) + 1 ))
 echo $N > "$DIR/$RELAY_ROLE.count"
 # Builders that start together would race for that count.
-[ -n "${STEP_BY_ROUND:-}" ] && N=${RELAY_ROUND:-$N}
+case ${STEP_BY:-} in ROUND) N=${RELAY_ROUND:-$N} ;; SESSION) N=$RELAY_SESSION ;; esac
 cat > "$DIR/$RELAY_ROLE-$N.prompt"
 env > "$DIR/$RELAY_ROLE-$N.env"
 

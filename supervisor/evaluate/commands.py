@@ -1,12 +1,14 @@
 """Running the project's own commands in a folder. Setup, checks, scores and captures all pass through `run`."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from relay.supervisor.evaluate import junit
 from relay.supervisor.evaluate.requests import CheckRequest, CommandRequest, ScoreRequest
 from relay.supervisor.evaluate.results import UNRUNNABLE, CheckResult, Score
 from relay.supervisor.evaluate.scores import read_score
+from relay.supervisor.process import machine
 from relay.supervisor.process.runner import CommandResult, Runner
 from relay.supervisor.store.files import delete
 
@@ -56,7 +58,8 @@ def run_sealed_check(runner: Runner, folder: Path, request: CommandRequest, prog
 
 
 def run_metric(runner: Runner, folder: Path, request: ScoreRequest) -> Score:
-    done = run(runner, folder, request)
+    with machine.timing_alone(partial(_wait_a_moment, runner)):
+        done = run(runner, folder, request)
     problem = done.ending
     if done.passed:
         try:
@@ -66,6 +69,11 @@ def run_metric(runner: Runner, folder: Path, request: ScoreRequest) -> Score:
             problem = _why_no_score(done, request.pattern)
     output = result_of(request, done, folder).output
     return Score(problem=problem, exit_code=done.exit_code, output=output, seconds=done.seconds)
+
+
+def _wait_a_moment(runner: Runner) -> None:
+    runner.rest(0.05)
+    runner.interrupts.raise_if_paused()
 
 
 def _why_no_score(done: CommandResult, pattern: str | None) -> str:

@@ -84,6 +84,9 @@ class Engine:
                 if account.totals.sessions:
                     account.save_clock()
 
+    def expect_slots(self, count: int) -> None:
+        self._retries.slots = count
+
     @contextmanager
     def for_slot(self, slot: int, watcher: Watcher, variables: Mapping[str, str]) -> Iterator["Engine"]:
         """One more engine for the same run, with a keeper of its own. It hears the signals that this one hears."""

@@ -1,6 +1,7 @@
 """What follows a session that failed or did nothing: a wait, another harness, or a stop. No clock is read here."""
 
 from dataclasses import dataclass, replace
+from math import inf
 
 from relay.supervisor.config.models import HarnessConfig, SessionConfig
 from relay.supervisor.errors import Exit, Stop
@@ -46,6 +47,7 @@ class _Health:
     """The harness that it last stood in for, or itself."""
     has_worked: bool = False
     hold: Hold | None = None
+    held_at: float = -inf
     backoffs: int = 0
     failing_since: float | None = None
 
@@ -60,6 +62,8 @@ class Retries:
         self._timing = timing
         self._harnesses: dict[str, _Health] = {}
         self._strikes: list[Outcome] = []
+        self.slots = 1
+        """One bad moment can empty a session in every slot, so each slot adds its own three strikes."""
 
     def choose(self, first: HarnessConfig, now: Now) -> HarnessConfig | Hold:
         """The harness to launch now, or the wait that ends soonest. Raises Stop when all of them need the user."""
@@ -97,8 +101,10 @@ class Retries:
             health.has_worked, health.backoffs = True, 0
         if worked or not outcome.progress.failure:
             health.failing_since = None
+        if health.backoffs and now.awake - outcome.ticket.seconds < health.held_at:
+            health.backoffs -= 1  # It was already running when another slot met the same trouble.
         if hold := self._hold_after(outcome, worked, health, now):
-            health.hold = hold
+            health.hold, health.held_at = hold, now.awake
         return self._dead_end(health.first, now) or self._struck_out()
 
     def _health(self, settings: HarnessConfig) -> _Health:
@@ -155,14 +161,15 @@ class Retries:
         return Stop(f"{problem}. Check the network and the service, then run again", Exit.HARNESS)
 
     def _struck_out(self) -> Stop | None:
-        if len(self._strikes) < STRIKES:
+        if len(self._strikes) < STRIKES * self.slots:
             return None
         last = self._strikes[-1]
+        sessions = "three sessions" if self.slots == 1 else f"{len(self._strikes)} sessions"
         if last.progress.denied:
             denied = dict.fromkeys(one_line(what, 120) for strike in self._strikes for what in strike.progress.denied)
             listed = "; ".join(list(denied)[:10])
             return Stop(
-                f"three sessions in a row did nothing, and {last.settings.name} denied: {listed}. "
+                f"{sessions} in a row did nothing, and {last.settings.name} denied: {listed}. "
                 "Allow these in the CLI's permissions or with harness.args, then run again",
                 Exit.HARNESS,
             )
@@ -171,7 +178,7 @@ class Retries:
             said = f" The last one exited {last.exit_code}: {one_line(last.progress.error or last.stderr[-300:], 300)}"
         elif last.progress.error:
             said = f" The last one failed: {one_line(last.progress.error, 300)}"
-        reason = f"three sessions in a row were empty. Read their output, mend the cause and run again.{said}"
+        reason = f"{sessions} in a row were empty. Read their output, mend the cause and run again.{said}"
         return Stop(reason.rstrip(".: "), Exit.EMPTY)
 
 

@@ -30,9 +30,38 @@ def session_log(workflow: Workflow, number: int | None, *, follow: bool) -> Iter
     if current > latest:
         raise RelayError(f"There is no session {current}. Choose one from 1 to {latest}.")
     yield from _transcript(workflow, current, follow)
+    if not follow and not number:
+        yield from _others_at_work(workflow, current)
     while follow and not number and _comes(workflow, current := current + 1):
         yield ""
         yield from _transcript(workflow, current, follow)
+
+
+def slot_log(workflow: Workflow, slot: int, *, follow: bool) -> Iterator[str]:
+    """The latest session in that slot. Following goes on to those after it."""
+    ended = [line.session for line in session_lines(workflow.paths) if (line.model_extra or {}).get("slot") == slot]
+    shown = _live_in(workflow.paths, slot) or (ended[-1] if ended else None)
+    if shown:
+        yield from _transcript(workflow, shown, follow)
+    elif not (follow and workflow.status().is_live):
+        raise RelayError(f"No session has run in slot {slot}.", remedy="`relay status` lists the slots at work.")
+    while follow and workflow.status().is_live:
+        live = _live_in(workflow.paths, slot)
+        if live and live != shown:
+            yield ""
+            yield from _transcript(workflow, shown := live, follow)
+        else:
+            time.sleep(_POLL_SECONDS)
+
+
+def _live_in(paths: EnginePaths, slot: int) -> int | None:
+    return next((ticket.session for ticket in open_tickets(paths) if ticket.slot == slot), None)
+
+
+def _others_at_work(workflow: Workflow, shown: int) -> Iterator[str]:
+    for ticket in open_tickets(workflow.paths) if workflow.status().is_live else ():
+        if ticket.session != shown:
+            yield f"Session {ticket.session} is running too: `relay logs --slot {ticket.slot}` shows it."
 
 
 def session_lines(paths: EnginePaths) -> Iterator[SessionLine]:

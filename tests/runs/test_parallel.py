@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from tests.scripted import Scripted
 from tests.support import is_running, wait_for
 
 FILES = {"command": "ls | wc -l", "better": "higher", "margin": 0}
@@ -19,7 +20,7 @@ def judged(count):
 
 def plan(scripted, *steps, parallel=2, **config):
     scripted.plan(*steps, parallel=parallel, **{"judge": FILES, **config})
-    scripted.edit_config(harness={"env": {"STEP_BY_ROUND": "1"}})
+    scripted.edit_config(harness={"env": {"STEP_BY": "ROUND"}})
     return scripted
 
 
@@ -107,6 +108,8 @@ def test_a_pause_or_a_kill_reaches_every_slot_and_loses_nothing(scripted, number
     agents = [scripted.marked(f"in-{n}") for n in (1, 2, 3)]
     wait_for(lambda: [slot["tokens"] for slot in scripted.status().get("slots", [])] == [1000] * 3, "the status")
     assert "session 2 (builder)" in scripted.relay("status").stdout
+    assert "Session 2: builder" in scripted.relay("logs", "--slot", 2).stdout
+    assert "relay logs --slot 1" in scripted.relay("logs").stdout
     process.send_signal(number)
     assert process.wait() == (130 if number == signal.SIGINT else -number)
     wait_for(lambda: not any(map(is_running, agents)), "the keepers to end their sessions")
@@ -158,3 +161,24 @@ def test_a_limit_on_one_builder_leaves_the_other_working(scripted):
     )
     scripted.plan(rest=step, parallel=2, builders=vendors(scripted), judge=FILES, caps={"rounds": 3}).run()
     assert [line["builder"] for line in scripted.ledger("round")] == ["command two"] * 3
+
+
+def test_one_bad_moment_in_every_slot_does_not_end_the_run(scripted):
+    step = "if mkdir $DIR/a || mkdir $DIR/b || mkdir $DIR/c; then usage 1; else touch gain-$RELAY_ROUND; submit; fi"
+    scripted.plan(rest=step, parallel=3, judge=FILES, caps={"rounds": 2}).run()
+    assert scripted.promoted == [True, True]
+
+
+def test_two_runs_on_one_machine_have_slots_of_their_own_and_never_time_at_once(scripted, tmp_path):
+    other, shared = Scripted(tmp_path / "other"), scripted.agent
+    metric = f"mkdir {shared}/timing || touch {shared}/overlap; seq 300000 | sort >/dev/null; rmdir {shared}/timing"
+    step = (
+        f"touch {shared}/slot-$RELAY_SLOT; until [ $(ls {shared} | grep -c slot-) = 2 ]; do sleep 0.05; done; score 9"
+    )
+    runs = [
+        one.plan(step, judge={"command": f"{metric}; cat score.txt", "repeats": 5}).start("run")
+        for one in (scripted, other)
+    ]
+
+    assert [run.wait() for run in runs] == [0, 0] and not (shared / "overlap").exists()
+    other.end_started()

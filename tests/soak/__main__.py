@@ -19,6 +19,8 @@ from tests.support import RELAY, clean_environment, is_running
 COUNT = "trap '' INT TERM; usage 1000; echo 1000 >> $DIR/tokens;"
 SUBMIT = "echo {} > score.txt; submit && echo $RELAY_ROUND >> $DIR/rounds;"
 WIN, LOSE = SUBMIT.format("$((99 - RELAY_ROUND))"), SUBMIT.format("$((1000 + N))")
+SPREAD = "> gain-$RELAY_ROUND"
+OWN_PATHS = ("relay.json", "gauntlet")
 HEAR = "trap - INT TERM;"
 STEPS = {
     "win": (60, COUNT + WIN),
@@ -38,14 +40,19 @@ def numbers(path):
     return [int(word) for word in path.read_text().split()] if path.exists() else []
 
 
-def soak(folder, rounds, seed):
+def soak(folder, rounds, seed, slots):
     chance, scripted = random.Random(seed), Scripted(folder)
-    names = chance.choices(list(STEPS), [weight for weight, _ in STEPS.values()], k=2 * rounds)
+    names = chance.choices(list(STEPS), [weight for weight, _ in STEPS.values()], k=3 * rounds)
     caps = {"rounds": rounds, "rounds_without_promotion": None}
     timing = {"idle_seconds": 2, "grace_seconds": 20, "backoff_seconds": 0.02}
-    judge = {"command": "cat score.txt", "margin": 0}
-    scripted.plan(*(STEPS[name][1] for name in names), caps=caps, session=timing, judge=judge)
-    scripted.steps("builder", rest=STEPS["win"][1])
+    judge, steps = {"command": "cat score.txt", "margin": 0}, [STEPS[name][1] for name in names]
+    if slots > 1:
+        # A win adds a file of its own, and merges. A loss writes the shared file.
+        judge["command"] = "ls | wc -l | sed s/^/-/"
+        steps = [step.replace("> score.txt", SPREAD if "99 -" in step else "> score.txt") for step in steps]
+    scripted.plan(
+        *steps, caps=caps, session=timing, judge=judge, parallel=slots, harness={"env": {"STEP_BY": "SESSION"}}
+    )
     exits, samples = Counter(), []
     while not exits[0]:
         is_doomed = len(numbers(scripted.agent / "rounds")) < rounds * KILLING_SHARE
@@ -53,9 +60,9 @@ def soak(folder, rounds, seed):
         assert code in (0, 5, -9), f"exit {code}"
         exits[code] += 1
         samples = max(samples, watched, key=len)
-    verify(scripted, rounds, samples)
+    verify(scripted, rounds, samples, slots)
     endings = Counter(line["killed"] or line["failure"] or "by itself" for line in scripted.sessions)
-    print(f"{rounds} rounds, {exits[-9]} kills of the supervisor. Sessions ended: {dict(endings)}")
+    print(f"{rounds} rounds in {slots} slot(s), {exits[-9]} kills of the supervisor. Sessions ended: {dict(endings)}")
 
 
 def supervise(scripted, lifetime):
@@ -73,14 +80,17 @@ def supervise(scripted, lifetime):
     return process.returncode, samples
 
 
-def verify(scripted, rounds, samples):
+def verify(scripted, rounds, samples, slots):
     expected, sessions = list(range(1, rounds + 1)), scripted.sessions
-    assert numbers(scripted.agent / "rounds") == expected
+    in_order = list if slots == 1 else sorted
+    assert in_order(numbers(scripted.agent / "rounds")) == expected
     for kind in ("round", "verdict"):
-        assert [line["round"] for line in scripted.ledger(kind)] == expected
+        assert in_order(line["round"] for line in scripted.ledger(kind)) == expected
     counted = sum(line["tokens"]["total"] for line in sessions if line["spend_basis"] != "estimated")
     assert counted == sum(numbers(scripted.agent / "tokens"))
-    assert int(scripted.read("score.txt")) == min(line["score"] for line in scripted.ledger("verdict"))
+    best = int(scripted.read("score.txt")) if slots == 1 else -len(list(scripted.root.glob("[!.]*"))) + len(OWN_PATHS)
+    assert best == min(line["score"] for line in scripted.ledger("verdict") if line["score"] is not None)
+    assert not scripted.git("rev-list", "--merges", "HEAD")
     assert "intact" in scripted.relay("check").stdout
     started = {*numbers(scripted.agent / "strays"), *(line["pid"] for line in sessions)}
     for process in psutil.process_iter(["environ"]):
@@ -101,9 +111,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--slots", type=int, default=1)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         env = clean_environment(Path(scratch, "home"))
         os.environ.clear()
         os.environ.update(env)
-        soak(Path(scratch), options.rounds, options.seed)
+        soak(Path(scratch), options.rounds, options.seed, options.slots)

@@ -19,6 +19,7 @@ class Roster:
         self._config = config
         self._slots = slots
         self._builders = dict(zip(names(config.builders), config.builders, strict=True))
+        self._order = list(self._builders)
         self._last_start: dict[str, float] = {}
         self._next_start = 0.0
 
@@ -27,11 +28,12 @@ class Roster:
         if not self._builders:
             return self._config.harness
         if self._slots == 1:
-            order = alone(list(self._builders), [(one.builder, verdict.promoted) for one, verdict in history.recent])
+            recent = [(one.builder, verdict.promoted) for one, verdict in history.recent]
+            self._order = alone(list(self._builders), recent)
         else:
             at_work = Counter(order.builder for order in building.values())
-            order = sorted(self._builders, key=lambda name: (at_work[name], self._last_start.get(name, 0)))
-        builders = [self._builders[name] for name in order]
+            self._order = sorted(self._builders, key=lambda name: (at_work[name], self._last_start.get(name, 0)))
+        builders = [self._builders[name] for name in self._order]
         first, *others = (_bare(one) for builder in builders for one in (builder, *builder.fallback))
         return first.model_copy(update={"fallback": others})
 
@@ -41,7 +43,7 @@ class Roster:
             self._next_start = now + (LOGIN_SECONDS if harness.name in CLIS else _PROGRAM_SECONDS)
         if not self._builders:
             return None
-        listed = (name for name, builder in self._builders.items() if _bare(builder) == _bare(harness))
+        listed = (name for name in self._order if _bare(self._builders[name]) == _bare(harness))
         name = next(listed, f"{names([harness])[0]} (fallback)")
         self._last_start[name] = now
         return name

@@ -32,6 +32,7 @@ class Slots:
 
     def __enter__(self) -> Self:
         if self.count > 1:
+            self._engine.expect_slots(self.count)
             self._cleanup.enter_context(turns.joined())
         return self
 

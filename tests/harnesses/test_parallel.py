@@ -1,0 +1,33 @@
+"""Two vendors' CLIs building side by side."""
+
+import re
+import threading
+
+from relay.supervisor.harness.base import Tokens
+from tests.harnesses.runs import as_recorded
+from tests.harnesses.script import Say, Shell
+
+
+def test_two_clis_build_at_once_and_are_charged_what_was_served(project, model, use_cli):
+    builders = [use_cli(name).harness() for name in ("claude", "codex")]
+    judge = {"command": "ls | wc -l", "better": "higher"}
+    project.configure(builders=builders, parallel=2, judge=judge, caps={"rounds": 2}, session={"grace_seconds": 5})
+    both = threading.Barrier(2, timeout=200)
+
+    def steps(session):
+        number = re.search(r"one round, round (\d+)", session.prompt)[1]
+        yield Shell(f"relay round intend 'the idea of round {number}'")
+        both.wait()
+        yield Shell(f"touch gain-{number} && relay round submit --summary 'Gain {number}' --handover More")
+        yield Say("Done.")
+
+    model.direct(steps)
+    project.relay("run")
+
+    assert (project.root / "gain-1").exists() and (project.root / "gain-2").exists()
+    assert model.saw("Round 1: the idea of round 1") or model.saw("Round 2: the idea of round 2")
+    lines = sorted(project.sessions, key=lambda line: line["round"])
+    served = sorted(model.sessions, key=lambda session: "one round, round 2" in session.prompt)
+    assert [line["harness"] for line in lines] == ["claude", "codex"]
+    assert [line["tokens"] for line in lines] == [as_recorded(session.served) for session in served]
+    assert project.status()["spend"]["tokens"] == model.served.total != Tokens().total

@@ -1,0 +1,122 @@
+"""The scheduler against a model of a run, in whatever order its slots finish."""
+
+from dataclasses import dataclass, field
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from relay.supervisor.errors import Stop
+from relay.supervisor.ratchet.schedule.scheduler import Build, End, Idle, Judge, Situation, WaitOutHold, next_action
+from relay.supervisor.store.numbering import Numbering
+
+EVENTS = ("submit", "end", "verdict", "hold", "release", "crowd", "plateau", "win")
+
+
+@dataclass
+class World:
+    slots: int
+    judges: int
+    cap: int
+    numbers: Numbering = field(default_factory=Numbering)
+    building: dict = field(default_factory=dict)
+    waiting: list = field(default_factory=list)
+    judging: list = field(default_factory=list)
+    judged: list = field(default_factory=list)
+    is_held: bool = False
+    is_crowded: bool = False
+    is_stopping: bool = False
+
+    def situation(self):
+        in_work = set(self.building.values())
+        is_over = self.is_stopping or len(self.numbers) >= self.cap
+        return Situation(
+            slots=self.slots,
+            building=set(self.building),
+            rounds=len(self.numbers) + len(in_work - set(self.waiting)),
+            round_cap=self.cap,
+            ready=[number for number in self.waiting if number not in in_work and number not in self.judging],
+            judging=len(self.judging),
+            judges=self.judges,
+            stop=Stop("over") if is_over else None,
+            has_room=not (self.is_crowded and self.building),
+            is_held=self.is_held,
+        )
+
+    def obey(self):
+        """Until the scheduler has nothing more to start. Returns its last word."""
+        while True:
+            match action := next_action(now := self.situation()):
+                case Build(slot):
+                    assert slot not in self.building and not (now.stop or self.is_held) and now.has_room
+                    assert len(now.ready) + len(self.judging) < self.slots
+                    self.building[slot] = self.numbers.next(self.building.values())
+                case Judge(number):
+                    assert number == now.ready[0] and number not in self.building.values()
+                    self.judging.append(number)
+                case WaitOutHold():
+                    assert not (self.building or self.waiting)
+                    self.is_held = False
+                case _:
+                    return action
+
+    def happen(self, event, which):
+        slot = sorted(self.building)[which % len(self.building)] if self.building else None
+        if event == "submit" and slot is not None and self.building[slot] not in self.waiting:
+            self.numbers.add(self.building[slot])
+            self.waiting.append(self.building[slot])
+        elif event == "end" and slot is not None:
+            del self.building[slot]
+        elif event == "verdict" and self.judging:
+            self.judged.append(self.judging.pop(which % len(self.judging)))
+            self.waiting.remove(self.judged[-1])
+        elif event in ("hold", "release"):
+            self.is_held, self.is_crowded = event == "hold", False
+        elif event == "crowd":
+            self.is_crowded = True
+        elif event in ("plateau", "win"):
+            self.is_stopping = event == "plateau"
+
+    def check(self, action):
+        assert len(self.numbers) <= self.cap and self.numbers.highest <= self.cap
+        assert len(self.building) <= self.slots and len(self.judging) <= self.judges
+        assert len(set(self.building.values())) == len(self.building)
+        if self.slots == 1:
+            assert not (self.building and self.judging)
+        if isinstance(action, End):
+            assert not (self.building or self.waiting)
+            return
+        assert self.building or self.judging, "it would wait for ever"
+        now = self.situation()
+        has_reason = now.stop or self.is_held or not now.has_room or now.rounds >= self.cap or action.is_judging_behind
+        assert has_reason or len(self.building) == self.slots, "a free slot was left idle"
+
+
+@settings(max_examples=300)
+@given(
+    st.integers(1, 6),
+    st.integers(1, 3),
+    st.integers(1, 12),
+    st.lists(st.tuples(st.sampled_from(EVENTS + EVENTS[:3] * 3), st.integers(0, 5)), max_size=80),
+)
+def test_no_interleaving_passes_the_cap_idles_a_slot_or_leaves_a_round_unjudged(slots, judges, cap, events):
+    world = World(slots, min(judges, slots), cap)
+    to_the_end = [("submit", 0), ("end", 0), ("verdict", 0)] * 40
+    for event, which in [*events, *to_the_end]:
+        world.check(action := world.obey())
+        if isinstance(action, End):
+            break
+        world.happen(event, which)
+
+    assert isinstance(action, End) and len(set(world.judged)) == len(world.judged) == len(world.numbers)
+    assert world.is_stopping or sorted(world.judged) == list(range(1, cap + 1))
+
+
+def test_a_start_waits_for_its_stagger_and_judging_does_not():
+    now = {"slots": 3, "building": {1}, "rounds": 2, "round_cap": None, "judging": 0, "judges": 1, "stagger": 2.5}
+    assert next_action(Situation(ready=[], **now)) == Idle(2.5)
+    assert next_action(Situation(ready=[1], **now)) == Judge(1)
+
+
+def test_a_pause_leaves_waiting_rounds_for_the_next_start():
+    pause = Stop("paused")
+    assert next_action(Situation(2, set(), 1, None, [1], 0, 1, stop=pause, may_judge=False)) == End(pause)
