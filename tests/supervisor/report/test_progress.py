@@ -5,7 +5,7 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relay.supervisor.ratchet.judge import decide
+from relay.supervisor.ratchet.judge.modes import panel
 from relay.supervisor.report import captures
 from relay.supervisor.report.chart import charts
 from relay.supervisor.report.progress import render_progress
@@ -39,7 +39,7 @@ def test_a_wild_loser_is_pinned_to_the_edge():
 def test_the_line_to_reach_is_the_panels_own():
     rounds = make_rounds(2, "panel")
     votes = charts(make_run(rounds, mode="panel"), rounds)[0]
-    assert votes.rule[1] == f"{decide.VOTES_NEEDED} of {decide.SEATS} promote"
+    assert votes.rule[1] == f"{panel.VOTES_NEEDED} of {panel.SEATS} promote"
 
 
 def test_each_mode_plots_what_its_judge_measures():
