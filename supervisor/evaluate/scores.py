@@ -83,23 +83,33 @@ class _Capture:
         return Reading(-size if is_negative else size, unit)
 
     def _number(self) -> re.Match[str] | None:
-        first, last = max(0, self._start - _CONTEXT), self._end + _CONTEXT
-        if self._is_a_field():
-            first = self._text.rfind(",", first, self._start) + 1 or first
-            comma = self._text.find(",", self._end, last)
-            last = last if comma < 0 else comma
+        whole = self._number_between(max(0, self._start - _CONTEXT), self._end + _CONTEXT)
+        if not (whole and self._is_a_field(whole)):
+            return whole
+        comma = self._text.find(",", self._end, whole.end())
+        first = self._text.rfind(",", whole.start(), self._start) + 1 or whole.start()
+        return self._number_between(first, whole.end() if comma < 0 else comma)
+
+    def _number_between(self, first: int, last: int) -> re.Match[str] | None:
         numbers = _NUMBER.finditer(self._text, first, last)
         return next((one for one in numbers if one.end() > self._start and one.start() < self._end), None)
 
-    def _is_a_field(self) -> bool:
-        """The pattern puts a comma right beside its group, so commas separate values here."""
+    def _is_a_field(self, whole: re.Match[str]) -> bool:
+        """Whether the commas in it separate values, which a pattern says by putting one right beside its group."""
         literal = re.sub(r"\[[^\]]*\]|\{[\d,]*\}", "", self._match.re.pattern)
-        return ",(" in literal or ")," in literal
+        is_all_caught = self._start <= whole.start() and whole.end() <= self._end
+        if "," not in whole[0] or is_all_caught or not (",(" in literal or ")," in literal):
+            return False
+        follows_a_comma = self._text[whole.start() - 1 : whole.start()] == ","
+        has_other_field = self._is_spelled_out(self._start - 2) or self._is_spelled_out(self._end + 1)
+        if _GROUPED.fullmatch(whole[0]) and not (follows_a_comma or has_other_field):
+            raise _ambiguous(whole[0])
+        return True
 
     def _is_spelled_out(self, position: int) -> bool:
         """The pattern itself accounts for this character outside its group, and not by a wildcard."""
         is_matched = self._match.start() <= position < self._start or self._end <= position < self._match.end()
-        return is_matched and not re.search(r"(?<!\\)\.[*+]|\\[DWS]|\[\^", self._match.re.pattern)
+        return is_matched and not re.search(r"(?<!\\)\.[*+]|\\[DWS]|\[\^|-\??\]|-[?*]|\[-", self._match.re.pattern)
 
     def _refuse_groups_set_off_by_spaces(self, number: re.Match[str], before: str, after: str) -> None:
         head = re.search(r"(?<![\w.,:])[1-9]\d{0,2} \Z", before) if re.match(r"\d{3}(?!\d)", number[0]) else None

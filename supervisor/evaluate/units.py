@@ -19,17 +19,23 @@ _KNOWN: dict[str, tuple[str, float]] = {
     **{name: ("", size) for name, size in _MULTIPLIERS.items()},
     **{f"{prefix}B": ("bytes", size) for prefix, size in _PREFIXES.items()},
     **{f"{prefix}iB": ("bytes", 1024.0**power) for power, prefix in enumerate("KMGT", 1)},
+    **{f"{name}byte": ("bytes", 1000.0**power) for power, name in enumerate(("kilo", "mega", "giga", "tera"), 1)},
     **dict.fromkeys(("B", "byte"), ("bytes", 1.0)),
 }
 _WORD = r"(?:[^\W\d_]|[%°])+"
-_UNIT = re.compile(rf"[ \t\xa0\u202f]{{0,3}}((?:(?:{'|'.join(_MULTIPLIERS)}) )?{_WORD}(?:/{_WORD})*|/{_WORD})")
+_UNIT = re.compile(
+    rf"[ \t\xa0\u202f]{{0,3}}((?:(?:{'|'.join(_MULTIPLIERS)}) )?{_WORD}(?:(?:/| per ){_WORD})*|/{_WORD})"
+)
+_SHORT_WORDS = {"a", "all", "and", "as", "at", "by", "for", "in", "is", "of", "ok", "on", "out", "the", "to", "vs"}
 _PREFIXED = re.compile(r"kilo|mega|giga|tera|milli|micro|nano|[kKMGT](?i:ops|flop|bit|bps|byte|hz|req|it|tok)")
 
 
 def unit_at(text: str) -> str:
     """The unit with which this text opens. An ordinary word, as in "5 errors", is none."""
-    found = _UNIT.match(text)
-    words = found[1].split() if found else []
+    found = _UNIT.match(re.sub("^ per ", "/", text))
+    words = found[1].replace(" per ", "/").split() if found else []
+    # Letter case tells MB from mB, but means nothing in a unit that is spelt out.
+    words = [word.lower() if len(word) > 3 and is_known(word.lower()) else word for word in words]
     return " ".join(word for word in words if not _is_prose(word))
 
 
@@ -49,6 +55,8 @@ def convert(value: float, unit: str, wanted: str) -> float:
 
 
 def _is_prose(word: str) -> bool:
+    if word in _SHORT_WORDS:
+        return True
     return len(word) > 3 and word.isalpha() and not is_known(word) and not _PREFIXED.match(word)
 
 

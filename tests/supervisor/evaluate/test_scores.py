@@ -49,6 +49,11 @@ def test_real_benchmarks_are_read_with_their_unit(name, pattern, value, unit):
         ("t: -5", r"t:\D*(\d+)", -5, ""),
         ("t: -5", r"t: (\S+)", -5, ""),
         ("t: -5", r"t: -(\d+)", 5, ""),
+        ("t: -5", r"t: -?(\d+)", -5, ""),
+        ("t: 5 of 9", AFTER_LABEL, 5, ""),
+        ("3,950", r"\d+,(\d+)", 950, ""),
+        ("0.912,0.014", r"^([0-9.]+),", 0.912, ""),
+        ("t: 1,200, u: 7", r"t: ([0-9,]+),", 1200, ""),
         ("run-5 ms", BEFORE_UNIT, 5, "ms"),
         ("t: 1.2k", AFTER_LABEL, 1.2, "k"),
         ("t: 5 errors", AFTER_LABEL, 5, ""),
@@ -76,6 +81,11 @@ def test_a_number_with_two_readings_is_no_score(written, pattern):
     assert written in str(refusal.value)
 
 
+def test_a_comma_that_may_end_the_number_or_lie_inside_it_gives_no_score():
+    with pytest.raises(ValueError, match="more than one way"):
+        read_score("t: 1,200, u: 7", "", r"t: ([0-9.]+),")
+
+
 @pytest.mark.parametrize("output", ["t: nan", "t: 1e999", "t: v12", "t: 1 or 2", "t: ", "t: " + "9" * 400])
 def test_what_is_no_finite_number_is_no_score(output):
     with pytest.raises(ValueError, match="printed"):
@@ -95,6 +105,9 @@ def test_what_is_no_finite_number_is_no_score(output):
         ("1.2 million rows", "5 rows", 1200000),
         ("120 req/min", "5 req/s", 2),
         ("1 error", "5 errors", 1),
+        ("2 Seconds", "5 Milliseconds", 2000),
+        ("2 megabytes", "5 kilobytes", 2000),
+        ("120 rows per minute", "5 per second", 2),
         ("2 s/it", "5 it/s", None),
         ("2 MB", "5 ms", None),
         ("2 mJ", "5 J", None),
