@@ -6,10 +6,12 @@ from pydantic import Field
 
 from relay.supervisor.evaluate.junit import Report, Result, Todos, align
 from relay.supervisor.store.model import Model
-from relay.supervisor.text import one_line
+from relay.supervisor.text import one_line, some
 
 UNRUNNABLE = (77, 126, 127)
 FILLED_THE_DISK = "filled the disk"
+WHOLE = ""
+"""Stands for a check's own exit code, among the names of its tests."""
 
 
 class CheckResult(Model):
@@ -27,6 +29,10 @@ class CheckResult(Model):
     faults: list[str] = Field(default_factory=list)
     """What its report lists beside the tests: hooks that failed, and files that did not load or build."""
     todos: list[Todos] = Field(default_factory=list)
+    flaked: list[str] = Field(default_factory=list)
+    """What both passed and failed in the runs behind this result."""
+    flaky: list[str] = Field(default_factory=list)
+    """Those, and what flaked for earlier champions."""
 
     def after(self, champion: "CheckResult") -> "CheckResult":
         """A test that vanished, or that used to run and is now skipped, has failed, and so has its check."""
@@ -89,6 +95,12 @@ class Measurement(Model):
             for run in self.checks
             if run.report_problem
         ]
+        for run in self.checks:
+            if run.flaked:
+                tests = "" if run.flaked == [WHOLE] else f" in {some(run.flaked, 3)}"
+                found.append(f"`{one_line(run.name, 80)}` flaked{tests}: it passed and failed on the same commit")
+        if count := sum(bool(run.flaked) for run in self.sealed):
+            found.append(f"{count} of {len(self.sealed)} sealed checks flaked on the same commit")
         if count := sum(run.result == "unrunnable" for run in self.sealed):
             found.append(f"{count} of {len(self.sealed)} sealed checks were unrunnable; `relay doctor` says which")
         return found

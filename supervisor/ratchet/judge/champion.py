@@ -3,8 +3,9 @@
 from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.results import CheckResult, Measurement, Score
+from relay.supervisor.ratchet.judge import checking
 from relay.supervisor.ratchet.judge.evidence import seed_for
-from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner
+from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner, SetupFailed
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.paths import RunPaths
@@ -13,7 +14,7 @@ from relay.supervisor.ratchet.record.paths import RunPaths
 def measurement(paths: RunPaths, config: Config, evaluator: Evaluator, commit: str) -> Measurement:
     """The record's. The commit is measured only if there is none, or if `setup` has changed."""
     recorded = Measurements(paths, config).read(commit)
-    if recorded and recorded.setup == config.setup:
+    if recorded and recorded.setup == config.setup and not recorded.measurement.setup:
         return recorded.measurement
     found = measure(paths, config, evaluator, commit)
     return take(paths, config, commit, found)
@@ -22,11 +23,17 @@ def measurement(paths: RunPaths, config: Config, evaluator: Evaluator, commit: s
 def measure(paths: RunPaths, config: Config, evaluator: Evaluator, commit: str) -> Measurement:
     """Afresh. Nothing is recorded."""
     runner, mode = EvidenceRunner(evaluator, config, paths.sealed), mode_of(config)
-    *_, found = Measurement(), *runner.gates(commit, None)
-    scores: list[Score] = []
-    while mode.metric(config) and not found.setup and not found.score:
-        scores.append(runner.score(commit, "one", seed_for(commit, len(scores))))
-        found.score = mode.first_score(config, scores)
+    found = Measurement()
+    try:
+        runner.set_up(commit)
+        found.checks = checking.on_champion(runner, runner.checks, commit)
+        found.sealed = checking.on_champion(runner, runner.sealed_checks, commit)
+        scores: list[Score] = []
+        while mode.metric(config) and not found.score:
+            scores.append(runner.score(commit, "one", seed_for(commit, len(scores))))
+            found.score = mode.first_score(config, scores)
+    except SetupFailed as failure:
+        return Measurement(setup=failure.result)
     return found
 
 
@@ -60,4 +67,4 @@ def _best(old: CheckResult, new: CheckResult) -> CheckResult:
         return old
     new = new.after(old)
     passing = {name: result for name, result in old.tests.items() if result == "pass"}
-    return new.model_copy(update={"tests": new.tests | passing})
+    return new.model_copy(update={"tests": new.tests | passing, "flaky": [*dict.fromkeys([*new.flaky, *old.flaky])]})

@@ -5,7 +5,7 @@ from contextlib import suppress
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.ratchet.judge import noise, statistics
 from relay.supervisor.ratchet.judge.evidence import Sample
-from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner
+from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner, SetupFailed
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.judge.modes.metric import compared
 from relay.supervisor.ratchet.judge.runs import Runs, values
@@ -49,11 +49,14 @@ def against_round_0(state: RunState, evaluator: Evaluator) -> list[str]:
         if not need and (pairs >= min(PAIRS, judge.max_repeats) or (pairs > 1 and runs.seconds >= judge.max_seconds)):
             break
         need = need or runs.next_pair()
-        found = (
-            runner.score(start, "two", need.seed)
-            if need.side == "champion"
-            else runner.score(champion, "one", need.seed)
-        )
+        try:
+            found = (
+                runner.score(start, "two", need.seed)
+                if need.side == "champion"
+                else runner.score(champion, "one", need.seed)
+            )
+        except SetupFailed as error:
+            return [f"Round 0 and the champion could not be compared afresh: setup {error.result.ending}."]
         samples.append(Sample(need.side, need.seed, found))
     paired = statistics.Samples(values(runs.paired("champion")), values(runs.paired("challenger")))
     comparison = compared(paired, judge, runs.unit)

@@ -1,6 +1,5 @@
 """Turning what judging needs to know into requests to an evaluator."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from relay.supervisor.config.models import Config
@@ -14,9 +13,8 @@ from relay.supervisor.evaluate.requests import (
     ScoreRequest,
     SealedRequest,
 )
-from relay.supervisor.evaluate.results import CheckResult, Measurement, Score
+from relay.supervisor.evaluate.results import FILLED_THE_DISK, CheckResult, Score
 from relay.supervisor.process.runner import Runner
-from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.paths import RunPaths
 
@@ -26,64 +24,66 @@ def local_evaluator(paths: RunPaths, runner: Runner, slot: int = 0) -> LocalEval
     return LocalEvaluator(paths.git, folder, runner, paths.sealed)
 
 
-class EvidenceRunner:
-    """For one judging, or one measuring of a champion. It knows what the clones hold, and prepares them as needed."""
+class SetupFailed(Exception):
+    """Twice on one commit. For a challenger, it works on the champion."""
 
-    def __init__(self, evaluator: Evaluator, config: Config, sealed: Path) -> None:
+    def __init__(self, result: CheckResult) -> None:
+        self.result = result
+
+
+class SetupOutage(Exception):
+    """Setup fails on the champion, where it used to work."""
+
+    def __init__(self, result: CheckResult) -> None:
+        self.result = result
+
+
+class EvidenceRunner:
+    """For one judging, or one measuring of a champion. It knows what the clones hold, and prepares them as needed.
+
+    Any method can raise SetupFailed or SetupOutage.
+    """
+
+    def __init__(self, evaluator: Evaluator, config: Config, sealed: Path, champion: str | None = None) -> None:
+        """`champion` is a commit on which setup is known to have worked."""
         self._evaluator = evaluator
         self._config = config
+        self._champion = champion
         self._timeout = config.judge.timeout_seconds
-        self._sealed = [path.relative_to(sealed).as_posix() for path in bar.sealed_checks(sealed)]
         self._holds: dict[CloneName, tuple[str, str]] = {}
         """Each clone's commit, and the kind of command that has run on it."""
+        self.checks = CheckRequest.every(config)
+        self.sealed_checks = [
+            SealedRequest(command=path.relative_to(sealed).as_posix(), timeout_seconds=self._timeout)
+            for path in bar.sealed_checks(sealed)
+        ]
         self.has_run_commands = False
+        self.warnings: list[str] = []
 
-    @property
-    def has_nothing_to_run(self) -> bool:
-        config = self._config
-        return not (config.setup or config.checks or self._sealed or mode_of(config).metric(config))
+    def set_up(self, commit: str) -> None:
+        if self._config.setup:
+            self.prepare(commit)
 
-    def gates(self, commit: str, champion: Measurement | None) -> Iterator[Measurement]:
-        """The measurement after each step, so that the caller can stop at the first loss."""
-        found = Measurement()
-        if self.has_nothing_to_run:
-            return
-        found.setup = self.prepare(commit)
-        yield found
-        if found.setup:
-            return
-        for number, request in enumerate(CheckRequest.every(self._config)):
-            self.prepare(commit, purpose="checks")
-            result = self._evaluator.check(request)
-            found.checks.append(result.after(champion.checks[number]) if champion and champion.checks else result)
-            yield found
-        if not self._sealed:
-            return
-        # Apart from the rest: what they leave behind must not show in output that the builder gets to read.
-        if failed := self.prepare(commit, "two", "sealed checks"):
-            found.setup = failed.model_copy(update={"output": ""})
+    def check(self, commit: str, clone: CloneName, request: CheckRequest | SealedRequest) -> CheckResult:
+        request = request.model_copy(update={"clone": clone})
+        if isinstance(request, SealedRequest):
+            self.prepare(commit, clone, "sealed checks")
+            result = self._evaluator.sealed_check(request)
         else:
-            requests = [
-                SealedRequest(command=name, timeout_seconds=self._timeout, clone="two") for name in self._sealed
-            ]
-            found.sealed = [self._evaluator.sealed_check(request) for request in requests]
-        yield found
+            self.prepare(commit, clone, "checks")
+            result = self._evaluator.check(request)
+        if result.ending == FILLED_THE_DISK:
+            self._holds.pop(clone)
+        return result
 
     def score(self, commit: str, clone: CloneName, seed: int) -> Score:
         """One run of the metric."""
         judge = self._config.judge
         assert judge.command
-        if failed := self.prepare(commit, clone, "metric"):
-            return Score(problem=f"could not run: setup {failed.ending}", output=failed.output)
         request = ScoreRequest(
-            command=judge.command,
-            label="metric",
-            timeout_seconds=self._timeout,
-            clone=clone,
-            env={"RELAY_SEED": str(seed)},
-            pattern=judge.pattern,
+            command=judge.command, label="metric", timeout_seconds=self._timeout, clone=clone, pattern=judge.pattern
         )
-        return self._evaluator.score(request)
+        return self._score(commit, request, seed, "metric")
 
     def capture(self, commit: str, target: Path) -> CheckResult:
         assert self._config.judge.capture
@@ -91,12 +91,34 @@ class EvidenceRunner:
         request = CommandRequest(command=self._config.judge.capture, label="capture", timeout_seconds=self._timeout)
         return self._evaluator.capture(request, target)
 
-    def prepare(self, commit: str, clone: CloneName = "one", purpose: str = "") -> CheckResult | None:
-        """Commands of one purpose never meet what those of another wrote. Returns a setup that failed."""
+    def begin_again(self, clone: CloneName) -> None:
+        """Clear the clone before its next command, if any has run in it."""
+        if clone in self._holds and self._holds[clone][1]:
+            del self._holds[clone]
+
+    def prepare(self, commit: str, clone: CloneName = "one", purpose: str = "") -> None:
+        """Commands of one purpose never meet what those of another wrote."""
         if self._holds.pop(clone, None) not in ((commit, ""), (commit, purpose)):
             self.has_run_commands = True
-            request = PrepareRequest(commit=commit, recipe=Recipe.of(self._config), clone=clone)
-            if failed := self._evaluator.prepare(request):
-                return failed
+            if failed := self._prepare(commit, clone):
+                self._prepare_again(commit, clone, failed)
         self._holds[clone] = commit, purpose
-        return None
+
+    def _prepare_again(self, commit: str, clone: CloneName, failed: CheckResult) -> None:
+        """A challenger is to blame only if it fails both before and after setup has worked on the champion."""
+        if self._champion and (broken := self._prepare(self._champion, clone, from_nothing=True)):
+            raise SetupOutage(broken)
+        if commit != self._champion and (again := self._prepare(commit, clone, from_nothing=True)):
+            raise SetupFailed(again)
+        self.warnings.append(f"setup flaked: it {failed.ending}, and then worked on the same commit")
+
+    def _prepare(self, commit: str, clone: CloneName, *, from_nothing: bool = False) -> CheckResult | None:
+        request = PrepareRequest(commit=commit, recipe=Recipe.of(self._config), clone=clone, from_nothing=from_nothing)
+        return self._evaluator.prepare(request)
+
+    def _score(self, commit: str, request: ScoreRequest, seed: int, purpose: str) -> Score:
+        self.prepare(commit, request.clone, purpose)
+        score = self._evaluator.score(request.model_copy(update={"env": {"RELAY_SEED": str(seed)}}))
+        if score.problem == FILLED_THE_DISK:
+            self._holds.pop(request.clone)
+        return score

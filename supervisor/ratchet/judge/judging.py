@@ -1,12 +1,13 @@
 """From a submitted round to its verdict: the gates, cheapest first, and then the judge mode."""
 
+import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.results import Measurement
-from relay.supervisor.ratchet.judge import gates
+from relay.supervisor.ratchet.judge import checking, gates, runner_settings
 from relay.supervisor.ratchet.judge.champion import measurement
 from relay.supervisor.ratchet.judge.evidence import (
     Decision,
@@ -17,13 +18,14 @@ from relay.supervisor.ratchet.judge.evidence import (
     NeedVote,
     Sample,
 )
-from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner
+from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner, SetupFailed, SetupOutage
 from relay.supervisor.ratchet.judge.modes import mode_of
+from relay.supervisor.ratchet.judge.outage import Outage
 from relay.supervisor.ratchet.judge.panel import Panel
 from relay.supervisor.ratchet.record.lines import Champion, Submission, Verdict
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.state import RunState
-from relay.supervisor.text import plain, timestamp
+from relay.supervisor.text import plain, redact, secrets_in, timestamp
 
 _CHAMPIONS_KEPT = 4
 """Rounds that are being judged when the champion changes may still need an earlier one's measurement."""
@@ -57,18 +59,12 @@ class Judging:
         self.recheck = recheck
 
     def decide(self, challenger: Submission, champion: Champion) -> Judged:
-        paths, config = self.state.paths, self.state.config
-        runner = EvidenceRunner(self.evaluator, config, paths.sealed)
-        old = measurement(paths, config, self.evaluator, champion.commit)
-        old_score = old.score.value if old.score and old.score.value is not None else champion.score
-        new, loss = self._gates(runner, challenger.commit, champion.commit, old)
-        evidence = Evidence(config, challenger, old, new, old_score, self.evaluator.is_remote)
-        step: Decision | Need = loss or mode_of(config).step(evidence)
-        while not isinstance(step, Decision):
-            self._gather(step, evidence, runner, champion.commit)
-            step = mode_of(config).step(evidence)
-        new.score = step.score
-        return Judged(_verdict(step, evidence, champion.commit), new, runner.has_run_commands or bool(evidence.votes))
+        outage = Outage(self.state.config.session)
+        while True:
+            try:
+                return self._decide(challenger, champion)
+            except SetupOutage as error:
+                self.panel.engine._wait(outage.next_wait(error.result), ())
 
     def record(self, judged: Judged) -> Verdict:
         """A winner's measurement is written first, so that no crash leaves a champion without one."""
@@ -84,16 +80,53 @@ class Judging:
             state.ledger.append(verdict)
         return verdict
 
-    def _gates(
-        self, runner: EvidenceRunner, commit: str, champion: str, old: Measurement
-    ) -> tuple[Measurement, Decision | None]:
-        new, protect = Measurement(), self.state.config.protect
-        if protect and (loss := gates.protected(self.state.paths.git.changed_paths(champion, commit), protect)):
-            return new, loss
-        for new in runner.gates(commit, old):
-            if loss := gates.regression(old, new):
-                return new, loss
-        return new, None
+    def _decide(self, challenger: Submission, champion: Champion) -> Judged:
+        paths, config = self.state.paths, self.state.config
+        runner = EvidenceRunner(self.evaluator, config, paths.sealed, champion.commit)
+        old, new = measurement(paths, config, self.evaluator, champion.commit), Measurement()
+        if old.setup:
+            raise SetupOutage(old.setup)
+        old_score = old.score.value if old.score and old.score.value is not None else champion.score
+        evidence = Evidence(config, challenger, old, new, old_score, self.evaluator.is_remote)
+        try:
+            decision = (
+                self._protected(challenger.commit, champion.commit)
+                or self._checks(evidence, runner, champion.commit)
+                or self._contest(evidence, runner, champion.commit)
+            )
+        except SetupFailed as failure:
+            decision = Decision(False, f"setup {failure.result.ending}", failure.result.output)
+        new.score = decision.score
+        decision = replace(decision, warnings=(*decision.warnings, *dict.fromkeys(runner.warnings)))
+        verdict = _verdict(decision, evidence, champion.commit)
+        return Judged(verdict, new, runner.has_run_commands or bool(evidence.votes))
+
+    def _protected(self, commit: str, champion: str) -> Decision | None:
+        git, protect = self.state.paths.git, self.state.config.protect
+        if not protect:
+            return None
+        changed = git.changed_paths(champion, commit)
+        return gates.protected(changed, protect) or gates.touches_the_runner(
+            runner_settings.changed(git, champion, commit, changed, protect)
+        )
+
+    def _checks(self, evidence: Evidence, runner: EvidenceRunner, champion: str) -> Decision | None:
+        commit, old, new = evidence.submission.commit, evidence.champion, evidence.challenger
+        counts = mode_of(evidence.config).counts_passes
+        runner.set_up(commit)
+        pairs = checking.on_challenger(runner, runner.checks, commit, champion, old.checks, counts_passes=counts)
+        new.checks = [result for _, result in pairs]
+        if pairs and (loss := gates.regression(*pairs[-1])):
+            return loss
+        pairs = checking.on_challenger(runner, runner.sealed_checks, commit, champion, old.sealed, counts_passes=counts)
+        new.sealed = [result for _, result in pairs]
+        return gates.sealed_regression(*pairs[-1]) if pairs else None
+
+    def _contest(self, evidence: Evidence, runner: EvidenceRunner, champion: str) -> Decision:
+        mode = mode_of(evidence.config)
+        while not isinstance(step := mode.step(evidence), Decision):
+            self._gather(step, evidence, runner, champion)
+        return step
 
     def _gather(self, need: Need, evidence: Evidence, runner: EvidenceRunner, champion: str) -> None:
         challenger = evidence.submission
@@ -113,7 +146,7 @@ class Judging:
 
 
 def _verdict(decision: Decision, evidence: Evidence, champion: str) -> Verdict:
-    old, new = evidence.champion, evidence.challenger
+    old, new, secrets = evidence.champion, evidence.challenger, secrets_in(os.environ)
     is_fully_checked = (
         new.total and len(new.checks) == len(evidence.config.checks) and len(new.sealed) >= len(old.sealed)
     )
@@ -123,13 +156,13 @@ def _verdict(decision: Decision, evidence: Evidence, champion: str) -> Verdict:
         commit=evidence.submission.commit,
         against=champion,
         promoted=decision.promoted,
-        reason=decision.reason,
-        detail=plain(decision.detail),
+        reason=redact(decision.reason, secrets),
+        detail=redact(plain(decision.detail), secrets),
         score=decision.score.value if decision.score else None,
         champion_score=evidence.champion_score if decision.champion_score is None else decision.champion_score,
         passed=new.passed if is_fully_checked else None,
         total=new.total if is_fully_checked else None,
         gap=decision.gap,
         votes=evidence.votes,
-        warnings=[*decision.warnings, *new.warnings],
+        warnings=[redact(warning, secrets) for warning in (*decision.warnings, *new.warnings)],
     )

@@ -13,6 +13,8 @@ class Mode(ABC):
     """The sessions that judging one round can take. No round starts unless the caps could cover them."""
     reads_criteria = False
     """Whether a model holds the round against the written criteria."""
+    counts_passes = False
+    """Whether passing more checks is what wins, so that one which the champion fails is work to do."""
     submit_flags = ""
     """What the builder adds to `relay round submit`."""
 

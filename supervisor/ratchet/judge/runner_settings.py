@@ -1,0 +1,81 @@
+"""A test runner's own configuration. Whoever can change it can make protected tests pass without running them."""
+
+import configparser
+import json
+import re
+import tomllib
+from collections.abc import Callable, Sequence
+
+from relay.hooks.patterns import matches
+from relay.supervisor.store.git import Git
+
+_TEST = re.compile(r"(^|[/_.*-])(tests?|specs?|conftest|e2e)([/_.*-]|$)|[a-z]Tests?\b")
+_WHOLE_FILE = re.compile(
+    r"""conftest\.py | \.?pytest\.(ini|toml) | (pytest|unittest|sitecustomize|usercustomize)\.py
+      | (jest|vitest|playwright|ava|cypress)\.(config|setup|workspace|projects)\.\w+ | karma\.conf\.\w+
+      | \.mocharc(\.\w+)? | \.rspec | phpunit\.(xml|xml\.dist|dist\.xml) | nextest\.toml | CTestCustom\.cmake""",
+    re.VERBOSE,
+)
+_VITE = re.compile(r"vite\.config\.\w+")
+
+
+def changed(git: Git, old: str, new: str, paths: Sequence[str], protect: Sequence[str]) -> list[str]:
+    """Those of the changed paths that change the runner's settings. None do, unless `protect` covers tests."""
+    found = [path for path in paths if _changes_settings(git, old, new, path)]
+    return found if found and _covers_tests(git, old, protect) else []
+
+
+def _covers_tests(git: Git, commit: str, protect: Sequence[str]) -> bool:
+    tests = filter(_TEST.search, git.paths("ls-tree", "-rz", "--name-only", commit))
+    return any(matches(path, pattern) for path in tests for pattern in protect)
+
+
+def _changes_settings(git: Git, old: str, new: str, path: str) -> bool:
+    name = path.rpartition("/")[2]
+    if _WHOLE_FILE.fullmatch(name):
+        return True
+    if not (read := _vite_block if _VITE.fullmatch(name) else _SECTIONS.get(name)):
+        return False
+    before, after = ((git.attempt("cat-file", "blob", f"{one}:{path}") or "").lstrip("\ufeff") for one in (old, new))
+    return _settings(read, before) != _settings(read, after)
+
+
+def _settings(read: Callable[[str], object], text: str) -> object:
+    """A file that cannot be read stands for itself, so that any change to it counts."""
+    try:
+        return (read(text) or None) if text.strip() else None
+    except (ValueError, AttributeError, RecursionError, configparser.Error):
+        return text
+
+
+def _pyproject(text: str) -> object:
+    data = tomllib.loads(text)
+    plugins = data.get("project", {}).get("entry-points", {}).get("pytest11")
+    return [part for part in (data.get("tool", {}).get("pytest"), data.get("tool", {}).get("tox"), plugins) if part]
+
+
+def _ini(text: str) -> object:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    parser.read_string(text)
+    return {name: dict(parser[name]) for name in parser.sections() if re.search("pytest|^testenv", name)}
+
+
+def _package(text: str) -> object:
+    data = json.loads(text)
+    scripts = {name: run for name, run in data.get("scripts", {}).items() if re.match(r"(pre|post)?test(:|$)", name)}
+    return scripts | {name: data[name] for name in ("jest", "jest-junit", "mocha", "ava") if name in data}
+
+
+def _vite_block(text: str) -> object:
+    """vitest reads the `test` block of Vite's configuration."""
+    if not (opening := re.search(r"""\btest['"]?\s*:\s*""", text)):
+        return None
+    depth, rest = 0, text[opening.end() :]
+    for brace in re.finditer(r"[{}]", rest):
+        depth += 1 if brace[0] == "{" else -1
+        if depth <= 0:
+            return rest[: brace.end()].split()
+    return rest.split()
+
+
+_SECTIONS = {"pyproject.toml": _pyproject, "setup.cfg": _ini, "tox.ini": _ini, "package.json": _package}
