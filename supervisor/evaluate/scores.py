@@ -101,7 +101,8 @@ class _Capture:
         if "," not in whole[0] or is_all_caught or not (",(" in literal or ")," in literal):
             return False
         follows_a_comma = self._text[whole.start() - 1 : whole.start()] == ","
-        has_other_field = self._is_spelled_out(self._start - 2) or self._is_spelled_out(self._end + 1)
+        neighbours = (place for place in (self._start - 2, self._end + 1) if whole.start() <= place < whole.end())
+        has_other_field = any(map(self._is_spelled_out, neighbours))
         if _GROUPED.fullmatch(whole[0]) and not (follows_a_comma or has_other_field):
             raise _ambiguous(whole[0])
         return True
