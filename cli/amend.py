@@ -4,12 +4,16 @@ import click
 
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
+from relay.supervisor.ratchet.deliver.upstream import holds
 from relay.supervisor.ratchet.judge import baseline
 from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.record.wins import wins_in
 from relay.supervisor.ratchet.run import open_run
 from relay.supervisor.ratchet.status import views
 from relay.supervisor.ratchet.status.resume import how_to_go_on
 from relay.supervisor.report.terminal import Terminal
+from relay.supervisor.text import counted, one_line, some
 
 
 @click.command("amend")
@@ -26,6 +30,8 @@ def command(adopt: str | None) -> None:
     overrides = Overrides(caps=views.workflow(paths).status().caps)
     with Terminal() as terminal, open_run(paths, overrides, terminal) as run:
         run.recover()
+        if adopt and (loss := _loss(run.state, adopt)):
+            terminal.say(loss)
         line = baseline.amend(run.state, run.evaluator, adopt)
         for warning in baseline.champions_measurement(run.state, run.evaluator).warnings:
             run.reporter.warn(warning)
@@ -34,3 +40,16 @@ def command(adopt: str | None) -> None:
         checks = f", {line.passed} of {line.total} checks pass" if line.total else ""
         terminal.say(f"Amended: {line.summary}.")
         terminal.say(f"The champion is commit {line.commit[:12]}{score}{checks}; {how_to_go_on(run.state)}.")
+
+
+def _loss(state: RunState, name: str) -> str | None:
+    """What adopting this commit leaves behind."""
+    champion, commit = state.history.champion.commit, baseline.resolve(state, name)
+    dropped = wins_in(state.paths, champion, but_not_in=commit)
+    if not dropped or holds(state.paths.git, commit, champion):
+        return None
+    rounds = some([f"round {win.verdict.round} ({one_line(win.submission.summary, 50)})" for win in dropped], 20)
+    return (
+        f"Warning: adopting {one_line(name)} drops {counted(len(dropped), 'won round')}: {rounds}. `relay sync` merges "
+        f"your branch into the champion instead, and afterwards `relay sync {champion[:12]}` brings these back."
+    )

@@ -31,7 +31,7 @@ def command() -> int:
     history = state.history
     if history.start:
         rounds = counted(history.rounds, "round")
-        click.echo(f"The record is intact: {rounds}; the champion is round {history.champion.round}.")
+        click.echo(f"The record is intact: {rounds}; the champion is {history.champion_name}.")
     else:
         click.echo("No run has started here.")
     return Exit.OK

@@ -5,9 +5,12 @@ from dataclasses import replace
 
 import click
 
+from relay.supervisor.ratchet.deliver.upstream import upstream
 from relay.supervisor.ratchet.record import boundary
+from relay.supervisor.ratchet.record.archive import ArchivedPaths
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.status import runs
 from relay.supervisor.ratchet.status.lookup import first_builder_sessions
 from relay.supervisor.ratchet.status.views import run_view
 from relay.supervisor.report.first_sessions import render_first_sessions
@@ -19,11 +22,12 @@ from relay.supervisor.store.lock import is_held
 @click.command("status")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, for scripts.")
 @click.option("--report", is_flag=True, help="Say what the first ten builder sessions show about the settings.")
-def command(as_json: bool, report: bool) -> None:
+@click.option("--run", "name", metavar="NAME", help="Another run that `relay runs` lists, such as an archived one.")
+def command(as_json: bool, report: bool, name: str | None) -> None:
     """Show the state, the champion and the spend. It checks that a running supervisor is alive."""
     if as_json and report:
         raise click.UsageError("--report has no JSON form. Its facts are in gauntlet/relay/relay.jsonl.")
-    state = RunState.read(RunPaths.discover())
+    state = runs.read(RunPaths.discover(), name)
     if report:
         click.echo(render_first_sessions(first_builder_sessions(state.paths)))
     elif as_json:
@@ -35,6 +39,9 @@ def command(as_json: bool, report: bool) -> None:
 def _view(state: RunState) -> RunView:
     """A run at rest may have been damaged since its supervisor last looked."""
     view = run_view(state)
+    if isinstance(state.paths, ArchivedPaths):
+        return replace(view, state="stopped", reason="archived")
+    view = replace(view, upstream=upstream(state.paths.git, state.history))
     faults = boundary.check(state).faults if view.state in ("stopped", "paused") else []
     # A supervisor that has started meanwhile may have written between two of the reads.
     return replace(view, faults=faults) if faults and not is_held(state.paths.engine.lock) else view

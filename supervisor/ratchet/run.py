@@ -10,7 +10,7 @@ from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.build.order import planned_order
 from relay.supervisor.ratchet.build.session import session_spec
-from relay.supervisor.ratchet.deliver import delivery
+from relay.supervisor.ratchet.deliver import delivery, pull_request
 from relay.supervisor.ratchet.judge import baseline, closing
 from relay.supervisor.ratchet.judge.evidence_runner import local_evaluator
 from relay.supervisor.ratchet.record import boundary
@@ -65,7 +65,7 @@ class Run:
         champion = state.history.champion
         for warning in baseline.champions_measurement(state, self.evaluator).warnings:
             reporter.warn(f"on the champion, {warning}")
-        reporter.say(f"The champion is round {champion.round}, commit {champion.commit[:12]}.")
+        reporter.say(f"The champion is {state.history.champion_name}, commit {champion.commit[:12]}.")
         reporter.say(f"Caps: {state.account.caps.describe()}.")
         self.driver.begin()
 
@@ -84,6 +84,8 @@ class Run:
         delivered = delivery.deliver(state.paths, state.history) if delivers else None
         compared = self._compare_with_round_0() if delivers and stop.code == Exit.OK else []
         if state.history.start:
+            with suppress(RelayError, ValueError, KeyError):  # After a fault, the record may not be readable.
+                pull_request.write(state)
             champion = {"round": state.history.champion.round, "commit": state.history.champion.commit}
             self.driver.end(stop, champion=champion)
         else:

@@ -49,6 +49,7 @@ def status_object(run: RunView) -> dict[str, object]:
         "waiting_until": run.waiting_until and text.timestamp(run.waiting_until),
         "warnings": list(run.warnings),
         "faults": list(run.faults),
+        **({"upstream": asdict(run.upstream)} if run.upstream else {}),
         **_side_by_side(run),
     }
 
@@ -74,6 +75,7 @@ def _overview(run: RunView) -> list[tuple[str, str]]:
         ("State", wording.state(run)),
         ("Goal", text.one_line(run.goal[:2000]) or "none written yet"),
         ("Champion", wording.champion(run)),
+        *([("Upstream", wording.upstream(run.upstream))] if run.upstream else []),
         ("Sessions run", str(run.sessions)),
         *([("Queue", wording.JUDGING_IS_BEHIND)] if run.is_judging_behind else []),
     ]

@@ -95,6 +95,18 @@ class ChampionView:
 
 
 @dataclass(frozen=True)
+class UpstreamView:
+    """The branch that the run started from, once it has commits that the champion lacks."""
+
+    branch: str
+    commits: int
+    merges: bool | None
+    """None when git cannot tell."""
+    conflicts: Sequence[str] = ()
+    holds_champion: bool = False
+
+
+@dataclass(frozen=True)
 class RunView:
     """Of a fixed size, however long the run."""
 
@@ -118,6 +130,9 @@ class RunView:
     last_rounds: Sequence[RoundView] = ()
     warnings: Sequence[str] = ()
     faults: Sequence[str] = ()
+    champion_name: str = ""
+    """Blank means its round's number."""
+    upstream: UpstreamView | None = None
     slots: Sequence[SlotView] = ()
     """Those at work, when there are several."""
     is_judging_behind: bool = False

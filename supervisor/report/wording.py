@@ -6,7 +6,7 @@ from typing import Any
 
 from relay.supervisor import text
 from relay.supervisor.process.watcher import Activity
-from relay.supervisor.report.view import BuilderView, RoundView, RunView, SlotView
+from relay.supervisor.report.view import BuilderView, RoundView, RunView, SlotView, UpstreamView
 
 SLOT_COLUMNS = ("Slot", "Round", "Builder", "Time", "Spend", "Doing")
 BUILDER_COLUMNS = ("Builder", "Rounds won", "Spend")
@@ -81,7 +81,24 @@ def champion(run: RunView) -> str:
     if not run.champion:
         return "none yet"
     scored = "" if run.champion.score is None else f", score {score(run.champion.score)}"
-    return f"round {run.champion.round}, commit {run.champion.commit[:10]}{scored}"
+    return f"{champion_name(run)}, commit {run.champion.commit[:10]}{scored}"
+
+
+def champion_name(run: RunView) -> str:
+    return run.champion_name or f"round {run.champion.round if run.champion else 0}"
+
+
+def upstream(moved: UpstreamView) -> str:
+    branch = text.one_line(moved.branch)
+    if moved.holds_champion:
+        return f"{branch} holds the champion and has moved on. `relay sync` lets the run go on from there."
+    opening = f"{branch} has moved by {text.counted(moved.commits, 'commit')}"
+    if moved.conflicts:
+        return (
+            f"{opening}, and conflicts with the champion in {text.some(moved.conflicts)}. `relay sync` shows a way on."
+        )
+    merges = ", and the champion still merges" if moved.merges else ""
+    return f"{opening}{merges}. `relay sync` merges it into the champion and measures again."
 
 
 def title(entry: RoundView) -> str:

@@ -171,3 +171,27 @@ def test_a_user_who_has_merged_stays_on_their_branch(scripted):
     shell(scripted, printed(scripted.plan("score 90").run().stdout, "Merge"))
     assert "already holds it" in scripted.run().stdout and scripted.git("branch", "--show-current") == "main"
     assert "background" not in scripted.run("--detach").output
+
+
+@pytest.mark.parametrize(
+    ("step", "mine", "named"),
+    [
+        ("echo example > .env; git add -f .env", ".env", ".env"),
+        ("touch data; git add -f data", "data/only-copy", "data/"),
+    ],
+)
+def test_a_clash_is_named_and_no_command_that_would_destroy_it_is_printed(scripted, step, mine, named):
+    scripted.commit({".gitignore": ".env\ndata\n"})
+    scripted.plan(f"{step}; score 90").write({mine: "mine\n"})
+    shown = scripted.run().stdout
+    assert f"would destroy {named}," in shown and not re.search("git (switch|checkout|merge)", shown)
+    assert scripted.read(mine) == "mine\n"
+    assert scripted.git("rev-parse", re.search(r"on the branch (\S+)\.", shown)[1]) == scripted.champion["commit"]
+
+
+def test_going_back_is_not_printed_where_the_champion_has_untracked_a_file_that_the_user_then_wrote(scripted):
+    scripted.commit({".env": "committed\n"})
+    scripted.plan("git rm -q .env; echo .env > .gitignore; score 90").run()
+    scripted.write({".env": "mine\n"})
+    shown = scripted.run().stdout
+    assert "would destroy .env" in shown and "git switch" not in shown

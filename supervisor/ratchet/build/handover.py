@@ -32,6 +32,7 @@ def render(history: History, sessions: Sessions) -> str:
     sections = {
         "The largest remaining gap": markdown(history.gap, 600),
         "Champion": _champion(history),
+        "The bar changed": _amendment(history),
         "Recent rounds": _rounds(history),
         "Why the last round lost": _last_loss(history),
         "The last session": _last_session(history, sessions),
@@ -44,12 +45,23 @@ def render(history: History, sessions: Sessions) -> str:
 
 def _champion(history: History) -> str:
     champion = history.champion
-    facts = [f"Round {champion.round}", f"commit {champion.commit[:12]}"]
+    facts = [history.champion_name.capitalize(), f"commit {champion.commit[:12]}"]
     if champion.score is not None:
         facts.append(f"score {champion.score:.10g}")
     if champion.total:
         facts.append(f"{champion.passed} of {champion.total} checks pass")
     return ", ".join(facts) + "."
+
+
+def _amendment(history: History) -> str:
+    """For as long as the handover lists a round from before it."""
+    before = history.amended_after
+    if not before or not history.bar or all(one.round > before for one, _ in history.recent):
+        return ""
+    return (
+        f"After round {before}, the user amended the run: {markdown(history.bar.summary, 300)}. Verdicts and notes "
+        "from before that were about an earlier champion or bar. Look at the files before you rely on them."
+    )
 
 
 def _rounds(history: History) -> str:

@@ -3,22 +3,30 @@
 import os
 import shlex
 import tempfile
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths, is_own_path
+from relay.supervisor.store.clashes import clashes, merge_command, switch_command
 from relay.supervisor.store.git import AS_RELAY, Git, GitError
+from relay.supervisor.text import some
 
 
 @dataclass(frozen=True)
 class Delivery:
     champion: Champion
     branch: str | None = None
-    """Set when the champion is checked out on it."""
+    """The one that holds the champion."""
     obstacle: str = ""
-    command: str = ""
+    """Why the champion is not checked out."""
+    check_out: str = ""
+    merge: str = ""
+    """This command and the one above are blank where they would destroy a file."""
+    clashes: Sequence[str] = ()
+    """The ignored and untracked files that they would destroy."""
 
 
 def uncommitted(git: Git) -> list[str]:
@@ -26,42 +34,86 @@ def uncommitted(git: Git) -> list[str]:
     return git.uncommitted(*OWN_PATHS, ".relay")
 
 
-def deliver(paths: RunPaths, history: History) -> Delivery | None:
-    """The last champion that still matches its record. None when there is none, or no round has won."""
+def deliver(paths: RunPaths, history: History, *, may_switch: bool = True) -> Delivery | None:
+    """The last champion that still matches its record. None when there is none, or no round has won.
+
+    Without `may_switch`, the user's tree moves only if it is on the champion's branch already.
+    """
     git, champions = paths.git, list(reversed(history.champions))
     trees = git.resolve(*(f"{one.commit}^{{tree}}" for one in champions)) if champions else []
     champion = next((one for one, tree in zip(champions, trees, strict=True) if tree == one.tree), None)
     if not champion or not history.start or champion.commit == history.start.commit:
         return None
-    current = git.attempt("symbolic-ref", "--quiet", "--short", "HEAD")
-    branch = _branch_for(git, history.run, champion.commit, current)
-    if current == branch and git("rev-parse", "HEAD") == champion.commit:
-        return Delivery(champion, branch)
-    if git.is_ancestor(champion.commit, "HEAD"):
+    commit, current = champion.commit, git.attempt("symbolic-ref", "--quiet", "--short", "HEAD")
+    branch = _branch_for(git, history.run, commit, current)
+    home = history.start.branch if git.resolve(f"refs/heads/{history.start.branch}")[0] else None
+    if current == branch and git("rev-parse", "HEAD") == commit:
+        return _checked_out(git, champion, branch, home)
+    if git.is_ancestor(commit, "HEAD"):
         return Delivery(champion, obstacle="your branch already holds it")
-    obstacle = _obstacle(git, current)
+    in_the_way = clashes(git, commit)
+    obstacle = _obstacle(git, current) if may_switch or current == branch else "you are on another branch"
+    # Relay's own switch leaves its files alone. A command that the user pastes does not.
+    if theirs := [path for path in in_the_way if not is_own_path(path)]:
+        obstacle = f"it would replace {some(theirs)}"
     if not obstacle:
         try:
-            _switch(git, branch, champion.commit)
-            return Delivery(champion, branch)
+            _switch(git, branch, commit)
+            return _checked_out(git, champion, branch, home)
         except GitError as error:
             obstacle = str(error)
-    command = f"git switch -C {branch} {champion.commit[:12]}"
-    if own := [path for path in git.changed_paths("HEAD", champion.commit) if is_own_path(path)]:
+    if current != branch:
+        git("update-ref", f"refs/heads/{branch}", commit)
+    if in_the_way:
+        return Delivery(champion, None if current == branch else branch, obstacle, clashes=in_the_way)
+    if current == branch:
+        return Delivery(champion, None, obstacle, merge_command(commit[:12], ff_only=True))
+    return Delivery(champion, branch, obstacle, _check_out_command(git, branch), merge_command(branch))
+
+
+def branch_with(git: Git, run: str, commit: str) -> str | None:
+    """The run's branch that holds the commit, perhaps with the user's own commits after it."""
+    holding = git("for-each-ref", f"--contains={commit}", "--format=%(refname:lstrip=2)", *branch_patterns(run))
+    return holding.split("\n")[-1] or None
+
+
+def branch_patterns(run: str) -> list[str]:
+    return [f"refs/heads/relay{joint}{run}{ending}" for joint in "/-" for ending in ("", "-[0-9]*")]
+
+
+def new_branch_name(git: Git, run: str) -> str:
+    return next(name for name in _branch_names(git, run) if not git.resolve(f"refs/heads/{name}")[0])
+
+
+def _checked_out(git: Git, champion: Champion, branch: str, home: str | None) -> Delivery:
+    if not home or home == branch:
+        return Delivery(champion, branch)
+    if in_the_way := clashes(git, f"refs/heads/{home}"):
+        return Delivery(champion, branch, clashes=in_the_way)
+    return Delivery(champion, branch, merge=f"{switch_command(home)} && {merge_command(branch)}")
+
+
+def _check_out_command(git: Git, branch: str) -> str:
+    command = switch_command(branch)
+    if own := [path for path in git.changed_paths("HEAD", f"refs/heads/{branch}") if is_own_path(path)]:
         command += f" && git restore -SW --source={git('rev-parse', '--short=12', 'HEAD')} {shlex.join(own)}"
-    return Delivery(champion, obstacle=obstacle, command=command)
+    return command
+
+
+def _branch_names(git: Git, run: str) -> Iterator[str]:
+    # git cannot have both a branch `relay` and branches under `relay/`.
+    stem = f"relay-{run}" if git.resolve("refs/heads/relay")[0] else f"relay/{run}"
+    yield stem
+    yield from (f"{stem}-{number}" for number in count(2))
 
 
 def _branch_for(git: Git, run: str, commit: str, current: str | None) -> str:
-    """The run's branch, unless moving it would leave a commit behind or pull it from under another worktree."""
-    # git cannot have both a branch `relay` and branches under `relay/`.
-    stem = f"relay-{run}" if git.resolve("refs/heads/relay")[0] else f"relay/{run}"
+    """The run's branch, unless moving it would leave a commit behind or pull it from under another working tree."""
     in_use = git("worktree", "list", "--porcelain").splitlines()
-    for number in count(1):
-        name = stem if number == 1 else f"{stem}-{number}"
+    for name in _branch_names(git, run):
         tip = git.resolve(f"refs/heads/{name}")[0]
         is_free = name == current or f"branch refs/heads/{name}" not in in_use
-        if not tip or (is_free and git.is_ancestor(tip, commit)):
+        if not tip or tip == commit or (is_free and git.is_ancestor(tip, commit)):
             return name
     raise AssertionError
 

@@ -13,6 +13,7 @@ from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.mirror import mirror_sealed_checks, mirror_user_files
 from relay.supervisor.ratchet.record.paths import ref
 from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.store.clone.inherited import pin_branch
 from relay.supervisor.store.files import delete
 from relay.supervisor.text import one_line, timestamp
 
@@ -22,9 +23,10 @@ def begin(state: RunState, evaluator: Evaluator) -> None:
     git = state.paths.git
     run = f"{time.strftime('%Y%m%d-%H%M')}-{uuid.uuid4().hex[:4]}"
     commit = git("rev-parse", "--verify", "HEAD^{commit}")
+    if branch := git.attempt("symbolic-ref", "--quiet", "--short", "HEAD"):
+        pin_branch(git, branch, commit)
     found = measurement(state.paths, state.config, evaluator, commit)
-    line = _line(state, found, commit, kind="start", run=run, round=0, summary=_subject(state, commit))
-    line.branch = git.attempt("symbolic-ref", "--quiet", "--short", "HEAD")
+    line = _line(state, found, commit, kind="start", run=run, round=0, branch=branch, summary=_subject(state, commit))
     git("update-ref", ref(run, "rounds/0"), commit)
     state.ledger.append(line)
 
@@ -37,18 +39,17 @@ def amend(state: RunState, evaluator: Evaluator, adopt: str | None) -> Baseline:
         raise RelayError(f"The record has a fault that amending would not mend: {'. '.join(faults)}.", Exit.FAULT)
     changes = facts.changed_frozen
     champion, number = history.champion.commit, history.champion.round
-    commit = _resolve(state, adopt) if adopt else champion
+    commit = resolve(state, adopt) if adopt else champion
     if commit != champion:
         changes.append(f"adopted {commit[:12]} ({_subject(state, commit)})")
         number = history.rounds
-    found = measure(paths, state.config, evaluator, commit)
-    Measurements(paths, state.config).write(commit, found)
+    found = _measure_new(state, evaluator, commit)
     summary = "; ".join(changes) or "measured again"
     line = _line(state, found, commit, kind="amend", run=history.run, round=number, summary=summary)
     delete(paths.captures(commit))
     if commit != champion:
         paths.git("update-ref", ref(history.run, f"adopted/{commit[:12]}"), commit)
-        if history.pending:
+        while history.pending:
             state.ledger.append(
                 Verdict.unjudged(history.pending, history.champion, "the user adopted another champion")
             )
@@ -58,11 +59,32 @@ def amend(state: RunState, evaluator: Evaluator, adopt: str | None) -> Baseline:
     return line
 
 
+def take_merge(state: RunState, evaluator: Evaluator, commit: str, branch: str, summary: str) -> Baseline:
+    """`commit` merges the user's branch into the champion, and becomes the champion."""
+    history, found = state.history, _measure_new(state, evaluator, commit)
+    number = history.champion.round
+    line = _line(state, found, commit, kind="amend", run=history.run, round=number, summary=summary, branch=branch)
+    state.paths.git("update-ref", ref(history.run, f"adopted/{commit[:12]}"), commit)
+    state.ledger.append(line)
+    return line
+
+
+def _measure_new(state: RunState, evaluator: Evaluator, commit: str) -> Measurement:
+    """A check that names the starting branch must see as much of it as this commit holds."""
+    paths, start = state.paths, state.history.start
+    if start and start.branch and commit != state.history.champion.commit:
+        held = paths.git.attempt("merge-base", f"refs/heads/{start.branch}", commit)
+        pin_branch(paths.git, start.branch, held or start.commit)
+    found = measure(paths, state.config, evaluator, commit)
+    Measurements(paths, state.config).write(commit, found)
+    return found
+
+
 def champions_measurement(state: RunState, evaluator: Evaluator) -> Measurement:
     return measurement(state.paths, state.config, evaluator, state.history.champion.commit)
 
 
-def _resolve(state: RunState, name: str) -> str:
+def resolve(state: RunState, name: str) -> str:
     commit = state.paths.git.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
     if not commit:
         raise RelayError(f"{one_line(name)!r} is not a commit here. Give a branch, a tag or a commit id.")

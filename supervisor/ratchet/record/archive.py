@@ -1,15 +1,35 @@
-"""Putting a finished run away, so that another can start."""
+"""Putting a finished run away, so that another can start, and finding it again."""
 
 import json
 import time
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from relay.supervisor.errors import RelayError
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.session.engine import hold_lock
 from relay.supervisor.store import files
+from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.files import delete
+from relay.supervisor.store.git import Git
+
+
+@dataclass(frozen=True)
+class ArchivedPaths(RunPaths):
+    """Where `archive` put a run. It is only for reading."""
+
+    name: str
+
+    @cached_property
+    def gauntlet(self) -> Path:
+        return self.root / "gauntlet" / "archive" / self.name
+
+    @cached_property
+    def engine(self) -> EnginePaths:
+        return EnginePaths(self.root, self.gauntlet / "relay", self.git.directory / "relay" / "archive" / self.name)
 
 
 def archive(paths: RunPaths) -> Path:
@@ -21,11 +41,12 @@ def archive(paths: RunPaths) -> Path:
     with hold_lock(engine_paths):
         with Runner(engine_paths.ownership) as runner:
             runner.end_leftovers()
-        name = _name(paths)
+        name = run_name(paths) or time.strftime("%Y%m%d-%H%M%S")
         target = paths.gauntlet / "archive" / name
         target.mkdir(parents=True, exist_ok=True)
         state = (paths.ledger.path, paths.champion, paths.promotion_marker, engine_paths.folder)
-        for path in (paths.brief, paths.criteria, paths.handover, paths.workbench, paths.progress, *state):
+        reports = (paths.handover, paths.workbench, paths.progress, paths.pull_request)
+        for path in (paths.brief, paths.criteria, *reports, *state):
             if path.exists():
                 path.rename(_unused(target / path.name))
         delete(paths.clones)
@@ -36,10 +57,28 @@ def archive(paths: RunPaths) -> Path:
     return target
 
 
-def _name(paths: RunPaths) -> str:
+def archived(paths: RunPaths) -> list[ArchivedPaths]:
+    folders = (paths.gauntlet / "archive").glob("*")
+    return [ArchivedPaths(paths.git, folder.name) for folder in sorted(folders) if folder.is_dir()]
+
+
+def working_trees(paths: RunPaths) -> list[RunPaths]:
+    """This one and the others that `git worktree add` made. Each has runs of its own."""
+    trees = [paths]
+    for line in paths.git("worktree", "list", "--porcelain").split("\n"):
+        if line.startswith("worktree ") and (root := Path(line.removeprefix("worktree "))) != paths.root:
+            with suppress(RelayError):
+                git = Git.discover(root)
+                if git.root == root and git.common_directory == paths.git.common_directory:
+                    trees.append(RunPaths(git))
+    return trees
+
+
+def run_name(paths: RunPaths) -> str | None:
+    """None when the ledger's first line is gone or damaged."""
     with suppress(StopIteration, ValueError, KeyError, TypeError):
         return Path(json.loads(next(paths.ledger.lines()))["run"]).name
-    return time.strftime("%Y%m%d-%H%M%S")
+    return None
 
 
 def _unused(path: Path) -> Path:

@@ -79,8 +79,9 @@ def config_digests(config: Config) -> dict[str, str]:
     """Defaults are left out, so that a setting added in a later release changes no digest."""
     # One repeat was the default in the first release, so its digests leave it out.
     judge = config.judge.model_copy(update={"repeats": None}) if config.judge.repeats == 1 else config.judge
+    checks = [check.model_dump(exclude_defaults=True) for check in config.checks]
     return {
-        "checks": digest([check.model_dump(exclude_defaults=True) for check in config.checks]),
+        "checks": digest(checks, config.directory) if config.directory else digest(checks),
         "judge": digest(judge.model_dump(exclude_defaults=True) | {"mode": config.judge.kind}),
         "protect": digest(sorted(config.protect)),
     }

@@ -16,6 +16,7 @@ from relay.supervisor.ratchet.record.lines import (
 from relay.supervisor.store.numbering import Numbering
 
 RECENT_ROUNDS = 6
+_SYNCED = " with a merge from upstream"
 
 
 class History:
@@ -26,6 +27,10 @@ class History:
         """The line that set the frozen things now in force."""
         self.start: Baseline | None = None
         self.champions: deque[Champion] = deque(maxlen=20)
+        self.champion_name = "round 0"
+        """For sentences. A commit that the user brought in is no round."""
+        self.amended_after: int | None = None
+        """How many rounds there were at the last amendment."""
         self.numbers = Numbering()
         self.rounds_without_promotion = 0
         self.waiting: dict[int, Submission] = {}
@@ -98,6 +103,11 @@ class History:
                 self.numbers.add(line.round)
 
     def _set_baseline(self, line: Baseline) -> None:
+        if line.kind == "amend" and line.branch:  # `relay sync` merged it in.
+            self.champion_name = self.champion_name.removesuffix(_SYNCED) + _SYNCED
+        elif self.champions and line.commit != self.champion.commit:
+            self.champion_name = "an adopted version"
+        self.amended_after = self.rounds if self.start else None
         self.bar, self.start = line, self.start or line
         self.champions.append(Champion(line.round, line.commit, line.tree, line.score, line.passed, line.total))
         self.rounds_without_promotion, self.gap = 0, ""
@@ -109,6 +119,7 @@ class History:
             self.wins_by_builder[judged.builder] += 1
             tree = judged.tree
             self.champions.append(Champion(line.round, line.commit, tree, line.score, line.passed, line.total))
+            self.champion_name = f"round {line.round}"
             self.rounds_without_promotion, self.gap = 0, line.gap
         elif line.conflicts:
             self.conflicts[line.round] = judged, line

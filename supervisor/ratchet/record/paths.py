@@ -92,6 +92,10 @@ class RunPaths:
     def progress(self) -> Path:
         return self.gauntlet / "progress.html"
 
+    @property
+    def pull_request(self) -> Path:
+        return self.gauntlet / "pull-request.md"
+
     def captures(self, commit: str) -> Path:
         return self.engine.folder / "captures" / commit[:12]
 

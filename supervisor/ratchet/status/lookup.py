@@ -69,7 +69,10 @@ def round_story(state: RunState, number: int | None) -> Iterator[str]:
     if number:
         base = verdict.against if verdict else history.champion.commit
         yield f"\n$ git diff {base[:12]} {entry.commit[:12]}"
-        yield plain(paths.git("diff-tree", "--patch", "--stat", "--find-renames", base, entry.commit))
+        if all(paths.git.resolve(base, entry.commit)):
+            yield plain(paths.git("diff-tree", "--patch", "--stat", "--find-renames", base, entry.commit))
+        else:
+            yield "Its commits are no longer in this repository."
 
 
 def _samples(found: Comparison | None) -> Iterator[tuple[str, str]]:

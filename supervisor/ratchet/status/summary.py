@@ -1,6 +1,6 @@
 """What a run says as it starts and as it ends."""
 
-import shlex
+from contextlib import suppress
 
 from relay.supervisor.budget import brake
 from relay.supervisor.budget.log import SessionLine
@@ -8,10 +8,15 @@ from relay.supervisor.budget.spend import Cost
 from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.deliver.delivery import Delivery
+from relay.supervisor.ratchet.deliver.upstream import review_base, upstream
+from relay.supervisor.ratchet.record.lines import Baseline, Champion
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.status import views
 from relay.supervisor.ratchet.status.resume import how_to_go_on
-from relay.supervisor.text import counted, dollars, duration, tokens
+from relay.supervisor.report import wording
+from relay.supervisor.store.clone import hazards
+from relay.supervisor.store.git import GitError
+from relay.supervisor.text import counted, dollars, duration, some, tokens
 
 
 def fit(state: RunState, line: SessionLine, cost: Cost) -> list[str]:
@@ -42,11 +47,12 @@ def closing(state: RunState, stop: Stop, delivery: Delivery | None) -> list[str]
     if not history.start:
         return lines
     champion = delivery.champion if delivery else history.champion
+    name = history.champion_name if champion == history.champion else f"round {champion.round}"
     score = "" if champion.score is None else f", score {champion.score:.10g}"
     basis = "" if spend.usd_basis == "reported" else f" ({spend.usd_basis})"
     cost = "" if spend.usd is None else f", {dollars(spend.usd)}{basis}"
     lines += [
-        f"Champion: round {champion.round}, commit {champion.commit[:12]}{score}.",
+        f"Champion: {name}, commit {champion.commit[:12]}{score}.",
         f"Spent: {counted(history.rounds, 'round')}, {counted(state.account.totals.sessions, 'session')}, "
         f"{tokens(spend.tokens)} tokens{cost}, {duration(spend.hours * 3600)}.",
     ]
@@ -55,8 +61,10 @@ def closing(state: RunState, stop: Stop, delivery: Delivery | None) -> list[str]
     workflow = views.workflow(state.paths)
     if stop.code not in (Exit.OK, Exit.PAUSED) and workflow.status().caps:
         lines.append(f"To keep this start's caps, resume with `{workflow.resume_command()}`.")
+    with suppress(GitError):  # After a fault, the commits may be gone.
+        lines += _for_the_review(state, champion.commit)
     if delivery:
-        lines += _next_steps(history.start.commit, history.start.branch, delivery)
+        lines += _next_steps(state, delivery)
     elif stop is stops.ONCE:
         shown = f"`relay show {history.rounds}` shows the round"
         lines.append(f"Your tree is untouched. {shown}, and {how_to_go_on(state)}.")
@@ -65,16 +73,55 @@ def closing(state: RunState, stop: Stop, delivery: Delivery | None) -> list[str]
     return lines
 
 
-def _next_steps(start: str, home_branch: str | None, delivery: Delivery) -> list[str]:
-    commit = delivery.champion.commit[:12]
-    if delivery.branch:
-        lines = [f"The champion is checked out on the branch {delivery.branch}."]
-        back = f"git switch {shlex.quote(home_branch)} && " if home_branch else ""
-    else:
-        lines, back = [f"The champion is not checked out: {delivery.obstacle}."], ""
-    if delivery.command:
-        lines.append(f"  Check out: {delivery.command}")
-    lines.append(f"  Review:    git log -p {start[:12]}..{commit}")
-    if delivery.branch or delivery.command:
-        lines.append(f"  Merge:     {back}git merge {delivery.branch or commit}")
+def synced(state: RunState, line: Baseline, before: Champion, delivery: Delivery | None) -> list[str]:
+    lines = [f"Synced: {line.summary}. The champion is commit {line.commit[:12]}."]
+    if line.score is not None and before.score is not None:
+        lines.append(f"Its score is {line.score:.10g}, and was {before.score:.10g}.")
+    if line.total or before.total:
+        now, then = (f"{one.passed or 0} of {one.total or 0}" for one in (line, before))
+        lines.append(f"It passes {now} checks and tests, and passed {then}.")
+    if _failing(line) > _failing(before) or (before.total and not line.total):
+        lines.append(
+            "Warning: more fails than before the merge, and what the champion fails holds no round back. "
+            f"`relay amend --adopt {before.commit[:12]}` undoes the merge."
+        )
+    if delivery and delivery.obstacle and delivery.check_out and not delivery.branch:
+        lines.append(f"Your tree is not updated: {delivery.obstacle}. `{delivery.check_out}` does it.")
+    elif delivery and delivery.branch:
+        lines.append(f"It is on the branch {delivery.branch}.")
+    elif delivery and delivery.clashes:
+        lines.append(f"Your tree is not updated: {delivery.obstacle}.")
+    return [*lines, f"From there, {how_to_go_on(state)}."]
+
+
+def _failing(measured: Baseline | Champion) -> int:
+    return (measured.total or 0) - (measured.passed or 0)
+
+
+def _for_the_review(state: RunState, champion: str) -> list[str]:
+    git, history = state.paths.git, state.history
+    lines = [f"Warning: {one}." for one in hazards.between(git, review_base(git, history, champion), champion)]
+    if moved := upstream(git, history):
+        lines.append(f"Your branch {wording.upstream(moved)}")
     return lines
+
+
+def _next_steps(state: RunState, delivery: Delivery) -> list[str]:
+    git, commit = state.paths.git, delivery.champion.commit
+    if delivery.obstacle:
+        place = f" It is on the branch {delivery.branch}." if delivery.branch else ""
+        lines = [f"The champion is not checked out: {delivery.obstacle}.{place}"]
+    else:
+        lines = [f"The champion is checked out on the branch {delivery.branch}."]
+    if delivery.clashes:
+        lines.append(
+            f"Changing branches or merging would destroy {some(delivery.clashes, 10)}, of which git has no copy. "
+            "Move that out of the repository first."
+        )
+    steps = {
+        "Check out": delivery.check_out,
+        "Review": f"git log -p {review_base(git, state.history, commit)[:12]}..{commit[:12]}",
+        "Merge": delivery.merge,
+        "Propose": "relay pr" if delivery.branch and git("remote") else "",
+    }
+    return [*lines, *(f"  {name + ':':<11}{command}" for name, command in steps.items() if command)]

@@ -57,6 +57,7 @@ def run_view(
         better=judge.better,
         target=judge.target,
         champion=ChampionView(champion.round, champion.commit, champion.score) if champion else None,
+        champion_name=history.champion_name,
         rounds=history.rounds,
         rounds_without_promotion=history.rounds_without_promotion,
         sessions=account.totals.sessions,

@@ -1,0 +1,28 @@
+"""`relay clean`."""
+
+import click
+from rich.filesize import decimal
+
+from relay.supervisor.ratchet.deliver import cleanup
+from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.text import counted, plain
+
+
+@click.command("clean")
+@click.option("--yes", is_flag=True, help="Free it. Without this flag, nothing changes.")
+def command(yes: bool) -> None:
+    """Show or free the clones, refs and branches that no open run needs. An unmerged champion always stays."""
+    paths = RunPaths.discover()
+    found = cleanup.find(paths)
+    items = [f"the clones in {clones.folder} ({decimal(clones.size)})" for clones in found.clones]
+    items += [f"{counted(len(refs), 'ref')} of the closed run {run}" for run, refs in found.refs.items()]
+    items += [f"the merged branch {name.removeprefix('refs/heads/')}" for name in found.branches]
+    if yes:
+        cleanup.free(paths.git, found)
+    lines = ["Freed:" if yes else "It would free:"] if items else ["There is nothing to free."]
+    lines += [f"  {item}" for item in items]
+    if found.kept:
+        lines += ["It keeps:", *(f"  {item}" for item in found.kept)]
+    if items and not yes:
+        lines.append("Nothing was changed. `relay clean --yes` does it.")
+    click.echo(plain("\n".join(lines)))

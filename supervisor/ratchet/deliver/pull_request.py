@@ -1,0 +1,92 @@
+"""gauntlet/pull-request.md: the run as a reviewer needs it. Its first line is the title."""
+
+from relay.supervisor.ratchet.deliver.upstream import review_base
+from relay.supervisor.ratchet.record.bar import Bar
+from relay.supervisor.ratchet.record.lines import Baseline, Champion
+from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.record.wins import Win, wins_in
+from relay.supervisor.store import files
+from relay.supervisor.store.clone import hazards
+from relay.supervisor.text import clip, counted, dollars, duration, fenced, markdown, one_line, plain, tokens
+
+# GitHub refuses a description of more than 65,536 characters.
+_MOST_WINS = 80
+_TEXT_LIMIT = 4000
+
+
+def write(state: RunState) -> None:
+    files.replace(state.paths.pull_request, render(state), durable=False)
+
+
+def render(state: RunState) -> str:
+    paths, history, asked = state.paths, state.history, Bar.read(state.paths)
+    assert history.start
+    champion = history.champion.commit
+    base = review_base(paths.git, history, champion)
+    sections = {
+        "Goal": _quoted(asked.brief),
+        "What changed": _wins(wins_in(paths, champion, but_not_in=base)),
+        "Evidence": _evidence(state, history.start, history.champion),
+        "Files": _files(state, base, champion),
+        "Before you merge": "\n".join(f"- {markdown(one, 400)}." for one in hazards.between(paths.git, base, champion)),
+        "Cost": _cost(state),
+    }
+    title = one_line(asked.goal, 100) or "The champion of a Relay run"
+    return f"# {title}\n" + "".join(f"\n## {name}\n\n{body}\n" for name, body in sections.items() if body)
+
+
+def _quoted(text: str) -> str:
+    lines = clip(plain(text), _TEXT_LIMIT).split("\n")
+    return "\n".join(f"> {markdown(line.lstrip('#'), _TEXT_LIMIT)}".rstrip() for line in lines)
+
+
+def _wins(wins: list[Win]) -> str:
+    lines = [
+        f"- Round {win.verdict.round} ({win.verdict.commit[:12]}): {markdown(win.submission.summary, 300)}  \n"
+        f"  It won: {markdown(win.verdict.reason, 220)}."
+        for win in wins[-_MOST_WINS:]
+    ]
+    if earlier := wins[:-_MOST_WINS]:
+        lines.insert(0, f"- {counted(len(earlier), 'earlier round')} won too; the commits describe them.")
+    return "\n".join(lines) or "No round has won."
+
+
+def _evidence(state: RunState, start: Baseline, champion: Champion) -> str:
+    config = state.config
+    rows = [("", "At the start", "Now"), ("---", "---", "---"), ("Commit", start.commit[:12], champion.commit[:12])]
+    if champion.score is not None:
+        rows.append((f"Score ({config.judge.better} is better)", _score(start.score), _score(champion.score)))
+    if champion.total:
+        rows.append(("Checks and tests that pass", _passing(start), _passing(champion)))
+    parts = ["\n".join(f"| {' | '.join(row)} |" for row in rows)]
+    if state.history.bar is not start:
+        parts.append("The run was amended or synced on the way, so not all of the difference is the rounds' work.")
+    commands = [config.setup, *(check.command for check in config.checks), config.judge.command]
+    if listed := "\n".join(one_line(command, 400) for command in commands if command):
+        place = f", in {markdown(config.directory)}" if config.directory else ""
+        parts += [f"Relay ran these on a clean clone of each commit{place}:", fenced(clip(listed, _TEXT_LIMIT))]
+    if config.judge.kind == "session":
+        parts.append("Each win is the builder's own claim. No judge compared the versions.")
+    return "\n\n".join(parts)
+
+
+def _score(value: float | None) -> str:
+    return "none" if value is None else f"{value:.10g}"
+
+
+def _passing(measured: Baseline | Champion) -> str:
+    return f"{measured.passed} of {measured.total}" if measured.total else "none ran"
+
+
+def _files(state: RunState, base: str, champion: str) -> str:
+    changes = state.paths.git.attempt("diff-tree", "-r", "--stat=100", "--stat-count=40", "-M", base, champion)
+    return fenced(plain(changes)) if changes else ""
+
+
+def _cost(state: RunState) -> str:
+    spend = state.account.spend
+    parts = [counted(state.history.rounds, "round"), counted(state.account.totals.sessions, "session")]
+    parts.append(f"{tokens(spend.tokens)} tokens")
+    if spend.usd is not None:
+        parts.append(dollars(spend.usd) + ("" if spend.usd_basis == "reported" else f" ({spend.usd_basis})"))
+    return f"{', '.join(parts)}, {duration(spend.hours * 3600)}. Coding agents made these changes, run by Relay."
