@@ -44,4 +44,5 @@ def ask(context: Context, command: str, program: str, label: str) -> CommandResu
     context.once(commands.measured)
     if not clone.path.exists():
         commands.prepare(context)
-    return context.runner.command(command, clone.path, timeout=_SECONDS, label=label, stdin=program.encode())
+    folder = clone.folder(context.config.directory)
+    return context.runner.command(command, folder, timeout=_SECONDS, label=label, stdin=program.encode())

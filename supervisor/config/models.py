@@ -1,5 +1,6 @@
 """What relay.json may hold. The field descriptions become the published JSON Schema."""
 
+import posixpath
 import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
@@ -15,6 +16,7 @@ from pydantic import (
 )
 
 from relay.supervisor import text
+from relay.supervisor.store.clone.carry import Carried
 
 VERSION = 1
 MAX_SLOTS = 64
@@ -59,6 +61,17 @@ def _inside_repository(value: str) -> str:
     return path
 
 
+def _part_of_the_project(value: str) -> str:
+    path = posixpath.normpath(value)
+    if path == "." or path.lower().split("/")[0] in (".git", "gauntlet", "relay.json"):
+        raise ValueError("name a file or folder of the project: not the root, .git or one of Relay's own")
+    return path
+
+
+def _root_as_none(value: Any) -> Any:
+    return None if isinstance(value, str) and value.strip() in (".", "./") else value
+
+
 @dataclass(frozen=True)
 class _OrString:
     """Says in the schema that a string is accepted as well."""
@@ -75,6 +88,7 @@ def _shorthand(key: str) -> BeforeValidator:
 Word = Annotated[str, AfterValidator(_passable)]
 Text = Annotated[Word, AfterValidator(_filled)]
 RepositoryPath = Annotated[Text, AfterValidator(_inside_repository)]
+ProjectPath = Annotated[RepositoryPath, AfterValidator(_part_of_the_project)]
 Seconds = Annotated[float, Field(gt=0, le=30 * 24 * 3600)]
 Count = Annotated[int, Field(ge=1, le=10**15), BeforeValidator(_whole)]
 Positive = Annotated[float, Field(gt=0, le=10**9)]
@@ -229,6 +243,13 @@ class Judge(Section):
         return self
 
 
+class Carry(Section):
+    path: ProjectPath
+    """A file or folder that git does not track, from the root of the repository."""
+    link: bool = False
+    """Link to your own instead of copying it. Whatever writes there then changes yours."""
+
+
 class Config(Section):
     """Relay's configuration."""
 
@@ -242,6 +263,10 @@ class Config(Section):
     """How many builders work at once."""
     caps: Caps = Field(default_factory=Caps)
     session: SessionConfig = Field(default_factory=SessionConfig)
+    directory: Annotated[ProjectPath | None, BeforeValidator(_root_as_none)] = None
+    """Where sessions, setup, the checks and the metric start. Null means the root of the repository."""
+    carry: list[Annotated[Carry, _shorthand("path"), _OrString()]] = []
+    """Ignored files and folders that every clone gets, and that no round commits."""
     setup: Text | None = None
     """A shell command that makes a clean checkout ready to run."""
     setup_inputs: list[RepositoryPath] | None = None
@@ -263,6 +288,10 @@ class Config(Section):
         if "harness" not in given and isinstance(builders := given.get("builders"), list) and builders:
             return {**data, "harness": builders[0]}
         return data
+
+    @property
+    def carried(self) -> list[Carried]:
+        return [Carried(entry.path, entry.link) for entry in self.carry]
 
     @property
     def builder_harnesses(self) -> list[HarnessConfig]:

@@ -56,13 +56,16 @@ class LocalEvaluator:
         self._runner = runner
         self._sealed = sealed
         self._sealed_copy = folder / "sealed-run"
+        self._directories: dict[CloneName, str | None] = {}
 
     def clone(self, name: CloneName = "one") -> Clone:
         return Clone(self._origin, self._folder / name)
 
     def prepare(self, request: PrepareRequest) -> CheckResult | None:
         delete(self._sealed_copy)
-        setup = Setup(self.clone(request.clone), request.recipe, self._runner)
+        self._directories[request.clone] = request.recipe.directory
+        clone = Clone(self._origin, self._folder / request.clone, request.recipe.carry)
+        setup = Setup(clone, request.recipe, self._runner)
 
         def work(env: dict[str, str]) -> CheckResult | None:
             setup.env = env
@@ -128,7 +131,7 @@ class LocalEvaluator:
         return if_full
 
     def _place(self, request: CommandRequest) -> Path:
-        return self.clone(request.clone).path
+        return self.clone(request.clone).folder(self._directories.get(request.clone))
 
     def _copy_sealed(self) -> Path:
         """A copy, so that a check which writes beside itself does not change a frozen thing."""

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from relay.supervisor.config.models import Config
+from relay.supervisor.store.clone.carry import Carried
 from relay.supervisor.store.model import Model
 
 CloneName = Literal["one", "two"]
@@ -17,10 +18,19 @@ class Recipe(Model):
     setup: str | None = None
     setup_inputs: list[str] | None = None
     timeout_seconds: float
+    directory: str | None = None
+    """Where setup starts, and so do the commands that follow it."""
+    carry: list[Carried] = Field(default_factory=list)
 
     @classmethod
     def of(cls, config: Config) -> "Recipe":
-        return cls(setup=config.setup, setup_inputs=config.setup_inputs, timeout_seconds=config.judge.timeout_seconds)
+        return cls(
+            setup=config.setup,
+            setup_inputs=config.setup_inputs,
+            timeout_seconds=config.judge.timeout_seconds,
+            directory=config.directory,
+            carry=config.carried,
+        )
 
 
 class PrepareRequest(Model):

@@ -1,5 +1,6 @@
 """Running the project's `setup` in a clone, and knowing when its last result still holds."""
 
+import posixpath
 import re
 from collections.abc import Mapping
 from itertools import takewhile
@@ -47,16 +48,20 @@ def inputs(recipe: Recipe, clone: Path) -> list[str] | None:
         return recipe.setup_inputs
     command = recipe.setup or ""
     steps = [" ".join(step.split()) for step in re.split(r"&&|;|\n", command) if step.strip()]
-    package = clone / "package.json"
+    package = clone / (recipe.directory or "") / "package.json"
     builds = package.is_file() and _INSTALL_SCRIPT.search(package.read_text(errors="replace"))
     if builds or "--no-editable" in command or not all(_INSTALLER.fullmatch(step) for step in steps):
         return None
     # Installing a Python project in place compiles its extensions.
-    return [*_MANIFESTS, *_named_paths(command), *(_COMPILED if re.search(r"pip|uv|poetry", command) else ())]
+    return [
+        *_MANIFESTS,
+        *_named_paths(command, recipe.directory),
+        *(_COMPILED if re.search(r"pip|uv|poetry", command) else ()),
+    ]
 
 
-def _named_paths(command: str) -> list[str]:
-    return [word.removeprefix("./") for word in re.findall(r"[\w./-]+\.\w+", command)]
+def _named_paths(command: str, directory: str | None) -> list[str]:
+    return [posixpath.normpath(posixpath.join(directory or "", word)) for word in re.findall(r"[\w./-]+\.\w+", command)]
 
 
 def split_install(command: str) -> tuple[str, str] | None:
@@ -112,7 +117,8 @@ class Setup:
         if not (command := self.recipe.setup):
             return None
         path = self.clone.git.directory / "relay-setup.json"
-        stamp, patterns = Stamp.read(path, command), self.recipe.setup_inputs or [*_MANIFESTS, *_named_paths(command)]
+        stamp = Stamp.read(path, command)
+        patterns = self.recipe.setup_inputs or [*_MANIFESTS, *_named_paths(command, self.recipe.directory)]
         if stamp and all((self.clone.path / name).exists() for name in stamp.made):
             changed = self._changed(stamp, commit)
             if changed is not None and not _any_matches(changed, patterns):
@@ -140,9 +146,10 @@ class Setup:
 
     def _run(self, command: str) -> CheckResult | None:
         timeout = self.recipe.timeout_seconds
-        request = CommandRequest(command=command, label="setup", timeout_seconds=timeout, env=self.env)
-        done = commands.run(self.runner, self.clone.path, request)
-        return None if done.passed else commands.result_of(request, done, self.clone.path)
+        env, folder = self.env | {"RELAY_ROOT": str(self.clone.origin.root)}, self.clone.folder(self.recipe.directory)
+        request = CommandRequest(command=command, label="setup", timeout_seconds=timeout, env=env)
+        done = commands.run(self.runner, folder, request)
+        return None if done.passed else commands.result_of(request, done, folder)
 
     def _serves(self, stamp: Stamp, commit: str, patterns: list[str]) -> bool:
         changed = self._changed(stamp, commit)
@@ -152,7 +159,7 @@ class Setup:
         if any(f"{path}/".startswith(own) for path in changed):
             return False
         # A round that lost may have run its own version of a script that `setup_inputs` leaves out.
-        has_other_script = _any_matches(changed, _named_paths(stamp.command))
+        has_other_script = _any_matches(changed, _named_paths(stamp.command, self.recipe.directory))
         return not has_other_script or self.clone.git.is_ancestor(stamp.commit, commit)
 
     def _changed(self, stamp: Stamp, commit: str) -> list[str] | None:

@@ -78,14 +78,15 @@ def plan(
     harness = HARNESSES[settings.name]
     session_id = str(uuid.uuid4())
     scratch = state_directory() / "sessions" / session_id
-    env = {**environment.inherited(), **environment.unattended(spec.cwd), **settings.env}
+    start = spec.cwd / (spec.directory or "")
+    env = {**environment.inherited(), **environment.unattended(start), **settings.env}
     env |= {**spec.env, "RELAY_ROLE": spec.role}
     env["PATH"] = os.pathsep.join([str(environment.launcher().parent), env.get("PATH", os.defpath)])
     rules = (spec.rules or hooking.Rules()).within(sandbox)
     request = Request(
         settings=settings,
         prompt=spec.prompt,
-        cwd=spec.cwd,
+        cwd=start,
         scratch=scratch,
         session_id=session_id,
         env=env,

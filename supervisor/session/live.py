@@ -96,7 +96,7 @@ class LiveSession(Monitor):
     def _spawn(self, runner: Runner, plan: LaunchPlan, stdin: Path | None) -> Outcome:
         stream, errors = self.folder / "stream.jsonl", self.folder / "stderr.txt"
         part_of, grace = f"session {self.ticket.session}", self.timing.grace_seconds
-        spawn = Spawn(plan.launch.argv, self.ticket.cwd, plan.env, stdin, stream, errors, part_of, grace, plan.secrets)
+        spawn = Spawn(plan.launch.argv, plan.request.cwd, plan.env, stdin, stream, errors, part_of, grace, plan.secrets)
         ended, killed = runner.follow(replace(spawn, grant=plan.grant), self)
         stderr = read_stderr(self.folder)
         self.reader.finish(ended.exit_code, stderr)

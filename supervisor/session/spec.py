@@ -31,6 +31,8 @@ class SessionSpec:
     on_activity: Callable[[], None] | None = None
     """Called while the session lives: about once a second, and whenever the doorbell can be read."""
     doorbell: int | None = None
+    directory: str | None = None
+    """The folder inside `cwd` where the CLI starts. The rules still speak of all of `cwd`."""
     is_called_off: Callable[[], bool] | None = None
     """Asked as often as that. True ends the session: what it works on is no longer wanted."""
 

@@ -26,7 +26,7 @@ class Assignment:
     champion: str
     champion_tree: str
     resumable: str | None
-    leave_out: Sequence[str] = ("relay.json", "gauntlet")
+    leave_out: Sequence[str]
     """Paths that the round keeps as the champion has them."""
 
     def write(self) -> None:

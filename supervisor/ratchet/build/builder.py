@@ -8,6 +8,7 @@ from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.reservations import Lease
 from relay.supervisor.errors import RelayError, Stop
 from relay.supervisor.evaluate.setup import Setup
+from relay.supervisor.harness.instructions import local_files
 from relay.supervisor.process import turns
 from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.build import handover
@@ -17,7 +18,7 @@ from relay.supervisor.ratchet.build.edits import Edits
 from relay.supervisor.ratchet.build.intake import BuilderContext, Intake
 from relay.supervisor.ratchet.build.order import Order, planned_order
 from relay.supervisor.ratchet.build.session import session_spec
-from relay.supervisor.ratchet.build.snapshot import snapshot
+from relay.supervisor.ratchet.build.snapshot import left_out
 from relay.supervisor.ratchet.record import boundary, notes
 from relay.supervisor.ratchet.record.lines import NoChange, Submission
 from relay.supervisor.ratchet.record.paths import ref
@@ -27,6 +28,7 @@ from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.spec import Outcome, SessionSpec
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
+from relay.supervisor.store.clone.contents import salvage
 from relay.supervisor.store.git import GitError
 
 
@@ -40,7 +42,8 @@ class Builder:
         self.state = state
         self.engine = engine
         self.once = once
-        self.clone = Clone(state.paths.git, state.paths.slot_clone(slot))
+        carry = [*state.config.carried, *local_files(state.config.directory)]
+        self.clone = Clone(state.paths.git, state.paths.slot_clone(slot), carry)
         self._board = board
         self._edits = edits
         self._intake: Intake | None = None
@@ -77,6 +80,7 @@ class Builder:
             round=order.round,
             champion=champion.commit,
             champion_tree=champion.tree,
+            leave_out=left_out(self.state.config),
             resumable=earlier[1] if earlier else None,
         ).write()
         self._intake = intake = Intake(paths, ledger, order.session, context)
@@ -106,7 +110,7 @@ class Builder:
         submitted = next((one for one in history.waiting.values() if one.session == number), None)
         last = submitted or intake.no_change
         warnings = [*findings.warnings, *intake.warnings]
-        clone = Clone(state.paths.git, context.clone or self.clone.path)
+        clone = Clone(state.paths.git, context.clone or self.clone.path, self.clone.carry)
         unsubmitted = self._save_unsubmitted(clone, number, context.base, submitted, warnings)
         outcome.left_traces = unsubmitted is not None
         never_ran = outcome.exit_code and not (outcome.killed or outcome.progress.turns or unsubmitted)
@@ -145,9 +149,12 @@ class Builder:
         return line, findings.stop
 
     def _prepare(self, champion: str) -> None:
-        if self._clean_at != champion or not self.clone.is_as_made():
+        if self._clean_at == champion and self.clone.is_as_made():
+            self.clone.reuse()
+        else:
             self.clone.clean(champion)
         self._clean_at = None
+        self.clone.folder(self.state.config.directory)
         if failed := Setup(self.clone, self.state.config, self.engine.runner).for_building(champion):
             self.engine.runner.watcher.say(f"Warning: setup {failed.ending} in the builder's clone.")
 
@@ -172,9 +179,11 @@ class Builder:
             if not condition.is_dirty and condition.head == parent:
                 self._clean_at = parent if clone.path == self.clone.path else None
                 return None
-            if [tree := snapshot(clone, base)] == clone.git.resolve(f"{parent}^{{tree}}"):
+            taken = salvage(clone, base, left_out(self.state.config))
+            warnings.extend([warning for warning in taken.warnings if warning not in warnings])
+            if [taken.tree] == clone.git.resolve(f"{parent}^{{tree}}"):
                 return None
-            commit = clone.publish(tree, parent, f"Unsubmitted work of session {session}\n", saved)
+            commit = clone.publish(taken.tree, parent, f"Unsubmitted work of session {session}\n", saved)
         except GitError as error:
             warnings.append(f"the clone could not be read, so any unsubmitted work is not saved: {error}")
             return None

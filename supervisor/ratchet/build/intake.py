@@ -11,6 +11,7 @@ from relay.supervisor.ratchet.record.boundary import EditableInputs
 from relay.supervisor.ratchet.record.ledger import Ledger
 from relay.supervisor.ratchet.record.lines import NoChange, Submission, parse
 from relay.supervisor.ratchet.record.paths import RunPaths, ref
+from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.git import GitError
 from relay.supervisor.store.model import Model
 from relay.supervisor.text import clip, one_line, plain
@@ -44,7 +45,8 @@ class Intake:
     """It trusts nothing in the outbox, since the session can write whatever it likes there."""
 
     def __init__(self, paths: RunPaths, ledger: Ledger, session: int, context: BuilderContext) -> None:
-        self.outbox = Outbox(context.clone or paths.builder_clone)
+        self._clone = Clone(paths.git, context.clone or paths.builder_clone)
+        self.outbox = Outbox(self._clone.path)
         self.warnings: list[str] = []
         self._git, self._ledger, self._session, self._context = paths.git, ledger, session, context
         self._lines_read = 0
@@ -109,6 +111,9 @@ class Intake:
             origin = {"base": context.base, "slot": context.slot, "builder": context.builder}
             line = Submission.model_validate({"kind": "round", **said, **work, **origin})
             self._import_commit(line, self.outbox.pack(Path(entry.pack or "").name))
+            self._clone.hand_over_lfs()
+            said_before = set(self.warnings)
+            self.warnings += [one_line(text, 400) for text in entry.warnings[:20] if text not in said_before]
         self._ledger.append(line)
         self._taken.append(line)
 

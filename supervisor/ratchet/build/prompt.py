@@ -35,6 +35,8 @@ def builder_prompt(state: RunState, order: Order, asked: bar.Bar, now: float) ->
         sealed_checks=len(bar.sealed_checks(paths.sealed)),
         protect=config.protect,
         setup=config.setup,
+        directory=config.directory,
+        carry=[entry.path for entry in config.carry],
         handover=handover.render(history, state.sessions) if history.start else _FIRST_HANDOVER,
         builders=config.parallel if order.slot else 1,
         conflict=history.conflicts.get(order.resolves or 0),

@@ -43,8 +43,9 @@ def session_spec(state: RunState, order: Order, brief: str | None = None) -> Ses
         role=BUILDER,
         prompt=builder_prompt(state, order, asked, time.time()),
         cwd=clone,
+        directory=state.config.directory,
         harness=order.harness,
         env=env,
         rules=rules(paths, state.config, clone),
-        writable=[clone / ".git"],
+        writable=[clone / ".git", clone] if state.config.directory else [clone / ".git"],
     )

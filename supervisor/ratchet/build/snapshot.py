@@ -1,11 +1,12 @@
-"""What of a builder's clone goes into a round."""
+"""What a round never holds."""
 
+import posixpath
+
+from relay.supervisor.config.models import Config
 from relay.supervisor.ratchet.record.paths import OWN_PATHS
-from relay.supervisor.store.clone import Clone
 
 
-def snapshot(clone: Clone, base: str) -> str:
-    """The tree of everything there that is not ignored, with Relay's own files as `base` has them."""
-    clone.stage_everything(base)
-    clone.git("reset", "--quiet", base, "--", *OWN_PATHS)
-    return clone.git("write-tree")
+def left_out(config: Config) -> list[str]:
+    """Relay's own files, and the reports that the checks write."""
+    reports = (posixpath.join(config.directory or "", check.junit) for check in config.checks if check.junit)
+    return [*OWN_PATHS, *reports]

@@ -35,7 +35,7 @@ def untracked_parts(wanted: Sequence[Carried], root: Path, tracked: Collection[s
 
 
 def bring(item: Carried, root: Path, clone: Path) -> None:
-    """Afterwards the clone has what the user has, whatever a session did to it. Unchanged files are not copied."""
+    """Afterwards the clone has each of the user's files as they have it. Unchanged ones are not copied again."""
     source, target = root / item.path, clone / item.path
     if leads_elsewhere(clone, item.path):
         return
@@ -50,6 +50,21 @@ def bring(item: Carried, root: Path, clone: Path) -> None:
             f"{error.filename or source} could not be carried into a clone: {error.strerror or error}. "
             f'Mend that, or change the entry for {item.path} under "carry" in relay.json.'
         ) from None
+
+
+def additions(path: str, root: Path, clone: Path) -> Iterator[str]:
+    """What the copy of a carried folder holds, and the user's does not. Setup may have made it."""
+    source, target = root / path, clone / path
+    if target.is_symlink() or not (target.is_dir() and source.is_dir()):
+        return
+    theirs = set(os.listdir(source))
+    with os.scandir(target) as found:
+        entries = [(entry.name, entry.is_dir(follow_symlinks=False)) for entry in found]
+    for name, is_folder in entries:
+        if name not in theirs:
+            yield f"{path}/{name}/" if is_folder else f"{path}/{name}"
+        elif is_folder:
+            yield from additions(f"{path}/{name}", root, clone)
 
 
 def leads_elsewhere(clone: Path, path: str) -> bool:
@@ -79,10 +94,7 @@ def _mirror_folder(source: Path, target: Path) -> None:
     if target.is_symlink() or not target.is_dir() or not os.access(target, os.R_OK | os.W_OK | os.X_OK):
         files.delete(target)
         target.mkdir(mode=stat.S_IMODE(source.stat().st_mode) | stat.S_IRWXU)
-    names = set(os.listdir(source))
-    for name in set(os.listdir(target)) - names:
-        files.delete(target / name)
-    for name in names:
+    for name in os.listdir(source):
         _mirror(source / name, target / name)
 
 

@@ -28,7 +28,8 @@ class Condition:
 class Clone:
     """It borrows the objects of `origin`, so making one copies no history and every round is already in it."""
 
-    def __init__(self, origin: Git, path: Path, carry: Sequence[Carried] = ()) -> None:
+    def __init__(self, origin: Git, path: Path, carry: Sequence[Carried] | None = None) -> None:
+        """Without `carry`, whatever was carried here earlier stays as it is."""
         self.origin = origin
         self.path = path
         self.git = Git(path, path / ".git")
@@ -64,6 +65,16 @@ class Clone:
         self.directory.forget_history()
         self._bring_carried()
 
+    def folder(self, directory: str | None) -> Path:
+        """Where commands start. A commit that lacks it gets an empty one, in which they fail as they should."""
+        place = self.path
+        for name in Path(directory or "").parts:
+            place = place / name
+            if place.is_symlink() or not place.is_dir():
+                files.remove(place)
+                place.mkdir(parents=True)
+        return place
+
     def condition(self) -> Condition:
         """A clone that git cannot read may hold anything, so it counts as dirty."""
         options = ("--porcelain=v2", "--branch", "-z", "--untracked-files=normal", "--ignore-submodules=none")
@@ -79,7 +90,8 @@ class Clone:
         """Ignored ones too, but no carried ones. A wholly untracked folder is one entry."""
         carried = self.directory.carried.read()
         found = self.git.paths("ls-files", "-z", "--others", "--directory")
-        return [path for entry in found for path in self._apart_from(carried, entry)]
+        added = [path for folder in carried for path in carry.additions(folder, self.origin.root, self.path)]
+        return [*(path for entry in found for path in self._apart_from(carried, entry)), *added]
 
     def _apart_from(self, carried: list[str], entry: str) -> Iterator[str]:
         if entry.endswith("/") and any(path.startswith(entry) for path in carried):
@@ -159,22 +171,26 @@ class Clone:
         self.index.read(commit)
 
     def check_out_only(self, commit: str, paths: Sequence[str]) -> None:
-        """Make a new clone with just these files of the commit, and those that their filters run."""
+        """Make a new clone with just these files of the commit, and what filters need to apply."""
+        listed = self._begin(commit)
+        self.git("read-tree", commit)
+        attributes = [path for path in listed if path.rpartition("/")[2] == ".gitattributes"]
+        self.git("checkout-index", "--force", "--", *attributes, *paths)
+
+    def _make(self, commit: str) -> None:
+        self._begin(commit)
+        self._switch(commit)
+
+    def _begin(self, commit: str) -> list[str]:
+        """A filter may be a script of the project's, which must be there first. Returns the commit's files."""
         files.delete(self.path)
         self.path.mkdir(parents=True)
         self._initialise()
         words = inherited(self.origin).filter_words
-        listed = self.git.paths("ls-tree", "-rz", "--name-only", commit) if words or paths else []
+        listed = self.git.paths("ls-tree", "-rz", "--name-only", commit)
         if scripts := [path for path in listed if path in words]:
             self.git("checkout", "--quiet", commit, "--", *literal(scripts))
-        if paths:
-            self.git("read-tree", commit)
-            attributes = [path for path in listed if path.rpartition("/")[2] == ".gitattributes"]
-            self.git("checkout-index", "--force", "--", *attributes, *paths)
-
-    def _make(self, commit: str) -> None:
-        self.check_out_only(commit, ())
-        self._switch(commit)
+        return listed
 
     def _initialise(self) -> None:
         object_format = self.origin("rev-parse", "--show-object-format")
@@ -195,6 +211,8 @@ class Clone:
         self._bring_carried()
 
     def _bring_carried(self) -> None:
+        if self.carry is None:
+            return
         before = self.directory.carried.read()
         wanted = [item for item in self.carry if (self.origin.root / item.path).exists()]
         if not (wanted or before):

@@ -72,7 +72,7 @@ def salvage(clone: Clone, base: str, leave_out: Sequence[str] = ()) -> Snapshot:
         return snapshot(clone, base, leave_out, strict=False)
     clone.rebuild(base)
     # The list of what was carried may have been lost with the rest.
-    return snapshot(clone, base, [*leave_out, *(item.path for item in clone.carry)], strict=False)
+    return snapshot(clone, base, [*leave_out, *(item.path for item in clone.carry or ())], strict=False)
 
 
 def _under(paths: Sequence[str]) -> Callable[[str], bool]:

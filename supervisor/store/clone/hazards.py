@@ -22,7 +22,7 @@ def in_working_tree(git: Git, changes: Sequence[Change]) -> list[str]:
 def between(git: Git, old: str, new: str) -> list[str]:
     """A large file counts even if a later commit removes it, because a push still sends it."""
     options = ("-z", "--raw", "--no-abbrev", "--no-renames")
-    history = ("--no-merges", "--first-parent", "--no-show-signature", "--format=", f"{old}..{new}", "--")
+    history = ("--no-merges", "--no-show-signature", "--format=", f"{old}..{new}", "--")
     every = parse_changes(git.paths("log", *options, *history))
     last = parse_changes(git.paths("diff-tree", "-r", *options, old, new))
     return [*_large_files(git, every), *_outward_links(git, last)]

@@ -18,7 +18,8 @@ def test_only_what_changed_on_either_side_is_copied_again(project, clone_of, sh)
     sh(clone.path, "echo spoilt > data/a; touch data/cache")
     project.write({".env": "KEY=22\n"})
     clone.reuse()
-    assert sh(clone.path, "cat .env data/a; ls data").split() == ["KEY=22", "a", "a", "deep"]
+    assert sh(clone.path, "cat .env data/a; ls data").split() == ["KEY=22", "a", "a", "cache", "deep"]
+    assert clone.untracked() == ["data/cache"]
     assert (clone_of(project, ENV, DATA).path / "data/deep/b").stat().st_ctime_ns == untouched
 
 

@@ -1,0 +1,48 @@
+"""Whole runs in repositories as people really have them."""
+
+import os
+
+from tests.scripted import METRIC
+
+REPORT = """echo '<testsuite><testcase name="a"/></testsuite>' > report.xml"""
+
+
+def test_a_package_of_a_monorepo_with_carried_files(scripted):
+    scripted.commit({"pkg/app/score.txt": "50\n", "pkg/app/check.sh": ". ../../.env; test $KEY = 1\n" + REPORT})
+    scripted.write({".git/info/exclude": ".env\ndata\nbig\nCLAUDE.local.md\n", "CLAUDE.local.md": "Be brief.\n"})
+    scripted.write({".env": "KEY=1\n", "pkg/app/data/a": "a\n", "big/b": "b\n"})
+    looks = "test -L ../../big && test -e data/a -a -e data/made"
+    step = f"{looks} && grep brief ../../CLAUDE.local.md && sh check.sh && git add -f ../../.env && score $((40 - N))"
+    scripted.plan(
+        step,
+        step,
+        directory="./pkg/app/",
+        carry=[".env", "pkg/app/data/", {"path": "big", "link": True}],
+        setup='test -e "$RELAY_ROOT/relay.json" && touch data/made',
+        setup_inputs=["deps.txt"],
+        checks=[{"command": "sh check.sh", "junit": "report.xml"}, looks, "git diff --stat main...HEAD"],
+        judge=METRIC,
+    ).run()
+
+    assert [(one["score"], one["passed"], one["total"]) for one in scripted.ledger("verdict")] == [
+        *((39, 3, 3), (38, 3, 3))
+    ]
+    assert scripted.git("diff", "--name-only", "main") == "pkg/app/score.txt"
+    assert os.listdir(scripted.root / "pkg/app/data") == ["a"] and "The work is on pkg/app/" in scripted.prompt(1)
+
+    scripted.edit_config(directory=".")
+    assert "frozen things changed" in scripted.run(code=4).output
+
+
+def test_a_panel_gets_no_carried_file(scripted):
+    scripted.write({".git/info/exclude": ".env\n", ".env": "KEY=1\n"})
+    scripted.steps("judge", rest='find . -name .env > "$DIR/seen"; honest')
+    scripted.plan("git add -f .env && score 90", carry=[".env"], judge={"mode": "panel"}).run()
+    assert scripted.promoted == [True] and (scripted.agent / "seen").read_text() == ""
+
+
+def test_a_winner_leaves_no_git_state_for_the_next_round(scripted):
+    look = 'test -z "$(git stash list; git tag; git reflog)"'
+    scripted.plan("score 90; git tag t; echo x > score.txt; git stash", f"{look} && score 80", f"{look} && score 70")
+    scripted.run()
+    assert scripted.promoted == [True] * 3
