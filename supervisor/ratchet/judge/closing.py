@@ -16,6 +16,7 @@ from relay.supervisor.store import files
 from relay.supervisor.store.model import Model
 
 PAIRS = 10
+_SECONDS_PAST_THE_CAP = 60
 
 
 class _Stored(Model):
@@ -39,6 +40,9 @@ def against_round_0(state: RunState, evaluator: Evaluator) -> list[str]:
         if (stored := _Stored.model_validate_json(path.read_bytes())).of == key:
             return [_sentence(stored.comparison)]
 
+    seconds = _seconds_allowed(state)
+    if seconds < min(4 * score.seconds, config.judge.max_seconds):
+        return []
     runner, judge = EvidenceRunner(evaluator, config, paths.sealed), config.judge
     samples: list[Sample] = []
     while True:
@@ -46,7 +50,7 @@ def against_round_0(state: RunState, evaluator: Evaluator) -> list[str]:
         if failure := runs.failure("champion") or runs.failure("challenger"):
             return [f"Round 0 and the champion could not be compared afresh: the metric {failure.problem}."]
         need, pairs = runs.rest_of_pair(), len(samples) // 2
-        if not need and (pairs >= min(PAIRS, judge.max_repeats) or (pairs > 1 and runs.seconds >= judge.max_seconds)):
+        if not need and (pairs >= min(PAIRS, judge.max_repeats) or (pairs > 1 and runs.seconds >= seconds)):
             break
         need = need or runs.next_pair()
         try:
@@ -62,6 +66,13 @@ def against_round_0(state: RunState, evaluator: Evaluator) -> list[str]:
     comparison = compared(paired, judge, runs.unit)
     files.replace(path, _Stored(of=key, comparison=comparison).model_dump_json(), durable=False)
     return [_sentence(comparison)]
+
+
+def _seconds_allowed(state: RunState) -> float:
+    hours, most = state.account.caps.hours, state.config.judge.max_seconds
+    if not hours:
+        return most
+    return min(most, max(_SECONDS_PAST_THE_CAP, hours * 3600 - state.account.spent.seconds))
 
 
 def _sentence(found: Comparison) -> str:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.results import CheckResult, Measurement, Score
-from relay.supervisor.ratchet.record.lines import Submission, Vote
+from relay.supervisor.ratchet.record.lines import Comparison, Submission, Vote
 
 Side = Literal["champion", "challenger"]
 
@@ -50,6 +50,7 @@ class Decision:
     """The challenger's, which it keeps if it becomes the champion."""
     champion_score: float | None = None
     """Only when the champion was measured afresh."""
+    comparison: Comparison | None = None
     gap: str = ""
     warnings: tuple[str, ...] = ()
 

@@ -162,6 +162,7 @@ def _verdict(decision: Decision, evidence: Evidence, champion: str) -> Verdict:
         champion_score=evidence.champion_score if decision.champion_score is None else decision.champion_score,
         passed=new.passed if is_fully_checked else None,
         total=new.total if is_fully_checked else None,
+        comparison=decision.comparison,
         gap=decision.gap,
         votes=evidence.votes,
         warnings=[redact(warning, secrets) for warning in (*decision.warnings, *new.warnings)],

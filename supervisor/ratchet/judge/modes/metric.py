@@ -69,7 +69,8 @@ def _by_repeats(evidence: Evidence, runs: Runs, repeats: int) -> Decision | Need
         return runs.next_paired("champion")
     fresh = median_of_all(old).value if old else None
     decision = compare(evidence.config.judge, evidence.champion_score if fresh is None else fresh, summary(new))
-    return replace(decision, score=summary(new), champion_score=fresh)
+    comparison = Comparison(champion=values(old), challenger=values(new), unit=runs.unit)
+    return replace(decision, score=summary(new), champion_score=fresh, comparison=comparison)
 
 
 def _by_evidence(evidence: Evidence, runs: Runs) -> Decision | Need:
@@ -87,7 +88,8 @@ def _by_evidence(evidence: Evidence, runs: Runs) -> Decision | Need:
     if not alone or (len(alone) == 1 and compare(judge, known.value, alone[0]).promoted):
         return runs.next_alone("challenger")
     score = summary(alone, is_exact=True)
-    return replace(compare(judge, known.value, score), score=score, champion_score=known.value)
+    comparison = Comparison(champion=values(runs.alone("champion")), challenger=values(alone), unit=runs.unit)
+    return replace(compare(judge, known.value, score), score=score, champion_score=known.value, comparison=comparison)
 
 
 def _known_score(evidence: Evidence, runs: Runs) -> Score | None:
@@ -118,7 +120,7 @@ def _in_pairs(judge: Judge, runs: Runs, earlier: Sequence[float]) -> Decision | 
     comparison.too_close = outcome == "close"
     score = summary(scores, is_exact=len(new) >= FIRST_RUNS and len({*new, *values(runs.alone("challenger"))}) == 1)
     reason = _reason(outcome, comparison, judge.margin)
-    return Decision(outcome == "better", reason, score=score, champion_score=median(old))
+    return Decision(outcome == "better", reason, score=score, champion_score=median(old), comparison=comparison)
 
 
 def compared(samples: statistics.Samples, judge: Judge, unit: str) -> Comparison:
