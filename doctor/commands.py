@@ -10,7 +10,7 @@ from relay.doctor.missing import INSTALL, absent_program, is_installed, missing_
 from relay.supervisor.evaluate.evaluator import LocalEvaluator
 from relay.supervisor.evaluate.requests import PrepareRequest, Recipe
 from relay.supervisor.evaluate.results import CheckResult, Measurement
-from relay.supervisor.ratchet.judge import champion
+from relay.supervisor.ratchet.judge import champion, ungated
 from relay.supervisor.ratchet.judge.evidence_runner import local_evaluator
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
@@ -105,7 +105,8 @@ def _uncommitted_scripts(context: Context, command: str) -> list[str]:
     return sorted(
         word
         for word in found
-        if not is_installed(word) and context.git.attempt("check-ignore", "--quiet", "--", word) is None
+        if not (is_installed(word) or word.startswith("../"))
+        and context.git.attempt("check-ignore", "--quiet", "--", word) is None
     )
 
 
@@ -143,6 +144,9 @@ def _checks(context: Context) -> Finding:
     count = f"They run, and {visible.passed} of {visible.total} pass on the champion."
     count = f"{count} {mode_of(context.config).remark(context.once(measured))}".strip()
     findings = [passed(count), *filter(None, (_cannot_run(context, run) for run in runs))]
+    if not context.is_preflight:  # The run gives these warnings itself.
+        for one in ungated.find(context.git, context.config, context.champion, visible):
+            findings.append(warned(f"{one.problem[0].upper()}{one.problem[1:]}.", one.cause))
     for run in runs:
         if run.result == "pass" and _NO_TESTS.search(run.output):
             detail = f"`{one_line(run.name, 120)}` passes without running a test, so it guards nothing."
@@ -168,6 +172,11 @@ def _sealed_checks(context: Context) -> Finding:
         elif run.result == "unrunnable" and not context.is_preflight:
             detail = f"{run.name} {run.ending}, so it counts as unrunnable and fails nothing. {_last_line(run)}"
             findings.append(warned(detail.strip(), "Give it what it needs, unless the run has yet to write that."))
+    failing = [run for run in runs if run.result == "fail" and not context.is_preflight]
+    if ungated.find(context.git, context.config, context.champion, Measurement(sealed=failing)):
+        for run in failing:
+            detail = f"{run.name} {run.ending} on the champion, so it gates nothing. {_last_line(run)}"
+            findings.append(warned(detail.strip(), "Make it pass in a clean clone, unless the run is to do that."))
     if not executable and (idle := [path for path in every if not path.name.startswith(".")]):
         detail = f"gauntlet/sealed/ holds {counted(len(idle), 'file')} but nothing executable, so nothing is run."
         findings.append(warned(detail, "Run `chmod +x` on each check."))

@@ -19,6 +19,8 @@ for name in {names!r}:
         print(os.path.realpath(str(place)))
         break
 """
+_SHARED_INSTALL = re.compile(r"(?<![\w/])pip[\d.]* install")
+_OWN_ENVIRONMENT = re.compile(r"venv|virtualenv|/bin/|--target|--prefix| -t |\buv (sync|run)|poetry run|pipenv run")
 
 
 def _isolation(context: Context) -> Finding:
@@ -36,6 +38,11 @@ def _isolation(context: Context) -> Finding:
         if any(_is_the_users(context, os.path.realpath(path)) for path in paths):
             detail = f"{variable} leads into your own tree, so the checks may test that instead of a round's checkout."
             findings.append(warned(detail, f"Unset {variable}, or make it relative."))
+    if _SHARED_INSTALL.search(setup := context.config.setup or "") and not _OWN_ENVIRONMENT.search(setup):
+        detail = "setup installs into a Python outside the clone, so what one round installs is there for the next."
+        findings.append(
+            warned(detail, 'Have "setup" make a virtual environment in the clone, and run the checks in it.')
+        )
     if len(findings) == 1 and (place := _imported_from_the_users_tree(context, commands)):
         detail = (
             f"In a clean checkout, Python still imports {place}, as an editable install makes it do. "

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from relay.supervisor.evaluate import junit
+from relay.supervisor.evaluate.excerpt import excerpt
 from relay.supervisor.evaluate.requests import CheckRequest, CommandRequest, ScoreRequest
 from relay.supervisor.evaluate.results import UNRUNNABLE, CheckResult, Score
 from relay.supervisor.evaluate.scores import read_score
@@ -21,7 +22,7 @@ def run(runner: Runner, folder: Path, request: CommandRequest, sealed: Sequence[
         timeout=request.timeout_seconds,
         label=request.label,
         env=request.env,
-        anonymous=sealed is not None,
+        anonymous=sealed is not None or (isinstance(request, ScoreRequest) and request.is_hidden),
         keep_raw=isinstance(request, ScoreRequest),
     )
 
@@ -32,7 +33,7 @@ def result_of(request: CommandRequest, done: CommandResult, folder: Path) -> Che
         result="pass" if done.passed else "fail",
         exit_code=done.exit_code,
         ending=done.ending,
-        output=done.tail(request.output_limit).replace(f"{folder}/", ""),
+        output=excerpt(done, request.output_limit).replace(f"{folder}/", ""),
     )
 
 

@@ -139,7 +139,7 @@ class Engine:
                 raise stop
             choice = self.choose(harness)
             if isinstance(choice, Hold):
-                self._wait(choice, roles)
+                self.wait(choice, roles)
             elif self.budget.has_room(*roles):
                 return choice
             else:
@@ -232,7 +232,8 @@ class Engine:
         if problem:
             self.runner.watcher.say(f"Warning: the notify command {problem}.")
 
-    def _wait(self, hold: Hold, roles: Sequence[str]) -> None:
+    def wait(self, hold: Hold, roles: Sequence[str] = ()) -> None:
+        """Show the wait and sit it out. Raises Stop for a pause, a stop request or a cap."""
         seconds = hold.left(_now())
         until, watcher = time.time() + seconds, self.runner.watcher
         watcher.say(f"Waiting for {hold.reason}, until {local_time(until)}.")

@@ -1,6 +1,7 @@
 """Blind judging."""
 
 import os
+import re
 import signal
 
 import pytest
@@ -51,12 +52,26 @@ def test_nothing_tells_a_judge_which_side_is_new(scripted):
     names = {name.rpartition("/")[2] for name in (scripted.agent / "names").read_text().split()}
     assert names == {".", "A", "B", "score.txt", "CLAUDE.md.txt", "out"}
     assert (scripted.agent / "telling").read_text() == (scripted.agent / "log").read_text() == ""
-    assert len({scripted.prompt(seat, "judge") for seat in (1, 2, 3, 4)}) == 1
+    prompts = {scripted.prompt(seat, "judge") for seat in (1, 2, 3, 4)}
+    assert len({prompt.partition("# Lines that differ")[0] for prompt in prompts}) == 1
+    assert {re.search(r"A\| (\d+)\nB\| (\d+)", prompt).groups() for prompt in prompts} == {("90", "100"), ("100", "90")}
+    assert not [prompt for prompt in prompts if str(scripted.root) in prompt or re.search(r"(?m)^\+|new file", prompt)]
     prompt, given = scripted.prompt(1, "judge"), scripted.environment(1, "judge")
     assert "- score.txt" in prompt and "prints a lower number" in prompt
     assert not [word for word in ("attempt", "champion", "challenger", "ound 1") if word in prompt]
     assert [name for name in given if name.startswith("RELAY_") and "OWNER" not in name] == ["RELAY_ROLE"]
     assert str(scripted.root) not in "".join(given.values()) + (scripted.agent / "cwd").read_text()
+
+
+def test_judges_get_each_sides_check_results_and_may_vote_for_a_folder(scripted):
+    scripted.plan("score 90", judge=PANEL, checks=["grep 90 score.txt"])
+    scripted.steps("judge", rest="grep -q 90 A/score.txt && vote A/ || vote B/")
+    scripted.run()
+
+    (verdict,) = scripted.ledger("verdict")
+    told = {"A": "A passes. B fails.", "B": "A fails. B passes."}
+    assert verdict["promoted"]
+    assert all(told[vote["challenger_side"]] in scripted.prompt(vote["seat"] + 1, "judge") for vote in verdict["votes"])
 
 
 def test_a_judge_that_fails_is_retried_and_never_becomes_a_vote(scripted):

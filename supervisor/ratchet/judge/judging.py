@@ -64,7 +64,7 @@ class Judging:
             try:
                 return self._decide(challenger, champion)
             except SetupOutage as error:
-                self.panel.engine._wait(outage.next_wait(error.result), ())
+                self.panel.engine.wait(outage.next_wait(error.result))
 
     def record(self, judged: Judged) -> Verdict:
         """A winner's measurement is written first, so that no crash leaves a champion without one."""
@@ -141,7 +141,7 @@ class Judging:
                 # Votes that were cast before a pause or a crash count.
                 while len(votes := self.panel.votes(challenger, champion)) <= len(evidence.votes):
                     self.recheck()
-                    self.heard(self.panel.hear_next(challenger, champion))
+                    self.heard(self.panel.hear_next(challenger, champion, evidence.champion, evidence.challenger))
                 evidence.votes[:] = votes
 
 

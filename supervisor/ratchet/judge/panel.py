@@ -7,8 +7,8 @@ import threading
 from typing import Literal, cast
 
 from relay.supervisor.budget.log import SessionLine
-from relay.supervisor.evaluate.results import CheckResult
-from relay.supervisor.ratchet.judge import blind_copies
+from relay.supervisor.evaluate.results import CheckResult, Measurement
+from relay.supervisor.ratchet.judge import blind_copies, differences
 from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner
 from relay.supervisor.ratchet.judge.modes.panel import SEATS
 from relay.supervisor.ratchet.judge.prompt import judge_prompt
@@ -40,7 +40,7 @@ def read_vote(text: str) -> tuple[Winner, str] | None:
         except (ValueError, RecursionError):
             continue
         if "winner" in answer:
-            winner, gap = _WINNERS.get(str(answer["winner"]).strip().lower()), answer.get("gap")
+            winner, gap = _WINNERS.get(str(answer["winner"]).strip().lower().removesuffix("/")), answer.get("gap")
             return (cast(Winner, winner), one_line(gap, 600) if isinstance(gap, str) else "") if winner else None
     return None
 
@@ -84,7 +84,7 @@ class Panel:
             files.remove(unfinished)
         return None
 
-    def hear_next(self, challenger: Submission, champion: str) -> SessionLine:
+    def hear_next(self, challenger: Submission, champion: str, old: Measurement, new: Measurement) -> SessionLine:
         """One more session for the first seat that has no vote."""
         state, paths = self.state, self.state.paths
         config = state.config
@@ -93,12 +93,18 @@ class Panel:
         ballot, seat = self.ballot(challenger, champion), len(self.votes(challenger, champion))
         side = challenger_side(ballot, seat)
         commits = {"A": champion, "B": champion} | {side: challenger.commit}
-        changed = paths.git.changed_paths(champion, challenger.commit)
-        names = sorted(blind_copies.neutral_path(path) for path in changed if not is_own_path(path))
+        changed = [path for path in paths.git.changed_paths(champion, challenger.commit) if not is_own_path(path)]
+        prompt = judge_prompt(
+            bar.Bar.read(paths),
+            sorted(map(blind_copies.neutral_path, changed)),
+            diff=differences.lines(paths.git, commits, changed),
+            checks=differences.checks({"A": old, "B": old} | {side: new}),
+            has_captures=bool(config.judge.capture),
+        )
         with blind_copies.side_by_side(paths, commits, with_captures=bool(config.judge.capture)) as folder:
             spec = SessionSpec(
                 role=JUDGE,
-                prompt=judge_prompt(bar.Bar.read(paths), names, has_captures=bool(config.judge.capture)),
+                prompt=prompt,
                 cwd=folder,
                 harness=config.judge_harness,
                 access="read",

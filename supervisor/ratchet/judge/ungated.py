@@ -1,0 +1,65 @@
+"""Checks that fail on the champion. They gate nothing, and the user must hear of it."""
+
+import os
+import re
+from dataclasses import dataclass
+
+from relay.supervisor.config.models import Config
+from relay.supervisor.evaluate.results import CheckResult, Measurement
+from relay.supervisor.ratchet.judge.modes import mode_of
+from relay.supervisor.store.git import Git
+from relay.supervisor.text import counted, one_line, redact, secrets_in, some
+
+_PATH = re.compile(r"[\w@~./-]*[./][\w@-]+")
+_PATHS_TRIED = 200
+_USUAL_CAUSE = "If it passes for you, it may need a file that git ignores, or one outside the repository."
+
+
+@dataclass(frozen=True)
+class Ungated:
+    problem: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.problem}. {self.cause.removesuffix('.')}"
+
+
+def find(git: Git, config: Config, commit: str, champion: Measurement) -> list[Ungated]:
+    """None where making them pass is the goal."""
+    if mode_of(config).counts_passes or config.judge.stop_when_passing:
+        return []
+    secrets = secrets_in(os.environ)
+    found = [
+        Ungated(redact(_problem(run), secrets), _likely_cause(git, commit, run))
+        for run in champion.checks
+        if run.result != "pass"
+    ]
+    if count := sum(run.result == "fail" for run in champion.sealed):
+        problem = f"the champion fails {counted(count, 'sealed check')}, and such a check gates nothing"
+        found.append(Ungated(problem, "`relay doctor sealed-checks` says which."))
+    return found
+
+
+def _problem(run: CheckResult) -> str:
+    name, said = f"`{one_line(run.name, 80)}`", one_line(" ".join(run.output.splitlines()[-3:])[-160:])
+    if failing := [test for test, result in run.tests.items() if result == "fail"]:
+        tests = counted(len(failing), "test")
+        return f"the champion fails {tests} of {name}, and only the passing ones are a gate: {some(failing, 3)}"
+    gate = "only its passing tests are a gate" if run.tests else "it gates nothing"
+    problem = f"{name} {run.ending} on the champion, so {gate}"
+    return f"{problem}. It said: {said.rstrip('.')}" if said else problem
+
+
+def _likely_cause(git: Git, commit: str, run: CheckResult) -> str:
+    """From the paths that the command or its output names, and that the user's tree has and a clone lacks."""
+    named = dict.fromkeys(map(os.path.normpath, _PATH.findall(f"{run.name}\n{run.output}")))
+    paths = [path for path in named if not os.path.isabs(path) and os.path.exists(git.root / path)][:_PATHS_TRIED]
+    if outside := [path for path in paths if path.startswith("../")]:
+        return f"It names {some(outside, 2)}, outside the repository, and it runs in a clone elsewhere."
+    found = git.resolve(*(f"{commit}:{path}" for path in paths)) if paths else []
+    if missing := [path for path, is_tracked in zip(paths, found, strict=True) if not is_tracked]:
+        return (
+            f"It names {some(missing, 2)}, which is ignored or not committed, so a clean clone lacks it. "
+            'Commit it, have "setup" make it, or list it under "carry".'
+        )
+    return _USUAL_CAUSE

@@ -1,0 +1,15 @@
+def test_an_install_outside_the_clone_is_shared_by_all_rounds(doctor, project):
+    project.edit_config(setup="true || pip install -r requirements.txt")
+    doctor.sees("isolation", "warn", "what one round installs", "virtual environment")
+    project.edit_config(setup="true || .venv/bin/pip install -r requirements.txt")
+    doctor.sees("isolation", "pass")
+
+
+def test_a_check_that_gates_nothing_is_named_with_its_output_and_the_likely_cause(doctor, project):
+    project.commit({".gitignore": ".env\n", "t.sh": ". ./.env\n"})
+    project.write({".env": "", "../beside/lib": ""})
+    project.edit_config(checks=["sh t.sh", "cat ../beside/lib"], judge={"mode": "session"})
+    doctor.sees("checks", "warn", "`sh t.sh` exited", "It names .env, which is ignored")
+    doctor.sees("checks", "warn", "gates nothing. It said: cat: ../beside/lib: No such", "outside the repository")
+    project.edit_config(judge={"mode": "checks"})
+    doctor.sees("checks", "pass", "0 of 2 pass")
