@@ -16,7 +16,7 @@ from relay.supervisor.text import counted, plain
 from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.mail.paths import ChainPaths, launched_role
 from relay.teams.chain.mail.verify import accept, verify
-from relay.teams.chain.protocol import display
+from relay.teams.chain.protocol import display, refusals
 from relay.teams.chain.protocol.message import MAX_BODY_BYTES, Rejected
 from relay.teams.chain.roles.client import RoleClient, acting_role
 
@@ -93,6 +93,7 @@ def init(paths: ChainPaths) -> None:
 @click.option("--status", help="satisfied or unsatisfied for a behaviour-status; pass or fail for a verdict.")
 @click.option("--run", metavar="COMMAND", help="For evidence: the shell command that Relay runs and records.")
 @click.option("--attach", multiple=True, metavar="FILE", help="For evidence: a file to keep once the command has run.")
+@click.option("--try", "instruction", metavar="TEXT", help="For evidence: how the Owner can try the behaviour.")
 @click.argument("dash", required=False, type=click.Choice(["-"]), metavar="[-]")
 @with_paths
 def send(paths: ChainPaths, role: str | None, to: str | None, kind: str | None, **given: Any) -> None:
@@ -101,11 +102,11 @@ def send(paths: ChainPaths, role: str | None, to: str | None, kind: str | None, 
     if not to or not kind:
         raise Rejected("send needs --as ROLE, --to ROLE and --type TYPE.")
     to, kind = to.strip().lower(), kind.strip().lower()
-    client.mailboxes.topology.check(client.role, to, kind)
+    refusals.check_edge(client.mailboxes.topology, client.role, to, kind)
     body = _body(given["body"], given["body_file"], given["dash"])
     reply = None if given["reply"] is None else _seq(given["reply"], "--reply")
     more = {"status": given["status"], "command": given["run"], "attachments": given["attach"]}
-    click.echo(plain(client.send(to, kind, body, given["refs"], reply, **more)))
+    click.echo(plain(client.send(to, kind, body, given["refs"], reply, instruction=given["instruction"], **more)))
 
 
 @command.command()

@@ -17,13 +17,13 @@ from relay.teams.chain.protocol import display
 from relay.teams.chain.protocol.message import OWNER, SENTINEL, Message, Rejected
 from relay.teams.chain.protocol.state import ChainState
 from relay.teams.chain.roles.client import RoleClient
-from relay.teams.chain.roles.sentinel import Sentinel, read_findings
+from relay.teams.chain.roles.sentinel import Sentinel, all_findings
 
 
 @click.command()
 @click.option("--role", metavar="ROLE", help="Only what this role sent or received.")
 @click.option("--type", "kind", metavar="TYPE", help="Only this type.")
-@click.option("--ref", metavar="IDS", help="Only messages with all of these refs: B1, or B1,E2.")
+@click.option("--ref", metavar="IDS", help="Only messages about all of these ids: B1, or B1,E2.")
 @json_option
 @with_paths
 def show(paths: ChainPaths, role: str | None, kind: str | None, ref: str | None, as_json: bool) -> None:
@@ -31,14 +31,15 @@ def show(paths: ChainPaths, role: str | None, kind: str | None, ref: str | None,
     mailboxes = Mailboxes(paths.require())
     client = RoleClient(mailboxes, launched_role() or OWNER, is_launched=launched_role() is not None)
     refs = {name.strip().lower() for name in (ref or "").split(",")} - {""}
+    state = ChainState(mailboxes.ledger if refs else ())
     for message in filter(client.may_see, mailboxes.ledger):
         is_wanted = (not role or message.touches(role.lower())) and (not kind or message.type == kind.lower())
-        if is_wanted and refs <= {name.lower() for name in message.refs}:
+        if is_wanted and (not refs or refs <= _names(state, message)):
             _print(message, as_json)
 
 
 @click.command()
-@click.argument("target", metavar="SEQ|COMMIT")
+@click.argument("target", metavar="SEQ|BEHAVIOUR|COMMIT")
 @json_option
 @with_paths
 def trace(paths: ChainPaths, target: str, as_json: bool) -> None:
@@ -64,28 +65,29 @@ def audit(paths: ChainPaths, warn: bool, as_json: bool) -> None:
     state = ChainState(mailboxes.ledger)
     if warn:
         Sentinel(mailboxes, state).first_pass(warn=True, start=0)
-    else:
+    elif not paths.is_foreign:
         Sentinel(mailboxes, state).look()
-    found = [one for one in read_findings(paths) if one.severity != "ok"]
+    found = all_findings(paths, state)
     for one in found:
         line = f'#{one.seq} {one.edge} {one.severity} {one.rule}: {one.finding} "{one.quote}"'
         click.echo(json.dumps(asdict(one)) if as_json else line)
     if not as_json:
         total = f"{counted(len(found), 'finding')} in {counted(len(state.messages), 'message')}"
-        click.echo(f"{total}. The report: {paths.audit / 'report.md'}")
+        click.echo(
+            f"{total}." if paths.is_foreign and not warn else f"{total}. The report: {paths.audit / 'report.md'}"
+        )
 
 
 @click.command()
 @json_option
 @with_paths
 def status(paths: ChainPaths, as_json: bool) -> None:
-    """Show the behaviours, the spend and any open question."""
-    from relay.teams.chain.status import describe, gather
+    """Show who is working, the spend, the progress and any open question."""
+    from relay.teams.chain.status import ChainStatus
 
     refuse_agents(but=SENTINEL)
-    mailboxes = Mailboxes(paths.require())
-    state = ChainState(mailboxes.ledger)
-    click.echo(json.dumps(gather(mailboxes, state), indent=2) if as_json else "\n".join(describe(mailboxes, state)))
+    found = ChainStatus(Mailboxes(paths.require()))
+    click.echo(json.dumps(found.as_json(), indent=2) if as_json else "\n".join(found.describe()))
 
 
 @click.command()
@@ -106,4 +108,14 @@ def replay(paths: ChainPaths, output: Path | None) -> None:
 
 
 def _print(message: Message, as_json: bool) -> None:
-    click.echo(json.dumps(message.as_json()) if as_json else display.full(message))
+    click.echo(
+        json.dumps(message.as_json()) if as_json else (display.for_role if launched_role() else display.full)(message)
+    )
+
+
+def _names(state: ChainState, message: Message) -> set[str]:
+    """Its refs, and the ids that its place in the conversation gives it."""
+    place = state.places.of(message)
+    return {
+        name.lower() for name in (*message.refs, *place.expectations, place.behaviour.id if place.behaviour else "")
+    }

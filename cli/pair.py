@@ -43,14 +43,18 @@ def command() -> None:
     metavar="N",
     help="Stop when this many reports are rejected. By default caps.rounds, which is 20.",
 )
+@click.option("--dry-run", is_flag=True, help="Print the next spawn. Start nothing and write nothing.")
 @override_options
 @root_option
-def run(task: str | None, overrides: Overrides, root: Path) -> int:
+def run(task: str | None, dry_run: bool, overrides: Overrides, root: Path) -> int:
     """Drive both roles unattended until TASK is approved.
 
-    The same command, or one without TASK, carries on after a pause, a cap or a crash. The caps count one task.
-    The Engineer works in the project itself, with approvals off.
+    The same command, or one without TASK, carries on after a pause, a cap or a crash. Caps hold for the task.
+    The Engineer works in the project itself, with approvals off. Your files are saved under a git ref first.
     """
+    if dry_run:
+        click.echo(loop.preview(root, task, overrides))
+        return 0
     return loop.run(root, task, overrides)
 
 
@@ -58,7 +62,7 @@ def run(task: str | None, overrides: Overrides, root: Path) -> int:
 @json_option
 @root_option
 def status(as_json: bool, root: Path) -> None:
-    """Show the task and whose turn it is."""
+    """Show the task, who is working and the spend."""
     _print([json.dumps(show.status_data(PairStore(root)), indent=2)] if as_json else show.status(PairStore(root)))
 
 
@@ -77,11 +81,13 @@ def log(task_id: str | None, every: bool, as_json: bool, root: Path) -> None:
 @click.argument("reason", default="")
 @root_option
 def cancel(reason: str, root: Path) -> None:
-    """Give up the open task. Its history and its changes to the project stay."""
+    """Give up the open task, and end its live session. Its history and its changes to the project stay."""
     store = PairStore(root)
     if not (state := store.read().state).is_open:
         raise RelayError("No task is open, so there is nothing to cancel.")
     event = PairClient(store).cancel(parse(Cancel, {"taskId": state.active_task_id, "reason": reason}))
+    if (workflow := store.team.workflow()).status().is_live:
+        workflow.ask_to_stop()
     click.echo(f"Task {event.task_id} cancelled.")
 
 

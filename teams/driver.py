@@ -1,74 +1,62 @@
-"""What an unattended team needs around the session engine. A team's `run` command goes like this:
+"""What an unattended team adds to the workflow driver. A team's `run` command goes like this:
 
 config = load_team_config(root, overrides)
-with team.claim(config):  # The lock, and every refusal that costs nothing.
-    return supervise(team.workflow(run), config, play, terminal)  # `play` is the team's loop.
+with claim(team, config):  # The lock, and every refusal that costs nothing.
+    return supervise(team.workflow(run), config, given, play, terminal)  # `play` is the team's loop.
 """
 
-import hashlib
 import os
 import shlex
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from relay.supervisor import text
 from relay.supervisor.budget.account import Account
+from relay.supervisor.budget.brake import brake
 from relay.supervisor.budget.log import SessionLine
-from relay.supervisor.config.load import Overrides, config_path, load_config, parse_config
-from relay.supervisor.config.models import VERSION, Caps, Config, HarnessConfig
+from relay.supervisor.budget.spend import Cost
+from relay.supervisor.config.models import Caps, Config, HarnessConfig
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.harness import registry
 from relay.supervisor.process import environment
 from relay.supervisor.report.terminal import Terminal
-from relay.supervisor.store.engine_paths import EnginePaths, state_directory
+from relay.supervisor.session.spec import SessionSpec
+from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.follower import describe_damage
+from relay.supervisor.store.lock import is_held
 from relay.supervisor.workflow.driver import Announcer, Driver, drive, lock
+from relay.supervisor.workflow.preview import NOTHING_STARTS, describe_spawn
 from relay.supervisor.workflow.standing import Workflow
 from relay.teams.disk import keep_out_of_git
+from relay.teams.settings import GivenCaps
+from relay.teams.team import Team
 
 
-def load_team_config(root: Path, overrides: Overrides) -> Config:
-    """A team needs no relay.json: without one it takes the defaults and the coding CLI that is installed."""
-    if config_path(root).exists():
-        return overrides.apply(load_config(root))
-    harness = {} if overrides.harness else {"harness": registry.detect() or "claude"}
-    return overrides.apply(parse_config({"version": VERSION, **harness}, "The defaults"))
+@contextmanager
+def claim(team: Team, config: Config) -> Iterator[None]:
+    """Hold the lock that all runs of this team share, once the harness is known to be usable."""
+    workflow = team.workflow()
+    with lock(workflow):
+        refuse_unusable(config, team.root)
+        keep_out_of_git(workflow.shared.folder)
+        team.leave_address()
+        yield
 
 
-@dataclass(frozen=True)
-class Team:
-    name: str
-    root: Path
-    """The user's project, which need not be a git repository."""
-    state: Path
-    """The team's own files, such as root/.relay."""
-
-    def workflow(self, run: str = "") -> Workflow:
-        """`run` must be safe as a folder's name."""
-        folder = self.state / f"{self.name}-run"
-        key = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
-        shared = EnginePaths(self.root, folder, state_directory() / "teams" / f"{self.name}-{key}")
-        return Workflow(self.name, f"relay {self.name} run", shared, run, has_run=bool(run) and (folder / run).exists())
-
-    @contextmanager
-    def claim(self, config: Config) -> Iterator[None]:
-        """Hold the lock that all runs of this team share, once the harness is known to be usable."""
-        workflow = self.workflow()
-        with lock(workflow):
-            for settings in (config.harness, *config.harness.fallback):
-                _refuse_unusable(settings, config.caps, self.root)
-            keep_out_of_git(workflow.shared.folder)
-            yield
-
-
-def supervise(workflow: Workflow, config: Config, play: Callable[[Driver], str], terminal: Terminal) -> Exit:
+def supervise(
+    workflow: Workflow, config: Config, given: GivenCaps, play: Callable[[Driver], str], terminal: Terminal
+) -> Exit:
     """`play` starts with `driver.recover()`. It returns why the work is over, or raises Stop."""
-    _refuse_damage(workflow.paths)
+    given = GivenCaps.read(workflow.paths).updated(given)
+    given.save(workflow.paths)
+    config = given.apply(config)
+    refuse_unusable(config, workflow.paths.root)
+    refuse_damage(workflow.paths)
     account = Account(workflow.paths, config)
-    with drive(account, config, Announcer(workflow, terminal, {})) as driver:
+    with drive(account, config, Announcer(workflow, terminal, given.caps)) as driver:
         terminal.say(f"Harness: {config.harness.name}. Caps: {config.caps.describe(with_rounds=False)}.")
         driver.begin()
         try:
@@ -78,9 +66,42 @@ def supervise(workflow: Workflow, config: Config, play: Callable[[Driver], str],
         terminal.say(f"{word}: {stop.reason}.")
         terminal.say(_describe_spend(account))
         if word != "Finished":
-            terminal.say("Run the same command again to carry on.")
+            terminal.say(_how_to_carry_on(workflow, account, stop))
         driver.end(stop)
     return stop.code
+
+
+def dry_run(workflow: Workflow, config: Config, given: GivenCaps, upcoming: SessionSpec | str) -> str:
+    """`upcoming` is the next session, or the reason why there is none."""
+    config = GivenCaps.read(workflow.paths).updated(given).apply(config)
+    account = Account(workflow.paths, config)
+    notes = [_describe_spend(account)] if account.totals.sessions else []
+    if is_held(workflow.shared.lock):
+        notes.append(f"A real run would refuse to start: `{workflow.command}` is running here already.")
+    caps = config.caps.describe(with_rounds=False)
+    if isinstance(upcoming, str):
+        return "\n".join([NOTHING_STARTS, f"Caps: {caps}.", *notes, f"No session is due: {upcoming}."])
+    if reason := account.brake(upcoming.role):
+        notes.append(f"A real run would stop before this session: {reason}.")
+    return describe_spawn(upcoming, account, caps, notes)
+
+
+def refuse_unusable(config: Config, root: Path) -> None:
+    for settings in (config.harness, *config.harness.fallback):
+        _refuse_unusable(settings, config.caps, root)
+
+
+def _how_to_carry_on(workflow: Workflow, account: Account, stop: Stop) -> str:
+    """It names every cap that is used up, so that raising one does not only run into the next."""
+    reached = {}
+    for name in ("tokens", "usd", "hours"):
+        alone = Caps.model_validate({"tokens": None, name: getattr(account.caps, name)})
+        if reason := brake(alone, account.spent, Cost()):
+            reached[f"--max-{name}"] = reason
+    others = [f"Also, {reason}." for reason in reached.values() if reason.split(":")[0] not in stop.reason]
+    if reached:
+        return " ".join([*others, f"To carry on, give `{workflow.command}` a higher {' and '.join(reached)}."])
+    return f"`{workflow.command}` carries on, under the same caps unless you give others."
 
 
 def _refuse_unusable(settings: HarnessConfig, caps: Caps, root: Path) -> None:
@@ -88,19 +109,21 @@ def _refuse_unusable(settings: HarnessConfig, caps: Caps, root: Path) -> None:
     program = settings.command[0] if settings.command else harness.PROGRAM
     if program and not shutil.which(root / program if os.sep in program else program, path=env.get("PATH")):
         problem = f"The harness {settings.name} needs the program {text.one_line(program)}, which was not found."
-        raise RelayError(f"{problem} Install it, or choose another with --harness or in relay.json.", Exit.DOCTOR)
+        raise RelayError(problem, Exit.DOCTOR, remedy="Install it, or choose another with --harness or in relay.json.")
     if caps.usd is not None and not settings.prices and harness.reports_dollars(settings, env) is False:
         problem = f"{settings.name} reports no dollars here, so the dollar cap cannot hold."
-        raise RelayError(f"{problem} Set harness.prices in relay.json, or use a token cap instead.", Exit.DOCTOR)
+        raise RelayError(problem, Exit.DOCTOR, remedy="Set harness.prices in relay.json, or use a token cap instead.")
 
 
-def _refuse_damage(paths: EnginePaths) -> None:
+def refuse_damage(paths: EnginePaths) -> None:
     log = paths.log
     if (found := log.compare()).is_damaged:
         fault = describe_damage(str(log.path), found, SessionLine.model_validate)
-        log.path.parent.mkdir(parents=True, exist_ok=True)
-        restore = shlex.join(["cp", str(log.mirror), str(log.path)])
-        raise RelayError(f"{fault}. The caps count from it, so restore it with: {restore}", Exit.FAULT)
+        # The damaged file is ignored by git, so it is moved aside and not overwritten.
+        aside = f"{log.path}.damaged-{time.time_ns()}"
+        first = ["mv", str(log.path), aside] if log.path.exists() else ["mkdir", "-p", str(log.path.parent)]
+        restore = f"{shlex.join(first)} && {shlex.join(['cp', '-n', str(log.mirror), str(log.path)])}"
+        raise RelayError(f"{fault}.", Exit.FAULT, remedy=f"The caps count from it, so restore it with: {restore}")
 
 
 def _describe_spend(account: Account) -> str:

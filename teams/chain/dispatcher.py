@@ -1,17 +1,12 @@
 """Wakes each role when it has mail. Every step is chosen from disk, so a start, a resume and a recovery are alike."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.errors import Stop
-from relay.supervisor.harness.base import McpServer
-from relay.supervisor.process.environment import RELAY_ARGV
-from relay.supervisor.session.hooking import Rules
-from relay.supervisor.session.spec import Outcome, SessionSpec
+from relay.supervisor.session.spec import Outcome
 from relay.supervisor.store import files
+from relay.supervisor.store.model import Model
 from relay.supervisor.text import counted, one_line
 from relay.supervisor.workflow.driver import Driver
 from relay.teams.chain.evidence.builder_clone import BuilderClone
@@ -20,11 +15,11 @@ from relay.teams.chain.evidence.prover import Prover
 from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.mail.turn import Turn, earlier_replies, handled, is_whole
 from relay.teams.chain.protocol import display, wording
-from relay.teams.chain.protocol.display import describe_regression
 from relay.teams.chain.protocol.message import BUILDER, EXAMINER, INTERPRETER, LINE, OWNER, SENTINEL, Message
 from relay.teams.chain.protocol.state import ChainState
 from relay.teams.chain.roles import briefing, sentinel
 from relay.teams.chain.roles.owner import OwnerPrompt, OwnerTerminal
+from relay.teams.chain.roles.sessions import session_spec
 
 
 @dataclass(frozen=True)
@@ -32,6 +27,25 @@ class Limits:
     max_verdicts: int
     audit_every: int | None
     """Messages to a batch of the model's audit. None for no such audit."""
+
+
+class _SessionContext(Model):
+    """What an audit was given. It comes back with the outcome, even after a crash."""
+
+    batch: list[int]
+
+
+def batches(mailboxes: Mailboxes, state: ChainState, inboxes: Mapping[str, list[Message]]) -> list[list[Message]]:
+    """Each role's mail, upstream first. Once the Owner has said stop, only the Interpreter is woken."""
+    roles = [INTERPRETER] if state.is_stopped else dict.fromkeys([*LINE, *inboxes])
+    return [briefing.batch(inboxes[one]) for one in roles if inboxes.get(one) and briefing.has_prompt(mailboxes, one)]
+
+
+def next_mail(state: ChainState, waiting: list[list[Message]]) -> list[Message]:
+    """Nothing moves while the Owner is asked, and evidence is not examined while more is owed."""
+    if any(one.type == "expectation" and one.to == BUILDER for mail in waiting for one in mail):
+        waiting = [mail for mail in waiting if not all(one.sender == BUILDER for one in mail)]
+    return waiting[0] if waiting and not state.question else []
 
 
 class Dispatcher:
@@ -48,12 +62,13 @@ class Dispatcher:
         self.paths = mailboxes.paths
         self.state = state
         self.driver = driver
-        self.engine = engine = driver.engine
+        self.engine = driver.engine
         self.limits = limits
         self.say = terminal.say
-        self.owner = OwnerPrompt(mailboxes, engine, terminal)
+        self.owner = OwnerPrompt(mailboxes, driver, terminal)
         self.sentinel = sentinel.Sentinel(mailboxes, state)
-        self.prover = Prover(mailboxes, state, engine, clone)
+        self.prover = Prover(mailboxes, state, driver, clone)
+        self._builders_folder = clone.root
 
     def play(self) -> str:
         """Returns why the work is over."""
@@ -70,7 +85,7 @@ class Dispatcher:
                 continue
             self.sentinel.first_pass(warn=not self.state.is_stopped)
             self._catch_up()
-            mail = self._next_mail()
+            mail = next_mail(self.state, self._waiting())
             if batch := self._audit_due(is_last=not mail and self.state.is_over):
                 self._audit(batch)
             elif mail:
@@ -92,19 +107,8 @@ class Dispatcher:
         self.say(f"\n{display.full(message)}\n" if message.to == OWNER else display.summary(message))
 
     def _waiting(self) -> list[list[Message]]:
-        """Each role's mail, upstream first. Once the Owner has said stop, only the Interpreter is woken."""
-        roles = (
-            [INTERPRETER] if self.state.is_stopped else dict.fromkeys([*LINE, *self.mailboxes.topology.mailbox_roles])
-        )
-        inboxes = [self.mailboxes.pending(role) for role in roles if briefing.has_prompt(self.mailboxes, role)]
-        return [briefing.batch(inbox) for inbox in inboxes if inbox]
-
-    def _next_mail(self) -> list[Message]:
-        """Nothing moves while the Owner is asked, and evidence is not examined while more is owed."""
-        waiting = [] if self.state.question else self._waiting()
-        if any(one.type == "expectation" and one.to == BUILDER for mail in waiting for one in mail):
-            waiting = [mail for mail in waiting if not all(one.sender == BUILDER for one in mail)]
-        return waiting[0] if waiting else []
+        inboxes = {role: self.mailboxes.pending(role) for role in self.mailboxes.topology.mailbox_roles}
+        return batches(self.mailboxes, self.state, inboxes)
 
     def _attend_to(self, mail: list[Message]) -> None:
         role, sent = mail[0].to, earlier_replies(self.state, mail)
@@ -120,7 +124,8 @@ class Dispatcher:
             if self._catch_up():
                 return
         turn = Turn(role, [one.seq for one in mail], len(self.state.messages), [one.seq for one in sent])
-        self._wake(turn, briefing.for_role(self.mailboxes, self.state, mail, sent))
+        held = self.prover.undelivered() if role == INTERPRETER else None
+        self._wake(turn, briefing.for_role(self.mailboxes, self.state, mail, sent, held))
 
     def _look_for_regressions(self, mail: Sequence[Message]) -> None:
         """The Examiner hears of them while they can still be mended, and the Owner with the increment."""
@@ -130,10 +135,8 @@ class Dispatcher:
             self.prover.recheck()
             self.prover.deliver()
         elif latest.to == EXAMINER and behaviour and not behaviour.gaps():
-            found = self.prover.recheck().regressions[:10]
-            lines = [
-                f"- {describe_regression(one)}. Its output ends: {one_line(one['output'][-400:], 400)}" for one in found
-            ]
+            found = self.prover.recheck().failures[:10]
+            lines = [f"- {one.regression}. Its output ends: {one_line(one.output[-400:], 400)}" for one in found]
             if lines:
                 self.sentinel.tell(EXAMINER, latest, "\n".join(["Regression on the Builder's latest commit:", *lines]))
 
@@ -150,9 +153,8 @@ class Dispatcher:
         if not self.mailboxes.topology.allows(INTERPRETER, OWNER, "question"):
             raise Stop(f"{fact}. Raise --max-verdicts to go on")
         body = f"The work is on hold: {fact}. Say continue to allow as many rounds again, stop, or what should change."
-        self.mailboxes.send(
-            Message(INTERPRETER, OWNER, "question", body, (stuck.id,) * bool(stuck.id), None, {"by": "relay"})
-        )
+        refs = (stuck.id,) if stuck.id else ()
+        self.mailboxes.send(Message(INTERPRETER, OWNER, "question", body, refs, None, {"by": "relay"}))
         return True
 
     def _only_lifts_the_cap(self, message: Message) -> bool:
@@ -175,22 +177,23 @@ class Dispatcher:
             one.seq for one in later if one.sender == SENTINEL and not one.is_from_relay and one.in_reply_to in seqs
         ]
         turn = Turn(SENTINEL, [], len(self.state.messages), sent)
-        self._wake(turn, briefing.for_sentinel(self.mailboxes, self.state, batch), batch=seqs)
+        self._wake(turn, briefing.for_sentinel(self.mailboxes, self.state, batch), _SessionContext(batch=seqs))
 
-    def _wake(self, turn: Turn, prompt: str, **context: object) -> None:
-        role, root, config = turn.role, self.paths.root, self.engine.config
-        self.engine.admit(config.harness, role)
-        tools = McpServer("relay", [*RELAY_ARGV, "chain", "mcp", "--root", str(root), "--as", role])
-        empty, env = self.engine.paths.private / "desks" / role, {"RELAY_HOME": str(root)}
-        harness = _anchored(config.harness, self.engine.paths.root, with_arguments=role != BUILDER)
-        spec = SessionSpec(role, prompt, empty, harness, "none", True, env, None, [root], [tools], context)
-        if role == BUILDER:
+    def _wake(self, turn: Turn, prompt: str, context: _SessionContext | None = None) -> None:
+        config = self.engine.config
+        self.engine.admit(config.harness, turn.role)
+        if turn.role == BUILDER:
             self.prover.open()
-            rules = Rules([root, self.engine.paths.private], [self.engine.paths.root, root], config.protect)
-            spec = replace(spec, cwd=self.prover.clone.root, access="write", neutral=False, rules=rules)
+        spec = session_spec(turn.role, prompt, config, self.paths, self.engine.paths, self._builders_folder)
         spec.cwd.mkdir(parents=True, exist_ok=True)
         turn.save(self.paths)
+        spec = replace(spec, context=context.model_dump() if context else {}, is_called_off=self._has_just_said_stop)
         self._record(self.engine.run(spec))
+
+    def _has_just_said_stop(self) -> bool:
+        """Whether the Owner has said stop since the live session began."""
+        news = self.mailboxes.ledger.since(len(self.state.messages))
+        return any(map(wording.says_stop, news))
 
     def _record(self, outcome: Outcome) -> None:
         self._catch_up()
@@ -204,7 +207,9 @@ class Dispatcher:
             worked = self._has_worked(turn, [*sent, *(claim.message for claim in Claim.waiting(self.paths))])
         fields = {"mail": list(turn.mail), "sent": [one.seq for one in sent]}
         line = self.engine.record(outcome, worked=worked, fields=fields)
-        if not worked:
+        if outcome.killed == "stop":
+            self.say(f"Session {line.session} ({turn.role}) was ended, because the Owner said stop.")
+        elif not worked:
             self.say(f"Session {line.session} ({turn.role}) handled nothing: {line.ending}.")
 
     def _has_worked(self, turn: Turn, sent: Sequence[Message]) -> bool:
@@ -214,7 +219,7 @@ class Dispatcher:
         return bool(has_acked or self._handled(turn) or (sent and handled(self.state, mail, sent)))
 
     def _take_findings(self, outcome: Outcome) -> bool:
-        batch = [self.state.messages[seq] for seq in outcome.ticket.context["batch"]]
+        batch = [self.state.messages[seq] for seq in _SessionContext.model_validate(outcome.ticket.context).batch]
         found = sentinel.findings_in(outcome.progress.result, batch)
         self.sentinel.record(found or [])
         # An audit that gives no answer is not paid for twice.
@@ -224,13 +229,16 @@ class Dispatcher:
 
     def _close_turn(self) -> None:
         if turn := Turn.read(self.paths):
-            self.prover.send_evidence(self.state.messages[turn.since :])
+            if not self.state.is_stopped:
+                self.prover.send_evidence(self.state.messages[turn.since :])
             self._catch_up()
             if not turn.handled:
                 (turn := replace(turn, handled=[one.seq for one in self._handled(turn)])).save(self.paths)
             for seq in turn.handled:
                 if self.mailboxes.is_pending(self.state.messages[seq]):
                     self.mailboxes.ack(turn.role, seq)
+            for claim in Claim.waiting(self.paths):  # Those that a stop left unexecuted.
+                files.remove(claim.path(self.paths))
             files.remove(self.paths.turn)
 
     def _handled(self, turn: Turn) -> list[Message]:
@@ -239,18 +247,3 @@ class Dispatcher:
         if not (turn.has_ended or is_whole(self.state, mail, replies)):
             return []
         return handled(self.state, waiting, replies, acks_itself=len(waiting) < len(mail))
-
-
-def _anchored(harness: HarnessConfig, project: Path, *, with_arguments: bool) -> HarnessConfig:
-    """No role starts in the project, so a command such as ./agent.py needs its paths made absolute.
-
-    The Builder's arguments stay as they are: they must name its clone's files, never the user's.
-    """
-
-    def absolute(index: int, word: str) -> str:
-        is_path = with_arguments if index else os.sep in word
-        return str(project / word) if is_path and os.path.isfile(project / word) else word
-
-    command = harness.command and [absolute(*one) for one in enumerate(harness.command)]
-    fallback = [_anchored(one, project, with_arguments=with_arguments) for one in harness.fallback]
-    return harness.model_copy(update={"command": command, "fallback": fallback})

@@ -13,15 +13,14 @@ from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.mail.verify import verify
 from relay.teams.chain.protocol import audit_rules, display
 from relay.teams.chain.protocol.state import ChainState
-from relay.teams.chain.roles.sentinel import read_findings
+from relay.teams.chain.roles.sentinel import all_findings
 
 
 def render(mailboxes: Mailboxes) -> str:
     state = ChainState(mailboxes.ledger)
     findings = defaultdict[int, dict[str, audit_rules.Finding]](dict)
-    for one in (*audit_rules.examine(state, state.messages), *read_findings(mailboxes.paths)):
-        if one.severity != "ok":
-            findings[one.seq][one.rule] = one
+    for one in all_findings(mailboxes.paths, state):
+        findings[one.seq][one.rule] = one
     speakers = [role for message in state.messages for role in (message.sender, message.to)]
     lanes = {role: index for index, role in enumerate(dict.fromkeys([*mailboxes.topology.chain, *speakers]))}
     script = (files("relay.teams.chain") / "templates" / "replay.js").read_text(encoding="utf-8")

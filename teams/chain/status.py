@@ -1,77 +1,113 @@
-"""Where a chain stands, as data and as text."""
+"""Where a chain stands, as data and as text. Nothing here writes."""
 
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterator
 
-from relay.supervisor import text
-from relay.supervisor.budget.account import Account
-from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
+from relay.supervisor.report.status import columns
 from relay.supervisor.store.git import Git
 from relay.supervisor.store.lock import is_held
+from relay.supervisor.text import counted, one_line
 from relay.teams.chain.evidence.claims import Recheck
+from relay.teams.chain.evidence.delivery import LATEST, Undelivered, is_delivered
+from relay.teams.chain.evidence.lineage import proven_commit
 from relay.teams.chain.mail.mailboxes import Mailboxes
-from relay.teams.chain.protocol import display
-from relay.teams.chain.protocol.display import describe_regression
+from relay.teams.chain.protocol import display, roadmap
 from relay.teams.chain.protocol.state import ChainState
 from relay.teams.chain.roles.owner import how_to_answer
 from relay.teams.chain.roles.sentinel import read_findings
-from relay.teams.chain.run import team_of, workflow_of
-from relay.teams.driver import load_team_config
+from relay.teams.chain.run import run_name, team_of
+from relay.teams.summary import Summary
 
 
-def gather(mailboxes: Mailboxes, state: ChainState) -> dict[str, Any]:
-    project = mailboxes.paths.project
-    with suppress(RelayError):
-        project = Git.discover(project).root
-    team = team_of(mailboxes.paths, project)
-    account = Account(workflow_of(team, state).paths, load_team_config(project, Overrides()))
-    inboxes = {role: len(mailboxes.pending(role)) for role in mailboxes.topology.mailbox_roles}
-    is_running = is_held(team.workflow().shared.lock)
-    if not state.messages:
-        condition = "not_started"
-    elif state.question:
-        condition = "waiting"
-    elif is_running:
-        condition = "running"
-    else:
-        condition = "finished" if state.is_stopped or (state.is_over and not any(inboxes.values())) else "paused"
-    return {
-        "state": condition,
-        "dispatcher": is_running,
-        "problem": state.problem.body if state.problem else None,
-        "question": state.question.as_json() if state.question else None,
-        "messages": len(state.messages),
-        "inboxes": inboxes,
-        "behaviours": [
-            {"id": one.id, "state": one.state, "expectations": {e.id: e.state for e in one.expectations.values()}}
-            for one in state.behaviours
-        ],
-        "regressions": Recheck.read(mailboxes.paths).stamp["recheck"]["regressions"],
-        "findings": sum(one.severity != "ok" for one in read_findings(mailboxes.paths)),
-        "sessions": account.totals.sessions,
-        "spend": {"tokens": account.spend.tokens, "usd": account.spend.usd},
-    }
+class ChainStatus:
+    def __init__(self, mailboxes: Mailboxes) -> None:
+        paths = mailboxes.paths
+        self._mailboxes = mailboxes
+        self._state = state = ChainState(mailboxes.ledger)
+        try:
+            self._git: Git | None = Git.discover(paths.project)
+        except RelayError:
+            self._git = None
+        workflow = team_of(paths, self._git.root if self._git else paths.project).workflow(run_name(state.opening))
+        self._summary = Summary.read(workflow)
+        self._is_running = is_held(workflow.shared.lock)
+        self._inboxes = {role: len(mail) for role, mail in mailboxes.peek().items()}
+        self._regressions = Recheck.read(paths).regressions
+        self._findings = sum(one.severity != "ok" for one in read_findings(paths))
+        self._roadmap = roadmap.progress(state.present_messages)
+        self._undelivered = Undelivered.find(paths, self._git, proven_commit(state)) if self._git else None
 
+    def as_json(self) -> dict[str, object]:
+        state = self._state
+        return {
+            "state": self._word(),
+            "dispatcher": self._is_running,
+            "problem": state.problem.body if state.problem else None,
+            "question": state.question.as_json() if state.question else None,
+            "messages": len(state.messages),
+            "inboxes": self._inboxes,
+            "roadmap": [{"number": one.number, "text": one.text, "done": one.is_done} for one in self._roadmap],
+            "behaviours": [
+                {"id": one.id, "state": one.state, "expectations": {e.id: e.state for e in one.expectations.values()}}
+                for one in state.behaviours
+            ],
+            "regressions": [one.as_json() for one in self._regressions],
+            "undelivered": self._undelivered.model_dump() if self._undelivered else None,
+            "findings": self._findings,
+            **self._summary.as_json(),
+        }
 
-def describe(mailboxes: Mailboxes, state: ChainState) -> list[str]:
-    data = gather(mailboxes, state)
-    condition = {"waiting": "waiting for the Owner", "not_started": "not started"}.get(data["state"], data["state"])
-    if data["state"] in ("waiting", "paused") and not data["dispatcher"]:
-        condition += "; no dispatcher is running (`relay chain run` starts one)"
-    spend = f"{text.tokens(data['spend']['tokens'])} tokens, dollars: {text.dollars(data['spend']['usd'])}"
-    rows = [
-        ("State", condition),
-        ("Problem", data["problem"] or "none yet"),
-        ("Ledger", f"{text.counted(data['messages'], 'message')}, {text.counted(data['findings'], 'finding')}"),
-        ("Inboxes", ", ".join(f"{role} {count}" for role, count in data["inboxes"].items())),
-        ("Spent", f"{text.counted(data['sessions'], 'session')}, {spend}" if data["sessions"] else "nothing"),
-    ]
-    for one in data["behaviours"]:
-        evidence = ", ".join(f"{name} {result}" for name, result in one["expectations"].items())
-        rows.append((one["id"] or "Behaviour", one["state"] + (f": {evidence}" if evidence else "")))
-    rows += [("Regression", describe_regression(result)) for result in data["regressions"]]
-    lines = [f"{name:<11}{text.one_line(value)}" for name, value in rows]
-    if state.question:
-        lines += ["", *map(display.full, state.awaiting_the_owner()), "", how_to_answer(mailboxes, state.question)]
-    return lines
+    def describe(self) -> list[str]:
+        state, word = self._state, self._word()
+        said = {"waiting": "waiting for the Owner", "not_started": "not started"}.get(word, word)
+        if word in ("waiting", "paused") and not self._is_running:
+            said += "; no dispatcher is running (`relay chain run` starts one)"
+        mail = [f"{count} for the {role.title()}" for role, count in self._inboxes.items() if count]
+        rows = [
+            ("State", said),
+            ("Problem", one_line(state.problem.body) if state.problem else "none yet"),
+            *self._summary.rows(),
+            ("Ledger", f"{counted(len(state.messages), 'message')}, {counted(self._findings, 'finding')}"),
+            ("Unread", ", ".join(mail) or "nothing"),
+            *self._progress(),
+            *self._delivery(),
+        ]
+        lines = columns([(one_line(name, 24), one_line(value, 1000)) for name, value in rows])
+        if state.question:
+            answer = how_to_answer(self._mailboxes, state.question)
+            lines += ["", *map(display.full, state.awaiting_the_owner()), "", answer]
+        return lines
+
+    def _word(self) -> str:
+        state = self._state
+        if not state.messages:
+            return "not_started"
+        if state.question:
+            return "waiting"
+        if self._is_running:
+            return "running"
+        return "finished" if state.is_stopped or (state.is_over and not any(self._inboxes.values())) else "paused"
+
+    def _progress(self) -> Iterator[tuple[str, str]]:
+        if self._roadmap:
+            done = sum(one.is_done for one in self._roadmap)
+            yield "Roadmap", f"{done} of {counted(len(self._roadmap), 'iteration')} done"
+        for step in self._roadmap:
+            yield "", f"{step.number}. {'done' if step.is_done else 'to do'}: {one_line(step.text, 100)}"
+        for behaviour in self._state.behaviours:
+            labels = ", ".join(f"{one.id} {one.label}" for one in behaviour.expectations.values())
+            yield behaviour.id or "Behaviour", f"{behaviour.state}: {labels}" if labels else behaviour.state
+            gates = (one.run.gate for one in behaviour.evidence if one.run and one.run.gate)
+            for gate in dict.fromkeys(gates):
+                yield "", f"Its commit cannot be delivered: {gate.reason} ({one_line(gate.output)})"
+        for regression in self._regressions:
+            yield "Regression", str(regression)
+
+    def _delivery(self) -> Iterator[tuple[str, str]]:
+        if not self._git:
+            return
+        if self._undelivered:
+            yield "Undelivered", self._undelivered.describe(self._git)
+        latest = self._git.resolve(LATEST)[0]
+        if latest and latest != proven_commit(self._state) and not is_delivered(self._git, latest):
+            yield "Unproven", f"the Builder's latest work is commit {latest[:12]}, which is not on your branch"

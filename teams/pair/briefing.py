@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from relay.supervisor.text import fenced, one_line
-from relay.teams.pair import checks
+from relay.teams.pair import changes, checks
 from relay.teams.pair.events import Event
 from relay.teams.pair.machine import Role, State, whose_turn
 from relay.teams.pair.store import PairStore
@@ -17,6 +17,7 @@ def context(store: PairStore, role: Role) -> dict[str, Any]:
     """The first four keys are orchestrator-relay's."""
     state, history = _present(store)
     last = next((event for event in reversed(history) if event.exchange), None)
+    said = last.model_dump(mode="json", include={"checks", "changes"}) if last else {}
     return {
         "role": role,
         "state": state.model_dump(by_alias=True),
@@ -24,13 +25,18 @@ def context(store: PairStore, role: Role) -> dict[str, Any]:
         "lastExchangeContent": last.content if last else None,
         "description": history[0].content if history else None,
         "reportStatus": last.status if last else None,
-        "checks": [result.model_dump() for result in last.checks] if last else [],
+        "checks": said.get("checks", []),
+        "changes": said.get("changes"),
+        "diff": changes.diff_of(store, last) if last and last.changes and role == "architect" else None,
     }
 
 
 def prompt(store: PairStore, role: Role, *, one_turn: bool = False) -> str:
+    return render(store, role, *_present(store), one_turn=one_turn)
+
+
+def render(store: PairStore, role: Role, state: State, history: Sequence[Event], *, one_turn: bool) -> str:
     """Enough for a fresh session to carry on. It does not grow with the number of iterations."""
-    state, history = _present(store)
     parts = [standing_prompt(store, role), packaged("pair", "one-turn" if one_turn else "in-editor")]
     if history:
         parts += [f"# The task: {one_line(history[0].title, 1000)}", _fenced(history[0].content or history[0].title)]
@@ -40,6 +46,13 @@ def prompt(store: PairStore, role: Role, *, one_turn: bool = False) -> str:
             parts.append(f"The exchanges that are left out below are in .relay/exchanges/{history[0].task_id}-*.md.")
         for event in shown:
             parts += [f"## {heading(event)}", _fenced(event.content)]
+            if event.kind == "report":
+                parts += [
+                    "What really changed since the directive, as Relay found it:",
+                    _fenced(changes.describe(event)),
+                ]
+            if event is shown[-1] and event.changes and (diff := changes.diff_of(store, event)):
+                parts += ["The diff:", _fenced(diff)]
             if event.checks:
                 parts += ["Relay ran the checks:", _fenced(checks.describe(event.checks))]
     return "\n\n".join([*parts, "# Now", _instructions(state, role)]) + "\n"

@@ -5,11 +5,13 @@ from contextlib import contextmanager, nullcontext
 
 from relay.supervisor.config.load import config_path, load_config
 from relay.supervisor.config.models import Config
+from relay.supervisor.evaluate import commands
+from relay.supervisor.evaluate.requests import CheckRequest
+from relay.supervisor.evaluate.results import CheckResult
 from relay.supervisor.process import ownership
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.store.lock import locked
 from relay.supervisor.text import one_line, plain
-from relay.teams.pair.events import CheckResult
 from relay.teams.pair.store import PairStore
 
 _OUTPUT_IN_ALL = 12_000
@@ -31,7 +33,7 @@ class Checks:
     @contextmanager
     def alone(self, config: Config) -> Iterator[None]:
         """One run at a time in a project. This is not the state's lock, so other calls go on meanwhile."""
-        longest = sum(_timeout(config, index) + config.session.grace_seconds for index in range(len(config.checks)))
+        longest = sum(one.timeout_seconds + config.session.grace_seconds for one in CheckRequest.every(config))
         refusal = "Another call is still running the checks. Nothing was changed. Try again."
         with locked(self._store.local("checks.lock"), timeout=longest + 30, refusal=refusal):
             yield
@@ -40,11 +42,12 @@ class Checks:
         """A supervisor lends its runner, so that the checks are shown and can be paused."""
         share, results = min(_OUTPUT_EACH, _OUTPUT_IN_ALL // len(config.checks) + 2), []
         with nullcontext(runner) if runner else self._own_runner(config) as runner:
-            for index, check in enumerate(config.checks):
-                timeout = _timeout(config, index)
-                done = runner.command(check.command, self._store.root, timeout=timeout, label=f"check {index + 1}")
-                command, output = one_line(self._hide(check.command)), plain(done.tail(share))
-                results.append(CheckResult(command=command, passed=done.passed, ending=done.ending, output=output))
+            for request in CheckRequest.every(config):
+                # Reading a JUnit report begins by deleting the old one, which here would be the user's.
+                request = request.model_copy(update={"junit": None, "output_limit": share})
+                result = commands.run_check(runner, self._store.root, request)
+                result.name, result.output = one_line(self._hide(result.name)), plain(result.output)
+                results.append(result)
         return tuple(results)
 
     @contextmanager
@@ -68,11 +71,7 @@ def describe(results: tuple[CheckResult, ...]) -> str:
     """A line for each check, with the output of those that fail."""
     lines = []
     for result in results:
-        lines.append(f"{'PASS' if result.passed else 'FAIL'}: {result.command} ({result.ending})")
-        if not result.passed:
+        lines.append(f"{'PASS' if result.result == 'pass' else 'FAIL'}: {result.name} ({result.ending})")
+        if result.result != "pass":
             lines += [f"    {line}" for line in result.output.splitlines()]
     return "\n".join(lines)
-
-
-def _timeout(config: Config, index: int) -> float:
-    return config.checks[index].timeout_seconds or config.judge.timeout_seconds

@@ -9,10 +9,10 @@ from typing import Literal
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.store import files
 from relay.supervisor.text import redact, secrets_in
-from relay.teams.pair import machine
+from relay.teams.pair import changes, machine
 from relay.teams.pair.arguments import Cancel, Directive, PlanTask, Report
 from relay.teams.pair.checks import Checks, describe
-from relay.teams.pair.events import CheckResult, Decision, Event, ReportStatus
+from relay.teams.pair.events import Decision, Event, FileChange, ReportStatus, StoredCheck
 from relay.teams.pair.machine import CamelModel, Move
 from relay.teams.pair.store import PairStore, Snapshot
 
@@ -34,14 +34,16 @@ class _Attempt:
     title: str = ""
     decision: Decision | None = None
     status: ReportStatus | None = None
-    checks: tuple[CheckResult, ...] = ()
+    checks: tuple[StoredCheck, ...] = ()
+    changes: tuple[FileChange, ...] | None = None
+    more_changes: int = 0
 
     def decide(self, now: Snapshot) -> Event:
         state = machine.advance(now.state, self.move, self.task_id, self.title, time.time_ns() // 10**6)
         if self.move == "approve" and now.last and now.last.status == "FAILED":
             problem = "The last report is FAILED, and only a COMPLETED one can be approved. REJECT it, or cancel_task."
             raise machine.refusal(now.state, problem)
-        if self.move == "approve" and not all(result.passed for result in self.checks):
+        if self.move == "approve" and not all(result.result == "pass" for result in self.checks):
             raise machine.refusal(
                 now.state, f"The work cannot be approved while checks fail:\n{describe(self.checks)}\n"
             )
@@ -53,6 +55,8 @@ class _Attempt:
             status=self.status,
             content=self.content,
             checks=self.checks,
+            changes=self.changes,
+            more_changes=self.more_changes,
             state=state,
         )
 
@@ -82,10 +86,25 @@ class PairClient:
 
     def direct(self, call: Directive) -> Event:
         move: Move = "approve" if call.decision == "APPROVE" else "direct"
-        return self._make(_Attempt(move, call.task_id, self.hide(call.content), decision=call.decision))
+        attempt = _Attempt(move, call.task_id, self.hide(call.content), decision=call.decision)
+        if move == "approve":
+            return self._make(attempt)
+        attempt.decide(self.store.read())
+
+        def decide(now: Snapshot) -> Event:
+            event = attempt.decide(now)
+            changes.note_start(self.store, event.state)  # Under the lock, so that no Engineer has begun.
+            return event
+
+        return self.store.commit(decide)
 
     def report(self, call: Report) -> Event:
-        return self._make(_Attempt("report", call.task_id, self.hide(call.content), status=call.status))
+        attempt = _Attempt("report", call.task_id, self.hide(call.content), status=call.status)
+        # Before the checks run, because what they write is not the Engineer's doing.
+        if (found := changes.measure(self.store, attempt.decide(self.store.read()).state, self.hide)) is not None:
+            listed = changes.listed(found)
+            attempt = replace(attempt, changes=listed, more_changes=len(found) - len(listed))
+        return self._make(attempt)
 
     def cancel(self, call: Cancel) -> Event:
         return self._make(_Attempt("cancel", call.task_id, self.hide(call.reason)))

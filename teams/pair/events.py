@@ -5,9 +5,12 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, PlainSerializer
 
 from relay.supervisor.errors import Exit, RelayError
+from relay.supervisor.evaluate.results import CheckResult
 from relay.supervisor.store import files
 from relay.supervisor.store.follower import explain
 from relay.supervisor.store.journal import FORMAT_VERSION, MAX_LINE_BYTES, NewerFormat, parse_line
@@ -17,15 +20,27 @@ from relay.teams.pair.machine import CamelModel, Role, State, TaskId
 
 Decision = Literal["APPROVE", "REJECT"]
 ReportStatus = Literal["COMPLETED", "FAILED"]
+How = Literal["added", "changed", "deleted", "reverted"]
 _SLUG_LENGTH = 172
 
 
-class CheckResult(CamelModel):
-    command: str
-    passed: bool
-    ending: str
-    output: str
-    """Its last lines."""
+def _stored(check: CheckResult) -> dict[str, object]:
+    return {"command": check.name, "passed": check.result == "pass", "ending": check.ending, "output": check.output}
+
+
+def _restored(data: object) -> object:
+    if isinstance(data, dict) and isinstance(data.get("passed"), bool):
+        return {**data, "name": data.get("command"), "result": "pass" if data["passed"] else "fail"}
+    return data
+
+
+StoredCheck = Annotated[CheckResult, BeforeValidator(_restored), PlainSerializer(_stored)]
+"""In the log and for a client, a check's result has `command`, `passed`, `ending` and `output`."""
+
+
+class FileChange(CamelModel):
+    path: str
+    how: How
 
 
 class Event(CamelModel):
@@ -37,7 +52,10 @@ class Event(CamelModel):
     """None for a report from orchestrator-relay, which did not keep it."""
     content: str
     """The description, the directive, the report, or the reason for cancelling."""
-    checks: tuple[CheckResult, ...] = ()
+    checks: tuple[StoredCheck, ...] = ()
+    changes: tuple[FileChange, ...] | None = None
+    """On a report: the files that changed since the directive, as Relay found them."""
+    more_changes: int = 0
     state: State
 
     @property

@@ -55,6 +55,7 @@ class Connection:
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             on_list_resources=self._list_resources,
+            on_list_resource_templates=self._list_resource_templates,
             on_read_resource=self._read_resource,
             on_list_prompts=self._list_prompts,
             on_get_prompt=self._get_prompt,
@@ -132,6 +133,10 @@ class Connection:
             for role in self._roles
         ]
         return types.ListResourcesResult(resources=resources)
+
+    async def _list_resource_templates(self, _: _Context, __: _Page) -> types.ListResourceTemplatesResult:
+        """Every resource is listed by name. Some clients ask all the same, and take an error for a broken server."""
+        return types.ListResourceTemplatesResult(resource_templates=[])
 
     async def _read_resource(self, _: _Context, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
         known = {f"relay://{kind}/{role}": (kind, role) for kind in _RESOURCES for role in self._roles}

@@ -9,14 +9,22 @@ from typing import Any
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.process.environment import RELAY_ARGV
+from relay.supervisor.report.status import columns
 from relay.supervisor.store.lock import is_held
 from relay.supervisor.text import local_time, one_line, plain
-from relay.teams.driver import Team
-from relay.teams.pair import briefing, checks, original
+from relay.teams.pair import briefing, changes, checks, original
 from relay.teams.pair.events import Event
-from relay.teams.pair.machine import Role, whose_turn
+from relay.teams.pair.machine import Role, Status
 from relay.teams.pair.store import PairStore
+from relay.teams.summary import Summary
 
+_STATES: dict[Status, str] = {
+    "idle": "No task is open. Start one with `relay pair run`, or have the Architect call plan_task.",
+    "planning": "It is the Architect's turn, to write the first directive.",
+    "waiting_for_engineer": "It is the Engineer's turn, to carry out the directive.",
+    "waiting_for_architect": "It is the Architect's turn, to review the report.",
+    "completed": "The Architect approved the task.",
+}
 _CONFIG_FILES = {
     "Claude Code": ".mcp.json in the project",
     "Claude Desktop": "claude_desktop_config.json (Settings, Developer, Edit Config)",
@@ -27,24 +35,39 @@ _CONFIG_FILES = {
 
 def status_data(store: PairStore) -> dict[str, Any]:
     state = store.read().state
-    return {**state.model_dump(by_alias=True), "turn": state.turn, "running": _is_running(store)}
+    data = {**state.model_dump(by_alias=True), "turn": state.turn, "running": _is_running(store)}
+    return data | summary.as_json() if (summary := _summary(store)) else data
 
 
 def _is_running(store: PairStore) -> bool:
-    return is_held(Team("pair", store.root, store.path).workflow().shared.lock)
+    return is_held(store.team.workflow().shared.lock)
 
 
 def status(store: PairStore) -> Iterator[str]:
     now = store.read()
-    yield f"Project: {plain(str(store.root))}"
+    rows = [("Project", str(store.root))]
     if now.last:
-        yield f"Task: {one_line(now.last.title)} ({now.last.task_id})"
-        yield f"Last: {briefing.heading(now.last)}, {local_time(now.state.updated_at / 1000)}"
-        if now.last.checks:
-            yield indent(plain(checks.describe(now.last.checks)), "  ")
-    yield whose_turn(now.state)
-    if _is_running(store):
-        yield "`relay pair run` is running."
+        rows.append(("Task", f"{one_line(now.last.title)} ({now.last.task_id})"))
+        rows.append(("Last", f"{briefing.heading(now.last)}, {local_time(now.state.updated_at / 1000)}"))
+    rows.append(("State", _STATES[now.state.status]))
+    if summary := _summary(store):
+        rows += summary.rows()
+    yield from columns([(name, one_line(value, 1000)) for name, value in rows])
+    if now.last and (findings := _findings(now.last)):
+        yield "\n" + indent(plain(findings), "  ")
+
+
+def _summary(store: PairStore) -> Summary | None:
+    """Of the latest task, if it ran unattended."""
+    last = store.read().last
+    workflow = store.team.workflow(last.task_id) if last else None
+    return Summary.read(workflow) if workflow and workflow.has_run else None
+
+
+def _findings(event: Event) -> str:
+    """What Relay attached to a move."""
+    changed = "" if event.changes is None else changes.describe(event)
+    return "\n".join(filter(None, (changed, checks.describe(event.checks))))
 
 
 def select(store: PairStore, prefix: str | None, every: bool) -> list[Event]:
@@ -68,7 +91,7 @@ def log(moves: Sequence[Event]) -> Iterator[str]:
         if event.kind == "plan":
             yield f"Task {event.task_id}: {one_line(event.title)}\n"
         yield f"{local_time(event.state.updated_at / 1000)}  {briefing.heading(event)}"
-        body = "\n".join(part for part in (event.content.strip(), checks.describe(event.checks)) if part)
+        body = "\n".join(part for part in (event.content.strip(), _findings(event)) if part)
         yield indent(plain(body), "    ") + "\n" if body else ""
 
 

@@ -22,6 +22,7 @@ from relay.teams.disk import keep_out_of_git
 from relay.teams.pair import events, original
 from relay.teams.pair.events import Event
 from relay.teams.pair.machine import FRESH, State
+from relay.teams.team import Team
 
 LOCK_SECONDS = 30
 _RECENT_MOVES = 100
@@ -60,6 +61,10 @@ class PairStore:
         self._tasks = self.path / "tasks.jsonl"
         if self.path.exists() and not self.path.is_dir():
             raise RelayError(f"{self.path} is a file, and the pair needs a folder there. Move it away.")
+
+    @property
+    def team(self) -> Team:
+        return Team(name="pair", root=self.root, state=self.path)
 
     def local(self, name: str) -> Path:
         """A place for what git must not see."""

@@ -1,138 +1,164 @@
-"""The Builder's private clone. The user's working tree changes only by a fast-forward that git finds safe."""
+"""The Builder's private clone, and the commits that Relay makes of its work."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from relay.supervisor.store import files
-from relay.supervisor.store.clone import Clone
+from relay.supervisor.store.clone import Clone, contents, message
 from relay.supervisor.store.git import AS_RELAY, Git, GitError
-from relay.supervisor.text import one_line
+from relay.supervisor.store.model import Model
+from relay.teams.chain.evidence.delivery import LATEST, REFS, current_branch, is_delivered
 
-_REFS = "refs/relay/chain"
-_LATEST = f"{_REFS}/latest"
-_DELIVERED = f"{_REFS}/delivered"
-_BASE = "refs/relay/base"
 _MOST_COMMITS = 100
-_FETCH = ("fetch", "-q", "--no-tags", "--no-write-fetch-head")
+_TRAILER = "Relay-Chain: `relay chain trace` on this commit says why"
+
+
+class _Position(Model):
+    """Kept beside the clone, so that it outlives whatever a session does inside."""
+
+    branch: str
+    """The user's, when the work started from it."""
+    base: str
+    """The user's commit that the work started from."""
+    tip: str
+    """The last commit that Relay made or checked out here."""
+
+
+@dataclass(frozen=True)
+class Committed:
+    commit: str
+    notes: Sequence[str] = ()
+    """What was left out, and why."""
+    warnings: Sequence[str] = ()
 
 
 class BuilderClone:
-    def __init__(self, user: Git, place: Path) -> None:
-        self.user = user
-        self.root = place
-        self.clone = Clone(user, place)
-        self.git = self.clone.git
-        self.setup_mark = self.git.directory / "relay-setup"
-        self._branch_mark = self.git.directory / "relay-branch"
-        self._trial_mark = self.git.directory / "relay-trial"
+    """`leave_out` are the paths that no commit of the Builder's work changes."""
+
+    def __init__(self, clone: Clone, leave_out: Sequence[str] = ()) -> None:
+        self.user = clone.origin
+        self.root = clone.path
+        self.clone = clone
+        self._leave_out = leave_out
+        self._position_file = clone.path.with_name(f"{clone.path.name}.json")
+
+    @property
+    def branch(self) -> str:
+        position = self._position()
+        return position.branch if position else current_branch(self.user)
 
     def prepare(self) -> None:
-        """Make the clone, undo what an interrupted command left in it, and catch up with the user's commits."""
-        if not self._branch_mark.exists():
-            self._create()
+        """Make the clone if it is missing, and catch up with the user's commits where that loses nothing."""
+        position = self._position()
+        if not position or not self.root.is_dir():
+            position = self._create(position)
+        theirs = self.user.resolve("HEAD")[0]
+        if theirs and not self.has_new_work() and self._loses_nothing(theirs, position):
+            if theirs != position.tip:
+                self.clone.reset(theirs)
+            self._save(_Position(branch=current_branch(self.user), base=theirs, tip=theirs))
+
+    def has_new_work(self) -> bool:
         self.clone.unlock()
-        if self._trial_mark.exists():
-            self._restore(self._trial_mark.read_text())
-        theirs, ours = self.user.resolve("HEAD")[0], self.clone.condition()
-        if theirs and not ours.is_dirty and self._loses_nothing(theirs, ours.head):
-            if theirs != ours.head:
-                self._start_from(theirs)
-            if self._branch_mark.read_text() != self._user_branch():
-                files.replace(self._branch_mark, self._user_branch())
+        try:
+            condition = self.clone.condition()
+        except GitError:
+            return True
+        return condition.is_dirty or condition.head != self._known().tip
 
     def abandon(self, keep: str) -> None:
         """Set aside whatever was made after `keep`, the last proven commit. It stays reachable by ref."""
-        if not self._branch_mark.exists() and not self.user.resolve(_LATEST)[0]:
+        if not self._position() and not self.user.resolve(LATEST)[0]:
             return
         self.prepare()
-        self.commit("Work that was set aside unproven\n")
-        if keep and not self.is_delivered(keep):
-            self.clone.reset(keep)
+        self.commit("Work that was set aside unproven")
+        if keep and not is_delivered(self.user, keep):
+            position = self._known().model_copy(update={"tip": keep})
         else:
-            self._start_from(self.user.resolve("HEAD")[0] or self._empty_commit())
-        self.user("update-ref", _LATEST, self.git("rev-parse", "HEAD"))
+            position = self._at_the_users_commit()
+        self.user("update-ref", LATEST, position.tip)
+        self.clone.reset(position.tip)
+        self._save(position)
 
-    def commit(self, message: str) -> str:
-        """Commit everything here, and pin it in the user's repository."""
-        self.clone.stage_everything("HEAD")
-        if self.git.attempt("diff", "--cached", "--quiet") is None:
-            self.git("commit", "-q", "-F", "-", stdin=message.encode())
-        commit = self.git("rev-parse", "HEAD")
-        self.user(*_FETCH, str(self.root), f"+HEAD:{_REFS}/commits/{commit}", f"+HEAD:{_LATEST}")
-        return commit
+    def commit(self, subject: str) -> Committed:
+        """Make one commit of all that is new here, by the rules for a round, and pin it in the user's repository."""
+        position = self._known()
+        if not self.has_new_work():
+            return Committed(position.tip)
+        found, commit = contents.salvage(self.clone, position.tip, self._leave_out), position.tip
+        if found.changes:
+            text = message.compose(self.clone.git, position.tip, subject, _TRAILER)
+            commit = self.clone.publish(found.tree, position.tip, text, LATEST)
+            self.user("update-ref", f"{REFS}/commits/{commit}", commit)
+        self._save(position.model_copy(update={"tip": commit}))
+        self.clone.clean(commit)
+        return Committed(commit, found.notes, found.warnings)
+
+    def base_of(self, commit: str) -> str:
+        """The latest of the user's commits that this one builds on."""
+        base, shared = self._known().base, self.user.attempt("merge-base", "HEAD", commit)
+        if shared and (self.user.is_ancestor(base, shared) or not self.user.is_ancestor(base, commit)):
+            return shared
+        return base
 
     def commits_since(self, proven: Sequence[str]) -> list[str]:
         """The commits made here after these ones, and after the user's own."""
-        others = (f"^{commit}" for commit in (*proven, _BASE))
-        return self.git("rev-list", "--ignore-missing", f"--max-count={_MOST_COMMITS}", "HEAD", *others).split()
+        position = self._known()
+        others = (f"^{commit}" for commit in (*proven, position.base))
+        return self.user("rev-list", "--ignore-missing", f"--max-count={_MOST_COMMITS}", position.tip, *others).split()
 
-    @contextmanager
-    def trial(self) -> Iterator[None]:
-        """Whatever a command writes here is gone afterwards, so it is never taken for the Builder's work."""
-        files.replace(self._trial_mark, commit := self.git("rev-parse", "HEAD"))
-        try:
-            yield
-        finally:
-            self._restore(commit)
+    def _create(self, earlier: _Position | None) -> _Position:
+        position, latest = self._at_the_users_commit(), self.user.resolve(LATEST)[0]
+        if latest and not is_delivered(self.user, latest):
+            base = self.user.attempt("merge-base", position.base, latest) or position.base
+            position = (earlier or position.model_copy(update={"base": base})).model_copy(update={"tip": latest})
+        self.clone.reset(position.tip)
+        self._save(position)
+        return position
 
-    def is_delivered(self, commit: str) -> bool:
-        """A delivery that the user has since undone still counts."""
-        return any(tip and self.user.is_ancestor(commit, tip) for tip in self.user.resolve("HEAD", _DELIVERED))
-
-    def deliver(self, commit: str) -> str | None:
-        """Returns the reason when the user's branch has to stay as it is."""
+    def _at_the_users_commit(self) -> _Position:
+        """A repository with no commit gets an empty one to begin from."""
         head = self.user.resolve("HEAD")[0]
-        if operation := self.user.unfinished_operation():
-            return f"a {operation} is in progress"
-        if not self._user_branch() or self._user_branch() != self._branch_mark.read_text():
-            return "the branch that the work started from is not checked out"
-        if head and not self.user.is_ancestor(head, commit):
-            return "your branch has commits of its own"
-        if head is None and (
-            self.user("ls-files") or any((self.user.root / p).exists() for p in self._tracked(commit))
-        ):
-            return "files of yours that were never committed are in the way"
-        try:
-            self.user("merge", "-q", "--ff-only", "--no-autostash", "--no-overwrite-ignore", commit)
-        except GitError as error:
-            return one_line(str(error), 300)
-        self.user("update-ref", _DELIVERED, commit)
-        return None
+        head = head or self.user("commit-tree", self.user("mktree"), "-m", "Begin", env=AS_RELAY)
+        return _Position(branch=current_branch(self.user), base=head, tip=head)
 
-    def _create(self) -> None:
-        latest, head = self.user.resolve(_LATEST, "HEAD")
-        if latest and not self.is_delivered(latest):
-            self.clone.reset(latest)
-        else:
-            self._start_from(head or self._empty_commit())
-        files.replace(self._branch_mark, self._user_branch())
-
-    def _start_from(self, commit: str) -> None:
-        self.clone.reset(commit)
-        self.git("update-ref", _BASE, commit)
-
-    def _loses_nothing(self, theirs: str, ours: str) -> bool:
+    def _loses_nothing(self, theirs: str, ours: _Position) -> bool:
         """Whether the user's commit can replace ours. They may have reworded or undone a delivery."""
-        if self.git.resolve(_BASE) == [ours] or self.git.is_ancestor(ours, theirs):
+        if ours.base == ours.tip or self.user.is_ancestor(ours.tip, theirs):
             return True
-        return self._branch_mark.read_text() == self._user_branch() and self.is_delivered(ours)
+        return ours.branch == current_branch(self.user) and is_delivered(self.user, ours.tip)
 
-    def _empty_commit(self) -> str:
-        """A beginning for a repository that has none."""
-        return self.user("commit-tree", self.user("mktree"), "-m", "Begin", env=AS_RELAY)
+    def _known(self) -> _Position:
+        return self._position() or self._create(None)
 
-    def _restore(self, commit: str) -> None:
-        self.clone.clean(commit)
-        files.remove(self._trial_mark)
+    def _position(self) -> _Position | None:
+        try:
+            position = _Position.model_validate_json(self._position_file.read_bytes())
+        except FileNotFoundError:
+            return self._adopt()
+        return position if all(self.user.resolve(position.base, position.tip)) else None
 
-    def _tracked(self, commit: str) -> list[str]:
-        return self.user.paths("ls-tree", "-r", "-z", "--name-only", commit)
+    def _adopt(self) -> _Position | None:
+        """Take over a clone of the first release, which kept its marks in its git directory."""
+        git = self.clone.git
+        branch_mark, trial_mark = git.directory / "relay-branch", git.directory / "relay-trial"
+        if not branch_mark.exists():
+            return None
+        latest, head = self.user.resolve(LATEST)[0], self._at_the_users_commit().base
+        base = git.resolve("refs/relay/base")[0] or self.user.attempt("merge-base", head, latest or head) or head
+        is_ahead = latest and self.user.is_ancestor(base, latest) and git.is_ancestor(latest, "HEAD")
+        position = _Position(branch=branch_mark.read_text(), base=base, tip=latest if latest and is_ahead else base)
+        if trial_mark.exists():  # An evidence command was cut off here, and what it wrote is not the Builder's work.
+            self.clone.clean(position.tip)
+        self._save(position)
+        return position
 
-    def _user_branch(self) -> str:
-        return self.user.attempt("symbolic-ref", "-q", "HEAD") or ""
+    def _save(self, position: _Position) -> None:
+        files.replace(self._position_file, position.model_dump_json())
 
 
 def has_uncommitted_work(git: Git, state: Path) -> bool:
     """The chain's own files, under `state`, do not count."""
-    return bool(git.uncommitted(*([str(state.relative_to(git.root))] if git.root in state.parents else [])))
+    own = [str(state.relative_to(git.root))] if git.root in state.parents else []
+    return bool(git.uncommitted(*own))

@@ -12,25 +12,21 @@ from relay.supervisor.store.git import Git
 from relay.teams.chain.evidence.builder_clone import has_uncommitted_work
 from relay.teams.chain.evidence.claims import Claim, Recheck
 from relay.teams.chain.evidence.runner import EvidenceRunner, stale
-from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import Message
 from relay.teams.chain.protocol.state import ChainState
-from relay.teams.driver import load_team_config
+from relay.teams.settings import load_team_config
 
 
-def execute(mailboxes: Mailboxes, claim: Claim) -> Message:
-    with _evidence_runner(mailboxes.paths) as runner:
+def execute(paths: ChainPaths, claim: Claim) -> Message:
+    with _evidence_runner(paths) as runner:
         return runner.execute(claim)
 
 
-def recheck(mailboxes: Mailboxes) -> None:
-    state = ChainState(mailboxes.ledger)
-    with _evidence_runner(mailboxes.paths) as runner:
-        wanted = list(stale(state, None if runner.is_dirty else runner.commit))
-        Recheck(None if runner.is_dirty else runner.commit, [runner.repeat(*one) for one in wanted]).save(
-            mailboxes.paths
-        )
+def recheck(paths: ChainPaths, state: ChainState) -> None:
+    with _evidence_runner(paths) as runner:
+        commit = None if runner.is_dirty else runner.commit
+        Recheck(commit, [runner.repeat(*one) for one in stale(state, commit)]).save(paths)
 
 
 @contextmanager

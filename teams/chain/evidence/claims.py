@@ -3,15 +3,15 @@
 import hashlib
 import json
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from relay.supervisor.store import files
 from relay.teams.chain.mail.ledger import VERSION
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import Message
+from relay.teams.chain.protocol.stamps import RecheckSummary, Regression, Stamp
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,27 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class Rerun(Stamp):
+    """One earlier command, run again."""
+
+    seq: int
+    behaviour: str
+    expectations: Sequence[str]
+    ending: str
+    passed: bool
+    output: str
+
+    @property
+    def regression(self) -> Regression:
+        return Regression(self.seq, self.behaviour, self.expectations, self.ending)
+
+
+@dataclass(frozen=True)
 class Recheck:
     """Evidence that once passed, run again on a later commit."""
 
     commit: str | None = None
-    results: Sequence[Mapping[str, Any]] = field(default_factory=list)
-    """Each has the evidence's seq, behaviour and expectations, and the new run's passed, ending and output."""
+    results: Sequence[Rerun] = ()
 
     @classmethod
     def read(cls, paths: ChainPaths) -> "Recheck":
@@ -54,17 +69,19 @@ class Recheck:
             data = json.loads(paths.recheck.read_bytes())
         except FileNotFoundError:
             return cls()
-        return cls(data["commit"], data["results"])
+        return cls(data["commit"], [Rerun.parse(one) for one in data["results"]])
 
     def save(self, paths: ChainPaths) -> None:
-        files.replace(paths.recheck, json.dumps({"v": VERSION, "commit": self.commit, "results": self.results}))
+        files.replace(paths.recheck, json.dumps({"v": VERSION, **asdict(self)}))
 
     @property
-    def regressions(self) -> list[Mapping[str, Any]]:
-        return [result for result in self.results if not result["passed"]]
+    def failures(self) -> list[Rerun]:
+        return [result for result in self.results if not result.passed]
 
     @property
-    def stamp(self) -> dict[str, Any]:
-        """What an increment carries. Output is left out: the Interpreter reads this, and must see no code."""
-        kept = [{key: one[key] for key in ("seq", "behaviour", "expectations", "ending")} for one in self.regressions]
-        return {"recheck": {"commit": self.commit, "ran": len(self.results), "regressions": kept}}
+    def regressions(self) -> list[Regression]:
+        return [result.regression for result in self.failures]
+
+    @property
+    def summary(self) -> RecheckSummary:
+        return RecheckSummary(self.commit, len(self.results), self.regressions)

@@ -7,29 +7,32 @@ from pathlib import Path
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store.git import Git
 from relay.supervisor.text import one_line
-from relay.teams.chain.protocol import wording
-from relay.teams.chain.protocol.message import OWNER, SENTINEL, Message, Rejected
-from relay.teams.chain.protocol.state import NEED, ChainState
+from relay.teams.chain.protocol.message import NEED, OWNER, SENTINEL, Message, Rejected
+from relay.teams.chain.protocol.state import ChainState
 
 
 def find(state: ChainState, target: str, project: Path) -> list[Message]:
-    """The message with this seq, or the evidence that this commit led to."""
+    """The message with this seq, the first about this behaviour, or the evidence that this commit led to."""
     name = target.strip().lower()
     if re.fullmatch(r"#?\d{1,12}", name) and (name[0] != "0" or len(name) < 7):
         seq = int(name.lstrip("#"))
         if found := next((one for one in state.messages if one.seq == seq), None):
             return [found]
+    if behaviour := state.places.named(name) if name else None:
+        return behaviour.messages[:1]
     matches = [one for one in state.messages if len(name) >= 4 and commit_of(one).startswith(name)]
     if len({commit_of(one) for one in matches}) > 1:
         raise Rejected(f"{name} is the start of more than one commit. Give more digits.")
     if not (matches := matches or _evidence_containing(state, target.strip(), project)):
-        raise Rejected(f"{one_line(target, 60)} is neither a seq in the ledger nor a commit that the chain made.")
+        raise Rejected(
+            f"{one_line(target, 60)} is neither a seq or a behaviour in the ledger, nor a commit that the chain made."
+        )
     # Later behaviours may be proven on the same commit, but the first one made it.
     return [one for one in matches if state.behaviour_of(one) is state.behaviour_of(matches[0])]
 
 
 def commit_of(message: Message) -> str:
-    return str((message.run or {}).get("commit") or "")
+    return (message.run and message.run.commit) or ""
 
 
 def proven_commit(state: ChainState) -> str:
@@ -54,9 +57,9 @@ def _line(state: ChainState, by_seq: dict[int, Message], target: Message) -> dic
         if step.touches(OWNER) or step.seq >= start:
             line[step.seq] = step
     if behaviour:
-        ids = set(wording.expectation_ids(target))
+        ids = state.expectations_of(target)
         for one in behaviour.messages:
-            theirs = set(wording.expectation_ids(one))
+            theirs = state.expectations_of(one)
             if one.seq > target.seq and (not ids or not theirs or ids & theirs):
                 line[one.seq] = one
     elif target.touches(OWNER):
@@ -74,7 +77,7 @@ def _evidence_containing(state: ChainState, name: str, project: Path) -> list[Me
     except RelayError:
         return []
     commit = git.attempt("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
-    return [one for one in state.messages if one.run and commit and commit in (commit_of(one), *one.run["made"])]
+    return [one for one in state.messages if one.run and commit and commit in (commit_of(one), *one.run.made)]
 
 
 def _cause(state: ChainState, by_seq: dict[int, Message], message: Message) -> Message | None:
@@ -83,10 +86,10 @@ def _cause(state: ChainState, by_seq: dict[int, Message], message: Message) -> M
         return None
     if message.in_reply_to is not None and message.in_reply_to in by_seq and message.in_reply_to < message.seq:
         return by_seq[message.in_reply_to]
-    behaviour, ids = state.behaviour_of(message), set(wording.expectation_ids(message))
+    behaviour, ids = state.behaviour_of(message), state.expectations_of(message)
     own = [one for one in behaviour.messages if one.seq < message.seq and one.to == message.sender] if behaviour else []
     if own:
-        return ([one for one in own if ids & set(wording.expectation_ids(one))] or own)[-1]
+        return ([one for one in own if ids & state.expectations_of(one)] or own)[-1]
     earlier = (by_seq[seq] for seq in range(min(message.seq, len(by_seq)) - 1, -1, -1) if seq in by_seq)
     return next(
         (one for one in earlier if one.sender != SENTINEL and (one.to == message.sender or one.type == "problem")), None

@@ -1,104 +1,152 @@
 """The dispatcher's work on the Builder's code: commit it, prove it, prove it again, and deliver it."""
 
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 
+from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, Stop
-from relay.supervisor.session.engine import Engine
+from relay.supervisor.evaluate.evaluator import LocalEvaluator
+from relay.supervisor.evaluate.requests import PrepareRequest, Recipe
+from relay.supervisor.evaluate.setup import Setup
 from relay.supervisor.store import files
+from relay.supervisor.store.clone import Clone
+from relay.supervisor.store.git import Git
 from relay.supervisor.text import one_line
+from relay.supervisor.workflow.driver import Driver
+from relay.teams.chain.evidence import delivery
 from relay.teams.chain.evidence.builder_clone import BuilderClone
 from relay.teams.chain.evidence.claims import Claim, Recheck
+from relay.teams.chain.evidence.delivery import Undelivered, is_delivered
+from relay.teams.chain.evidence.gates import Gates
 from relay.teams.chain.evidence.lineage import commit_of, proven_commit
 from relay.teams.chain.evidence.runner import EvidenceRunner, stale
 from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.protocol.message import Message
+from relay.teams.chain.protocol.stamps import FailedGate
 from relay.teams.chain.protocol.state import ChainState
+from relay.teams.team import Team
+
+OWN_PATHS = ("relay.json", "gauntlet", ".relay")
+
+
+def builders_folder(team: Team) -> Path:
+    """Beside the runs' own folders and not among them: the Builder may not read those."""
+    return Path(f"{team.workflow().shared.private}-work") / team.root.name
+
+
+def builder_clone(team: Team, user: Git, config: Config) -> BuilderClone:
+    reports = [check.junit for check in config.checks if check.junit]
+    return BuilderClone(Clone(user, builders_folder(team)), [*OWN_PATHS, *reports])
 
 
 class Prover:
-    def __init__(self, mailboxes: Mailboxes, state: ChainState, engine: Engine, clone: BuilderClone) -> None:
-        self.clone = clone
+    def __init__(self, mailboxes: Mailboxes, state: ChainState, driver: Driver, clone: BuilderClone) -> None:
+        self._builder = clone
+        self._user = clone.user
         self._mailboxes = mailboxes
+        self._paths = mailboxes.paths
         self._state = state
-        self._engine = engine
-        self._say = engine.runner.watcher.say
+        self._announcer = driver.announcer
+        self._config, self._runner = driver.engine.config, driver.engine.runner
+        self._recipe = Recipe.of(self._config)
+        self._evaluator = LocalEvaluator(self._user, driver.announcer.workflow.shared.private / "clean", self._runner)
+        self._gates = Gates(self._user, self._config, self._evaluator)
 
     def open(self) -> None:
-        """Make the clone ready for a session or a command."""
-        self.clone.prepare()
-        setup, mark = self._engine.config.setup, self.clone.setup_mark
-        last = mark.read_text() if mark.exists() else None
-        if setup and last != setup:
-            # Whatever is untracked after setup gets ignored. An empty mark says that setup itself left it.
-            if last != "" and self.clone.clone.condition().is_dirty:
-                self.clone.commit("Work from before a change of setup\n")
-            files.replace(mark, "")
-            timeout = self._engine.config.judge.timeout_seconds
-            try:
-                done = self._engine.runner.command(setup, self.clone.root, timeout=timeout, label="setup")
-            finally:
-                self.clone.clone.ignore_untracked()
-            if not done.passed:
-                said = one_line(done.tail(), 600)
-                raise Stop(f"setup {done.ending} in {self.clone.root}: {said}. Correct it in relay.json", Exit.USAGE)
-            files.replace(mark, setup)
+        """Make the Builder's clone ready for its session."""
+        self._builder.prepare()
+        if not self._config.setup:
+            return
+        clone = self._builder.clone
+        # Setup ends by ignoring what is untracked. The mark says that a setup which was cut off left it.
+        mark = clone.path.with_name(f"{clone.path.name}.in-setup")
+        if mark.exists():
+            clone.clean(clone.condition().head)
+        commit = self._commit()
+        files.replace(mark, "")
+        failed = Setup(clone, self._recipe, self._runner).for_building(commit)
+        files.remove(mark)
+        if failed and commit == self._builder.base_of(commit):
+            said = one_line(failed.output, 600)
+            raise Stop(f"setup {failed.ending} in {clone.path}: {said}. Correct it in relay.json", Exit.USAGE)
+        if failed:
+            self._announcer.warn(f"setup {failed.ending} on the Builder's work, which is left for it to mend")
 
     def send_evidence(self, sent: Sequence[Message]) -> None:
         """Execute and send each claim that waits. One that is among `sent` went out just before a crash."""
-        paths = self._mailboxes.paths
-        if not (claims := Claim.waiting(paths)):
+        if not (claims := Claim.waiting(self._paths)):
             return
-        self.open()
-        runner = self._evidence_runner()
+        self._builder.prepare()
+        commit = self._commit()
+        gate = self._failed_gate(commit)
+        made = self._builder.commits_since([commit_of(one) for one in self._state.messages if commit_of(one)][-1:])
         for claim in claims:
             said = (claim.message.refs, claim.message.body, claim.command)
-            if not any(one.run and (one.refs, one.body, one.run["command"]) == said for one in sent):
-                with self.clone.trial():
-                    evidence = runner.execute(claim)
-                self._mailboxes.send(evidence)
-            files.remove(claim.path(paths))
+            if not any(one.run and (one.refs, one.body, one.run.command) == said for one in sent):
+                self._mailboxes.send(self._on(commit).execute(claim, made, gate))
+            files.remove(claim.path(self._paths))
 
     def recheck(self) -> Recheck:
         """Run the evidence that passed on earlier commits against the present one, once."""
-        paths = self._mailboxes.paths
+        earlier = Recheck.read(self._paths)
         if not any(stale(self._state, None)):
-            return Recheck.read(paths)
-        self.open()
-        runner, earlier = self._evidence_runner(), Recheck.read(paths)
-        known = {result["seq"]: result for result in earlier.results if earlier.commit == runner.commit}
-        results, waived = [], self._waived()
-        for behaviour, evidence in stale(self._state, runner.commit):
-            if evidence.seq in waived:
-                continue
-            if evidence.seq not in known:
-                with self.clone.trial():
-                    known[evidence.seq] = runner.repeat(behaviour, evidence)
-            results.append(known[evidence.seq])
-        (found := Recheck(runner.commit, results)).save(paths)
+            return earlier
+        self._builder.prepare()
+        commit, waived = self._commit(), self._waived()
+        known = {result.seq: result for result in earlier.results if earlier.commit == commit}
+        results = [
+            known.get(evidence.seq) or self._on(commit).repeat(behaviour, evidence)
+            for behaviour, evidence in stale(self._state, commit)
+            if evidence.seq not in waived
+        ]
+        (found := Recheck(commit, results)).save(self._paths)
         return found
 
     def deliver(self) -> None:
         """Bring the latest satisfied behaviour to the user's branch, or say why not."""
-        commit = proven_commit(self._state)
-        if not commit or self.clone.is_delivered(commit):
+        if not (waiting := self.undelivered()):
             return
-        has_regressed = Recheck.read(self._mailboxes.paths).regressions
-        if obstacle := "earlier evidence no longer passes" if has_regressed else self.clone.deliver(commit):
-            self._say(f"Not delivered to your branch: {obstacle.rstrip('.')}. To take it: git merge {commit[:12]}")
+        commit, before = waiting.commit, self._user.resolve("HEAD")[0]
+        held: Undelivered | None
+        if Recheck.read(self._paths).regressions:
+            held = Undelivered(commit=commit, reason="earlier evidence no longer passes")
+        elif gate := self._failed_gate(commit):
+            held = Undelivered(commit=commit, reason=gate.reason, detail=one_line(gate.output))
         else:
-            self._say(f"Delivered {commit[:12]} to your branch.")
+            held = delivery.deliver(self._user, commit, self._builder.branch)
+        if held:
+            held.save(self._paths)
+            self._announcer.say(f"Not delivered to your branch: {held.describe(self._user)}")
+        else:
+            listed = delivery.list_files(self._user, before, commit)
+            self._announcer.say("\n".join([f"Delivered {commit[:12]} to your branch.", *listed]))
+
+    def undelivered(self) -> Undelivered | None:
+        return Undelivered.find(self._paths, self._user, proven_commit(self._state))
+
+    def _failed_gate(self, commit: str) -> FailedGate | None:
+        return self._gates.failure(self._builder.base_of(commit), commit)
 
     def _waived(self) -> set[int]:
         """Evidence whose regression the Owner was shown, and then merged: they meant that behaviour to go."""
-        told = [(one.recheck["commit"], one) for one in self._state.messages if one.recheck and one.regressions]
-        merged = (one for commit, one in told if commit and self.clone.is_delivered(commit))
-        return {result["seq"] for one in merged for result in one.regressions}
+        told = (one.recheck for one in self._state.messages if one.recheck and one.regressions)
+        merged = (one for one in told if one.commit and is_delivered(self._user, one.commit))
+        return {regression.seq for one in merged for regression in one.regressions}
 
-    def _evidence_runner(self) -> EvidenceRunner:
-        behaviour = self._state.behaviours[-1] if self._state.behaviours else None
+    def _commit(self) -> str:
+        asked = next((one for one in reversed(self._state.messages) if one.type == "expectation"), None)
+        behaviour = self._state.behaviour_of(asked) if asked else None
         subject = f"{behaviour.id or 'Build'}: {behaviour.messages[0].body}" if behaviour else "The Builder's work"
-        commit = self.clone.commit(f"{one_line(subject, 72)}\n\n`relay chain trace` on this commit says why.\n")
-        made = self.clone.commits_since([commit_of(one) for one in self._state.messages if commit_of(one)][-1:])
-        return EvidenceRunner(
-            self._engine.runner, self._mailboxes.paths, self.clone.root, commit, self._engine.config, made=made
-        )
+        made = self._builder.commit(one_line(subject, 72))
+        for note in made.notes:
+            self._announcer.say(note)
+        for warning in made.warnings:
+            self._announcer.warn(warning)
+        return made.commit
+
+    def _on(self, commit: str) -> EvidenceRunner:
+        """Each command gets a clean clone of the commit, so it can rest on nothing that the Builder left lying."""
+        prepare = partial(self._evaluator.prepare, PrepareRequest(commit=commit, recipe=self._recipe))
+        root = self._evaluator.clone().path
+        return EvidenceRunner(self._runner, self._paths, root, commit, self._config, prepare=prepare)

@@ -12,6 +12,7 @@ from relay.supervisor.store.user_files import locate
 from relay.supervisor.text import timestamp
 from relay.teams.chain.mail.ledger import VERSION, Head, Ledger
 from relay.teams.chain.mail.paths import ChainPaths
+from relay.teams.chain.protocol import refusals
 from relay.teams.chain.protocol.message import Message, Rejected
 from relay.teams.chain.protocol.topology import DEFAULT_TEXT, Topology, is_name
 from relay.teams.disk import keep_out_of_git, pieces_backwards
@@ -52,7 +53,7 @@ class Mailboxes:
 
     def send(self, draft: Message, check: Callable[[], None] = lambda: None) -> Message:
         """`check` runs under the lock, so what it saw still holds when the message is written."""
-        self.topology.check(draft.sender, draft.to, draft.type)
+        refusals.check_edge(self.topology, draft.sender, draft.to, draft.type)
         with self.settled() as head:
             check()
             if draft.to in self.topology.mailbox_roles and not (self.paths.mailboxes / draft.to / "inbox").is_dir():
@@ -79,6 +80,11 @@ class Mailboxes:
                         break
             return found
 
+    def peek(self) -> dict[str, list[Message]]:
+        """What waits for each role, oldest first, with no lock taken and nothing written or mended."""
+        waiting = [message for message, is_done in self._mail() if not is_done][::-1]
+        return {role: [one for one in waiting if one.to == role] for role in self.topology.mailbox_roles}
+
     def is_pending(self, message: Message) -> bool:
         return self._file(message, "inbox").exists() and not self._file(message, "done").exists()
 
@@ -89,9 +95,9 @@ class Mailboxes:
                 raise Rejected(f"no pending message #{seq} in {role}'s inbox")
             if not self.paths.acks.exists():
                 self._restore()
-            # The newline in front ends a line that a crash tore.
-            is_torn = any(islice(pieces_backwards(self.paths.acks), 1))
-            files.append(self.paths.acks, b"\n" * is_torn + _ack_line(seq))
+            if any(islice(pieces_backwards(self.paths.acks), 1)):
+                files.append(self.paths.acks, b"\n")  # It ends a line that a crash tore.
+            files.append(self.paths.acks, _ack_line(seq))
             self._put(message, "done")
             files.remove(self._file(message, "inbox"))
 
@@ -111,23 +117,29 @@ class Mailboxes:
         for path in (self.paths.turn, self.paths.recheck, *self.paths.drafts.glob("*.json")):
             files.remove(path)
 
-    def _restore(self) -> int:
-        """With no record of its acknowledgement, an old message counts as done if its recipient has spoken since."""
+    def _mail(self) -> Iterator[tuple[Message, bool]]:
+        """Each message that belongs in a mailbox, newest first, and whether it is done.
+
+        With no record of its acknowledgement, an old message counts as done if its recipient has spoken since.
+        """
         acked, has_record = self._acked(), self.paths.acks.exists()
         spoke: set[str] = set()
-        mended, done_seqs = 0, []
         for message in self.ledger.backwards():
             if message.to in self.topology.mailbox_roles and is_name(message.sender) and is_name(message.type):
-                inbox, done = self._file(message, "inbox"), self._file(message, "done")
-                is_unrecorded = not (has_record or inbox.exists()) and message.to in spoke
-                is_done = done.exists() or message.seq in acked or is_unrecorded
-                if not _holds(done if is_done else inbox, message):
-                    self._put(message, "done" if is_done else "inbox")
-                    mended += 1
-                if is_done:
-                    files.remove(inbox)
-                    done_seqs.append(message.seq)
+                is_unrecorded = not has_record and message.to in spoke and not self._file(message, "inbox").exists()
+                yield message, message.seq in acked or is_unrecorded or self._file(message, "done").exists()
             spoke.add(message.sender)
+
+    def _restore(self) -> int:
+        has_record, mended, done_seqs = self.paths.acks.exists(), 0, []
+        for message, is_done in self._mail():
+            box = "done" if is_done else "inbox"
+            if not _holds(self._file(message, box), message):
+                self._put(message, box)
+                mended += 1
+            if is_done:
+                files.remove(self._file(message, "inbox"))
+                done_seqs.append(message.seq)
         if not has_record:
             files.replace(self.paths.acks, b"".join(map(_ack_line, reversed(done_seqs))))
         for role in self.topology.mailbox_roles:

@@ -30,6 +30,11 @@ class ChainPaths:
     def exists(self) -> bool:
         return self.ledger.exists() or self.head.exists() or self.topology.exists()
 
+    @property
+    def is_foreign(self) -> bool:
+        """Another tool wrote this ledger, and may go on doing so until Relay's first write seals it."""
+        return not self.head.exists()
+
     def require(self) -> "ChainPaths":
         if not self.exists():
             raise Rejected(f"there is no chain in {self.root}. Run `relay chain init`, or name its folder with --root.")
@@ -88,6 +93,10 @@ class ChainPaths:
     @property
     def recheck(self) -> Path:
         return self.local / "recheck.json"
+
+    @property
+    def delivery(self) -> Path:
+        return self.local / "delivery.json"
 
 
 def launched_role() -> str | None:

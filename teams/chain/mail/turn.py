@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, fields
 from relay.supervisor.store import files
 from relay.teams.chain.mail.ledger import VERSION
 from relay.teams.chain.mail.paths import ChainPaths
-from relay.teams.chain.protocol import wording
 from relay.teams.chain.protocol.message import BUILDER, INTERPRETER, Message
 from relay.teams.chain.protocol.state import ChainState, needs_reply
 
@@ -56,7 +55,7 @@ def is_whole(state: ChainState, mail: Sequence[Message], replies: Sequence[Messa
         return False
     last = replies[-1]
     if last.sender == BUILDER:
-        return all(_covers(_about_the_same(state, message, replies), message) for message in mail)
+        return all(_covers(state, _about_the_same(state, message, replies), message) for message in mail)
     if last.type == "expectation":
         behaviour = state.behaviour_of(last)
         return behaviour is not None and behaviour.has_integration
@@ -74,7 +73,7 @@ def handled(
             return True
         related = _about_the_same(state, message, replies)
         if message.type == "expectation":
-            return bool(related) and _covers(related, message)
+            return bool(related) and _covers(state, related, message)
         return not acks_itself and (bool(related) or not state.awaits_answer(message))
 
     return [message for message in waiting if is_handled(message)]
@@ -88,9 +87,9 @@ def _about_the_same(state: ChainState, message: Message, replies: Sequence[Messa
     return [
         one
         for one in replies
-        if state.behaviour_of(one) in (behaviour, None) or behaviour.id in wording.behaviour_ids(one)
+        if state.behaviour_of(one) in (behaviour, None) or behaviour.id in state.places.of(one).named
     ]
 
 
-def _covers(replies: Sequence[Message], message: Message) -> bool:
-    return set(wording.expectation_ids(message)) <= set().union(*map(wording.expectation_ids, replies))
+def _covers(state: ChainState, replies: Sequence[Message], message: Message) -> bool:
+    return state.expectations_of(message) <= set().union(*map(state.expectations_of, replies))

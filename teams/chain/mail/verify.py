@@ -7,6 +7,7 @@ from relay.supervisor.text import counted, one_line
 from relay.teams.chain.mail.ledger import Damaged, Head, Ledger
 from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.mail.paths import ChainPaths
+from relay.teams.chain.protocol import refusals
 from relay.teams.chain.protocol.message import Message, Rejected
 from relay.teams.chain.protocol.topology import Topology
 
@@ -99,14 +100,14 @@ def _break_at(head: Head, message: Message, is_sealed: bool) -> str | None:
 def _irregularities(paths: ChainPaths, topology: Topology, message: Message) -> list[str]:
     problems = []
     try:
-        topology.check(message.sender, message.to, message.type)
+        refusals.check_edge(topology, message.sender, message.to, message.type)
     except Rejected as error:
         problems.append(str(error))
-    for attachment in (message.run or {}).get("attachments", ()):
-        if "sha256" in attachment:
-            path = paths.attachments / attachment["sha256"]
+    for attachment in message.run.attachments if message.run else ():
+        if attachment.sha256:
+            path = paths.attachments / attachment.sha256
             if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != path.name:
-                problems.append(f"the attachment {one_line(attachment['name'])} ({path}) is missing or changed")
+                problems.append(f"the attachment {one_line(attachment.name)} ({path}) is missing or changed")
     return problems
 
 

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from typing import Literal
 
 from relay.supervisor.text import one_line
-from relay.teams.chain.protocol import wording
-from relay.teams.chain.protocol.message import BUILDER, LINE, OWNER, SENTINEL, Message
-from relay.teams.chain.protocol.state import NEED, ChainState
+from relay.teams.chain.protocol.message import BUILDER, LINE, NEED, OWNER, SENTINEL, Message
+from relay.teams.chain.protocol.state import ChainState
 
 Severity = Literal["ok", "note", "warn", "violation"]
 
@@ -46,6 +45,7 @@ _SOLUTION = re.compile(
 )
 _MOST_TERMS = 200
 _MOST_QUOTES = 6
+_REMEMBERED_MESSAGES = 200
 
 
 @dataclass(frozen=True)
@@ -74,34 +74,53 @@ def _leaks(state: ChainState, message: Message, owners: Sequence[Message]) -> It
         return
     if LINE.index(message.to) > LINE.index(message.sender):
         patterns = (_SOLUTION, _IMPLEMENTATION["code"], _IMPLEMENTATION["file-name"])
-        if quote := _unfixed(message, patterns, owners):
+        if quote := _new_terms(message.body, patterns, _said_before(state, message, owners)):
             finding = "It prescribes a solution that the Owner did not fix."
             advice = "Say what must be observable, and leave the means to the Builder."
             yield _found(message, "solution-term-downward", "warn", quote, finding, advice)
         return
-    # Repeating a word that came down to the sender tells the recipient nothing new.
-    behaviour = state.behaviour_of(message)
-    about_it = behaviour.messages if behaviour else []
+    body = message.body
     for kind, pattern in _IMPLEMENTATION.items():
-        told = (one for one in about_it if (one.sender, one.to) == (message.to, message.sender))
-        if quote := _unfixed(message, [pattern], chain(owners, told)):
-            finding = (
-                f"Implementation detail travels upward: {'code' if kind == 'code' else kind.replace('-', ' ') + 's'}."
-            )
+        if quote := _new_terms(body, [pattern], _said_before(state, message, owners)):
+            what = "code" if kind == "code" else kind.replace("-", " ") + "s"
             advice = "Report what can be observed, and keep how it was made to yourself."
-            yield _found(message, f"{kind}-upward", "violation" if kind == "code" else "warn", quote, finding, advice)
+            if message.sender == BUILDER:
+                advice += " How to try the work has a field of its own."
+            severity: Severity = "violation" if kind == "code" else "warn"
+            finding = f"Implementation detail travels upward: {what}."
+            yield _found(message, f"{kind}-upward", severity, quote, finding, advice)
+        body = pattern.sub(" ", body)  # A file's name is not an identifier as well.
 
 
-def _unfixed(message: Message, patterns: Sequence[re.Pattern[str]], sources: Iterable[Message]) -> str:
-    """What the patterns find in the message, less what an earlier one of the sources already said."""
-    terms = list(dict.fromkeys(match[0].strip() for pattern in patterns for match in pattern.finditer(message.body)))
-    known = "\n".join(one.body for one in sources if one.seq < message.seq).lower() if terms else ""
+def _said_before(state: ChainState, message: Message, owners: Sequence[Message]) -> Iterator[Message]:
+    """The messages whose words are no news in this one, so that a leak is reported once, where it began.
+
+    These are the Owner's, those that its sender received, and the sender's own since its last warning.
+    """
+    yield from (one for one in owners if one.seq < message.seq)
+    behaviour = state.behaviour_of(message)
+    recent = state.messages[max(0, message.seq - _REMEMBERED_MESSAGES) : message.seq]
+    for one in (*(behaviour.messages if behaviour else ()), *recent):
+        if one.seq < message.seq and one.to == message.sender and one.sender != SENTINEL:
+            yield one
+    for one in reversed(recent):
+        if (one.sender, one.to) == (SENTINEL, message.sender):
+            return
+        if one.edge == message.edge:
+            yield one
+
+
+def _new_terms(body: str, patterns: Sequence[re.Pattern[str]], sources: Iterable[Message]) -> str:
+    """What the patterns find in the body, less what one of the sources already said."""
+    terms = list(dict.fromkeys(match[0].strip() for pattern in patterns for match in pattern.finditer(body)))
+    known = "\n".join(one.body for one in sources).lower() if terms else ""
     new = (term for term in terms[:_MOST_TERMS] if not re.search(rf"(?<!\w){re.escape(term.lower())}s?(?!\w)", known))
     return ", ".join(islice(new, _MOST_QUOTES))
 
 
 def _ids(state: ChainState, message: Message) -> Iterator[Finding]:
-    behaviour, names = state.behaviour_of(message), wording.behaviour_ids(message)
+    place = state.places.of(message)
+    behaviour, names = place.behaviour, place.named
     if message.type == NEED or message.touches(OWNER):
         return
     problems = []
@@ -110,11 +129,11 @@ def _ids(state: ChainState, message: Message) -> Iterator[Finding]:
         problems.append(f"{names[0]} was never passed down")
     elif message.in_reply_to is not None and 0 <= message.in_reply_to < message.seq < len(state.messages):
         replied = state.messages[message.in_reply_to]
-        theirs = [] if replied.sender == SENTINEL else wording.behaviour_ids(replied)
+        theirs = [] if replied.sender == SENTINEL else state.places.of(replied).named
         if names and theirs and set(names).isdisjoint(theirs):
             problems.append(f"it names {names[0]} but answers #{replied.seq}, which is about {theirs[0]}")
     if behaviour and message.type in ("evidence", "verdict"):
-        ids = wording.expectation_ids(message)
+        ids = place.expectations
         problems += [
             f"{behaviour.name} has no expectation {name}" for name in ids if name not in behaviour.expectations
         ]

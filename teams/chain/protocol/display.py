@@ -1,11 +1,11 @@
 """Messages as text, for people and for prompts."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 from textwrap import indent
-from typing import Any
 
 from relay.supervisor.text import counted, one_line, plain
 from relay.teams.chain.protocol.message import Message
+from relay.teams.chain.protocol.stamps import EvidenceRun
 
 
 def inbox_line(message: Message) -> str:
@@ -13,8 +13,16 @@ def inbox_line(message: Message) -> str:
 
 
 def summary(message: Message) -> str:
-    outcome = f" (its command {message.run['ending']})" if message.run else ""
+    outcome = f" (its command {message.run.ending})" if message.run else ""
+    if message.run and message.run.gate:
+        outcome += f" (but {one_line(message.run.gate.reason)})"
     return f"{one_line(message.heading)}: {one_line(message.body, 120)}{outcome}"
+
+
+def for_role(message: Message) -> str:
+    """Without what is stamped for the Owner alone, which may name files."""
+    extra = {name: value for name, value in message.extra.items() if name != "how_to_try"}
+    return full(replace(message, extra=extra))
 
 
 def full(message: Message) -> str:
@@ -26,24 +34,30 @@ def full(message: Message) -> str:
 def facts(message: Message) -> list[str]:
     """What Relay recorded beside the sender's words."""
     found = ["written by Relay, not by a model"] if message.is_from_relay else []
-    if "status" in message.extra:
-        found.append(f"status: {message.extra['status']}")
+    if message.status is not None:
+        found.append(f"status: {message.status}")
     if run := message.run:
-        where = f"commit {run['commit'][:12]}" if run["commit"] else "a folder with no commit"
-        where += " with uncommitted changes" if run["dirty"] else ""
-        found += [f"Relay ran: {run['command']}", f"It {run['ending']} on {where}."]
-        found.append(f"Output:\n{run['output']}" if run["output"] else "It printed nothing.")
-        for one in run["attachments"]:
-            kept = one.get("problem") or f"({counted(one['bytes'], 'byte')}) is kept as evidence/{one['sha256']}"
-            found.append(f"Attachment {one['name']} {kept}\n{one.get('excerpt', '')}".rstrip())
+        found += _run_facts(run)
     elif message.type == "evidence":
         found.append("Narrated: Relay ran nothing for this, so it counts for no expectation.")
-    found += [f"REGRESSION: {describe_regression(result)}." for result in message.regressions]
-    if message.recheck and message.recheck["ran"] and not message.regressions:
-        found.append(f"No regression: {counted(message.recheck['ran'], 'earlier command')} passed again.")
+    if message.instruction:
+        found.append(f"For the Owner, who gets it from Relay: {message.instruction}")
+    found += [f"To try {one.behaviour or 'it'}: {one.text}" for one in message.how_to_try]
+    found += [f"REGRESSION: {one}." for one in message.regressions]
+    if message.recheck and message.recheck.ran and not message.regressions:
+        found.append(f"No regression: {counted(message.recheck.ran, 'earlier command')} passed again.")
     return found
 
 
-def describe_regression(result: Mapping[str, Any]) -> str:
-    names = " ".join([result["behaviour"], ",".join(result["expectations"])]).strip()
-    return f"{names} no longer holds: its evidence (#{result['seq']}) {result['ending']} when it was run again"
+def _run_facts(run: EvidenceRun) -> list[str]:
+    where = f"commit {run.commit[:12]}" if run.commit else "a folder with no commit"
+    where += " with uncommitted changes" if run.dirty else ""
+    found = [f"Relay ran: {run.command}", f"It {run.ending} on {where}."]
+    found.append(f"Output:\n{run.output}" if run.output else "It printed nothing.")
+    for one in run.attachments:
+        kept = one.problem or f"({counted(one.bytes, 'byte')}) is kept as evidence/{one.sha256}"
+        found.append(f"Attachment {one.name} {kept}\n{one.excerpt}".rstrip())
+    if run.gate:
+        refusal = f"FAILED: this commit cannot be delivered, so the evidence does not count: {run.gate.reason}."
+        found.append(f"{refusal}\n{run.gate.output}".rstrip())
+    return found

@@ -1,18 +1,19 @@
-"""A message, in the shape that the Relay Method's ledgers use, and the refusal of one."""
+"""A message, in the shape that the Relay Method's ledgers use."""
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from relay.supervisor.errors import Exit, RelayError
+from relay.teams.chain.protocol.stamps import EvidenceRun, HowToTry, RecheckSummary, Regression
 
 OWNER, INTERPRETER, ANALYST, EXAMINER, BUILDER = LINE = ("owner", "interpreter", "analyst", "examiner", "builder")
 SENTINEL = "sentinel"
+NEED = "behaviour-to-implement"
 MAX_BODY_BYTES = 256 * 1024
 
 _TEXT_FIELDS = ("from", "to", "type", "body")
-_RUN_FIELDS = {"command", "commit", "made", "dirty", "passed", "ending", "output", "attachments"}
 _SHARED_FIELDS = ("seq", "ts", *_TEXT_FIELDS, "refs", "in_reply_to")
 
 
@@ -32,7 +33,7 @@ class Message:
     refs: tuple[str, ...] = ()
     in_reply_to: int | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)
-    """What Relay adds: status, run, recheck, by, prev and hash."""
+    """What Relay adds: status, run, try, recheck, how_to_try, by, prev and hash."""
     seq: int = -1
     """Given by the ledger, like `ts`."""
     ts: str | None = None
@@ -89,23 +90,44 @@ class Message:
         return self.extra.get("by") == "relay"
 
     @property
-    def run(self) -> Mapping[str, Any] | None:
+    def status(self) -> str | None:
+        return str(self.extra["status"]) if "status" in self.extra else None
+
+    @property
+    def run(self) -> EvidenceRun | None:
         """Relay's record of the command that this evidence rests on."""
         run = self.extra.get("run")
-        return run if self.is_hashed and isinstance(run, dict) and run.keys() >= _RUN_FIELDS else None
+        try:
+            return EvidenceRun.parse(run) if self.is_hashed and isinstance(run, dict) else None
+        except (TypeError, AttributeError):
+            return None
 
     @property
-    def recheck(self) -> Mapping[str, Any] | None:
-        """On an increment: how earlier evidence fared when Relay ran it again."""
-        return self.extra.get("recheck") if self.is_hashed else None
+    def recheck(self) -> RecheckSummary | None:
+        return RecheckSummary.parse(self.extra["recheck"]) if self.is_hashed and "recheck" in self.extra else None
 
     @property
-    def regressions(self) -> Sequence[Mapping[str, Any]]:
-        return self.recheck["regressions"] if self.recheck else ()
+    def regressions(self) -> Sequence[Regression]:
+        return self.recheck.regressions if self.recheck else ()
+
+    @property
+    def instruction(self) -> str | None:
+        """On evidence: how the Owner can try the behaviour."""
+        text = self.extra.get("try")
+        return text if isinstance(text, str) else None
+
+    @property
+    def how_to_try(self) -> list[HowToTry]:
+        """On an increment or a result: those instructions, as Relay stamped them."""
+        return [HowToTry.parse(one) for one in self.extra.get("how_to_try", ())] if self.is_hashed else []
 
     @property
     def has_passed(self) -> bool:
-        return self.run is not None and self.run.get("passed") is True
+        run = self.run
+        return run is not None and run.passed and not run.gate
+
+    def stamped(self, **stamps: object) -> "Message":
+        return replace(self, extra={**self.extra, **stamps})
 
     def touches(self, role: str) -> bool:
         return role in (self.sender, self.to)

@@ -10,7 +10,7 @@ from typing import Any
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store.user_files import locate, read_json
 from relay.supervisor.text import one_line
-from relay.teams.chain.protocol.message import LINE, Rejected
+from relay.teams.chain.protocol.message import LINE
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 _DEFAULT: dict[str, Any] = {
@@ -56,14 +56,6 @@ class Topology:
 
     def allows(self, sender: str, to: str, kind: str) -> bool:
         return kind in self.allowed.get((sender, to), ())
-
-    def check(self, sender: str, to: str, kind: str) -> None:
-        if (sender, to) not in self.allowed:
-            pair = f"{one_line(sender, 40)} may not speak to {one_line(to, 40)}"
-            raise Rejected(f"topology violation: {pair}. It may write to: {', '.join(self.edges_from(sender)) or '-'}.")
-        if not self.allows(sender, to, kind):
-            problem = f"'{one_line(kind, 40)}' is not allowed on edge {sender}>{to}"
-            raise Rejected(f"vocabulary violation: {problem}. Use one of: {', '.join(self.allowed[sender, to])}.")
 
 
 def is_name(text: str) -> bool:

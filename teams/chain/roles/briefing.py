@@ -5,9 +5,9 @@ from itertools import islice
 
 from relay.supervisor.text import clip, one_line
 from relay.teams.chain.evidence.claims import Recheck
+from relay.teams.chain.evidence.delivery import Undelivered
 from relay.teams.chain.mail.mailboxes import Mailboxes
-from relay.teams.chain.protocol import display
-from relay.teams.chain.protocol.display import describe_regression
+from relay.teams.chain.protocol import display, roadmap
 from relay.teams.chain.protocol.message import BUILDER, EXAMINER, INTERPRETER, LINE, OWNER, SENTINEL, Message
 from relay.teams.chain.protocol.state import ChainState
 from relay.teams.prompts import packaged, users_own
@@ -27,9 +27,15 @@ def batch(messages: Sequence[Message]) -> list[Message]:
     return _within(messages[:_MOST_MESSAGES], MAIL_CHARACTERS, MAIL_CHARACTERS) or list(messages[:1])
 
 
-def for_role(mailboxes: Mailboxes, state: ChainState, mail: Sequence[Message], sent_before: Sequence[Message]) -> str:
+def for_role(
+    mailboxes: Mailboxes,
+    state: ChainState,
+    mail: Sequence[Message],
+    sent_before: Sequence[Message],
+    held: Undelivered | None = None,
+) -> str:
     role = mail[0].to
-    parts = [*_opening(mailboxes, role), *_standing(mailboxes, state, mail)]
+    parts = [*_opening(mailboxes, role), *_standing(mailboxes, state, mail, held)]
     parts += _quoted("Earlier messages on your edges", _history(state, role, mail, sent_before), _QUOTE_CHARACTERS)
     parts += _quoted("Your inbox", mail)
     heading = "Already sent by a session of yours that was cut short. Send only what is still missing"
@@ -52,7 +58,7 @@ def _opening(mailboxes: Mailboxes, role: str) -> list[str]:
 
 def _how_to_send(mailboxes: Mailboxes, role: str) -> str:
     edges = [f"- to {to}: {', '.join(types)}" for to, types in mailboxes.topology.edges_from(role).items()]
-    extra = " [--run COMMAND] [--attach FILE]" if role == BUILDER else " [--status STATUS]"
+    extra = " [--run COMMAND] [--attach FILE] [--try TEXT]" if role == BUILDER else " [--status STATUS]"
     return "\n".join(
         [
             "# Sending\n",
@@ -65,12 +71,16 @@ def _how_to_send(mailboxes: Mailboxes, role: str) -> str:
     )
 
 
-def _standing(mailboxes: Mailboxes, state: ChainState, mail: Sequence[Message]) -> list[str]:
+def _standing(mailboxes: Mailboxes, state: ChainState, mail: Sequence[Message], held: Undelivered | None) -> list[str]:
     role, lines = mail[0].to, []
     if role == INTERPRETER:
         lines += [f"- {one.name}: {one.state}" for one in state.behaviours[-_MOST_MESSAGES:]]
         regressions = Recheck.read(mailboxes.paths).regressions[:_MOST_MESSAGES]
-        lines += [f"- Regression: {describe_regression(result)}." for result in regressions]
+        lines += [f"- Regression: {result}." for result in regressions]
+        for step in roadmap.progress(state.present_messages)[:_MOST_MESSAGES]:
+            lines.append(f"- Iteration {step.number} is {'done' if step.is_done else 'still to come'}.")
+        if held:
+            lines.append(f"- The finished work is NOT on the Owner's branch, because {held.reason}. Tell them so.")
         lines.append(f"- The next new need gets the id {state.next_behaviour_id}.")
     elif role in (EXAMINER, BUILDER):
         for behaviour in dict.fromkeys(filter(None, map(state.behaviour_of, mail))):
@@ -101,7 +111,7 @@ def _choose(candidates: Iterable[Message], quoted_elsewhere: Sequence[Message]) 
 def _within(messages: Iterable[Message], room: int, each: int) -> list[Message]:
     kept = []
     for message in messages:
-        room -= min(each, len(display.full(message)))
+        room -= min(each, len(display.for_role(message)))
         if room < 0:
             break
         kept.append(message)
@@ -109,5 +119,5 @@ def _within(messages: Iterable[Message], room: int, each: int) -> list[Message]:
 
 
 def _quoted(heading: str, messages: Sequence[Message], limit: int | None = None) -> list[str]:
-    quotes = [clip(text, limit) if limit else text for text in map(display.full, messages)]
+    quotes = [clip(text, limit) if limit else text for text in map(display.for_role, messages)]
     return [f"# {heading}", *quotes] if quotes else []

@@ -22,6 +22,7 @@ _Status = Annotated[
 ]
 _Command = Annotated[str, Field(default="", description="A shell command that exits 0 only if the expectation holds.")]
 _Files = Annotated[list[str], Field(default_factory=list, description="Files to keep once the command has run.")]
+_Try = Annotated[str, Field(default="", description="For the Owner: what to type or open to try this behaviour.")]
 
 
 def serve(paths: ChainPaths, role: str) -> None:
@@ -35,15 +36,19 @@ def serve(paths: ChainPaths, role: str) -> None:
         """Send a message to a neighbour."""
         return with_client(lambda client: client.send(to, type, body, refs, _seq(reply), status=status))
 
-    def prove(to: str, type: str, body: str, refs: _Refs, reply: _Reply, run: _Command, attach: _Files) -> str:
+    def prove(
+        to: str, type: str, body: str, refs: _Refs, reply: _Reply, run: _Command, attach: _Files, how_to_try: _Try
+    ) -> str:
         """Send a message to a neighbour. Evidence needs `run`, which Relay executes once your session has ended."""
         return with_client(
-            lambda client: client.send(to, type, body, refs, _seq(reply), command=run or None, attachments=attach)
+            lambda client: client.send(
+                to, type, body, refs, _seq(reply), command=run or None, attachments=attach, instruction=how_to_try
+            )
         )
 
     def read(seq: int) -> str:
         """Read one whole message on your own edges."""
-        return with_client(lambda client: display.full(client.read(seq)))
+        return with_client(lambda client: display.for_role(client.read(seq)))
 
     server = MCPServer("relay", instructions=f"You are the {role.title()}. Speak with `send`.", log_level="ERROR")
     server.add_tool(prove if role == BUILDER else send, name="send", structured_output=False)

@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.report.terminal import Terminal
-from relay.supervisor.session.engine import Engine
 from relay.supervisor.text import one_line
+from relay.supervisor.workflow.driver import Driver
 from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.protocol.message import INTERPRETER, OWNER, Message
 from relay.teams.chain.roles.client import RoleClient
@@ -61,14 +61,20 @@ class OwnerTerminal(Terminal):
 
 
 class OwnerPrompt:
-    def __init__(self, mailboxes: Mailboxes, engine: Engine, terminal: OwnerTerminal) -> None:
+    def __init__(self, mailboxes: Mailboxes, driver: Driver, terminal: OwnerTerminal) -> None:
         self._mailboxes = mailboxes
-        self._engine = engine
+        self._engine = driver.engine
+        self._announcer = driver.announcer
         self._terminal = terminal
 
     def wait(self, question: Message | None, has_news: Callable[[], bool]) -> None:
         """Returns once the Owner has answered here, or `has_news` says that somebody wrote from elsewhere."""
         self._engine.notify("wait", reason="the Owner's answer", question=one_line(question.body) if question else None)
+        self._announcer.stand(state="waiting", reason="the Owner's answer")
+        self._wait(question, has_news)
+        self._announcer.stand(state="running", reason="")
+
+    def _wait(self, question: Message | None, has_news: Callable[[], bool]) -> None:
         if not (os.isatty(0) and os.isatty(1)):
             self._terminal.say(f"Waiting for the Owner. Answer with:\n  {how_to_answer(self._mailboxes, question)}")
             while not has_news():

@@ -12,7 +12,7 @@ from relay.supervisor.store.lock import locked
 from relay.supervisor.text import counted, markdown, one_line
 from relay.teams.chain.mail.mailboxes import LOCK_SECONDS, Mailboxes
 from relay.teams.chain.mail.paths import ChainPaths
-from relay.teams.chain.protocol import audit_rules, wording
+from relay.teams.chain.protocol import audit_rules
 from relay.teams.chain.protocol.audit_rules import Finding, Severity
 from relay.teams.chain.protocol.message import SENTINEL, Message
 from relay.teams.chain.protocol.state import ChainState
@@ -29,6 +29,14 @@ def read_findings(paths: ChainPaths) -> list[Finding]:
         with suppress(ValueError, RecursionError):
             found.append(_finding(json.loads(line)))
     return found
+
+
+def all_findings(paths: ChainPaths, state: ChainState) -> list[Finding]:
+    """The recorded faults, then those that the rules find and nobody has recorded."""
+    found: dict[tuple[int, str], Finding] = {}
+    for one in (*read_findings(paths), *audit_rules.examine(state, state.messages)):
+        found.setdefault((one.seq, one.rule), one)
+    return [one for one in found.values() if one.severity != "ok"]
 
 
 def read_cursor(paths: ChainPaths, name: str) -> int:
@@ -99,7 +107,7 @@ class Sentinel:
         said = (role, about.seq, body)
         is_repeat = any((one.to, one.in_reply_to, one.body) == said for one in self.state.messages[about.seq :])
         if not is_repeat and self.mailboxes.topology.allows(SENTINEL, role, "warning"):
-            refs = tuple(wording.behaviour_ids(about))
+            refs = tuple(self.state.places.of(about).named)
             self.mailboxes.send(Message(SENTINEL, role, "warning", body, refs, about.seq, {"by": "relay"}))
 
     def _warn(self, found: Sequence[Finding]) -> None:

@@ -205,7 +205,7 @@ def test_a_regression_reaches_the_examiner_and_the_owner_and_holds_back_delivery
     assert "B1 EI no longer holds" in chain.prompts("examiner")[-1]
     assert "Hello" in project.read("greet.sh")
 
-    project.git(*refusal.split()[-2:])
+    project.git(*refusal.partition("To take it: git ")[2].split())
     answer(chain, "continue-query", 2, "decision", "continue")
     answer(chain, "continue-query", 3, "decision", "stop")
     finish(process)
@@ -217,7 +217,7 @@ def test_a_models_audit_is_batched_and_counts_against_the_caps(project, chain):
     script(project, direct=True)
     output = project.relay("chain", "run", "Be polite", "--audit-every", 2, "--max-tokens", 2500).output
     assert "token cap" in output and [one["role"] for one in chain.sessions][:2] == ["interpreter", "sentinel"]
-    project.relay("chain", "run", "--audit-every", 50)
+    project.relay("chain", "run", "--audit-every", 50, "--max-tokens", "1M")
     assert [one["role"] for one in chain.sessions].count("sentinel") == 2
     assert [(one["seq"], one["rule"]) for one in read_lines(chain.root / "audit/findings.jsonl")] == [
         (0, "drift"),

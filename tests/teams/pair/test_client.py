@@ -20,7 +20,7 @@ def test_a_failed_report_cannot_be_approved(pair):
 
 def test_the_real_result_is_attached_and_approval_waits_for_it(pair):
     pair.configure("true", "cat greeting.txt")
-    assert [check.passed for check in pair.until_review().checks] == [True, False]
+    assert [check.result == "pass" for check in pair.until_review().checks] == [True, False]
     assert "FAIL: cat greeting.txt (exited 1)\n    cat: greeting.txt" in briefing.prompt(pair.store, "architect")
     before = pair.files()
     with pytest.raises(RelayError, match="while checks fail"):
@@ -32,7 +32,7 @@ def test_the_real_result_is_attached_and_approval_waits_for_it(pair):
 
 def test_work_that_broke_after_its_report_is_not_approved(pair):
     pair.configure("test ! -e broken")
-    assert pair.until_review().checks[0].passed
+    assert pair.until_review().checks[0].result == "pass"
     (pair.root / "broken").touch()
     with pytest.raises(RelayError, match="while checks fail"):
         pair.approve()
@@ -41,7 +41,7 @@ def test_work_that_broke_after_its_report_is_not_approved(pair):
 def test_a_hanging_check_fails_and_leaves_no_process(pair):
     pair.configure({"command": "sleep 600 & echo $!; wait", "timeout_seconds": 1}, session={"grace_seconds": 0})
     (check,) = pair.until_review().checks
-    assert not check.passed and check.ending.startswith("timed out")
+    assert check.result == "fail" and check.ending.startswith("timed out")
     assert not is_running(int(check.output))
 
 

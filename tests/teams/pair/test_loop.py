@@ -120,7 +120,7 @@ def test_a_report_whose_checks_outlast_the_session_still_counts(run, project):
     run(code=6)
     assert run.sessions("role", "worked") == [("engineer", True), ("architect", False)]
     report = run.pair.store.history()[-1]
-    assert (report.content, [check.passed for check in report.checks]) == ("I say COMPLETED.", [True])
+    assert (report.content, [check.result == "pass" for check in report.checks]) == ("I say COMPLETED.", [True])
 
 
 def test_a_session_past_its_deadline_is_ended(run, project):

@@ -5,16 +5,18 @@ import subprocess
 
 import pytest
 
+from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.git import Git
 from relay.teams.chain.evidence.builder_clone import BuilderClone
+from relay.teams.chain.evidence.delivery import deliver
 
 
 def built(root, place):
-    clone = BuilderClone(Git.discover(root), place)
+    clone = BuilderClone(Clone(Git.discover(root), place))
     clone.prepare()
     (place / "README.md").write_text("Built.\n")
     (place / "new.txt").write_text("Built.\n")
-    return clone, clone.commit("Build")
+    return clone, clone.commit("Build").commit
 
 
 @pytest.mark.parametrize("mine", ["edit", "autostash", "untracked", "ignored", "commit", "branch"])
@@ -28,14 +30,14 @@ def test_delivery_gives_way_to_the_users_work(project, tmp_path, mine):
     if mine == "branch":
         project.git("switch", "-qc", "other")
     head = project.git("rev-parse", "HEAD")
-    assert clone.deliver(commit)
+    assert deliver(clone.user, commit, clone.branch)
     assert (project.read(name), project.git("rev-parse", "HEAD")) == ("Mine.\n", head)
     assert project.git("for-each-ref", "--contains", commit)
 
 
 def test_the_clone_follows_the_user_only_when_nothing_is_lost(project, tmp_path):
     clone, commit = built(project.root, tmp_path / "clone")
-    assert clone.deliver(commit) is None
+    assert deliver(clone.user, commit, clone.branch) is None
     project.git("commit", "--amend", "-qm", "Reworded")
     project.commit({"later.txt": "Mine.\n"})
     clone.prepare()
@@ -52,5 +54,5 @@ def test_a_repository_with_no_commit_gets_its_first(tmp_path):
     subprocess.run(["git", "init", "-q", tmp_path / "new"], check=True)
     (tmp_path / "new/relay.json").write_text("{}")
     clone, commit = built(tmp_path / "new", tmp_path / "clone")
-    assert clone.deliver(commit) is None
+    assert deliver(clone.user, commit, clone.branch) is None
     assert (tmp_path / "new/new.txt").exists() and (tmp_path / "new/relay.json").exists()

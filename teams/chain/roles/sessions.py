@@ -1,0 +1,51 @@
+"""How each role's session is started: its folder, its tools and what it may touch."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from relay.supervisor.config.models import Config, HarnessConfig
+from relay.supervisor.harness.base import McpServer
+from relay.supervisor.process.environment import RELAY_ARGV
+from relay.supervisor.session.hooking import Rules
+from relay.supervisor.session.spec import SessionSpec
+from relay.supervisor.store.engine_paths import EnginePaths
+from relay.teams.chain.mail.paths import ChainPaths
+from relay.teams.chain.protocol.message import BUILDER
+
+
+def session_spec(
+    role: str, prompt: str, config: Config, chain: ChainPaths, engine: EnginePaths, builders_folder: Path
+) -> SessionSpec:
+    """Every role but the Builder starts in an empty folder, with no tool but its mail."""
+    root = chain.root
+    spec = SessionSpec(
+        role,
+        prompt,
+        engine.private / "desks" / role,
+        _anchored(config.harness, engine.root, with_arguments=role != BUILDER),
+        access="none",
+        neutral=True,
+        env={"RELAY_HOME": str(root)},
+        writable=[root],
+        mcp=[McpServer("relay", [*RELAY_ARGV, "chain", "mcp", "--root", str(root), "--as", role])],
+    )
+    if role != BUILDER:
+        return spec
+    rules = Rules([root, engine.private], [engine.root, root], [*config.protect, "relay.json"])
+    return replace(spec, cwd=builders_folder, access="write", neutral=False, rules=rules)
+
+
+def _anchored(harness: HarnessConfig, project: Path, *, with_arguments: bool) -> HarnessConfig:
+    """No role starts in the project, so a command such as ./agent.py needs its paths made absolute.
+
+    The Builder's arguments stay as they are: they must name its clone's files, never the user's.
+    """
+
+    def absolute(index: int, word: str) -> str:
+        is_path = with_arguments if index else os.sep in word
+        return str(project / word) if is_path and os.path.isfile(project / word) else word
+
+    command = harness.command and [absolute(*one) for one in enumerate(harness.command)]
+    fallback = [_anchored(one, project, with_arguments=with_arguments) for one in harness.fallback]
+    return harness.model_copy(update={"command": command, "fallback": fallback})

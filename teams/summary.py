@@ -1,0 +1,91 @@
+"""One run of a team as an onlooker sees it: who is at work, and the spend against the caps. Nothing here writes."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+from relay.supervisor import text
+from relay.supervisor.budget.account import Account
+from relay.supervisor.budget.spend import Spend
+from relay.supervisor.config.load import Overrides
+from relay.supervisor.config.models import Caps
+from relay.supervisor.session.recovery import open_tickets
+from relay.supervisor.session.spec import Ticket
+from relay.supervisor.workflow.standing import SupervisorStatus, Workflow
+from relay.teams.settings import GivenCaps, load_team_config
+
+
+@dataclass(frozen=True)
+class Summary:
+    workflow: Workflow
+    status: SupervisorStatus
+    sessions: int
+    spend: Spend
+    """With what the sessions that have no line yet were last seen to have spent."""
+    caps: Caps
+    working: Sequence[Ticket]
+
+    @classmethod
+    def read(cls, workflow: Workflow) -> "Summary":
+        paths, status = workflow.paths, workflow.status()
+        if status.run != workflow.run:
+            status = SupervisorStatus(state="stopped" if workflow.has_run else "not_started")
+        config = GivenCaps.read(paths).apply(load_team_config(paths.root, Overrides()))
+        # The tickets are read first, because one is removed only after its line is written.
+        tickets, account = open_tickets(paths), Account(paths, config)
+        tickets = [one for one in tickets if one.session not in account.totals.numbers]
+        spend = account.spend
+        for one in tickets:
+            usd = spend.usd if one.cost_usd is None else (spend.usd or 0) + one.cost_usd
+            seconds = one.run_seconds + (time.time() - one.started if status.is_live else one.seconds)
+            hours = max(spend.hours, seconds / 3600)
+            spend = replace(spend, tokens=spend.tokens + one.tokens.total, usd=usd, hours=hours)
+        sessions = account.totals.sessions + len(tickets)
+        return cls(workflow, status, sessions, spend, config.caps, tickets if status.is_live else [])
+
+    @property
+    def activity(self) -> str:
+        """What the supervisor is doing, or why there is none."""
+        status = self.status
+        if self.working:
+            return "; ".join(map(_at_work, self.working))
+        if status.state == "waiting":
+            until = f", until {text.local_time(status.waiting_until)}" if status.waiting_until else ""
+            return f"Relay is waiting for {status.reason}{until}"
+        if status.is_live:
+            return "Relay is at work between two sessions"
+        return f"nobody ({status.reason})" if status.reason else "nobody"
+
+    def rows(self) -> list[tuple[str, str]]:
+        spend, caps = self.spend, self.caps
+        usd = text.dollars(spend.usd if self.sessions else 0)
+        basis = f" ({spend.usd_basis})" if spend.usd and spend.usd_basis != "reported" else ""
+        return [
+            ("Working", self.activity),
+            ("Sessions", str(self.sessions)),
+            ("Tokens", _against(text.tokens(spend.tokens), text.tokens(caps.tokens) if caps.tokens else None)),
+            ("Dollars", _against(usd, text.dollars(caps.usd) if caps.usd else None) + basis),
+            ("Time", _against(_hours(spend.hours), _hours(caps.hours) if caps.hours else None)),
+            *(("Warning", warning) for _, warning in self.status.warnings),
+        ]
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "sessions": self.sessions,
+            "spend": asdict(self.spend),
+            "caps": self.caps.model_dump(include={"tokens", "usd", "hours"}),
+            "working": [one.role for one in self.working],
+        }
+
+
+def _at_work(ticket: Ticket) -> str:
+    elapsed = text.duration(max(0, time.time() - ticket.started))
+    return f"the {ticket.role.title()}, in session {ticket.session}, for {elapsed} so far"
+
+
+def _against(used: str, cap: str | None) -> str:
+    return f"{used} of {cap}" if cap else f"{used}, no cap"
+
+
+def _hours(hours: float) -> str:
+    return text.duration(hours * 3600)
