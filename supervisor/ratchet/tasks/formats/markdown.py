@@ -10,12 +10,13 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from relay.supervisor.ratchet.tasks.entries import Edit, Entry, ListError, Status
+from relay.supervisor.text import plain
 
 MAX_NESTING = 32
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_BOX = re.compile(r"\[([ \xa0]{0,2}|[ ]?[xX✓✔][ ]?|[-~/])\](?![(\[:])(?:\\?\*(?=\s))?\s*")
-_ALMOST_A_BOX = re.compile(r"(?:[-*+]\xa0*|[•\u2013\u2014]\s*)\[[ xX]\](?![(\[])")
+_BOX = re.compile(r"\[( {0,2}|[ ]?[xX✓✔][ ]?|[-~/])\](?![(\[:])(?:\\?\*(?=\s))?\s*")
+_ALMOST_A_BOX = re.compile(r"(?:[-*+]|[•\u2013\u2014]\s*)\[[ xX]\](?![(\[])")
 _VERIFY = r"(?:^|(?<=[\s(]))[*_]{0,2}verify[*_]{0,2}\s?:[*_]{0,2}\s*"
 _VERIFY_SPAN = re.compile(_VERIFY + r"(`++)((?:(?!\1).)+)\1(?: passes| succeeds)?[.)*_\s]*$", re.I | re.M)
 _VERIFY_BLOCK = re.compile(_VERIFY + r"\Z", re.I)
@@ -66,6 +67,7 @@ class Box:
 
 class Document:
     def __init__(self, text: str) -> None:
+        text = text.replace("\xa0", " ")  # Pasted text brings these. It moves no character.
         self.lines: list[str] = _LINE.findall(text)
         self.boxes: list[Box] = []
         """Only the outermost."""
@@ -140,7 +142,7 @@ class Document:
             line=item.map[0],
             end=item.map[1],
             mark=found[1].strip(),
-            title=first.content[found.end() :].partition("\n")[0].strip(),
+            title=plain(first.content[found.end() :].partition("\n")[0]).strip(),
             tick=Edit(inside, inside + len(found[1]), "x"),
             headings=above,
             bullets=[bullet for bullet in outer if isinstance(bullet, str) and bullet],

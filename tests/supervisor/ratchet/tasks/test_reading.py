@@ -85,6 +85,11 @@ def test_only_a_command_by_itself_is_a_proof(lines, command):
     assert parse(f"- [ ] A task\n  {lines}\n").tasks[0].verify == command
 
 
+def test_no_break_spaces_read_as_spaces():
+    text = (SAMPLES / "spec-kit.md").read_text()
+    assert outline(parse(text.replace(" ", "\xa0"))) == outline(parse(text))
+
+
 def test_prose_about_a_dependency_is_no_dependency():
     backlog = parse('- [ ] Salt and pepper\n- [ ] B (depends on the weather)\n  Depends on: "Salt and pepper"\n')
     assert outline(backlog) == [("salt-and-pepper", False), ("b", False, "salt-and-pepper")]
