@@ -12,6 +12,7 @@ class Exit(IntEnum):
     EMPTY = 5
     HARNESS = 6
     LOCKED = 7
+    PARKED = 8
     PAUSED = 130
 
 

@@ -7,6 +7,7 @@ from relay.supervisor.config.load import Overrides
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.process.runner import Runner
+from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.run import Run, open_run
 from relay.supervisor.ratchet.schedule.scheduler import Build, End, Idle, Judge, WaitOutHold, next_action
@@ -37,7 +38,8 @@ def supervise(
                     ready()
                 with run.rounds.slots:
                     _play(run, once)
-            except Stop as stop:
+            except Stop as raised:
+                stop = stops.final(run.state, raised)
                 code, summary = stop.code, run.finish(stop)
         # Only now is it true that the lock is free and nothing is left running.
         for line in summary:

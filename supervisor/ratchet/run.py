@@ -87,7 +87,7 @@ class Run:
             with suppress(RelayError, ValueError, KeyError):  # After a fault, the record may not be readable.
                 pull_request.write(state)
             champion = {"round": state.history.champion.round, "commit": state.history.champion.commit}
-            self.driver.end(stop, champion=champion)
+            self.driver.end(stop, notify=True, champion=champion, **views.notified_tasks(state))
         else:
             self.driver.end(stop, notify=False)
         ending, *rest = summary.closing(state, stop, delivered)

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from relay.supervisor import text
 from relay.supervisor.process.watcher import Activity
-from relay.supervisor.report import wording
+from relay.supervisor.report import tasks, wording
 from relay.supervisor.report.view import RoundView, RunView
 
 _VERDICTS = 3
@@ -46,6 +46,12 @@ class Dashboard:
             lines += _slots(run, self._console.height - _OTHER_LINES)
         elif activity:
             lines += self._doing(activity, has_meters=run is not None)
+        if run and run.tasks:
+            lines += [
+                Text.assemble(_name("Task"), f"{task.id}: {task.title}") for task in run.tasks.having("running")[:1]
+            ]
+            share = run.tasks.counts["done"] / max(1, run.tasks.total)
+            lines.append(self._gauge("Tasks", share, tasks.tally(run.tasks)))
         if run:
             lines += [self._gauge(meter.name, meter.share, meter.reading) for meter in _meters(run, activity)]
             lines += [_verdict(entry) for entry in run.last_rounds if entry.kind == "round"][-_VERDICTS:]

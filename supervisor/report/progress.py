@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from jinja2 import Template
 
 from relay.supervisor import text
-from relay.supervisor.report import captures, wording
+from relay.supervisor.report import captures, tasks, wording
 from relay.supervisor.report.chart import charts
 from relay.supervisor.report.pages import templates
 from relay.supervisor.report.view import RoundView, RunView
@@ -38,6 +38,8 @@ def render_progress(run: RunView, rounds: Sequence[RoundView]) -> str:
 
 def _headline(run: RunView, rounds: Sequence[RoundView], reigning: RoundView | None) -> tuple[str, str, str] | None:
     """How far the champion has come: a name, a figure and a remark."""
+    if run.tasks:
+        return "Tasks done", f"{run.tasks.counts['done']} of {run.tasks.total}", tasks.estimate(run.tasks)
     if not reigning:
         return None
     first = rounds[0]

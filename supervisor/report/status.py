@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from relay.supervisor import text
-from relay.supervisor.report import wording
+from relay.supervisor.report import tasks, wording
 from relay.supervisor.report.view import RunView, SessionView
 
 SHOWN = 5
@@ -51,6 +51,7 @@ def status_object(run: RunView) -> dict[str, object]:
         "faults": list(run.faults),
         **({"upstream": asdict(run.upstream)} if run.upstream else {}),
         **_side_by_side(run),
+        **({"tasks": tasks.tasks_object(run.tasks)} if run.tasks else {}),
     }
 
 
@@ -76,6 +77,7 @@ def _overview(run: RunView) -> list[tuple[str, str]]:
         ("Goal", text.one_line(run.goal[:2000]) or "none written yet"),
         ("Champion", wording.champion(run)),
         *([("Upstream", wording.upstream(run.upstream))] if run.upstream else []),
+        *tasks.overview(run.tasks),
         ("Sessions run", str(run.sessions)),
         *([("Queue", wording.JUDGING_IS_BEHIND)] if run.is_judging_behind else []),
     ]

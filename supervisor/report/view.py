@@ -7,6 +7,7 @@ from typing import Literal
 
 from relay.supervisor.budget.spend import Spend
 from relay.supervisor.config.models import Caps, JudgeMode
+from relay.supervisor.report.tasks import TasksView
 
 State = Literal["not_started", "running", "waiting", "paused", "stopped", "crashed"]
 
@@ -137,3 +138,4 @@ class RunView:
     """Those at work, when there are several."""
     is_judging_behind: bool = False
     builders: Sequence[BuilderView] = ()
+    tasks: TasksView | None = None

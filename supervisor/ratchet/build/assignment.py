@@ -28,6 +28,11 @@ class Assignment:
     resumable: str | None
     leave_out: Sequence[str]
     """Paths that the round keeps as the champion has them."""
+    task: str | None = None
+    """Its id, in a backlog."""
+    task_list: str | None = None
+    is_resumed: bool = False
+    """The resumable work was put into the clone before the session."""
 
     def write(self) -> None:
         files.replace(Path(self.clone, ".git", _NAME), json.dumps(asdict(self)), durable=False)

@@ -17,10 +17,12 @@ from relay.supervisor.ratchet.build.board import Board
 from relay.supervisor.ratchet.build.edits import Edits
 from relay.supervisor.ratchet.build.intake import BuilderContext, Intake
 from relay.supervisor.ratchet.build.order import Order, planned_order
+from relay.supervisor.ratchet.build.resume import carry_on
 from relay.supervisor.ratchet.build.session import session_spec
 from relay.supervisor.ratchet.build.snapshot import left_out
+from relay.supervisor.ratchet.build.task_order import moves_the_list_on, task_work
 from relay.supervisor.ratchet.record import boundary, notes
-from relay.supervisor.ratchet.record.lines import NoChange, Submission
+from relay.supervisor.ratchet.record.lines import Champion, NoChange, Submission
 from relay.supervisor.ratchet.record.paths import ref
 from relay.supervisor.ratchet.record.sessions import BUILDER, RoundFields
 from relay.supervisor.ratchet.record.state import RunState
@@ -58,6 +60,9 @@ class Builder:
         if stop := self.engine.obstacle(BUILDER):  # Making the clone ready takes time.
             raise stop
         self._board.copy_ledger(paths.ledger)
+        carried = self._assign(order, champion)
+        if carried and order.task:
+            order = replace(order, task=replace(order.task, is_resumed=True))
         context = BuilderContext(
             round_start=ledger.history.rounds,
             notes=list(order.notes),
@@ -69,20 +74,9 @@ class Builder:
             slot=order.slot,
             builder=order.builder,
             resolves=order.resolves,
+            task=order.task.given if order.task else None,
+            carried=carried,
         )
-        earlier = handover.resumable(ledger.history, self.state.sessions, order.resolves)
-        Assignment(
-            root=str(paths.root),
-            git_directory=str(paths.git.directory),
-            clone=str(self.clone.path),
-            board=str(paths.board),
-            session=order.session,
-            round=order.round,
-            champion=champion.commit,
-            champion_tree=champion.tree,
-            leave_out=left_out(self.state.config),
-            resumable=earlier[1] if earlier else None,
-        ).write()
         self._intake = intake = Intake(paths, ledger, order.session, context)
         try:
             with intake.outbox.opened() as doorbell:
@@ -111,7 +105,7 @@ class Builder:
         last = submitted or intake.no_change
         warnings = [*findings.warnings, *intake.warnings]
         clone = Clone(state.paths.git, context.clone or self.clone.path, self.clone.carry)
-        unsubmitted = self._save_unsubmitted(clone, number, context.base, submitted, warnings)
+        unsubmitted = self._save_unsubmitted(clone, number, context, submitted, warnings)
         outcome.left_traces = unsubmitted is not None
         never_ran = outcome.exit_code and not (outcome.killed or outcome.progress.turns or unsubmitted)
         if intake.rounds > 1:
@@ -120,13 +114,18 @@ class Builder:
             warnings.append("the handover is stale: the session left no notes")
         if facts.config and not findings.faults:
             self._edits.take(facts.config.caps)
+        had_its_chance, worked, work = not (outcome.is_excused or never_ran), submitted is not None, None
+        if context.task and state.tasks:
+            work = task_work(context.task, last, had_its_chance=had_its_chance)
+            worked = worked or moves_the_list_on(state.tasks, work, state.sessions.tasks.empty_in_a_row)
         fields = RoundFields(
             round_start=context.round_start,
             round_end=history.rounds,
             round=context.number,
             unsubmitted=unsubmitted,
             # A session that was refused or cut short has not had its round, so its notes go to the next.
-            notes=context.notes if last or not (outcome.is_excused or never_ran) else [],
+            notes=context.notes if last or had_its_chance else [],
+            task=work,
             slot=context.slot,
             builder=context.builder,
             **(asdict(facts.inputs_now) if facts.inputs_now else {}),
@@ -134,8 +133,8 @@ class Builder:
         stop = findings.stop or stops.round_cap(state)
         line = self.engine.record(
             outcome,
-            worked=submitted is not None,
-            reason=_ending(last, outcome),
+            worked=worked,
+            reason=f"needs the user: {work.question}" if work and work.question else _ending(last, outcome),
             faults=findings.faults,
             warnings=warnings,
             fields=fields.model_dump(exclude_defaults=True),
@@ -147,6 +146,30 @@ class Builder:
         report |= {"reason": line.reason, "round_start": fields.round_start, "round_end": fields.round_end}
         files.replace(state.paths.engine.session(number) / "boundary.json", json.dumps(report, indent=2), durable=False)
         return line, findings.stop
+
+    def _assign(self, order: Order, champion: Champion) -> str | None:
+        """Tell `relay round` what the session is for. Returns the clone's tree, if it carries on an earlier attempt."""
+        paths, task, carried = self.state.paths, order.task, None
+        earlier = handover.resumable(self.state.history, self.state.sessions, order.resolves)
+        job = Assignment(
+            root=str(paths.root),
+            git_directory=str(paths.git.directory),
+            clone=str(self.clone.path),
+            board=str(paths.board),
+            session=order.session,
+            round=order.round,
+            champion=champion.commit,
+            champion_tree=champion.tree,
+            leave_out=left_out(self.state.config),
+            resumable=earlier[1] if earlier else None,
+        )
+        if task:
+            job = replace(job, task=task.given.id, task_list=task.list_name, leave_out=[*job.leave_out, task.list_name])
+        if task and not order.resolves:
+            job = replace(job, resumable=task.work.commit if task.work else None)
+            carried = carry_on(job) if task.work and task.work.carry_on else None
+        replace(job, is_resumed=carried is not None).write()
+        return carried
 
     def _prepare(self, champion: str) -> None:
         if self._clean_at == champion and self.clone.is_as_made():
@@ -166,12 +189,12 @@ class Builder:
             intake.collect()
 
     def _save_unsubmitted(
-        self, clone: Clone, session: int, base: str | None, submitted: Submission | None, warnings: list[str]
+        self, clone: Clone, session: int, context: BuilderContext, submitted: Submission | None, warnings: list[str]
     ) -> str | None:
         history = self.state.history
         if not history.champions:
             return None
-        base = base or history.champion.commit
+        base = context.base or history.champion.commit
         parent, saved = submitted.commit if submitted else base, ref(history.run, f"unsubmitted/{session}")
         try:
             clone.unlock()
@@ -181,7 +204,7 @@ class Builder:
                 return None
             taken = salvage(clone, base, left_out(self.state.config))
             warnings.extend([warning for warning in taken.warnings if warning not in warnings])
-            if [taken.tree] == clone.git.resolve(f"{parent}^{{tree}}"):
+            if taken.tree in (context.carried, *clone.git.resolve(f"{parent}^{{tree}}")):
                 return None
             commit = clone.publish(taken.tree, parent, f"Unsubmitted work of session {session}\n", saved)
         except GitError as error:

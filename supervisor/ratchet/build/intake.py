@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import Field, TypeAdapter
 
 from relay.supervisor.ratchet.build.outbox import HANDOVER_LIMIT, SUMMARY_LIMIT, Entry, Outbox
+from relay.supervisor.ratchet.record.backlog.fields import GivenTask
 from relay.supervisor.ratchet.record.boundary import EditableInputs
 from relay.supervisor.ratchet.record.ledger import Ledger
 from relay.supervisor.ratchet.record.lines import NoChange, Submission, parse
@@ -35,6 +36,9 @@ class BuilderContext(Model):
     slot: int | None = None
     builder: str | None = None
     resolves: int | None = None
+    task: GivenTask | None = None
+    carried: str | None = None
+    """The tree that it started with, if that held an earlier attempt's work."""
 
     @property
     def number(self) -> int:
@@ -108,7 +112,7 @@ class Intake:
             line: Submission | NoChange = NoChange.model_validate({"kind": "no_change", **said})
         else:
             work = {"round": context.number, "commit": entry.commit, "tree": entry.tree, "promote": entry.promote}
-            origin = {"base": context.base, "slot": context.slot, "builder": context.builder}
+            origin = {"base": context.base, "slot": context.slot, "builder": context.builder, "task": context.task}
             line = Submission.model_validate({"kind": "round", **said, **work, **origin})
             self._import_commit(line, self.outbox.pack(Path(entry.pack or "").name))
             self._clone.hand_over_lfs()

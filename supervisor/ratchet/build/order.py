@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from relay.supervisor.config.models import HarnessConfig
+from relay.supervisor.ratchet.build.task_order import TaskOrder, task_order
 from relay.supervisor.ratchet.record import notes
 from relay.supervisor.ratchet.record.state import RunState
 
@@ -21,6 +22,12 @@ class Order:
     """The name of its entry in `builders`."""
     resolves: int | None = None
     """A round whose work did not merge onto the champion."""
+    task: TaskOrder | None = None
+
+
+def tasks_of(orders: Collection[Order]) -> list[str]:
+    """Their keys."""
+    return [order.task.given.key for order in orders if order.task]
 
 
 def next_order(state: RunState, session: int, harness: HarnessConfig, live: Collection[Order] = ()) -> Order:
@@ -28,12 +35,16 @@ def next_order(state: RunState, session: int, harness: HarnessConfig, live: Coll
     history, last = state.history, state.sessions.last_builder
     given = [*(last[1].notes if last else ()), *(name for other in live for name in other.notes)]
     taken = {other.resolves for other in live}
+    conflicts = [number for number in history.conflicts if number not in taken]
+    if task := task_order(state.tasks, tasks_of(live)) if state.tasks else None:
+        conflicts = [n for n in conflicts if (built := history.conflicts[n][0].task) and built.key == task.given.key]
     return Order(
         session=session,
         round=history.numbers.next({other.round for other in live}),
         harness=harness,
         notes=notes.waiting(state.paths, given),
-        resolves=next((number for number in history.conflicts if number not in taken), None),
+        resolves=next(iter(conflicts), None),
+        task=task,
     )
 
 

@@ -10,7 +10,7 @@ from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.templates import render
-from relay.supervisor.text import duration, timestamp
+from relay.supervisor.text import duration, fenced, timestamp
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _FIRST_HANDOVER = "# Handover\n\nThis is the first round. The champion is round 0: the project as the user left it.\n"
@@ -19,7 +19,8 @@ _FIRST_HANDOVER = "# Handover\n\nThis is the first round. The champion is round 
 def builder_prompt(state: RunState, order: Order, asked: bar.Bar, now: float) -> str:
     config, history, paths = state.config, state.history, state.paths
     seconds = state.account.deadline(BUILDER)
-    template = paths.root / config.prompt_template if config.prompt_template else _TEMPLATES / "builder.md"
+    own = _TEMPLATES / ("task.md" if order.task else "builder.md")
+    template = paths.root / config.prompt_template if config.prompt_template else own
     recorded = Measurements(paths, config).read(history.champion.commit) if history.start else None
     return render(
         template,
@@ -41,6 +42,9 @@ def builder_prompt(state: RunState, order: Order, asked: bar.Bar, now: float) ->
         builders=config.parallel if order.slot else 1,
         conflict=history.conflicts.get(order.resolves or 0),
         notes=list(order.notes.values()),
+        task=order.task,
+        last_notes=history.last_notes.handover if history.last_notes else "",
+        fenced=fenced,
         brief=asked.brief,
         criteria=asked.written_criteria,
     )

@@ -1,5 +1,6 @@
 """`relay round resume`: bring earlier work into the builder's clone, on top of the champion."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from relay.supervisor.errors import RelayError
@@ -15,13 +16,34 @@ def resume(job: Assignment, number: int | None) -> str:
     else:
         commit = next((one.commit for one in Board(Path(job.board)).rounds() if one.number == number), None)
         missing = f"There is no round {number}"
+    if commit and commit == job.resumable and job.is_resumed and git.uncommitted():
+        return "That work is already in your clone."
     if not commit:
         raise RelayError(f"{missing} to resume. Start from the champion.")
+    if conflicts := _merge(git, job, commit):
+        return f"The work is back, with conflicts to resolve and `git add` in: {', '.join(conflicts[:20])}"
+    changes = git("diff", "--cached", "--stat=100", "--stat-count=30", job.champion)
+    return f"The work is back in your clone:\n{changes}" if changes else "The champion already holds that work."
+
+
+def carry_on(job: Assignment) -> str | None:
+    """Before a session: put the resumable work into its clone, unless it conflicts. Returns the tree that results."""
+    git = Git(Path(job.clone), Path(job.clone, ".git"))
+    with suppress(RelayError):
+        if job.resumable and not _merge(git, job, job.resumable) and (tree := git("write-tree")) != job.champion_tree:
+            return tree
+    git("reset", "--quiet", "--hard", job.champion)
+    return None
+
+
+def _merge(git: Git, job: Assignment, commit: str) -> list[str]:
+    """Returns the paths in conflict. A judged commit has its task ticked, so the list is put back."""
+    unmerged = ("diff", "-z", "--name-only", "--diff-filter=U")
     try:
         git("merge", "--quiet", "--squash", "--ff", "--no-verify-signatures", commit)
     except GitError as error:
-        if conflicts := git.paths("diff", "-z", "--name-only", "--diff-filter=U"):
-            return f"The work is back, with conflicts to resolve and `git add` in: {', '.join(conflicts[:20])}"
-        raise RelayError(f"{error} Undo your own edits to those files, or resume before you edit.") from None
-    changes = git("diff", "--cached", "--stat=100", "--stat-count=30", job.champion)
-    return f"The work is back in your clone:\n{changes}" if changes else "The champion already holds that work."
+        if not git.paths(*unmerged):
+            raise RelayError(f"{error} Undo your own edits to those files, or resume before you edit.") from None
+    if job.task_list:
+        git.attempt("checkout", "--quiet", job.champion, "--", f":(literal){job.task_list}")
+    return git.paths(*unmerged)

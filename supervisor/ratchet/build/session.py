@@ -39,6 +39,8 @@ def session_spec(state: RunState, order: Order, brief: str | None = None) -> Ses
         "RELAY_ROOT": str(paths.root),
         "RELAY_WORKTREE": str(clone),
     }
+    if order.task:
+        env["RELAY_TASK"] = order.task.given.id
     return SessionSpec(
         role=BUILDER,
         prompt=builder_prompt(state, order, asked, time.time()),

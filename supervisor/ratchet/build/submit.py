@@ -16,13 +16,17 @@ from relay.supervisor.store.git import Git
 from relay.supervisor.text import clip, one_line, plain, redact, secrets_in, timestamp
 
 
-def submit(job: Assignment, summary: str, handover: str, *, promote: bool, no_change: bool) -> str:
+def submit(
+    job: Assignment, summary: str, handover: str, *, promote: bool, no_change: bool, needs_user: bool = False
+) -> str:
     """Returns what to tell the builder. Running it again after an interruption completes it."""
     secrets = secrets_in(os.environ)
     summary = one_line(redact(summary, secrets), SUMMARY_LIMIT)
     notes = plain(redact(handover, secrets)).strip()
     if not summary:
         raise RelayError("--summary is blank. Say in one line what this round changes.")
+    if needs_user and not job.task:
+        raise RelayError("--needs-user parks a task, and this run has no task list. Decide for yourself.")
     entry, outbox = (
         Entry(timestamp(), job.session, summary, clip(notes, HANDOVER_LIMIT), promote),
         Outbox(Path(job.clone)),
@@ -30,11 +34,16 @@ def submit(job: Assignment, summary: str, handover: str, *, promote: bool, no_ch
     with outbox.locked():
         earlier = [Entry(**json.loads(line)) for line in outbox.lines()]
         standing = next((one for one in reversed(earlier) if one.commit), None)
-        if no_change and standing:
+        if (no_change or needs_user) and standing:
             raise RelayError(
                 f"Round {job.round} is already submitted and stands. Submit a change to replace it, or end your turn."
             )
-        if no_change:
+        if needs_user:
+            outbox.add(entry)
+            answer = f"The task {job.task} is parked with your question. Your files are saved for the next attempt."
+        elif no_change and job.task:
+            answer = _submit_change(job, outbox, entry, standing, is_already_met=True)
+        elif no_change:
             outbox.add(entry)
             answer = "Recorded: this session changes nothing."
         else:
@@ -45,26 +54,32 @@ def submit(job: Assignment, summary: str, handover: str, *, promote: bool, no_ch
     return f"{answer}\n{cut}End your turn now."
 
 
-def _submit_change(job: Assignment, outbox: Outbox, entry: Entry, standing: Entry | None) -> str:
+def _submit_change(
+    job: Assignment, outbox: Outbox, entry: Entry, standing: Entry | None, *, is_already_met: bool = False
+) -> str:
     clone = Clone(Git(Path(job.root), Path(job.git_directory)), Path(job.clone))
     taken = snapshot(clone, job.champion, job.leave_out)
-    if taken.tree == job.champion_tree:
+    tree = job.champion_tree if is_already_met else taken.tree
+    if tree == job.champion_tree and not job.task:
         raise RelayError(
             "Nothing changed: the tree is the same as the champion's (ignored files, submodules' contents, relay.json "
             "and gauntlet/ do not count). Make a change, or give --no-change with the reason as --summary."
             f"\n{taken.describe()}".rstrip()
         )
     files.replace(outbox.marker, "", durable=False)
-    if standing and standing.commit and standing.tree == taken.tree:
+    if standing and standing.commit and standing.tree == tree:
         commit, pack = standing.commit, standing.pack
     else:
-        message = compose(clone.git, job.champion, entry.summary, f"Relay-Round: {job.round}")
+        trailers = f"Relay-Round: {job.round}" + (f"\nRelay-Task: {job.task}" if job.task else "")
+        message = compose(clone.git, job.champion, entry.summary, trailers)
         message = redact(message, secrets_in(os.environ))
-        commit = clone.git("commit-tree", taken.tree, "-p", job.champion, stdin=message.encode(errors="replace"))
+        commit = clone.git("commit-tree", tree, "-p", job.champion, stdin=message.encode(errors="replace"))
         revisions = f"{commit}\n^{job.champion}\n".encode()
         pack = clone.git("pack-objects", "--quiet", "--revs", str(outbox.pack_prefix), stdin=revisions)
-    entry = replace(entry, commit=commit, tree=taken.tree, pack=pack, warnings=list(taken.warnings))
+    entry = replace(entry, commit=commit, tree=tree, pack=pack, warnings=list(taken.warnings))
     if not standing or replace(standing, at=entry.at) != entry:
         outbox.add(entry)
     clone.git("update-ref", "HEAD", commit)
+    if tree == job.champion_tree:
+        return f"Round {job.round} changes nothing, so it claims that the task is already met. Relay will check that."
     return f"Round {job.round} is submitted as {commit[:12]}. Relay will judge it.\n{taken.describe()}"

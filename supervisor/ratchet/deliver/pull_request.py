@@ -1,10 +1,13 @@
 """gauntlet/pull-request.md: the run as a reviewer needs it. Its first line is the title."""
 
+from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.deliver.upstream import review_base
+from relay.supervisor.ratchet.record.backlog.views import tasks_view
 from relay.supervisor.ratchet.record.bar import Bar
 from relay.supervisor.ratchet.record.lines import Baseline, Champion
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.record.wins import Win, wins_in
+from relay.supervisor.report import tasks
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import hazards
 from relay.supervisor.text import clip, counted, dollars, duration, fenced, markdown, one_line, plain, tokens
@@ -25,7 +28,8 @@ def render(state: RunState) -> str:
     base = review_base(paths.git, history, champion)
     sections = {
         "Goal": _quoted(asked.brief),
-        "What changed": _wins(wins_in(paths, champion, but_not_in=base)),
+        "Tasks": _tasks(state),
+        "What changed": "" if state.tasks else _wins(wins_in(paths, champion, but_not_in=base)),
         "Evidence": _evidence(state, history.start, history.champion),
         "Files": _files(state, base, champion),
         "Before you merge": "\n".join(f"- {markdown(one, 400)}." for one in hazards.between(paths.git, base, champion)),
@@ -38,6 +42,14 @@ def render(state: RunState) -> str:
 def _quoted(text: str) -> str:
     lines = clip(plain(text), _TEXT_LIMIT).split("\n")
     return "\n".join(f"> {markdown(line.lstrip('#'), _TEXT_LIMIT)}".rstrip() for line in lines)
+
+
+def _tasks(state: RunState) -> str:
+    try:
+        view = tasks_view(state.tasks) if state.tasks else None
+    except RelayError:
+        view = None
+    return tasks.for_review(view) if view else ""
 
 
 def _wins(wins: list[Win]) -> str:

@@ -37,6 +37,19 @@ def side_by_side(paths: RunPaths, commits: dict[str, str], *, with_captures: boo
         delete(folder)
 
 
+@contextmanager
+def alone(paths: RunPaths, commit: str) -> Iterator[Path]:
+    """A new folder that holds one commit's files."""
+    with side_by_side(paths, {"project": commit}, with_captures=False) as folder:
+        yield folder / "project"
+
+
+def discard(folder: Path) -> None:
+    """Remove a copy that a crash left behind."""
+    if made := next((one for one in (folder, folder.parent) if one.name.startswith(PREFIX)), None):
+        delete(made)
+
+
 def _export(origin: Git, commit: str, target: Path) -> None:
     target.mkdir()
     index = target.with_name("index")

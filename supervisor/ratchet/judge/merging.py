@@ -1,5 +1,6 @@
 """Moving a round onto a champion that is newer than the one it started from, so that the gains add up."""
 
+from relay.supervisor.ratchet.record.backlog.ticker import Ticker
 from relay.supervisor.ratchet.record.ledger import Ledger
 from relay.supervisor.ratchet.record.lines import Champion, Submission, Verdict
 from relay.supervisor.store.git import Git
@@ -8,18 +9,29 @@ from relay.supervisor.text import one_line, some, timestamp
 _CONFLICTS_KEPT = 50
 
 
-def onto_champion(git: Git, ledger: Ledger, challenger: Submission) -> Submission | Verdict:
-    """The round as one commit on top of the champion, or the verdict of a round that cannot be put there."""
-    champion = ledger.history.champion
-    if challenger.base in (None, champion.commit):
+def onto_champion(
+    git: Git, ledger: Ledger, challenger: Submission, ticker: Ticker | None = None
+) -> Submission | Verdict:
+    """The round as one commit on top of the champion, with its task ticked, or the verdict of one that cannot be."""
+    champion, task, tree = ledger.history.champion, challenger.task, challenger.tree
+    base = challenger.base or champion.commit
+    if base != champion.commit:
+        work = challenger.commit
+        if ticker and (bare := ticker.without_list_edits(tree, base)) != tree:
+            work = git.recommit(work, bare, base)
+        tree, conflicts = git.merge_trees(champion.commit, work)
+        if conflicts:
+            reason = (
+                f"it conflicts with round {champion.round} in {some(conflicts, 3)}, so a builder gets it to resolve"
+            )
+            listed = [one_line(path, 300) for path in conflicts[:_CONFLICTS_KEPT]]
+            return _verdict(challenger, champion, reason).model_copy(update={"conflicts": listed})
+        if tree == champion.tree and not task and git.changed_paths(base, challenger.commit):
+            return _verdict(challenger, champion, "the champion has gained the same change meanwhile")
+    if ticker and task:
+        tree = ticker.ticked(tree, champion.commit, task.key)
+    if (base, tree) == (champion.commit, challenger.tree):
         return challenger
-    tree, conflicts = git.merge_trees(champion.commit, challenger.commit)
-    if conflicts:
-        reason = f"it conflicts with round {champion.round} in {some(conflicts, 3)}, so a builder gets it to resolve"
-        listed = [one_line(path, 300) for path in conflicts[:_CONFLICTS_KEPT]]
-        return _verdict(challenger, champion, reason).model_copy(update={"conflicts": listed})
-    if tree == champion.tree and git.changed_paths(challenger.base or champion.commit, challenger.commit):
-        return _verdict(challenger, champion, "the champion has gained the same change meanwhile")
     commit = git.recommit(challenger.commit, tree, champion.commit)
     return ledger.revise(challenger, commit, tree, champion.commit)
 

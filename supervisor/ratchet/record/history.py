@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from typing import Any
 
+from relay.supervisor.ratchet.record.backlog.folds import TaskRounds
 from relay.supervisor.ratchet.record.lines import (
     Baseline,
     Champion,
@@ -20,7 +21,7 @@ _SYNCED = " with a merge from upstream"
 
 
 class History:
-    """The ledger, folded. Its size does not grow with the run."""
+    """The ledger, folded. Apart from a backlog's tasks, its size does not grow with the run."""
 
     def __init__(self) -> None:
         self.bar: Baseline | None = None
@@ -42,6 +43,7 @@ class History:
         self.last_submission: Submission | NoChange | None = None
         self.last_notes: Submission | NoChange | None = None
         self.gap = ""
+        self.tasks = TaskRounds()
         self.rounds_by_builder: Counter[str | None] = Counter()
         self.wins_by_builder: Counter[str | None] = Counter()
 
@@ -124,6 +126,8 @@ class History:
         elif line.conflicts:
             self.conflicts[line.round] = judged, line
         else:
-            self.rounds_without_promotion += 1
+            if not judged.task:  # A backlog has no plateau: it parks the task and goes on.
+                self.rounds_without_promotion += 1
             self.last_loss, self.gap = judged, line.gap or self.gap
         self.recent.append((judged, line))
+        self.tasks.take(judged, line)

@@ -9,7 +9,7 @@ from relay.supervisor.store import files
 from relay.supervisor.store.follower import Follower
 from relay.supervisor.text import timestamp
 
-_ONLY_WHEN_USED = ("slot", "builder", "resolves", "conflicts")
+_ONLY_WHEN_USED = ("task", "slot", "builder", "resolves", "conflicts")
 
 
 class Ledger:

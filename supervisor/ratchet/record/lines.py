@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from relay.supervisor.ratchet.record.backlog.fields import GivenTask, TaskOutcome
 from relay.supervisor.store.model import Model
 from relay.supervisor.text import timestamp
 
@@ -79,6 +80,7 @@ class Submission(Model):
     """Which of `builders` made it."""
     resolves: int | None = None
     """The round whose conflict its session was given to resolve."""
+    task: GivenTask | None = None
 
 
 class Revision(Model):
@@ -117,6 +119,7 @@ class Verdict(Measured):
     warnings: list[str] = Field(default_factory=list)
     conflicts: list[str] | None = None
     """The paths that kept it from merging onto a newer champion. That is no loss: a builder resolves them."""
+    task: TaskOutcome | None = None
 
     @property
     def outcome(self) -> str:

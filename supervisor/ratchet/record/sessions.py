@@ -7,11 +7,14 @@ from pydantic import Field
 
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.config.models import MAX_SLOTS
+from relay.supervisor.ratchet.record.backlog.fields import TaskWork
+from relay.supervisor.ratchet.record.backlog.folds import TaskSessions
 from relay.supervisor.ratchet.record.lines import ObjectId, Vote
 from relay.supervisor.store.model import Model
 
 BUILDER = "builder"
 JUDGE = "judge"
+REVIEWER = "reviewer"
 
 
 class RoundFields(Model):
@@ -33,6 +36,7 @@ class RoundFields(Model):
     ballot: str | None = None
     """Names the challenger and the bar that a vote is about."""
     vote: Vote | None = None
+    task: TaskWork | None = None
 
 
 @dataclass
@@ -42,7 +46,7 @@ class BuilderSpend:
 
 
 class Sessions:
-    """Of a fixed size, however long the run."""
+    """Of a fixed size however long the run, apart from a backlog's tasks."""
 
     def __init__(self) -> None:
         self.recent: deque[SessionLine] = deque(maxlen=5)
@@ -50,6 +54,7 @@ class Sessions:
         self.last_builder: tuple[SessionLine, RoundFields] | None = None
         self.unsubmitted: tuple[int, str] | None = None
         """The session and the commit."""
+        self.tasks = TaskSessions()
         self.spend_by_builder: dict[str, BuilderSpend] = {}
         self._votes: dict[str | None, list[Vote]] = {}
         """Of the latest ballots, since several rounds may be judged at once."""
@@ -62,6 +67,8 @@ class Sessions:
             self.last_builder = line, fields
         if fields.unsubmitted:
             self.unsubmitted = line.session, fields.unsubmitted
+        if fields.task:
+            self.tasks.take(line, fields.task, fields.unsubmitted, fields.ballot)
         if fields.vote:
             self._votes[fields.ballot] = [*self._votes.pop(fields.ballot, []), fields.vote]
             if len(self._votes) > MAX_SLOTS:

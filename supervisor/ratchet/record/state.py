@@ -6,6 +6,7 @@ from relay.supervisor.budget.account import Account
 from relay.supervisor.config.load import Overrides, config_path, load_config
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
+from relay.supervisor.ratchet.record.backlog.tracker import Tracker
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.ledger import Ledger
 from relay.supervisor.ratchet.record.paths import RunPaths
@@ -22,6 +23,8 @@ class RunState:
     ledger: Ledger
     sessions: Sessions
     account: Account
+    tasks: Tracker | None = None
+    """Only in a backlog."""
 
     @classmethod
     def read(cls, paths: RunPaths, overrides: Overrides | None = None, config: Config | None = None) -> "RunState":

@@ -12,19 +12,24 @@ from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.build.board import Board
 from relay.supervisor.ratchet.build.builder import Builder
 from relay.supervisor.ratchet.build.edits import Edits
-from relay.supervisor.ratchet.build.order import Order, next_order
+from relay.supervisor.ratchet.build.order import Order, next_order, tasks_of
 from relay.supervisor.ratchet.build.roster import Roster
 from relay.supervisor.ratchet.judge import merging
 from relay.supervisor.ratchet.judge.evidence_runner import local_evaluator
 from relay.supervisor.ratchet.judge.judging import Judging
 from relay.supervisor.ratchet.judge.panel import Panel
+from relay.supervisor.ratchet.judge.review import reviewer
 from relay.supervisor.ratchet.record import boundary
+from relay.supervisor.ratchet.record.backlog.ticker import Ticker
+from relay.supervisor.ratchet.record.backlog.views import task_view
 from relay.supervisor.ratchet.record.lines import Submission, Verdict
-from relay.supervisor.ratchet.record.sessions import BUILDER
+from relay.supervisor.ratchet.record.sessions import BUILDER, REVIEWER
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.schedule.scheduler import Idle, Situation
 from relay.supervisor.ratchet.schedule.slots import Slots
+from relay.supervisor.ratchet.status import views
 from relay.supervisor.ratchet.status.reporter import Reporter
+from relay.supervisor.ratchet.tasks.order import next_task
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.retries import Hold
 from relay.supervisor.session.spec import Outcome
@@ -38,6 +43,7 @@ class Rounds:
         self._state, self._engine, self._reporter, self._once = state, engine, reporter, once
         self._roster = Roster(state.config, self.slots.count)
         self._board, self._edits = Board(state.paths.board), Edits(state.paths, state.account)
+        self._ticker = Ticker(state.paths.git, state.tasks) if state.tasks else None
         self._builders: dict[int, Builder] = {}
         self._building: dict[int, Order] = {}
         self._judging: dict[int, int] = {}
@@ -48,7 +54,9 @@ class Rounds:
         self._may_judge = True
 
     def situation(self) -> Situation:
-        history, config = self._state.history, self._state.config
+        history, config, tasks = self._state.history, self._state.config, self._state.tasks
+        if tasks and (warning := tasks.reload()):
+            self._reporter.warn(warning)
         roles, in_work = stops.roles_of_a_round(config), {order.round for order in self._building.values()}
         stop, is_held = self._stop(roles), False
         if not stop:
@@ -66,6 +74,7 @@ class Rounds:
             judges=len(self._judging_slots),
             stop=stop,
             may_judge=self._may_judge and not (stop and stop.code == Exit.PAUSED),
+            has_work=not tasks or bool(next_task(tasks.backlog, tasks.standing(tasks_of(self._building.values())))),
             has_room=self._engine.budget.has_room(*roles),
             is_held=is_held,
             stagger=self._roster.stagger(time.monotonic()),
@@ -107,6 +116,8 @@ class Rounds:
         if outcome.ticket.role == BUILDER:
             slot = outcome.ticket.slot if outcome.ticket.slot in self._builders else 0
             line, fault = self._builder(slot, self._engine).conclude(outcome)
+        elif outcome.ticket.role == REVIEWER:
+            line, fault = reviewer.conclude(self._engine, outcome), None
         else:
             line, fault = Panel(self._state, self._engine).conclude(outcome), None
         self._reporter.heard(line)
@@ -169,6 +180,8 @@ class Rounds:
             self.last_line = self.conclude(self._builder(slot, self.slots.engine(slot)).run(order, lease))
         finally:
             self._engine.budget.release(lease.session)
+        if order.task:
+            self._tell_if_parked(self.slots.engine(slot), order.task.given.key)
 
     def _judge(self, slot: int, number: int) -> None:
         state, engine = self._state, self.slots.engine(slot)
@@ -183,12 +196,23 @@ class Rounds:
         self._reporter.judged(verdict)
         if verdict.promoted:
             told = verdict.model_dump(include={"round", "commit", "reason", "score"})
+            if submission.task and state.config.notify:
+                told |= {"task": submission.task.id, **views.notified_tasks(state)}
             engine.notify("promotion", summary=submission.summary, **told)
+        elif submission.task:
+            self._tell_if_parked(engine, submission.task.key)
+
+    def _tell_if_parked(self, engine: Engine, key: str) -> None:
+        tasks = self._state.tasks
+        if tasks and not tasks.attempts_left(key) and key in tasks.backlog.by_key:
+            task = task_view(tasks, tasks.backlog.by_key[key], "parked")
+            self._reporter.say(f"The task {task.id} is parked: {task.remark.rstrip('.')}.")
+            engine.notify("parked", task=task.id, reason=task.remark, **views.notified_tasks(self._state))
 
     def _verdict(self, judging: Judging, submission: Submission) -> Verdict | None:
         """None for a win over a champion that another judging slot has replaced meanwhile. It must win again."""
         ledger, champion = self._state.ledger, self._state.history.champion
-        merged = merging.onto_champion(self._state.paths.git, ledger, submission)
+        merged = merging.onto_champion(self._state.paths.git, ledger, submission, self._ticker)
         if isinstance(merged, Verdict):
             ledger.append(merged)
             return merged

@@ -49,7 +49,7 @@ class Reporter(Announcer):
             self.warn(warning)
 
     def began(self, activity: Activity) -> None:
-        if self._is_behind:
+        if self._is_behind or (self.state.tasks and activity.kind == "session"):
             self.refresh()
         if activity.kind == "session":
             self.say(f"Started {activity.label}, with a deadline of {duration(activity.deadline or 0)}.")

@@ -5,18 +5,22 @@ from contextlib import suppress
 from relay.supervisor.budget import brake
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.spend import Cost
-from relay.supervisor.errors import Exit, Stop
+from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.deliver.delivery import Delivery
 from relay.supervisor.ratchet.deliver.upstream import review_base, upstream
+from relay.supervisor.ratchet.record.backlog.views import tasks_view
 from relay.supervisor.ratchet.record.lines import Baseline, Champion
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.status import views
 from relay.supervisor.ratchet.status.resume import how_to_go_on
 from relay.supervisor.report import wording
+from relay.supervisor.report.tasks import describe, tally
 from relay.supervisor.store.clone import hazards
 from relay.supervisor.store.git import GitError
 from relay.supervisor.text import counted, dollars, duration, some, tokens
+
+_BLOCKED_SHOWN = 20
 
 
 def fit(state: RunState, line: SessionLine, cost: Cost) -> list[str]:
@@ -56,6 +60,7 @@ def closing(state: RunState, stop: Stop, delivery: Delivery | None) -> list[str]
         f"Spent: {counted(history.rounds, 'round')}, {counted(state.account.totals.sessions, 'session')}, "
         f"{tokens(spend.tokens)} tokens{cost}, {duration(spend.hours * 3600)}.",
     ]
+    lines += _tasks(state)
     if history.pending:
         lines.append(f"Round {history.pending.round} is not judged yet; the next start does that first.")
     workflow = views.workflow(state.paths)
@@ -103,6 +108,23 @@ def _for_the_review(state: RunState, champion: str) -> list[str]:
     lines = [f"Warning: {one}." for one in hazards.between(git, review_base(git, history, champion), champion)]
     if moved := upstream(git, history):
         lines.append(f"Your branch {wording.upstream(moved)}")
+    return lines
+
+
+def _tasks(state: RunState) -> list[str]:
+    try:
+        view = tasks_view(state.tasks) if state.tasks else None
+    except RelayError:
+        view = None
+    if not view:
+        return []
+    lines, blocked = [f"Tasks: {tally(view)}."], view.having("blocked")
+    lines += [f"  Parked:    {describe(task)}" for task in view.having("parked")]
+    lines += [f"  Blocked:   {describe(task)}" for task in blocked[:_BLOCKED_SHOWN]]
+    if blocked[_BLOCKED_SHOWN:]:
+        lines.append(f"  And {len(blocked) - _BLOCKED_SHOWN} more blocked, which `relay tasks` lists.")
+    if view.counts["parked"]:
+        lines.append('`relay tasks retry ID --note "your advice"` unparks one, and `relay run` goes on.')
     return lines
 
 

@@ -9,12 +9,17 @@ from dataclasses import replace
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.record import bar, lines
+from relay.supervisor.ratchet.record.backlog.views import tasks_view
 from relay.supervisor.ratchet.record.lines import Baseline, Submission, Verdict
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.status.slots import SlotStatus
+from relay.supervisor.report.tasks import TasksView, tasks_object
 from relay.supervisor.report.view import BuilderView, ChampionView, RoundView, RunView, SessionView, VoteView
+from relay.supervisor.session.recovery import open_tickets
 from relay.supervisor.workflow.standing import SupervisorStatus, Workflow
+
+_TASKS_SHOWN = 25
 
 
 def workflow(paths: RunPaths) -> Workflow:
@@ -67,6 +72,7 @@ def run_view(
         last_rounds=[_round_view(one, verdict) for one, verdict in history.recent],
         warnings=[text for _, text in warnings[-8:]],
         faults=status.faults,
+        tasks=_tasks(state, is_live=status.is_live),
         slots=slots.slots if slots else (),
         is_judging_behind=bool(slots and slots.is_judging_behind),
         builders=[
@@ -74,6 +80,27 @@ def run_view(
             for name, spent in state.sessions.spend_by_builder.items()
         ],
     )
+
+
+def tasks_with_builders(paths: RunPaths) -> list[str]:
+    """The keys of the tasks whose builder's session is open."""
+    return [task["key"] for ticket in open_tickets(paths.engine) if (task := ticket.context.get("task"))]
+
+
+def notified_tasks(state: RunState) -> dict[str, object]:
+    """What a backlog adds to an event for the notify command."""
+    view = _tasks(state, is_live=True) if state.config.notify else None
+    return {"tasks": tasks_object(view)} if view else {}
+
+
+def _tasks(state: RunState, *, is_live: bool) -> TasksView | None:
+    """None too for a list that cannot be read, which the doctor explains."""
+    if not state.tasks:
+        return None
+    try:
+        return tasks_view(state.tasks, tasks_with_builders(state.paths) if is_live else (), most=_TASKS_SHOWN)
+    except RelayError:
+        return None
 
 
 def session_view(line: SessionLine) -> SessionView:

@@ -1,0 +1,1 @@
+"""Deciding on a task that its Verify command does not prove."""

@@ -1,0 +1,1 @@
+"""What the record knows of a backlog's tasks."""

@@ -1,0 +1,77 @@
+"""What the lines of each ledger add up to, by task. Session numbers put the two in one order."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from relay.supervisor.budget.log import SessionLine
+from relay.supervisor.budget.spend import Cost
+from relay.supervisor.ratchet.record.backlog.fields import Proof, Review, TaskWork
+from relay.supervisor.ratchet.record.lines import Submission, Verdict
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One that fell short."""
+
+    session: int
+    round: int | None
+    """None when nothing was submitted."""
+    commit: str | None
+    reason: str
+    detail: str = ""
+    notes: str = ""
+    question: str = ""
+    carry_on: bool = False
+
+
+@dataclass(frozen=True)
+class Done:
+    id: str
+    title: str
+    round: int
+    commit: str
+    proof: Proof | None
+    verify: str
+
+
+class TaskRounds:
+    def __init__(self) -> None:
+        self.done: dict[str, Done] = {}
+        self.attempts: dict[str, list[Attempt]] = {}
+        """Only of tasks that are not done."""
+
+    def take(self, one: Submission, verdict: Verdict) -> None:
+        """A verdict with no outcome is about something else, such as a conflict, and uses up no attempt."""
+        task, outcome = one.task, verdict.task
+        if not (task and outcome):
+            return
+        if verdict.promoted:
+            self.done[task.key] = Done(task.id, task.title, one.round, one.commit, outcome.proof, task.verify)
+            self.attempts.pop(task.key, None)
+        else:
+            said = verdict.reason, verdict.detail, one.handover
+            attempt = Attempt(one.session, one.round, one.commit, *said, carry_on=outcome.carry_on)
+            self.attempts.setdefault(task.key, []).append(attempt)
+
+
+class TaskSessions:
+    def __init__(self) -> None:
+        self.attempts: dict[str, list[Attempt]] = {}
+        self.interrupted: dict[str, Attempt] = {}
+        """The work of the last session that was cut short through no fault of its own."""
+        self.costs: dict[str, Cost] = defaultdict(Cost)
+        self.reviews: dict[str, tuple[str | None, Review]] = {}
+        """The last one, with its ballot."""
+        self.empty_in_a_row = 0
+
+    def take(self, line: SessionLine, work: TaskWork, unsubmitted: str | None, ballot: str | None) -> None:
+        self.costs[work.key] += Cost(line.tokens.total, line.cost_usd or 0, line.wall_ms / 1000)
+        attempt = Attempt(line.session, None, unsubmitted, line.ending, question=work.question, carry_on=True)
+        if work.fell_short or work.question:
+            self.attempts.setdefault(work.key, []).append(attempt)
+        elif unsubmitted and not line.worked:
+            self.interrupted[work.key] = attempt
+        if work.review:
+            self.reviews[work.key] = ballot, work.review
+        if work.fell_short or line.worked:
+            self.empty_in_a_row = self.empty_in_a_row + 1 if work.fell_short else 0

@@ -1,0 +1,100 @@
+"""Making the tree that is judged: the builder's work, with the champion's list and one more tick."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+
+from relay.supervisor.errors import RelayError
+from relay.supervisor.ratchet.record.backlog.tracker import Tracker
+from relay.supervisor.ratchet.record.paths import is_own_path
+from relay.supervisor.ratchet.tasks.backlog import Backlog
+from relay.supervisor.ratchet.tasks.reading import parse_backlog
+from relay.supervisor.ratchet.tasks.ticking import tick
+from relay.supervisor.store.git import Git
+
+_FOLDER = "040000"
+_PLAIN_FILES = ("100644", "100755")
+_COPIES_KEPT = 64
+
+
+@dataclass(frozen=True)
+class _Entry:
+    mode: str
+    kind: str
+    object: str
+
+
+@dataclass(frozen=True)
+class _Copy:
+    """A version of the list, as an earlier one and the ticks since. So a long list is parsed once, not each round."""
+
+    data: bytes
+    backlog: Backlog
+    ticks: frozenset[str] = frozenset()
+
+
+class Ticker:
+    def __init__(self, git: Git, tracker: Tracker) -> None:
+        self._git = git
+        self._tracker = tracker
+        self._copies: dict[str, _Copy] = {}
+        """By blob."""
+
+    def without_list_edits(self, tree: str, base: str) -> str:
+        """With the list as `base` has it. Two such trees never conflict over the list."""
+        return self._put(tree, self._tracker.name.split("/"), self._list_in(base))
+
+    def ticked(self, tree: str, champion: str, key: str) -> str:
+        """With the champion's list, and this task ticked in it. A list that the champion lacks stays out."""
+        entry = self._list_in(champion)
+        if entry and entry.mode in _PLAIN_FILES and not is_own_path(self._tracker.name):
+            entry = _Entry(entry.mode, entry.kind, self._tick(entry.object, key))
+        return self._put(tree, self._tracker.name.split("/"), entry)
+
+    def _tick(self, blob: str, key: str) -> str:
+        copy = self._copy(blob)
+        if not copy or key not in copy.backlog.by_key:
+            return self._tick_users_list(key) or blob
+        copy = _Copy(copy.data, copy.backlog, copy.ticks | {key})
+        ticked = self._git("hash-object", "-w", "--stdin", stdin=tick(copy.data, copy.backlog, copy.ticks))
+        self._copies = {**dict(list(self._copies.items())[-_COPIES_KEPT:]), blob: self._copies[blob], ticked: copy}
+        return ticked
+
+    def _tick_users_list(self, key: str) -> str | None:
+        """The user added this task during the run, so their list comes with it, through git's own filters."""
+        data, backlog = self._tracker.contents
+        if key not in backlog.by_key:
+            return None
+        ticked = tick(data, backlog, {key, *self._tracker.done})
+        return self._git("hash-object", "-w", "--stdin", f"--path={self._tracker.name}", stdin=ticked)
+
+    def _copy(self, blob: str) -> _Copy | None:
+        if blob not in self._copies:
+            data, (users_data, users_list) = self._git.raw("cat-file", "blob", blob), self._tracker.contents
+            with suppress(RelayError):
+                backlog = users_list if data == users_data else parse_backlog(data, self._tracker.name)
+                self._copies[blob] = _Copy(data, backlog)
+        return self._copies.get(blob)
+
+    def _list_in(self, commit: str) -> _Entry | None:
+        return next(iter(self._entries(commit, "--", f":(literal){self._tracker.name}").values()), None)
+
+    def _put(self, tree: str | None, path: list[str], entry: _Entry | None) -> str:
+        """Only the folders on the way are rewritten, however large the repository."""
+        entries, name = self._entries(tree) if tree else {}, path[0]
+        old = entries.get(name)
+        if path[1:]:
+            inner = old.object if old and old.mode == _FOLDER else None
+            if inner or entry:
+                folder = self._put(inner, path[1:], entry)
+                entry = _Entry(_FOLDER, "tree", folder) if entry or self._entries(folder) else None
+            else:
+                entry = old
+        if tree and entry == old:
+            return tree
+        rows = (f"{one.mode} {one.kind} {one.object}\t{at}\0" for at, one in (entries | {name: entry}).items() if one)
+        return self._git("mktree", "-z", "--missing", stdin=os.fsencode("".join(rows)))
+
+    def _entries(self, *args: str) -> dict[str, _Entry]:
+        rows = (row.split("\t", 1) for row in self._git.paths("ls-tree", "-z", *args))
+        return {name: _Entry(*fields.split()) for fields, name in rows}

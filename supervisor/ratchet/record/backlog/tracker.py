@@ -1,0 +1,131 @@
+"""The user's list beside the record: where each task stands now."""
+
+import hashlib
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from relay.supervisor.budget.spend import Cost
+from relay.supervisor.errors import RelayError
+from relay.supervisor.ratchet.record.backlog.fields import Review
+from relay.supervisor.ratchet.record.backlog.folds import Attempt, Done, TaskSessions
+from relay.supervisor.ratchet.record.history import History
+from relay.supervisor.ratchet.record.paths import RunPaths, ref
+from relay.supervisor.ratchet.tasks.backlog import Backlog
+from relay.supervisor.ratchet.tasks.order import Standing
+from relay.supervisor.ratchet.tasks.reading import MAX_BYTES, parse_backlog
+from relay.supervisor.store import files
+from relay.supervisor.store.model import Model
+from relay.supervisor.store.user_files import locate, read_bytes
+
+ATTEMPTS = 3
+
+
+class Retry(Model):
+    """The user's word that a parked task is to be tried again. Like a note, it is no part of the ledgers."""
+
+    key: str
+    after_session: int
+    """Attempts up to this session no longer count."""
+    note: str = ""
+
+
+class Tracker:
+    def __init__(self, paths: RunPaths, name: str, history: History, sessions: TaskSessions) -> None:
+        self._root = paths.root
+        self._name = name
+        self._retries = paths.engine.private / "retries"
+        self._history = history
+        self._sessions = sessions
+        self._read: tuple[bytes, Backlog] | None = None
+        self._retried: dict[str, Retry] = {}
+        self._problem = ""
+
+    @property
+    def path(self) -> Path:
+        return locate(self._root / self._name)
+
+    @property
+    def name(self) -> str:
+        """Relative to the repository's root."""
+        return self.path.relative_to(self._root).as_posix()
+
+    @property
+    def backlog(self) -> Backlog:
+        return self.contents[1]
+
+    @property
+    def contents(self) -> tuple[bytes, Backlog]:
+        """As the last `reload` found them."""
+        if not self._read:
+            self.reload()
+        assert self._read
+        return self._read
+
+    @property
+    def done(self) -> Mapping[str, Done]:
+        return self._history.tasks.done
+
+    def reload(self) -> str | None:
+        """Take the user's edits. A list that has become unreadable stays as it was, and is warned of once."""
+        retries = []
+        for path in self._retries.glob("*.json"):
+            with suppress(ValueError):
+                retries.append(Retry.model_validate_json(path.read_bytes()))
+        self._retried = {retry.key: retry for retry in retries}
+        try:
+            data = read_bytes(self.path, MAX_BYTES)
+            if not self._read or data != self._read[0]:
+                self._read = data, parse_backlog(data, self.name)
+        except RelayError as error:
+            if not self._read:
+                raise
+            is_new, self._problem = error.problem != self._problem, error.problem
+            return f"{error} Until then the list stays as it was" if is_new else None
+        self._problem = ""
+        return None
+
+    def standing(self, with_builders: Iterable[str] = ()) -> Standing:
+        waiting = (one.task.key for one in self._history.waiting.values() if one.task)
+        tried = (self._history.tasks.attempts.keys() | self._sessions.attempts.keys()) - self.done.keys()
+        parked = {key for key in tried if not self.attempts_left(key)}
+        return Standing(set(self.done), parked, {*with_builders, *waiting})
+
+    def attempts(self, key: str) -> list[Attempt]:
+        """All that fell short, oldest first."""
+        both = [*self._history.tasks.attempts.get(key, ()), *self._sessions.attempts.get(key, ())]
+        return sorted(both, key=lambda attempt: attempt.session)
+
+    def attempts_left(self, key: str) -> int:
+        since = self._retried[key].after_session if key in self._retried else 0
+        counted = [attempt for attempt in self.attempts(key) if attempt.session > since]
+        return 0 if any(attempt.question for attempt in counted) else max(0, ATTEMPTS - len(counted))
+
+    def last_work(self, key: str) -> Attempt | None:
+        interrupted = self._sessions.interrupted.get(key)
+        saved = [attempt for attempt in (*self.attempts(key), interrupted) if attempt and attempt.commit]
+        return max(saved, key=lambda attempt: attempt.session, default=None)
+
+    def place_of(self, work: Attempt) -> str:
+        return ref(self._history.run, f"rounds/{work.round}" if work.round else f"unsubmitted/{work.session}")
+
+    def cost(self, keys: Collection[str]) -> Cost:
+        return sum((self._sessions.costs.get(key, Cost()) for key in keys), Cost())
+
+    def review(self, key: str, ballot: str) -> Review | None:
+        cast_on, review = self._sessions.reviews.get(key, (None, None))
+        return review if cast_on == ballot else None
+
+    def gates(self) -> dict[str, str]:
+        """The Verify command of each task that this run has done, with its id. The user may have changed it since."""
+        listed = self.backlog.by_key
+        tasks = [listed.get(key, done) for key, done in list(self.done.items())]
+        return {task.verify: task.id for task in tasks if task.verify}
+
+    def note(self, key: str) -> str:
+        return self._retried[key].note if key in self._retried else ""
+
+    def retry(self, key: str, note: str) -> None:
+        """It needs no lock: a running supervisor finds it at the next boundary."""
+        retry = Retry(key=key, after_session=self.attempts(key)[-1].session, note=note or self.note(key))
+        files.replace(self._retries / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.json", retry.model_dump_json())
