@@ -69,6 +69,9 @@ class LocalEvaluator:
 
         def work(env: dict[str, str]) -> CheckResult | None:
             setup.env = env
+            if request.between_runs:
+                setup.tidy(request.commit)
+                return None
             return setup.for_judging(request.commit, from_nothing=request.from_nothing)
 
         if_full: CheckResult | None = _disk_failure(request.recipe.setup or "setup")

@@ -78,9 +78,13 @@ class Inventory:
             return False
         for path in (*added, *(set(self._clone.untracked()) - set(stamp.made))):
             delete(self._clone.path / path)
+        self.rewrite(stamp)
+        return True
+
+    def rewrite(self, stamp: Stamp) -> None:
+        """Put back what setup did to tracked files, which a reset undoes."""
         for name in stamp.rewritten:
             _copy(self._copies / name, self._clone.path / name)
-        return True
 
     def _added_to(self, made: Sequence[str]) -> list[str] | None:
         added: list[str] = []

@@ -39,6 +39,8 @@ class PrepareRequest(Model):
     clone: CloneName = "one"
     from_nothing: bool = False
     """Run setup even if its last result still holds."""
+    between_runs: bool = False
+    """The clone holds this commit already, and the same command runs again. New folders stay, for its build caches."""
 
 
 class CommandRequest(Model):

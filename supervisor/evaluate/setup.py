@@ -112,6 +112,18 @@ class Setup:
             self._built.take(self.recipe.setup or "", commit)
         return None
 
+    def tidy(self, commit: str) -> None:
+        """Undo what a command did to the commit's files, and remove the files that it left among them."""
+        self.clone.reset(commit)
+        install, _, build = self._stages()
+        inventory, command = (self._built, self.recipe.setup) if build else (self._installed, install)
+        stamp = inventory.stamp(command or "")
+        for path in set(self.clone.untracked()) - set(stamp.made if stamp else ()):
+            if not path.endswith("/"):
+                delete(self.clone.path / path)
+        if stamp:
+            inventory.rewrite(stamp)
+
     def for_building(self, commit: str) -> CheckResult | None:
         """The builder runs its own builds, so here only a change of dependencies calls for setup."""
         if not (command := self.recipe.setup):

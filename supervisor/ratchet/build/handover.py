@@ -1,12 +1,15 @@
 """HANDOVER.md: all that one session knows of those before it. It stays about a page."""
 
+from collections.abc import Sequence
+
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import NoChange
 from relay.supervisor.ratchet.record.paths import ref
 from relay.supervisor.ratchet.record.sessions import Sessions
 from relay.supervisor.text import clip, fenced, markdown
 
-_DETAIL_LIMIT = 900
+_DETAIL_LIMIT = 1600
+_FAILING_NAMED = 20
 
 
 def resumable(history: History, sessions: Sessions, resolves: int | None = None) -> tuple[str, str] | None:
@@ -28,10 +31,12 @@ def _was_too_close(history: History) -> bool:
     return any(one is history.last_loss and verdict.is_too_close for one, verdict in history.recent)
 
 
-def render(history: History, sessions: Sessions) -> str:
+def render(history: History, sessions: Sessions, failing: Sequence[str] = ()) -> str:
+    """`failing` names what the champion fails."""
     sections = {
         "The largest remaining gap": markdown(history.gap, 600),
         "Champion": _champion(history),
+        "What the champion fails": _failing(failing),
         "The bar changed": _amendment(history),
         "Recent rounds": _rounds(history),
         "Why the last round lost": _last_loss(history),
@@ -39,7 +44,7 @@ def render(history: History, sessions: Sessions) -> str:
         "Work to carry on": _carry_on(history, sessions),
     }
     if notes := history.last_notes:
-        sections[f"Notes from session {notes.session}"] = fenced(clip(notes.handover, 3000))
+        sections[f"Notes from session {notes.session}"] = _absent_work(history) + fenced(clip(notes.handover, 3000))
     return "# Handover\n" + "".join(f"\n## {title}\n\n{body}\n" for title, body in sections.items() if body)
 
 
@@ -51,6 +56,28 @@ def _champion(history: History) -> str:
     if champion.total:
         facts.append(f"{champion.passed} of {champion.total} checks pass")
     return ", ".join(facts) + "."
+
+
+def _failing(names: Sequence[str]) -> str:
+    lines = [f"- {markdown(name, 160)}" for name in names[:_FAILING_NAMED]]
+    if more := len(names[_FAILING_NAMED:]):
+        lines.append(f"- and {more} more")
+    return "\n".join(lines)
+
+
+def _absent_work(history: History) -> str:
+    """A label for notes that came with a round which is no part of the champion."""
+    notes = history.last_notes
+    if not notes or isinstance(notes, NoChange):
+        return ""
+    if any(one.round == notes.round and verdict.promoted for one, verdict in history.recent):
+        return ""
+    if any(champion.commit == notes.commit for champion in history.champions):
+        return ""
+    state = "is not judged yet" if notes.round in history.waiting else "was not promoted"
+    return (
+        f"They came with round {notes.round}, which {state}: the changes that they describe are not in this folder.\n\n"
+    )
 
 
 def _amendment(history: History) -> str:

@@ -117,6 +117,12 @@ class EvidenceRunner:
         return self._evaluator.prepare(request)
 
     def _score(self, commit: str, request: ScoreRequest, seed: int, purpose: str) -> Score:
+        # A stated `repeats` runs the metric back to back, as it always has.
+        if self._holds.get(request.clone) == (commit, purpose) and not self._config.judge.repeats:
+            recipe = Recipe.of(self._config)
+            self._evaluator.prepare(
+                PrepareRequest(commit=commit, recipe=recipe, clone=request.clone, between_runs=True)
+            )
         self.prepare(commit, request.clone, purpose)
         score = self._evaluator.score(request.model_copy(update={"env": {"RELAY_SEED": str(seed)}}))
         if score.problem == FILLED_THE_DISK:

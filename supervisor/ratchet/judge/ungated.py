@@ -40,6 +40,16 @@ def find(git: Git, config: Config, commit: str, champion: Measurement) -> list[U
     return found
 
 
+def failing(champion: Measurement | None) -> list[str]:
+    """The tests that it fails, and the checks that fail with no test to blame. Never a sealed one."""
+    names = []
+    for run in champion.checks if champion else ():
+        tests = [*run.faults, *(test for test, result in run.tests.items() if result == "fail")]
+        names += tests or ([run.name] if run.result != "pass" else [])
+    secrets = secrets_in(os.environ)
+    return [redact(name, secrets) for name in names]
+
+
 def _problem(run: CheckResult) -> str:
     name, said = f"`{one_line(run.name, 80)}`", one_line(" ".join(run.output.splitlines()[-3:])[-160:])
     if failing := [test for test, result in run.tests.items() if result == "fail"]:

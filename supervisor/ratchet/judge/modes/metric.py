@@ -30,6 +30,7 @@ class MetricMode(Mode):
         judge, score = config.judge, champion.score if champion else None
         margin = f"{judge.margin * 100:g}%"
         rule = f"It wins if `{judge.command}` gives a {judge.better} score than the champion's, by at least {margin}."
+        rule += " Gains that are each too small to win add up, if you resume the round that lost."
         if score and score.is_exact:
             return f"{rule} The score is exact: every run of one commit gives the same."
         if not (score and noise.of(score)):
