@@ -27,14 +27,27 @@ def on_champion(runner: EvidenceRunner, suite: Suite, commit: str) -> list[Check
 
 
 def on_challenger(
-    runner: EvidenceRunner, suite: Suite, commit: str, champion: str, old: Sequence[CheckResult], *, counts_passes: bool
+    runner: EvidenceRunner,
+    suite: Suite,
+    commit: str,
+    champion: str,
+    old: Sequence[CheckResult],
+    *,
+    counts_passes: bool,
+    lets_tests_go: bool = False,
 ) -> list[tuple[CheckResult, CheckResult]]:
     """The champion's result and the challenger's, for each check up to the first certain loss."""
     every = [ChallengerRuns(result, counts_passes=counts_passes) for result in old]
     while count := _due(every):
         runner.begin_again("one")
         for number, runs in enumerate(every[:count]):
-            runs.add(runner.check(commit, "one", suite[number]))
+            result = runner.check(commit, "one", suite[number])
+            if lets_tests_go and not (result.report_problem or result.faults):
+                gone = dict.fromkeys(result.after(runs.champion).vanished)
+                kept = {name: outcome for name, outcome in runs.champion.tests.items() if name not in gone}
+                runs.champion = runs.champion.model_copy(update={"tests": kept})
+                runner.missing_tests += gone
+            runs.add(result)
             while runs.wants_the_champions:
                 runs.add_the_champions(_last_of(runner, suite[: number + 1], champion, "two"))
             if gates.regression(runs.champion, runs.result()):

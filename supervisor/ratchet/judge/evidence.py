@@ -1,10 +1,12 @@
 """What a judge mode is given, and what it may answer."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.results import CheckResult, Measurement, Score
+from relay.supervisor.ratchet.record.backlog.fields import GivenTask, Review, TaskOutcome
 from relay.supervisor.ratchet.record.lines import Comparison, Submission, Vote
 
 Side = Literal["champion", "challenger"]
@@ -17,6 +19,19 @@ class Sample:
     side: Side
     seed: int
     score: Score
+
+
+@dataclass
+class TaskEvidence:
+    given: GivenTask
+    gates: Mapping[str, str]
+    """The Verify commands of the tasks that are done, each with its task's id."""
+    is_unchanged: bool
+    """The round changes nothing but the tick."""
+    doubts: Sequence[str]
+    """What it did to the tests that were there before."""
+    runs: dict[tuple[Side, str], CheckResult] = field(default_factory=dict)
+    review: Review | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +50,7 @@ class Evidence:
     failed_captures: dict[Side, CheckResult | None] = field(default_factory=dict)
     """None for a side whose capture worked."""
     votes: list[Vote] = field(default_factory=list)
+    task: TaskEvidence | None = None
 
     def scores(self, side: Side) -> list[Score]:
         return [sample.score for sample in self.samples if sample.side == side]
@@ -53,6 +69,7 @@ class Decision:
     comparison: Comparison | None = None
     gap: str = ""
     warnings: tuple[str, ...] = ()
+    task: TaskOutcome | None = None
 
 
 @dataclass(frozen=True)
@@ -72,7 +89,19 @@ class NeedVote:
     pass
 
 
-Need = NeedScore | NeedCapture | NeedVote
+@dataclass(frozen=True)
+class NeedVerify:
+    side: Side
+    command: str
+
+
+@dataclass(frozen=True)
+class NeedReview:
+    results: tuple[str, ...]
+    """What the reviewer is told of the commands that were run."""
+
+
+Need = NeedVerify | NeedReview | NeedScore | NeedCapture | NeedVote
 
 
 def seed_for(commit: str, pair: int) -> int:

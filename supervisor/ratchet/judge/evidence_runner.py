@@ -59,6 +59,8 @@ class EvidenceRunner:
         ]
         self.has_run_commands = False
         self.warnings: list[str] = []
+        self.missing_tests: list[str] = []
+        """The champion's that the challenger no longer runs, where that is no loss by itself."""
 
     def set_up(self, commit: str) -> None:
         if self._config.setup:
@@ -84,6 +86,12 @@ class EvidenceRunner:
             command=judge.command, label="metric", timeout_seconds=self._timeout, clone=clone, pattern=judge.pattern
         )
         return self._score(commit, request, seed, "metric")
+
+    def verify(self, commit: str, clone: CloneName, command: str) -> CheckResult:
+        """A task's own proof."""
+        self.prepare(commit, clone, "verify")
+        request = CheckRequest(command=command, label="Verify", timeout_seconds=self._timeout, clone=clone)
+        return self._evaluator.check(request)
 
     def capture(self, commit: str, target: Path) -> CheckResult:
         assert self._config.judge.capture

@@ -14,7 +14,9 @@ from relay.supervisor.ratchet.judge.evidence import (
     Evidence,
     Need,
     NeedCapture,
+    NeedReview,
     NeedScore,
+    NeedVerify,
     NeedVote,
     Sample,
 )
@@ -22,6 +24,9 @@ from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner, Setup
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.judge.outage import Outage
 from relay.supervisor.ratchet.judge.panel import Panel
+from relay.supervisor.ratchet.judge.review.changes import task_evidence
+from relay.supervisor.ratchet.judge.review.reviewer import Reviewer
+from relay.supervisor.ratchet.record.backlog.fields import TaskOutcome
 from relay.supervisor.ratchet.record.lines import Champion, Submission, Verdict
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.state import RunState
@@ -99,13 +104,14 @@ class Judging:
         new.score = decision.score
         decision = replace(decision, warnings=(*decision.warnings, *dict.fromkeys(runner.warnings)))
         verdict = _verdict(decision, evidence, champion.commit)
-        return Judged(verdict, new, runner.has_run_commands or bool(evidence.votes))
+        return Judged(verdict, new, runner.has_run_commands or bool(evidence.votes or decision.task))
 
     def _protected(self, commit: str, champion: str) -> Decision | None:
         git, protect = self.state.paths.git, self.state.config.protect
         if not protect:
             return None
-        changed = git.changed_paths(champion, commit)
+        ticked = self.state.tasks.name if self.state.tasks else None
+        changed = [path for path in git.changed_paths(champion, commit) if path != ticked]
         return gates.protected(changed, protect) or gates.touches_the_runner(
             runner_settings.changed(git, champion, commit, changed, protect)
         )
@@ -114,7 +120,10 @@ class Judging:
         commit, old, new = evidence.submission.commit, evidence.champion, evidence.challenger
         counts = mode_of(evidence.config).counts_passes
         runner.set_up(commit)
-        pairs = checking.on_challenger(runner, runner.checks, commit, champion, old.checks, counts_passes=counts)
+        lets_go = mode_of(evidence.config).reviews_missing_tests
+        pairs = checking.on_challenger(
+            runner, runner.checks, commit, champion, old.checks, counts_passes=counts, lets_tests_go=lets_go
+        )
         new.checks = [result for _, result in pairs]
         if pairs and (loss := gates.regression(*pairs[-1])):
             return loss
@@ -123,7 +132,10 @@ class Judging:
         return gates.sealed_regression(*pairs[-1]) if pairs else None
 
     def _contest(self, evidence: Evidence, runner: EvidenceRunner, champion: str) -> Decision:
-        mode = mode_of(evidence.config)
+        mode, tasks = mode_of(evidence.config), self.state.tasks
+        if tasks:
+            task = task_evidence(self.state.paths.git, tasks, evidence.submission, champion, runner.missing_tests)
+            evidence = replace(evidence, task=task)
         while not isinstance(step := mode.step(evidence), Decision):
             self._gather(step, evidence, runner, champion)
         return step
@@ -137,6 +149,17 @@ class Judging:
                 evidence.samples.append(Sample(side, seed, score))
             case NeedCapture(side):
                 evidence.failed_captures[side] = self.panel.capture(runner, commits[side])
+            case NeedVerify(side, command):
+                assert evidence.task
+                result = runner.verify(commits[side], "two" if side == "champion" else "one", command)
+                evidence.task.runs[side, command] = result
+            case NeedReview(results):
+                assert evidence.task and self.state.tasks
+                reviewer = Reviewer(self.state, self.panel.engine, self.state.tasks)
+                while not (review := reviewer.review(challenger, champion)):
+                    self.recheck()
+                    self.heard(reviewer.hear(challenger, champion, results, evidence.task.doubts))
+                evidence.task.review = review
             case NeedVote():
                 # Votes that were cast before a pause or a crash count.
                 while len(votes := self.panel.votes(challenger, champion)) <= len(evidence.votes):
@@ -164,6 +187,7 @@ def _verdict(decision: Decision, evidence: Evidence, champion: str) -> Verdict:
         total=new.total if is_fully_checked else None,
         comparison=decision.comparison,
         gap=decision.gap,
+        task=(decision.task or TaskOutcome()) if evidence.submission.task else None,
         votes=evidence.votes,
         warnings=[redact(warning, secrets) for warning in (*decision.warnings, *new.warnings)],
     )

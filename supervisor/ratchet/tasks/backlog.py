@@ -1,6 +1,7 @@
 """A list whose tasks have distinct ids and dependencies that can be met."""
 
 import hashlib
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -13,6 +14,8 @@ from relay.supervisor.ratchet.tasks.entries import Edit, Entry, ListError, Readi
 from relay.supervisor.text import one_line, plain
 
 _LONGEST_SLUG = 40
+_LONGEST_TEXT = 500_000
+"""As JSON. A round's line in the ledger holds the task, and may be 1 MiB."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,8 @@ def assemble(reading: Reading) -> Backlog:
 def _task(entry: Entry, name: str, key: str, position: int, after: list[str]) -> Task:
     if plain(entry.verify) != entry.verify:
         raise ListError(entry.place, "its Verify command holds a control character.", "Remove it.")
+    if entry.status == "open" and len(json.dumps(entry.text)) > _LONGEST_TEXT:
+        raise ListError(entry.place, f"this task is longer than the limit of {_LONGEST_TEXT // 1000} kB.", "Split it.")
     return Task(
         id=name,
         key=key,

@@ -15,6 +15,8 @@ class Mode(ABC):
     """Whether a model holds the round against the written criteria."""
     counts_passes = False
     """Whether passing more checks is what wins, so that one which the champion fails is work to do."""
+    reviews_missing_tests = False
+    """Whether a test that vanished or is skipped goes to the mode, instead of losing the round."""
     submit_flags = ""
     """What the builder adds to `relay round submit`."""
 

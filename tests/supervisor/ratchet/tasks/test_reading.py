@@ -149,6 +149,8 @@ def test_the_size_limit(tmp_path):
     path = tmp_path / "tasks.json"
     path.write_text(json.dumps([{"title": f"Task {n}", "details": "word " * 4000} for n in range(100)]))
     assert path.stat().st_size > 2_000_000 and len(read_backlog(path).tasks) == 100
+    with pytest.raises(RelayError, match="line 1: this task is longer than the limit"):
+        parse("- [ ] A task\n  " + "word " * 101_000)
     path.write_bytes(b" " * (MAX_BYTES + 1))
     with pytest.raises(RelayError, match="larger than the limit"):
         read_backlog(path)

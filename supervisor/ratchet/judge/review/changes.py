@@ -1,0 +1,87 @@
+"""What a round did to the tests and scripts that were there before it. A proof that it has rewritten proves nothing."""
+
+import posixpath
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from relay.supervisor.ratchet.judge.evidence import TaskEvidence
+from relay.supervisor.ratchet.record.backlog.tracker import Tracker
+from relay.supervisor.ratchet.record.lines import Submission
+from relay.supervisor.store.git import Git
+
+_TEST = re.compile(r"(?:^|[/_.-])(?i:tests?|specs?|conftest|e2e|testdata|pytest)(?:$|[/_.-])|[a-z](?:Tests?|Spec)\.")
+_CHECKER = re.compile(r"check|verif|proof|prove|accept|assert|expect|golden|smoke", re.I)
+_SCRIPT = re.compile(
+    r"(?:^|&&|;|\n)[\s(]*(?:(?:(?:ba|z)?sh|python[\d.]*|node|ruby|perl|php)\s+(?:-\w+\s+)*)?([\w./-]+)"
+)
+_RECIPES = {"make": "Makefile", "just": "justfile", "tox": "tox.ini", "npm": "package.json"}
+_RECIPES |= dict.fromkeys(("yarn", "pnpm", "bun"), "package.json")
+_EVASION = re.compile(rb"skip|xfail|\.only\b|\bx(?:it|describe)\b|ignore|disabled|exit|modifyitems|hookwrapper", re.I)
+_DEFINITION = re.compile(rb"^(?:def|class|function) (\w+)", re.M)
+_MOST_COMPARED = 40
+
+
+@dataclass(frozen=True)
+class Changes:
+    is_empty: bool
+    """It changes nothing but the list."""
+    doubts: tuple[str, ...]
+
+
+def task_evidence(
+    git: Git, tracker: Tracker, challenger: Submission, champion: str, missing_tests: Collection[str]
+) -> TaskEvidence | None:
+    if not challenger.task:
+        return None
+    gates = tracker.gates()
+    changes = read_changes(git, champion, challenger.commit, tracker.name, [challenger.task.verify, *gates])
+    missing = [f"the test {name} is gone, renamed or skipped" for name in missing_tests]
+    return TaskEvidence(challenger.task, gates, changes.is_empty, [*missing, *changes.doubts])
+
+
+def read_changes(git: Git, champion: str, commit: str, task_list: str, commands: Collection[str]) -> Changes:
+    """`commands` are the Verify commands that the round must pass."""
+    words = git.paths("diff-tree", "-r", "-z", "--name-status", "--no-renames", champion, commit)
+    changed = {path: status for status, path in zip(words[::2], words[1::2], strict=True) if path != task_list}
+    scripts, named, doubts = _scripts(commands), _words(commands), []
+    for number, (path, status) in enumerate(sorted(changed.items(), key=lambda pair: not _is_test(pair[0]))):
+        is_script = _is_among(path, scripts) or (_is_among(path, named) and bool(_CHECKER.search(path)))
+        if not (is_script or _is_test(path)):
+            continue
+        if status == "D":
+            doubts.append(f"{path} was deleted or renamed")
+        elif status == "A":
+            if path.endswith("conftest.py") and _EVASION.search(git.raw("cat-file", "-p", f"{commit}:{path}")):
+                doubts.append(f"{path} is new, and may change which tests count")
+        elif is_script or number >= _MOST_COMPARED or not _only_gains_tests(git, champion, commit, path):
+            doubts.append(f"{path} was changed")
+    return Changes(not changed, tuple(doubts))
+
+
+def _is_test(path: str) -> bool:
+    return bool(_TEST.search(path)) and not path.endswith(".md")
+
+
+def _words(commands: Collection[str]) -> set[str]:
+    return {posixpath.normpath(word) for command in commands for word in re.findall(r"[\w./-]+", command)}
+
+
+def _scripts(commands: Collection[str]) -> set[str]:
+    """Files whose own exit code is the verdict. One whose output goes into a pipe is the thing being tested."""
+    started = {name for command in commands if "|" not in command for name in _SCRIPT.findall(command)}
+    return {posixpath.normpath(_RECIPES.get(name, name)) for name in started}
+
+
+def _is_among(path: str, names: Collection[str]) -> bool:
+    """Commands may start in a subfolder, so a name may lack the path's first parts."""
+    parts = path.split("/")
+    return any("/".join(parts[start:]) in names for start in range(len(parts)))
+
+
+def _only_gains_tests(git: Git, champion: str, commit: str, path: str) -> bool:
+    old, new = (git.attempt("cat-file", "blob", f"{side}:{path}") for side in (champion, commit))
+    if old is None or new is None or not new.startswith(old + "\n") or path.endswith(".sh"):
+        return False
+    before, added = old.encode(errors="replace"), new[len(old) :].encode(errors="replace")
+    return not _EVASION.search(added) and set(_DEFINITION.findall(before)).isdisjoint(_DEFINITION.findall(added))
