@@ -8,7 +8,9 @@ import click
 from relay.cli.options import harness_option, model_option
 from relay.supervisor.config.load import Overrides, config_path
 from relay.supervisor.config.models import JudgeMode
+from relay.supervisor.init.sandbox import OFFER, turn_on
 from relay.supervisor.init.scaffold import initialise, put_away
+from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.ratchet.record.bar import Bar, read_prose
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.status import views
@@ -27,6 +29,7 @@ from relay.supervisor.text import plain
 @click.option(
     "--better", type=click.Choice(["lower", "higher"], case_sensitive=False), help="Which score wins. Default: lower."
 )
+@click.option("--sandbox", is_flag=True, help="Confine sessions and checks. It also changes an existing relay.json.")
 def command(
     goal: str | None,
     new: bool,
@@ -35,18 +38,26 @@ def command(
     judge: str | None,
     metric: str | None,
     better: str | None,
+    sandbox: bool,
 ) -> None:
     """Write relay.json and gauntlet/ from a goal. Files that exist are kept."""
     judging = _judging(judge, metric, better)
     paths = RunPaths.discover()
     is_configured = config_path(paths.root).exists()
-    if goal is None and sys.stdin.isatty() and sys.stdout.isatty() and (new or not read_prose(paths.brief)):
+    is_interactive = sys.stdin.isatty() and sys.stdout.isatty()
+    if goal is None and is_interactive and (new or not read_prose(paths.brief)):
         goal = click.prompt("What should the run achieve?", prompt_suffix=" ")
+    if sandbox:
+        bubblewrap.require()
+    elif is_interactive and not is_configured and bubblewrap.works():
+        sandbox = click.confirm(OFFER, default=True)
     if new:
         put_away(paths, goal, _say)
     initialise(paths.root, goal, Overrides() if is_configured else Overrides(harness, model), _say, judging)
     if is_configured and (harness or model or judging):
         _say("relay.json already exists, so the flags for its settings were not used. Edit it to change them.")
+    if sandbox:
+        _say(turn_on(paths.root))
     _say(_next_step(paths))
 
 

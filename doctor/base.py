@@ -11,9 +11,11 @@ from typing import Any, Literal, TypeVar, cast
 
 from relay.supervisor.config.load import Overrides, config_path, load_config
 from relay.supervisor.config.models import Config
+from relay.supervisor.process.policy import Sandbox
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.session.sandboxing import sandbox_for
 from relay.supervisor.store.git import Git
 
 Status = Literal["pass", "warn", "fail", "skip"]
@@ -123,8 +125,12 @@ class Context:
         return Path(self.cleanup.enter_context(folder)).resolve()
 
     @cached_property
+    def sandbox(self) -> Sandbox | None:
+        return sandbox_for(self.config, self.root)
+
+    @cached_property
     def runner(self) -> Runner:
-        return self.cleanup.enter_context(Runner(self.scratch / "ownership.md", grace=2))
+        return self.cleanup.enter_context(Runner(self.scratch / "ownership.md", sandbox=self.sandbox, grace=2))
 
     def once(self, work: Callable[["Context"], T]) -> T:
         """The result of `work`, shared between the checks that need it."""

@@ -13,6 +13,7 @@ from relay.supervisor.harness.diagnosis import Answer, Cli, Diagnosis
 from relay.supervisor.harness.registry import CLIS, HARNESSES
 from relay.supervisor.process import environment
 from relay.supervisor.process.messages import Spawn
+from relay.supervisor.process.policy import Sandbox
 from relay.supervisor.process.runner import Monitor, Runner
 from relay.supervisor.process.watcher import Activity
 from relay.supervisor.session import hooking, launch
@@ -63,7 +64,7 @@ def subjects(context: Context) -> list[Subject]:
             is_builder = settings in builders
             if settings.command and os.sep in settings.command[0]:
                 settings = settings.model_copy(update={"command": [program, *settings.command[1:]]})
-            found.append(Subject(CLIS[settings.name], _plan(settings, place, is_builder)))
+            found.append(Subject(CLIS[settings.name], _plan(settings, place, is_builder, context.sandbox)))
     return found
 
 
@@ -71,7 +72,8 @@ def examined(context: Context) -> list[Examined]:
     every = context.once(subjects)
     with ThreadPoolExecutor(max_workers=16) as pool:
         running = [
-            {name: pool.submit(_ask, plan, name) for name, plan in prepared(subject).items()} for subject in every
+            {name: pool.submit(_ask, plan, name, context.sandbox) for name, plan in prepared(subject).items()}
+            for subject in every
         ]
     results = []
     for subject, futures in zip(every, running, strict=True):
@@ -84,14 +86,14 @@ def examined(context: Context) -> list[Examined]:
     return results
 
 
-def _plan(settings: HarnessConfig, place: Path, is_builder: bool) -> LaunchPlan:
+def _plan(settings: HarnessConfig, place: Path, is_builder: bool, sandbox: Sandbox | None) -> LaunchPlan:
     """In an empty folder, so that nothing that the CLI does at its start can touch the project."""
     cwd, scratch = place / "folder", place / "scratch"
     rules = hooking.Rules(gate=hooking.GateRules(place / "submissions.jsonl", "") if is_builder else None)
     spec = SessionSpec(
         "doctor", "", cwd, settings, "write" if is_builder else "read", neutral=not is_builder, rules=rules
     )
-    planned = launch.plan(spec, settings, budget_usd=1)
+    planned = launch.plan(spec, settings, budget_usd=1, sandbox=sandbox)
     request = replace(planned.request, scratch=scratch, hooks=hooking.commands(scratch, rules))
     cwd.mkdir(parents=True)
     hooking.arm(scratch, hooking.Rules(), cwd, PROBE_SECONDS, os.getpid())
@@ -110,12 +112,13 @@ def prepared(subject: Subject) -> dict[str, LaunchPlan]:
     return plans
 
 
-def _ask(plan: LaunchPlan, name: str) -> Answer:
+def _ask(plan: LaunchPlan, name: str, sandbox: Sandbox | None) -> Answer:
     place, label = plan.request.scratch.parent / name, f"the {name} probe of {plan.request.settings.name}"
     stdin, stdout, stderr = place / "stdin", place / "stdout", place / "stderr"
     files.replace(stdin, plan.launch.prompt if plan.launch.on_stdin else "", durable=False)
     spawn = Spawn(plan.launch.argv, plan.request.cwd, plan.env, stdin, stdout, stderr, label, 2, plan.secrets)
-    with Runner(place / "ownership.md", grace=2) as runner:
+    spawn = replace(spawn, grant=replace(plan.grant, stand_ins=None))  # The probes run side by side.
+    with Runner(place / "ownership.md", sandbox=sandbox, grace=2) as runner:
         ended, killed = runner.follow(spawn, Monitor(Activity("command", label, deadline=PROBE_SECONDS)))
     out, err = (redact(path.read_bytes().decode(errors="replace"), plan.secrets) for path in (stdout, stderr))
     return Answer(ended.exit_code, out, f"error: no answer in {duration(PROBE_SECONDS)}" if killed else err)

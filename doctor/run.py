@@ -5,7 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
-from relay.doctor import browser, capture, commands, harness, hooks, isolation, repository, secrecy, settings, state
+from relay.doctor import (
+    browser,
+    capture,
+    commands,
+    harness,
+    hooks,
+    isolation,
+    repository,
+    sandbox,
+    secrecy,
+    settings,
+    state,
+)
 from relay.doctor.base import Check, Context, Finding, failed, skipped
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
@@ -14,8 +26,13 @@ from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.text import one_line, plain, redact, secrets_in
 
 # The project's own commands come last, because they alone can be slow.
-_SUBJECTS = (repository, settings, state, secrecy, harness, hooks, commands, isolation, browser, capture)
-CHECKS: list[Check] = [check for subject in _SUBJECTS for check in subject.CHECKS]
+_SUBJECTS = (repository, settings, state, secrecy, sandbox, harness, hooks, commands, isolation, browser, capture)
+_START_PROGRAMS = (harness, commands)
+CHECKS: list[Check] = [
+    replace(check, needs=(*check.needs, "sandbox")) if subject in _START_PROGRAMS else check
+    for subject in _SUBJECTS
+    for check in subject.CHECKS
+]
 
 
 def examine(context: Context, names: Sequence[str] = (), *, fix: bool = False) -> Iterator[tuple[Check, Finding]]:

@@ -72,6 +72,19 @@ def _root_as_none(value: Any) -> Any:
     return None if isinstance(value, str) and value.strip() in (".", "./") else value
 
 
+def _machine_path(value: str) -> str:
+    if re.search(r"\$[{A-Z]|[*?]", value):
+        raise ValueError("variables and globs are not expanded here; write the path itself, which may begin with ~")
+    return value.strip()
+
+
+def _host(value: str) -> str:
+    found = re.fullmatch(r"((\*\.)?[\w-]+(\.[\w-]+)*\.?|\[[0-9a-f:]+])(:(?P<port>\d{1,5}))?", _lower(value), re.ASCII)
+    if not found or not 0 < int(found["port"] or 1) < 65536:
+        raise ValueError('write a host such as "example.org", "*.example.org" or "localhost:5432", with no https://')
+    return found[0]
+
+
 @dataclass(frozen=True)
 class _OrString:
     """Says in the schema that a string is accepted as well."""
@@ -89,6 +102,7 @@ Word = Annotated[str, AfterValidator(_passable)]
 Text = Annotated[Word, AfterValidator(_filled)]
 RepositoryPath = Annotated[Text, AfterValidator(_inside_repository)]
 ProjectPath = Annotated[RepositoryPath, AfterValidator(_part_of_the_project)]
+MachinePath = Annotated[Text, AfterValidator(_machine_path)]
 Seconds = Annotated[float, Field(gt=0, le=30 * 24 * 3600)]
 Count = Annotated[int, Field(ge=1, le=10**15), BeforeValidator(_whole)]
 Positive = Annotated[float, Field(gt=0, le=10**9)]
@@ -250,6 +264,21 @@ class Carry(Section):
     """Link to your own instead of copying it. Whatever writes there then changes yours."""
 
 
+class SandboxConfig(Section):
+    enabled: bool = True
+    """Run every session, setup, check, metric and capture under bubblewrap."""
+    network: list[Annotated[Text, AfterValidator(_host)]] | None = None
+    """The hosts that may be reached, besides the CLI's own service. Null leaves the network open."""
+    write: list[MachinePath] = []
+    """Files and folders that may be written, besides the clone."""
+    read: list[MachinePath] = []
+    """Files and folders to show, read-only, that would be hidden."""
+    hide: list[MachinePath] = []
+    """Files and folders to hide, besides the usual credentials."""
+    env: list[Annotated[Word, AfterValidator(_variable_name)]] = []
+    """Secret-named variables to pass on. A name may hold `*`."""
+
+
 class Config(Section):
     """Relay's configuration."""
 
@@ -276,6 +305,8 @@ class Config(Section):
     judge: Judge = Field(default_factory=Judge)
     protect: list[RepositoryPath] = []
     """Files, folders or globs. A challenger that touches one loses."""
+    sandbox: SandboxConfig = Field(default_factory=lambda: SandboxConfig(enabled=False))
+    """Without it there is no sandbox."""
     prompt_template: Text | None = None
     """A Jinja file that replaces the builder's prompt."""
     notify: Text | None = None

@@ -1,6 +1,5 @@
 """Running the project's own commands in a folder. Setup, checks, scores and captures all pass through `run`."""
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,18 +9,24 @@ from relay.supervisor.evaluate.requests import CheckRequest, CommandRequest, Sco
 from relay.supervisor.evaluate.results import UNRUNNABLE, CheckResult, Score
 from relay.supervisor.evaluate.scores import read_score
 from relay.supervisor.process import machine
+from relay.supervisor.process.policy import Policy
 from relay.supervisor.process.runner import CommandResult, Runner
 from relay.supervisor.store.files import delete
 
+_LENT_FOLDERS = ("RELAY_SEALED", "RELAY_CAPTURE_DIR")
+"""A sandbox lets a command use the folders that these variables name."""
 
-def run(runner: Runner, folder: Path, request: CommandRequest, sealed: Sequence[str] | None = None) -> CommandResult:
-    """`sealed` is run in place of the request's command, and its programs' names are kept out of the record."""
+
+def run(runner: Runner, folder: Path, request: CommandRequest, sealed: Path | None = None) -> CommandResult:
+    """With `sealed`, the command names a file in that folder, and its programs' names are kept out of the record."""
+    lent = [Path(request.env[name]) for name in _LENT_FOLDERS if name in request.env]
     return runner.command(
-        sealed or request.command,
+        ["/bin/sh", "-c", '"$0"', str(sealed / request.command)] if sealed else request.command,
         folder,
         timeout=request.timeout_seconds,
         label=request.label,
         env=request.env,
+        policy=Policy(writable=[*lent, sealed] if sealed else lent),
         anonymous=sealed is not None or (isinstance(request, ScoreRequest) and request.is_hidden),
         keep_raw=isinstance(request, ScoreRequest),
     )
@@ -51,7 +56,7 @@ def run_check(runner: Runner, folder: Path, request: CheckRequest) -> CheckResul
 
 
 def run_sealed_check(runner: Runner, folder: Path, request: CommandRequest, program: Path) -> CheckResult:
-    done = run(runner, folder, request, ["/bin/sh", "-c", '"$0"', str(program)])
+    done = run(runner, folder, request, program.parents[request.command.count("/")])
     result = result_of(request, done, folder)
     if done.exit_code in UNRUNNABLE and not done.timed_out:
         result.result = "unrunnable"

@@ -32,6 +32,7 @@ from relay.supervisor.process.watcher import Activity, Watcher
 from relay.supervisor.session import charge, launch, recovery
 from relay.supervisor.session.live import Allowance, LiveSession
 from relay.supervisor.session.retries import Hold, Now, Retries
+from relay.supervisor.session.sandboxing import sandbox_for
 from relay.supervisor.session.spec import Outcome, SessionSpec, Ticket
 from relay.supervisor.store import files
 from relay.supervisor.store.engine_paths import EnginePaths
@@ -75,7 +76,8 @@ class Engine:
     def open(cls, account: Account, config: Config, watcher: Watcher) -> Iterator["Engine"]:
         """The caller holds the lock. From here on, a signal pauses the run instead of ending the process."""
         files.remove(account.paths.stop_request)
-        runner = Runner(account.paths.ownership, grace=config.session.grace_seconds, watcher=watcher)
+        sandbox = sandbox_for(config, account.paths.root)
+        runner = Runner(account.paths.ownership, sandbox=sandbox, grace=config.session.grace_seconds, watcher=watcher)
         with runner, runner.interrupts.from_signals(), staying_awake():
             account.start_clock()
             try:

@@ -76,7 +76,7 @@ def test_a_goal_joins_a_brief_that_is_still_the_template(project):
 
 def test_it_asks_for_the_goal_on_a_terminal(project):
     master, slave = pty.openpty()
-    os.write(master, b"Typed by hand\n")
+    os.write(master, b"Typed by hand\nn\n")
     subprocess.run([RELAY, "init"], cwd=project.root, stdin=slave, stdout=slave, check=True)
     os.close(slave)
     os.close(master)

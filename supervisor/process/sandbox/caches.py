@@ -1,15 +1,10 @@
 """Package managers get caches of their own, one set for each clone. The user's are neither read nor written."""
 
-import json
-import os
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from relay.supervisor.store import files
-
-_FOLDER = ".git/relay-caches"
-_LISTING = "after-setup.json"
+CACHES = ".git/relay-caches"
+"""In a clone. It is kept and cleared along with what setup made."""
 _MOVED = {
     "XDG_CACHE_HOME": "",
     "PIP_CACHE_DIR": "pip",
@@ -45,57 +40,8 @@ def variables(home: Path) -> dict[str, str]:
 
 def kept_for(folder: Path) -> Path | None:
     """Where the caches of a clone last from one process to the next. None when the folder has no place for them."""
-    caches = folder / _FOLDER
-    if not caches.parent.is_dir() or caches.resolve() != caches:
+    caches = folder / CACHES / "sandbox"
+    if not (folder / ".git").is_dir() or caches.resolve() != caches:
         return None
-    caches.mkdir(exist_ok=True)
+    caches.mkdir(parents=True, exist_ok=True)
     return caches
-
-
-def forget(clone: Path) -> None:
-    files.delete(clone / _FOLDER)
-
-
-def note_setup(clone: Path) -> None:
-    """Remember what setup has fetched, which later commands may need."""
-    if (caches := clone / _FOLDER).is_dir():
-        files.replace(caches / _LISTING, json.dumps(dict(_entries(caches))), durable=False)
-
-
-def restore(clone: Path) -> bool:
-    """Remove what was cached after setup. Returns false, and leaves nothing, when something of setup's was changed."""
-    caches = clone / _FOLDER
-    if not caches.is_dir():
-        return True
-    try:
-        noted = json.loads((caches / _LISTING).read_bytes())
-    except (OSError, ValueError):
-        noted = None
-    present = dict(_entries(caches))
-    if noted is None or any(present.get(path) != stamp for path, stamp in noted.items()):
-        forget(clone)
-        return False
-    try:
-        for path in sorted(present.keys() - noted.keys()):
-            files.delete(Path(path))
-    except OSError:
-        forget(clone)
-        return False
-    return True
-
-
-def _entries(folder: Path | str) -> Iterator[tuple[str, int]]:
-    """Each path with its time of change, which no process can set back. Folders have none, and -1 is unreadable."""
-    pending = [os.fspath(folder)]
-    while pending:
-        try:
-            entries = list(os.scandir(path := pending.pop()))
-        except OSError:
-            yield path, -1
-            continue
-        for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                pending.append(entry.path)
-                yield entry.path, 0
-            elif entry.path != os.path.join(folder, _LISTING):
-                yield entry.path, entry.stat(follow_symlinks=False).st_ctime_ns

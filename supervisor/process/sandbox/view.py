@@ -19,7 +19,15 @@ SERVICES = Path("/run")
 _SYSTEM = [Path("/etc/resolv.conf"), *(SERVICES / name for name in ("current-system", "opengl-driver", "wrappers"))]
 _SOCKET_VARIABLES = ("SSH_AUTH_SOCK", "DOCKER_HOST", "CONTAINER_HOST", "GPG_AGENT_INFO", "TMUX")
 _CLONE_MARK = ".git/relay-root"
-_GIT_SETTINGS = ("config", "config.worktree", "hooks", "relay-first-config", "relay-root")
+_KEPT_IN_GIT = (
+    "config",
+    "config.worktree",
+    "hooks",
+    "relay-first-config",
+    "relay-root",
+    "relay-installed",
+    "relay-built",
+)
 
 
 def own_folder(cwd: Path) -> Path:
@@ -65,6 +73,7 @@ def mounts_for(
     if grant.stand_ins:
         grant.stand_ins.mkdir(parents=True, exist_ok=True)
     # These are mounted from, so a link put in their place would open any folder to the next process.
+    mounts.add("writable", [cache.parent] if cache else [])
     mounts.add("hidden", filter(None, [cache, grant.stand_ins]))
     return mounts
 
@@ -74,7 +83,7 @@ def _guard_git(mounts: Mounts, folder: Path, is_writable: bool) -> None:
     git = folder / ".git"
     if is_writable and git.is_dir() and not git.is_symlink():
         mounts.add("writable", [git])  # A mount cannot be moved aside.
-        mounts.freeze(git / name for name in _GIT_SETTINGS)
+        mounts.freeze(git / name for name in _KEPT_IN_GIT)
     else:
         mounts.freeze([git])
     if not (folder / _CLONE_MARK).exists():

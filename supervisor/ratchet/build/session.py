@@ -25,6 +25,7 @@ def rules(paths: RunPaths, config: Config, clone: Path) -> Rules:
         deny_read=[paths.sealed, paths.engine.private, paths.judging],
         deny_write=[paths.root, paths.git.common_directory, paths.judging, paths.board, paths.slots],
         protect=[*config.protect, "relay.json", "gauntlet/"],
+        readable=[paths.board],
         gate=GateRules(outbox.submissions, remedy, markers),
     )
 
