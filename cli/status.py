@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import click
 
+from relay.cli.workflows import repository, team_runs
 from relay.supervisor.ratchet.deliver.upstream import upstream
 from relay.supervisor.ratchet.record import boundary
 from relay.supervisor.ratchet.record.archive import ArchivedPaths
@@ -12,7 +13,7 @@ from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.status import runs
 from relay.supervisor.ratchet.status.lookup import first_builder_sessions
-from relay.supervisor.ratchet.status.views import run_view
+from relay.supervisor.ratchet.status.views import run_view, workflow
 from relay.supervisor.report.first_sessions import render_first_sessions
 from relay.supervisor.report.status import render_summary, status_object
 from relay.supervisor.report.view import RunView
@@ -27,13 +28,24 @@ def command(as_json: bool, report: bool, name: str | None) -> None:
     """Show the state, the champion and the spend. It checks that a running supervisor is alive."""
     if as_json and report:
         raise click.UsageError("--report has no JSON form. Its facts are in gauntlet/relay/relay.jsonl.")
-    state = runs.read(RunPaths.discover(), name)
+    paths, teams = repository(), team_runs(every=name is not None)
+    if name is not None:
+        teams = [run for run in teams if run.name == name]
+    has_ratchet = paths is not None and (paths.has_run or workflow(paths).status().is_live)
+    if teams and (name is not None or not has_ratchet):
+        if report:
+            raise click.UsageError("--report is about the builders of `relay run`, and this run is a team's.")
+        data = {**teams[0].as_json(), "teams": [run.as_json() for run in teams]}
+        click.echo(json.dumps(data, indent=2) if as_json else "\n\n".join(run.describe() for run in teams))
+        return
+    state = runs.read(paths or RunPaths.discover(), name)
     if report:
         click.echo(render_first_sessions(first_builder_sessions(state.paths)))
     elif as_json:
-        click.echo(json.dumps(status_object(_view(state)), indent=2))
+        others = {"teams": [run.as_json() for run in teams]} if teams else {}
+        click.echo(json.dumps(status_object(_view(state)) | others, indent=2))
     else:
-        click.echo(render_summary(_view(state)))
+        click.echo("\n\n".join([render_summary(_view(state)), *(run.headline for run in teams)]))
 
 
 def _view(state: RunState) -> RunView:

@@ -2,20 +2,25 @@
 
 import click
 
-from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.status.views import workflow
+from relay.cli.workflows import workflows
 
 
 @click.command("stop")
 @click.option("--now", is_flag=True, help="Pause at once, as Ctrl+C does.")
 def command(now: bool) -> None:
-    """End the run once the present round is judged."""
-    ratchet = workflow(RunPaths.discover())
-    if not ratchet.status().is_live:
+    """End the run once the present round is judged, or a team's once its present session has ended."""
+    live = [one for one in workflows() if one.status().is_live]
+    if not live:
         click.echo("No supervisor is running here.")
-    elif now:
-        ratchet.pause()
-        click.echo("Paused. The command that started the run resumes it, with the same flags.")
-    else:
-        ratchet.ask_to_stop()
-        click.echo("The run will stop after this round. `relay stop --now` pauses it at once.")
+    for one in live:
+        is_ratchet = one.name == "ratchet"
+        if now:
+            one.pause()
+            same = "The command that started the run resumes it, with the same flags."
+            click.echo(f"Paused. {same}" if is_ratchet else f"Paused the {one.name}. `{one.command}` resumes it.")
+        else:
+            one.ask_to_stop()
+            when = (
+                "The run will stop after this round" if is_ratchet else f"The {one.name} will stop after this session"
+            )
+            click.echo(f"{when}. `relay stop --now` pauses it at once.")

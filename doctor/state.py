@@ -5,12 +5,14 @@ import tempfile
 import time
 from pathlib import Path
 
+from relay.doctor import teams
 from relay.doctor.base import Check, Context, Finding, failed, passed, warned, worst
 from relay.supervisor.process import ownership
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.ratchet.record import boundary
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.session.engine import hold_lock
+from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.lock import is_held
 from relay.supervisor.text import counted, some
 
@@ -55,14 +57,17 @@ def _disk_space(context: Context) -> Finding:
 def _lock(context: Context) -> Finding:
     if is_held(context.paths.engine.lock):
         return failed("Another supervisor is running here and holds the lock.", "Let it finish, or run `relay stop`.")
-    return passed("No supervisor is running here.")
+    return worst([passed("No supervisor is running here."), *teams.running(context)])
 
 
 def _leftovers(context: Context) -> Finding:
-    engine_paths = context.paths.engine
+    ratchet = context.paths.engine
+    return worst(_left_by(shared, paths) for shared, paths in [(ratchet, ratchet), *teams.at_rest(context)])
 
+
+def _left_by(shared: EnginePaths, engine_paths: EnginePaths) -> Finding:
     def end_them() -> None:
-        with hold_lock(engine_paths), Runner(engine_paths.ownership, grace=2) as runner:
+        with hold_lock(shared), Runner(engine_paths.ownership, grace=2) as runner:
             runner.end_leftovers()
 
     left = ownership.leftovers(engine_paths.ownership)
@@ -79,9 +84,13 @@ def _record(context: Context) -> Finding:
         findings = boundary.check(RunState.read(context.paths))
     history = context.state.history
     detail = f"The record is intact: {counted(history.rounds, 'round')}." if history.start else "No run has started."
+    of_teams = list(teams.records(context))
+    if of_teams and not history.start:
+        detail = "`relay run` has not started."
     return worst(
         [
             passed(detail),
+            *of_teams,
             *(failed(f"A fault: {one.problem}.", f"{one.remedy or 'Correct that'}.") for one in findings.found),
             *(warned(f"In the record, {text}.", "`relay run` deals with it.") for text in findings.warnings),
         ]

@@ -7,8 +7,9 @@ from dataclasses import asdict, dataclass, replace
 from relay.supervisor import text
 from relay.supervisor.budget.account import Account
 from relay.supervisor.budget.spend import Spend
-from relay.supervisor.config.load import Overrides
-from relay.supervisor.config.models import Caps
+from relay.supervisor.config.load import Overrides, parse_config
+from relay.supervisor.config.models import VERSION, Caps
+from relay.supervisor.errors import RelayError
 from relay.supervisor.session.recovery import open_tickets
 from relay.supervisor.session.spec import Ticket
 from relay.supervisor.workflow.standing import SupervisorStatus, Workflow
@@ -30,7 +31,13 @@ class Summary:
         paths, status = workflow.paths, workflow.status()
         if status.run != workflow.run:
             status = SupervisorStatus(state="stopped" if workflow.has_run else "not_started")
-        config = GivenCaps.read(paths).apply(load_team_config(paths.root, Overrides()))
+        try:
+            config = load_team_config(paths.root, Overrides())
+        except RelayError as error:
+            config = parse_config({"version": VERSION, "caps": {"tokens": None}}, "The defaults")
+            warning = ("", f"the caps in relay.json are not shown: {error}")
+            status = status.model_copy(update={"warnings": [*status.warnings, warning]})
+        config = GivenCaps.read(paths).apply(config)
         # The tickets are read first, because one is removed only after its line is written.
         tickets, account = open_tickets(paths), Account(paths, config)
         tickets = [one for one in tickets if one.session not in account.totals.numbers]

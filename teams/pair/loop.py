@@ -101,7 +101,7 @@ def _spec(store: PairStore, config: Config, history: Sequence[Event]) -> Session
     return SessionSpec(
         state.turn,
         briefing.render(store, state.turn, state, history, one_turn=True),
-        root,
+        root / (config.directory or ""),
         config.harness,
         access="read" if state.turn == "architect" else "write",
         mcp=[McpServer("relay", [*RELAY_ARGV, "mcp", "--root", str(root), "--role", state.turn, "--one-turn"])],

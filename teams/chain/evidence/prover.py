@@ -1,5 +1,6 @@
 """The dispatcher's work on the Builder's code: commit it, prove it, prove it again, and deliver it."""
 
+import posixpath
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -36,8 +37,8 @@ def builders_folder(team: Team) -> Path:
 
 
 def builder_clone(team: Team, user: Git, config: Config) -> BuilderClone:
-    reports = [check.junit for check in config.checks if check.junit]
-    return BuilderClone(Clone(user, builders_folder(team)), [*OWN_PATHS, *reports])
+    reports = [posixpath.join(config.directory or "", check.junit) for check in config.checks if check.junit]
+    return BuilderClone(Clone(user, builders_folder(team), config.carried), [*OWN_PATHS, *reports])
 
 
 class Prover:
@@ -148,5 +149,5 @@ class Prover:
     def _on(self, commit: str) -> EvidenceRunner:
         """Each command gets a clean clone of the commit, so it can rest on nothing that the Builder left lying."""
         prepare = partial(self._evaluator.prepare, PrepareRequest(commit=commit, recipe=self._recipe))
-        root = self._evaluator.clone().path
+        root = self._evaluator.clone().path / (self._config.directory or "")
         return EvidenceRunner(self._runner, self._paths, root, commit, self._config, prepare=prepare)

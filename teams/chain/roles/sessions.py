@@ -33,7 +33,7 @@ def session_spec(
     if role != BUILDER:
         return spec
     rules = Rules([root, engine.private], [engine.root, root], [*config.protect, "relay.json"])
-    return replace(spec, cwd=builders_folder, access="write", neutral=False, rules=rules)
+    return replace(spec, cwd=builders_folder / (config.directory or ""), access="write", neutral=False, rules=rules)
 
 
 def _anchored(harness: HarnessConfig, project: Path, *, with_arguments: bool) -> HarnessConfig:
