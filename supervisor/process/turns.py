@@ -57,3 +57,14 @@ def aside() -> Iterator[None]:
     finally:
         _turn.acquire()
         _thread.has_turn = True
+
+
+@contextmanager
+def exclusive(lock: threading.Lock) -> Iterator[None]:
+    """Hold a lock across waits. Its holder needs the turn to go on, so this steps aside to get it."""
+    with aside():
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

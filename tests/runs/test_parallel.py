@@ -182,3 +182,12 @@ def test_two_runs_on_one_machine_have_slots_of_their_own_and_never_time_at_once(
 
     assert [run.wait() for run in runs] == [0, 0] and not (shared / "overlap").exists()
     other.end_started()
+
+
+def test_panel_seats_sit_side_by_side_and_no_needless_vote_is_paid_for(scripted):
+    scripted.plan("score 90", parallel=2, judge={"mode": "panel"}, harness={"env": {"STEP_BY": "SESSION"}})
+    scripted.steps("judge", ":", "mark two; await three; honest", "mark three; await two; honest", rest="honest")
+    scripted.run()
+
+    assert scripted.promoted == [True] and len(scripted.sessions) == 4
+    assert sorted(vote["seat"] for vote in scripted.ledger("verdict")[0]["votes"]) == [0, 1, 2]

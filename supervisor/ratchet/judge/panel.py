@@ -4,13 +4,17 @@ import json
 import random
 import re
 import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
 from typing import Literal, cast
 
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.evaluate.results import CheckResult, Measurement
+from relay.supervisor.process import turns
 from relay.supervisor.ratchet.judge import blind_copies, differences
 from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner
-from relay.supervisor.ratchet.judge.modes.panel import SEATS
+from relay.supervisor.ratchet.judge.modes.panel import SEATS, votes_still_needed
 from relay.supervisor.ratchet.judge.prompt import judge_prompt
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.lines import Submission, Vote
@@ -22,6 +26,7 @@ from relay.supervisor.session.hooking import Rules
 from relay.supervisor.session.spec import Outcome, SessionSpec
 from relay.supervisor.store import files
 from relay.supervisor.store.files import delete
+from relay.supervisor.store.model import Model
 from relay.supervisor.text import one_line
 
 Winner = Literal["A", "B", "tie"]
@@ -45,9 +50,9 @@ def read_vote(text: str) -> tuple[Winner, str] | None:
     return None
 
 
-def challenger_side(ballot: str, seat: int) -> str:
+def challenger_side(ballot: str, seat: int) -> Literal["A", "B"]:
     """Twice A and twice B, in an order that stays the same when an interrupted panel goes on."""
-    return random.Random(ballot).sample("AABB", SEATS)[seat]
+    return "A" if random.Random(ballot).sample("AABB", SEATS)[seat] == "A" else "B"
 
 
 def _choice(vote: Vote) -> str:
@@ -56,8 +61,22 @@ def _choice(vote: Vote) -> str:
     return "the challenger" if vote.for_challenger else "the champion"
 
 
+class Seat(Model):
+    """What a judge's ticket holds, so that its vote counts even after a crash."""
+
+    ballot: str
+    seat: int
+    side: Literal["A", "B"]
+    round: int
+
+
+Beside = Callable[[Callable[[Engine], SessionLine]], AbstractContextManager[None]]
+"""Runs a session in another slot while its block lasts, and waits for it."""
+
+
 class Panel:
-    def __init__(self, state: RunState, engine: Engine) -> None:
+    def __init__(self, state: RunState, engine: Engine, beside: Beside | None = None) -> None:
+        self._beside = beside
         self.state = state
         self.engine = engine
 
@@ -73,7 +92,7 @@ class Panel:
         """Render a commit, unless that has succeeded before. Returns a capture that failed."""
         target = self.state.paths.captures(commit)
         unfinished = target.with_suffix(".unfinished")
-        with _CAPTURING:
+        with turns.exclusive(_CAPTURING):
             if target.exists() and not unfinished.exists():
                 return None
             files.replace(unfinished, "", durable=False)
@@ -85,12 +104,22 @@ class Panel:
         return None
 
     def hear_next(self, challenger: Submission, champion: str, old: Measurement, new: Measurement) -> SessionLine:
-        """One more session for the first seat that has no vote."""
-        state, paths = self.state, self.state.paths
-        config = state.config
+        """One more session for the first seat that has no vote. The next sits beside it if its vote is needed too."""
+        votes = self.votes(challenger, champion)
+        first, *others = (seat for seat in range(SEATS) if all(vote.seat != seat for vote in votes))
+        hear = partial(self._hear, challenger, champion, old, new)
+        if not self._beside or votes_still_needed(votes) < 2:
+            return hear(first, self.engine)
+        with self._beside(partial(hear, others[0])):
+            return hear(first, self.engine)
+
+    def _hear(
+        self, challenger: Submission, champion: str, old: Measurement, new: Measurement, seat: int, engine: Engine
+    ) -> SessionLine:
+        paths, config = self.state.paths, self.state.config
         # Before the copies are made, since this may wait for hours.
-        self.engine.admit(config.judge_harness, JUDGE, heed_stop=False)
-        ballot, seat = self.ballot(challenger, champion), len(self.votes(challenger, champion))
+        engine.admit(config.judge_harness, JUDGE, heed_stop=False)
+        ballot = self.ballot(challenger, champion)
         side = challenger_side(ballot, seat)
         commits = {"A": champion, "B": champion} | {side: challenger.commit}
         changed = [path for path in paths.git.changed_paths(champion, challenger.commit) if not is_own_path(path)]
@@ -110,20 +139,20 @@ class Panel:
                 access="read",
                 neutral=True,
                 rules=Rules(deny_read=[paths.root, paths.git.directory, paths.clones]),
-                context={"ballot": ballot, "seat": seat, "side": side, "round": challenger.round},
+                context=Seat(ballot=ballot, seat=seat, side=side, round=challenger.round).model_dump(),
             )
-            return self.conclude(self.engine.run(spec, heed_stop=False))
+            return self.conclude(engine.run(spec, heed_stop=False))
 
     def conclude(self, outcome: Outcome) -> SessionLine:
         """The vote is part of the session's line, so that no crash can separate it from its cost."""
-        context, progress = outcome.ticket.context, outcome.progress
+        seat, progress = Seat.model_validate(outcome.ticket.context), outcome.progress
         if outcome.killed == "crash" and outcome.ticket.cwd.name.startswith(blind_copies.PREFIX):
             delete(outcome.ticket.cwd)
         has_ended_well = outcome.exit_code == 0 or (progress.finished and outcome.killed is not None)
         answer = read_vote(progress.result) if has_ended_well and not progress.failure else None
-        vote = answer and Vote(seat=context["seat"], challenger_side=context["side"], winner=answer[0], gap=answer[1])
-        number = context["round"]
-        fields = RoundFields(round_start=number, round_end=number, round=number, ballot=context["ballot"], vote=vote)
+        vote = answer and Vote(seat=seat.seat, challenger_side=seat.side, winner=answer[0], gap=answer[1])
+        number = seat.round
+        fields = RoundFields(round_start=number, round_end=number, round=number, ballot=seat.ballot, vote=vote)
         return self.engine.record(
             outcome,
             worked=vote is not None,

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 
@@ -186,7 +187,8 @@ class Rounds:
     def _judge(self, slot: int, number: int) -> None:
         state, engine = self._state, self.slots.engine(slot)
         evaluator = local_evaluator(state.paths, engine.runner, slot)
-        judging = Judging(state, evaluator, Panel(state, engine), self._reporter.heard, self._recheck)
+        beside = partial(self._seat_beside, slot, number) if self.slots.count > 1 else None
+        judging = Judging(state, evaluator, Panel(state, engine, beside), self._reporter.heard, self._recheck)
         submission = state.history.waiting[number]
         while not (verdict := self._verdict(judging, state.history.waiting[number])):
             pass
@@ -208,6 +210,20 @@ class Rounds:
             task = task_view(tasks, tasks.backlog.by_key[key], "parked")
             self._reporter.say(f"The task {task.id} is parked: {task.remark.rstrip('.')}.")
             engine.notify("parked", task=task.id, reason=task.remark, **views.notified_tasks(self._state))
+
+    def _seat_beside(
+        self, slot: int, number: int, hear: Callable[[Engine], SessionLine]
+    ) -> AbstractContextManager[None]:
+        other = 2 * self.slots.count + slot  # Past the builders' slots and the judging slots.
+
+        def work() -> None:
+            self._reporter.slots.assign(other, number, None)
+            try:
+                self._reporter.heard(hear(self.slots.engine(other)))
+            finally:
+                self._reporter.slots.release(other)
+
+        return self.slots.beside(slot, other, work)
 
     def _verdict(self, judging: Judging, submission: Submission) -> Verdict | None:
         """None for a win over a champion that another judging slot has replaced meanwhile. It must win again."""

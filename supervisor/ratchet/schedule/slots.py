@@ -1,8 +1,8 @@
 """The slots of a run. Each has its own keeper and temporary folder, and its work runs in a thread."""
 
 import tempfile
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
@@ -15,6 +15,7 @@ from relay.supervisor.session.engine import Engine
 from relay.supervisor.store import files
 
 _TEMPORARY_PREFIX = "relay-slot-"
+_Ended = SimpleQueue[tuple[int, BaseException | None]]
 
 
 class Slots:
@@ -27,7 +28,8 @@ class Slots:
         self._watcher_for = watcher_for
         self._engines: dict[int, Engine] = {}
         self._threads: dict[int, Thread] = {}
-        self._ended: SimpleQueue[tuple[int, BaseException | None]] = SimpleQueue()
+        self._ended: _Ended = SimpleQueue()
+        self._neighbours: dict[int, int] = {}
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
@@ -57,8 +59,24 @@ class Slots:
         return self._engines[slot]
 
     def start(self, slot: int, work: Callable[[], None]) -> None:
-        self._threads[slot] = Thread(target=self._work, args=(slot, work), name=f"slot {slot}")
+        self._threads[slot] = Thread(target=_work, args=(slot, work, self._ended), name=f"slot {slot}")
         self._threads[slot].start()
+
+    @contextmanager
+    def beside(self, slot: int, other: int, work: Callable[[], None]) -> Iterator[None]:
+        """For a slot's own thread: have more work done in another slot while this block lasts, and wait for it."""
+        ended: _Ended = SimpleQueue()
+        thread = Thread(target=_work, args=(other, work, ended), name=f"slot {other}")
+        self._neighbours[slot] = other
+        thread.start()
+        try:
+            yield
+        finally:
+            with turns.aside():
+                thread.join()
+            del self._neighbours[slot]
+        if error := ended.get()[1]:
+            raise error
 
     def wait(self, seconds: float | None = None) -> tuple[int, BaseException | None] | None:
         """Until one slot's work has ended, and for a tick at most. Returns that slot, and what its work raised."""
@@ -74,16 +92,8 @@ class Slots:
     def call_off(self, slots: Iterable[int]) -> None:
         """End what runs there, for good."""
         for slot in slots:
-            self.engine(slot).runner.interrupts.call_off()
-
-    def _work(self, slot: int, work: Callable[[], None]) -> None:
-        with turns.joined():
-            try:
-                work()
-            except BaseException as error:
-                self._ended.put((slot, error))
-            else:
-                self._ended.put((slot, None))
+            for one in {slot, self._neighbours.get(slot, slot)}:
+                self.engine(one).runner.interrupts.call_off()
 
     def _temporary_folder(self, slot: int) -> Path:
         """Under the system's own, since a socket's path must be short. The link finds one that a crash left."""
@@ -97,3 +107,13 @@ class Slots:
         self._folder.mkdir(parents=True, exist_ok=True)
         link.symlink_to(folder)
         return folder
+
+
+def _work(slot: int, work: Callable[[], None], ended: _Ended) -> None:
+    with turns.joined():
+        try:
+            work()
+        except BaseException as error:
+            ended.put((slot, error))
+        else:
+            ended.put((slot, None))

@@ -15,11 +15,17 @@ SEATS = 4
 VOTES_NEEDED = 3
 
 
+def votes_still_needed(votes: Sequence[Vote]) -> int:
+    """However they go."""
+    ayes = sum(vote.for_challenger for vote in votes)
+    return min(VOTES_NEEDED - ayes, SEATS - VOTES_NEEDED + 1 - (len(votes) - ayes))
+
+
 def by_votes(votes: Sequence[Vote]) -> Decision | None:
     """None until the result is settled. A tie counts for the champion."""
-    ayes = sum(vote.for_challenger for vote in votes)
-    if ayes < VOTES_NEEDED and len(votes) - ayes <= SEATS - VOTES_NEEDED:
+    if votes_still_needed(votes) > 0:
         return None
+    ayes = sum(vote.for_challenger for vote in votes)
     promoted = ayes >= VOTES_NEEDED
     reason = f"{ayes} of {counted(len(votes), 'judge')} preferred it, and it needs {VOTES_NEEDED} of {SEATS}"
     # A judge names what is left to do in the side that it chose.
