@@ -7,7 +7,6 @@ from itertools import takewhile
 from pathlib import Path
 
 from relay.hooks.patterns import matches
-from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate import commands
 from relay.supervisor.evaluate.inventory import Inventory, Stamp
 from relay.supervisor.evaluate.requests import CommandRequest, Recipe
@@ -76,11 +75,9 @@ def split_install(command: str) -> tuple[str, str] | None:
 
 
 class Setup:
-    def __init__(
-        self, clone: Clone, recipe: Recipe | Config, runner: Runner, env: Mapping[str, str] | None = None
-    ) -> None:
+    def __init__(self, clone: Clone, recipe: Recipe, runner: Runner, env: Mapping[str, str] | None = None) -> None:
         self.clone = clone
-        self.recipe = recipe if isinstance(recipe, Recipe) else Recipe.of(recipe)
+        self.recipe = recipe
         self.runner = runner
         self.env = dict(env or {})
         self._installed = Inventory(clone, "installed")

@@ -63,8 +63,11 @@ class Run:
         mirror_user_files(state.paths)
         mirror_sealed_checks(state.paths)
         champion = state.history.champion
-        for warning in baseline.champions_measurement(state, self.evaluator).warnings:
-            reporter.warn(f"on the champion, {warning}")
+        for warning in baseline.warnings(state, self.evaluator):
+            reporter.warn(warning)
+        reporter.read_shortfall()
+        for warning in reporter.shortfall.warnings:
+            reporter.warn(warning)
         reporter.say(f"The champion is {state.history.champion_name}, commit {champion.commit[:12]}.")
         reporter.say(f"Caps: {state.account.caps.describe()}.")
         self.driver.begin()
@@ -91,7 +94,8 @@ class Run:
         else:
             self.driver.end(stop, notify=False)
         ending, *rest = summary.closing(state, stop, delivered)
-        return [ending, *compared, *rest]
+        ungated = [f"Warning: {warning}." for warning in self.reporter.shortfall.warnings if not is_paused]
+        return [ending, *compared, *rest, *ungated]
 
     def _compare_with_round_0(self) -> list[str]:
         """The run is over and delivered, so a pause or a failure here costs only the comparison."""

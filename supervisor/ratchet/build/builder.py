@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.reservations import Lease
 from relay.supervisor.errors import RelayError, Stop
+from relay.supervisor.evaluate.requests import Recipe
 from relay.supervisor.evaluate.setup import Setup
 from relay.supervisor.harness.instructions import local_files
 from relay.supervisor.process import turns
@@ -178,7 +179,7 @@ class Builder:
             self.clone.clean(champion)
         self._clean_at = None
         self.clone.folder(self.state.config.directory)
-        if failed := Setup(self.clone, self.state.config, self.engine.runner).for_building(champion):
+        if failed := Setup(self.clone, Recipe.of(self.state.config), self.engine.runner).for_building(champion):
             self.engine.runner.watcher.say(f"Warning: setup {failed.ending} in the builder's clone.")
 
     def _attend(self, intake: Intake, number: int) -> None:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from relay.supervisor.ratchet.build import handover
 from relay.supervisor.ratchet.build.order import Order
+from relay.supervisor.ratchet.judge import ungated
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.measurements import Measurements
@@ -22,6 +23,7 @@ def builder_prompt(state: RunState, order: Order, asked: bar.Bar, now: float) ->
     own = _TEMPLATES / ("task.md" if order.task else "builder.md")
     template = paths.root / config.prompt_template if config.prompt_template else own
     recorded = Measurements(paths, config).read(history.champion.commit) if history.start else None
+    champion, mode = recorded.measurement if recorded else None, mode_of(config)
     return render(
         template,
         session=order.session,
@@ -31,14 +33,17 @@ def builder_prompt(state: RunState, order: Order, asked: bar.Bar, now: float) ->
         round=order.round,
         max_turns=order.harness.max_turns,
         judge=config.judge,
-        how_to_win=mode_of(config).tell_builder(config, recorded.measurement if recorded else None),
+        how_to_win=mode.tell_builder(config, champion),
+        submit_flags=mode.submit_flags,
         checks=config.checks,
         sealed_checks=len(bar.sealed_checks(paths.sealed)),
         protect=config.protect,
         setup=config.setup,
         directory=config.directory,
         carry=[entry.path for entry in config.carry],
-        handover=handover.render(history, state.sessions) if history.start else _FIRST_HANDOVER,
+        handover=handover.render(history, state.sessions, ungated.failing(champion))
+        if history.start
+        else _FIRST_HANDOVER,
         builders=config.parallel if order.slot else 1,
         conflict=history.conflicts.get(order.resolves or 0),
         notes=list(order.notes.values()),

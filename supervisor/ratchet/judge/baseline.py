@@ -93,6 +93,18 @@ def resolve(state: RunState, name: str) -> str:
     return commit
 
 
+def warnings(state: RunState, evaluator: Evaluator) -> list[str]:
+    """About the champion's measurement, as a run starts."""
+    found, passed = champions_measurement(state, evaluator), state.history.champion.passed
+    told = [f"on the champion, {warning}" for warning in found.warnings]
+    if passed and found.passed < passed:
+        told.append(
+            f"the champion's measurement was lost, and it now passes {found.passed} checks where it passed {passed}. "
+            "If the machine is at fault, mend that and run `relay amend`"
+        )
+    return told
+
+
 def _subject(state: RunState, commit: str) -> str:
     return one_line(state.paths.git("log", "-1", "--no-show-signature", "--format=%s", commit))
 

@@ -2,11 +2,14 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.results import CheckResult, Measurement
 from relay.supervisor.ratchet.judge.modes import mode_of
+from relay.supervisor.ratchet.record.measurements import Measurements
+from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.store.git import Git
 from relay.supervisor.text import counted, one_line, redact, secrets_in, some
 
@@ -22,6 +25,23 @@ class Ungated:
 
     def __str__(self) -> str:
         return f"{self.problem}. {self.cause.removesuffix('.')}"
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """What a champion fails, as the reports and the handover tell it."""
+
+    commit: str = ""
+    failing: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, state: RunState) -> "Shortfall":
+        commit = state.history.champion.commit
+        if not (recorded := Measurements(state.paths, state.config).read(commit)):
+            return cls(commit)
+        ungated = find(state.paths.git, state.config, commit, recorded.measurement)
+        return cls(commit, failing(recorded.measurement), [str(one) for one in ungated])
 
 
 def find(git: Git, config: Config, commit: str, champion: Measurement) -> list[Ungated]:

@@ -2,12 +2,15 @@
 
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 from relay.supervisor.budget import flags
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.config.load import Overrides
+from relay.supervisor.errors import RelayError
 from relay.supervisor.process.watcher import Activity
 from relay.supervisor.ratchet.build import handover
+from relay.supervisor.ratchet.judge.ungated import Shortfall
 from relay.supervisor.ratchet.record.lines import Verdict
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.status import views
@@ -40,6 +43,7 @@ class Reporter(Announcer):
         self._is_behind = False
         self._pages_are_stale = False
         self._next_pages_at = 0.0
+        self.shortfall = Shortfall()
 
     def start(self) -> None:
         earlier = self.workflow.status()
@@ -119,10 +123,23 @@ class Reporter(Announcer):
         view = views.run_view(state, self.status, self._goal, self._published and self.slots.status)
         self.terminal.show(view)
         if state.history.start:
-            files.replace(paths.status, render_status(view), durable=False)
+            if self.shortfall.commit != state.history.champion.commit:
+                self.read_shortfall()
+            # These hold all night, so later warnings must not push them out.
+            lasting = self.shortfall.warnings
+            warnings = [*(warning for warning in view.warnings if warning not in lasting), *lasting]
+            files.replace(paths.status, render_status(replace(view, warnings=warnings)), durable=False)
             if not state.history.pending or view.slots or view.state != "running":
-                files.replace(paths.handover, handover.render(state.history, state.sessions), durable=False)
+                files.replace(
+                    paths.handover,
+                    handover.render(state.history, state.sessions, self.shortfall.failing),
+                    durable=False,
+                )
             self._pages_are_stale = True
+
+    def read_shortfall(self) -> None:
+        with suppress(RelayError, OSError):  # After a fault, the sealed checks or the commit may not be readable.
+            self.shortfall = Shortfall.of(self.state)
 
     def draw_pages(self) -> None:
         paths, began = self.state.paths, time.monotonic()

@@ -1,0 +1,36 @@
+"""What the user and the builder are told of checks that the champion fails."""
+
+import shutil
+
+PYTEST = {"command": "python -m pytest -q -p no:cacheprovider --junitxml=report.xml", "junit": "report.xml"}
+
+
+def test_a_check_that_gates_nothing_is_announced_at_the_start_in_the_status_and_at_the_end(scripted):
+    scripted.commit({".gitignore": ".env\n", "t.sh": ". ./.env\n"})
+    scripted.plan("score 90", checks=["sh t.sh"]).write({".env": ""})
+    start, _, end = scripted.run().stdout.partition("Started session 1")
+
+    for shown in (start, end, scripted.read("gauntlet/relay/STATUS.md")):
+        assert shown.count("gates nothing") == 1 and "sh t.sh" in shown and "It names .env" in shown
+
+
+def test_only_mending_is_progress_and_the_handover_names_what_fails(scripted):
+    scripted.commit({"tests/test_it.py": "import os\ndef test_wanted(): assert os.path.exists('done')\n"})
+    steps = ["echo 'def test_easy(): pass' > test_easy.py; submit", "echo '[pytest]' > pytest.ini; touch done; submit"]
+    judge = {"mode": "checks", "stop_when_passing": True}
+    shown = scripted.plan(*steps, judge=judge, checks=[PYTEST], protect=["tests/"]).run().stdout
+
+    assert scripted.promoted == [False, False] and "Warning" not in shown
+    assert "mends nothing" in scripted.reasons[0] and "runner's configuration" in scripted.reasons[1]
+    assert "test_wanted" in scripted.prompt(1).partition("## What the champion fails")[2]
+    assert "round 1, which was not promoted: the changes that they describe are not in" in scripted.prompt(2)
+    assert not [word for word in ("margin", "--promote", "judges,") if word in scripted.prompt(1)]
+
+
+def test_a_measurement_that_is_lost_is_taken_again_with_a_warning_if_it_is_lower(scripted):
+    scripted.plan("score 90", "score 80", checks=[f"test ! -e {scripted.agent}/down"]).run("--once")
+    (scripted.agent / "down").touch()
+    for folder in ("measurements", "mirror/measurements"):
+        shutil.rmtree(scripted.root / ".git/relay" / folder)
+    assert "now passes 0 checks where it passed 1" in scripted.run().stdout
+    assert "They came with round" not in scripted.prompt(2)
