@@ -191,7 +191,7 @@ def _metric(context: Context) -> Finding:
     if problem := _cannot_run(context, run):
         return problem
     if measurement.score and measurement.score.value is not None:
-        return noise.assess(context.config.judge, measurement.score)
+        return noise.assess(context, context.once(evaluator), measurement.score)
     detail = f"The champion has no score, so the first round with one wins: the metric {run.ending}."
     fix = "Unless the run has yet to write it, make its last line a number, or set judge.pattern."
     last = _last_line(run)

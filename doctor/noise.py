@@ -1,15 +1,34 @@
 """What the champion's first runs say of the metric's noise."""
 
-from relay.doctor.base import Finding, passed, warned
+from contextlib import suppress
+
+from relay.doctor.base import Context, Finding, passed, warned
 from relay.supervisor.config.models import Judge
+from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.results import Score
 from relay.supervisor.ratchet.judge import noise, statistics
+from relay.supervisor.ratchet.judge.evidence import seed_for
+from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner, SetupFailed
+from relay.supervisor.ratchet.judge.runs import FIRST_RUNS, first_impression
 
 _TOLERABLE_LUCK = 0.05
 _USEFUL_GAIN = 0.25
 
 
-def assess(judge: Judge, score: Score) -> Finding:
+def assess(context: Context, evaluator: Evaluator, score: Score) -> Finding:
+    """A stated `repeats` may be too few to show a spread. `relay run` keeps to it, but the doctor measures on."""
+    judge = context.config.judge
+    if judge.repeats and judge.repeats < FIRST_RUNS and not context.is_preflight:
+        runner = EvidenceRunner(evaluator, context.config, context.paths.sealed)
+        scores = [score.model_copy(update={"value": sample}) for sample in score.samples]
+        with suppress(SetupFailed):
+            while not (longer := first_impression(scores)):
+                scores.append(runner.score(context.champion, "one", seed_for(context.champion, len(scores))))
+            score = longer
+    return _finding(judge, score)
+
+
+def _finding(judge: Judge, score: Score) -> Finding:
     scores = f"The champion scores {score.value:.10g} {score.unit or ''}".rstrip()
     spread = noise.of(score)
     if not spread:
