@@ -19,7 +19,7 @@ _PYTHON = Path(sys.executable)
 def variables(folder: Path) -> dict[str, str]:
     """With these, the checks use Relay's own Python, and the demo's clones go when its folder does."""
     path = os.pathsep.join([str(_PYTHON.parent), os.environ.get("PATH", os.defpath)])
-    return {"PATH": path, "XDG_STATE_HOME": str(folder / "state")}
+    return {"PATH": path, "XDG_STATE_HOME": str(folder / "state"), "DEMO_RUN_LOG": str(folder / "metric-runs")}
 
 
 def make_project(folder: Path) -> Path:

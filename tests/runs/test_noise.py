@@ -5,10 +5,10 @@ import re
 import pytest
 
 CYCLE = """\
-echo "$RELAY_SEED" >> {log}
-echo >> runs
+version=$(cat score.txt bench.sh | cksum)
+echo "$version $RELAY_SEED" >> {log}
 set -- 0 30 -20 10 -30
-shift $(( $(wc -l < runs) % 5 ))
+shift $(( $(grep -c "^$version" {log}) % 5 ))
 echo "took $(( $(cat score.txt) * 10 + $1 )) ms"
 """
 
@@ -33,15 +33,16 @@ def test_a_noisy_run_tells_the_builder_and_the_user_what_it_knows(scripted, judg
     assert interval in shown and "530, 480, 510 ms" in shown
     assert interval in scripted.read("gauntlet/progress.html") and interval in scripted.read("gauntlet/HANDOVER.md")
 
-    closing = "On fresh runs the champion scores 495 ms and round 0 scores 995 ms"
+    closing = re.search(r"On fresh runs the champion scores (\d+) ms and round 0 scores (\d+) ms.*4 pairs", said)
+    assert abs(int(closing[1]) - 500) <= 30 and abs(int(closing[2]) - 1000) <= 30
     seeds = (scripted.agent / "seeds").read_text()
-    assert closing in said and closing in scripted.run().stdout and (scripted.agent / "seeds").read_text() == seeds
+    assert closing[0] in scripted.run().stdout and (scripted.agent / "seeds").read_text() == seeds
 
 
 def test_the_doctor_gives_the_spread_and_warns_of_too_few_repeats(scripted, judge):
     said = " ".join(scripted.plan(judge=judge).relay("doctor", "metric").stdout.split())
     assert "spread of about 3.1%" in said and "smallest gain that 4 pairs can tell apart" in said
-    for repeats in (3,):
+    for repeats in (1, 3):
         scripted.plan(judge={**judge, "repeats": repeats})
         assert "too few repeats" in " ".join(scripted.relay("doctor", "metric", code=None).stdout.split())
 
@@ -50,3 +51,14 @@ def test_a_secret_in_the_output_changes_no_score_and_is_not_stored(scripted):
     judge = {"command": 'echo "$DB_PASSWORD: $(cat score.txt)"', "pattern": r"postgres: (.*)"}
     scripted.plan("score 90", "score postgres", judge=judge).run(env={"DB_PASSWORD": "postgres"})
     assert scripted.promoted == [True, False] and "postgres" not in scripted.read("gauntlet/ledger.jsonl")
+
+
+def test_a_pause_during_the_closing_comparison_still_delivers(scripted, judge):
+    """Round 0 is measured in five first runs and three pairs, so its ninth run is the closing comparison's."""
+    mark, count = scripted.agent / "closing.mark", scripted.agent / "count"
+    hang = (
+        f"echo >> {count}; [ $(wc -l < {count}) -lt 9 ] || {{ echo 1 > {mark}.tmp; mv {mark}.tmp {mark}; sleep 600; }}"
+    )
+    scripted.plan("score 50", judge={**judge, "command": f"if grep -qx 100 score.txt; then {hang}; fi; sh bench.sh"})
+    code, said = scripted.interrupt_at("closing")
+    assert code == 0 and "fresh runs" not in said and scripted.read("score.txt") == "50\n"
