@@ -22,6 +22,7 @@ from relay.supervisor.config.models import Caps, Config, HarnessConfig
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.harness import registry
 from relay.supervisor.process import environment
+from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.report.terminal import Terminal
 from relay.supervisor.session.spec import SessionSpec
 from relay.supervisor.store.engine_paths import EnginePaths
@@ -83,10 +84,12 @@ def dry_run(workflow: Workflow, config: Config, given: GivenCaps, upcoming: Sess
         return "\n".join([NOTHING_STARTS, f"Caps: {caps}.", *notes, f"No session is due: {upcoming}."])
     if reason := account.brake(upcoming.role):
         notes.append(f"A real run would stop before this session: {reason}.")
-    return describe_spawn(upcoming, account, caps, notes)
+    return describe_spawn(upcoming, config, account, caps, notes)
 
 
 def refuse_unusable(config: Config, root: Path) -> None:
+    if config.sandbox.enabled:
+        bubblewrap.require(has_network=config.sandbox.network is None)
     for settings in (config.harness, *config.harness.fallback):
         _refuse_unusable(settings, config.caps, root)
 

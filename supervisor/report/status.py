@@ -49,6 +49,7 @@ def status_object(run: RunView) -> dict[str, object]:
         "waiting_until": run.waiting_until and text.timestamp(run.waiting_until),
         "warnings": list(run.warnings),
         "faults": list(run.faults),
+        "sandbox": run.sandbox.model_dump(include={"enabled", "network"}),
         **({"upstream": asdict(run.upstream)} if run.upstream else {}),
         **_side_by_side(run),
         **({"tasks": tasks.tasks_object(run.tasks)} if run.tasks else {}),
@@ -79,6 +80,7 @@ def _overview(run: RunView) -> list[tuple[str, str]]:
         *([("Upstream", wording.upstream(run.upstream))] if run.upstream else []),
         *tasks.overview(run.tasks),
         ("Sessions run", str(run.sessions)),
+        ("Sandbox", wording.sandbox(run.sandbox)),
         *([("Queue", wording.JUDGING_IS_BEHIND)] if run.is_judging_behind else []),
     ]
 

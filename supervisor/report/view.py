@@ -1,12 +1,12 @@
 """The facts that reports are drawn from. Every string may come from a user or a model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from relay.supervisor.budget.spend import Spend
-from relay.supervisor.config.models import Caps, JudgeMode
+from relay.supervisor.config.models import Caps, JudgeMode, SandboxConfig
 from relay.supervisor.report.tasks import TasksView
 
 State = Literal["not_started", "running", "waiting", "paused", "stopped", "crashed"]
@@ -139,3 +139,4 @@ class RunView:
     is_judging_behind: bool = False
     builders: Sequence[BuilderView] = ()
     tasks: TasksView | None = None
+    sandbox: SandboxConfig = field(default_factory=lambda: SandboxConfig(enabled=False))

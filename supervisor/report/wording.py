@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from relay.supervisor import text
+from relay.supervisor.config.models import SandboxConfig
 from relay.supervisor.process.watcher import Activity
 from relay.supervisor.report.view import BuilderView, RoundView, RunView, SlotView, UpstreamView
 
@@ -160,3 +161,12 @@ def ballots(entry: RoundView) -> list[tuple[str, str]]:
         ("A tie" if vote.tie else "For the challenger" if vote.for_challenger else "For the champion", vote.gap)
         for vote in entry.votes
     ]
+
+
+def sandbox(settings: SandboxConfig) -> str:
+    if not settings.enabled:
+        return "off"
+    if settings.network is None:
+        return "on, with an open network"
+    others = f" and {text.some(settings.network, 10)}" if settings.network else ""
+    return f"on, with the network limited to the CLI's service{others}"

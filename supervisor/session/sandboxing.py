@@ -8,6 +8,7 @@ from relay.supervisor.config.models import Config, HarnessConfig
 from relay.supervisor.errors import RelayError
 from relay.supervisor.harness.registry import CLIS
 from relay.supervisor.process.policy import Sandbox
+from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.store.engine_paths import state_directory
 from relay.supervisor.store.git import Git
 
@@ -51,6 +52,11 @@ def sandbox_for(config: Config, root: Path) -> Sandbox | None:
         network=settings.network,
         variables=settings.env,
     )
+
+
+def sandbox_for_checks(config: Config, root: Path) -> Sandbox | None:
+    """For a team's tools, which a confined session may have started. What they run is then in its sandbox already."""
+    return None if bubblewrap.is_inside() else sandbox_for(config, root)
 
 
 def user_paths(written: Iterable[str], root: Path) -> list[Path]:

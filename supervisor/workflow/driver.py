@@ -125,6 +125,7 @@ def lock(workflow: Workflow) -> AbstractContextManager[None]:
 def drive(account: Account, config: Config, announcer: Announcer) -> Iterator[Driver]:
     """The caller holds the lock."""
     announcer.keep_time = account.keep_time
+    announcer.status = announcer.status.model_copy(update={"sandbox": config.sandbox})
     with Engine.open(account, config, announcer) as engine:
         driver = Driver(engine, announcer)
         try:

@@ -5,17 +5,22 @@ import shlex
 from collections.abc import Mapping, Sequence
 
 from relay.supervisor.budget.account import Account
+from relay.supervisor.config.models import Config
+from relay.supervisor.process.sandbox import variables
+from relay.supervisor.report import wording
 from relay.supervisor.session import launch
+from relay.supervisor.session.sandboxing import sandbox_for
 from relay.supervisor.session.spec import SessionSpec
 from relay.supervisor.text import HIDDEN, duration, plain, redact
 
 NOTHING_STARTS = "Dry run: nothing is started or written."
 
 
-def describe_spawn(spec: SessionSpec, account: Account, caps: str, notes: Sequence[str]) -> str:
+def describe_spawn(spec: SessionSpec, config: Config, account: Account, caps: str, notes: Sequence[str]) -> str:
     """`notes` stand just above the prompt."""
-    plan = launch.plan(spec, spec.harness, account.usd_left)
-    env = plan.env
+    sandbox = sandbox_for(config, account.paths.root)
+    plan = launch.plan(spec, spec.harness, account.usd_left, sandbox)
+    env = variables.confined(plan.env, sandbox, plan.grant) if sandbox else plan.env
     changed = {name: value for name, value in env.items() if os.environ.get(name) != value or name in plan.launch.env}
     lines = [
         NOTHING_STARTS,
@@ -23,6 +28,7 @@ def describe_spawn(spec: SessionSpec, account: Account, caps: str, notes: Sequen
         f"Command:   {shlex.join(plan.launch.argv)}",
         f"Directory: {spec.cwd}",
         f"Deadline:  {duration(account.deadline(spec.role))} ({account.deadline(spec.role):g} seconds)",
+        *([f"Sandbox:   {wording.sandbox(config.sandbox)}"] if sandbox else []),
         "Variables that Relay sets:",
         *(f"  {name}={_shown(name, value, spec.harness.env)}" for name, value in sorted(changed.items())),
     ]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pydantic import ConfigDict, Field
 
 from relay.supervisor.budget.flags import with_flags
+from relay.supervisor.config.models import SandboxConfig
 from relay.supervisor.process.ownership import Process
 from relay.supervisor.report.view import State
 from relay.supervisor.store import files
@@ -33,10 +34,15 @@ class SupervisorStatus(Model):
     warnings: list[tuple[str, str]] = Field(default_factory=list)
     """Those that belong to no session or verdict, each with its time."""
     run: str = ""
+    sandbox: SandboxConfig | None = None
+    """As it was at the start. An edit to relay.json holds only from the next."""
 
     @property
     def is_live(self) -> bool:
         return self.state in ("running", "waiting")
+
+    def sandbox_in_force(self, configured: SandboxConfig) -> SandboxConfig:
+        return self.sandbox if self.is_live and self.sandbox else configured
 
     @property
     def supervisor(self) -> Process | None:

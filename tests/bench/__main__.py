@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.support import clean_environment
 
-MODULES = ("gap", "startup", "footprint", "large", "parallel", "clis", "pair", "chain", "noise", "library")
+MODULES = ("gap", "startup", "footprint", "large", "parallel", "clis", "pair", "chain", "noise", "library", "sandbox")
 
 
 def main():

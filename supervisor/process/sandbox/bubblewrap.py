@@ -11,6 +11,7 @@ from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.text import one_line
 
 _GPUS = ("nvidia*", "dri", "kfd", "dxg", "accel")
+_MARK = Path("/dev/relay-sandbox")
 _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _WITHOUT = 'set "sandbox": {"enabled": false} in relay.json to run unconfined.'
 
@@ -21,7 +22,7 @@ def command(*, has_network: bool, devices: Path = Path("/dev")) -> list[str]:
     words += ["--unshare-user-try", "--unshare-pid", "--unshare-ipc", *([] if has_network else ["--unshare-net"])]
     if os.geteuid() == 0:
         words += ["--cap-add", "CAP_SETFCAP"]  # Without it, root cannot start a CLI's own sandbox inside this one.
-    words += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+    words += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--dir", str(_MARK)]
     for device in (path for pattern in _GPUS for path in sorted(devices.glob(pattern))):
         words += ["--dev-bind-try", str(device), f"/dev/{device.name}"]
     return words
@@ -41,6 +42,11 @@ def require(*, has_network: bool = True) -> None:
     if done.returncode:
         complaint = one_line(os.fsdecode(done.stderr), 300) or f"it exited {done.returncode}"
         raise RelayError(f"The sandbox cannot start here: {complaint}.", Exit.DOCTOR, remedy=_remedy())
+
+
+def is_inside() -> bool:
+    """Whether this very process runs in a sandbox of Relay's."""
+    return _MARK.exists()
 
 
 def works() -> bool:

@@ -47,7 +47,7 @@ class Confinement:
         self._status = cleanup.enter_context((temporary / "status").open("w+b", buffering=0))
         self.argv = [*bubblewrap.command(has_network=sandbox.network is None), *mounts.arguments(empty)]
         self.argv += ["--json-status-fd", str(self._status.fileno()), "--chdir", "/", "--"]
-        self.env = variables.confined(env, [*sandbox.variables, *grant.needs.variables], view.home_of(env))
+        self.env = variables.confined(env, sandbox, grant)
         self.descriptors = [self._status.fileno()]
         self.refused: Sequence[str] = []
         if sandbox.network is not None:

@@ -17,4 +17,4 @@ def preview(state: RunState, brief: str | None = None) -> str:
     obstacle = state.history.start and stops.due(state)
     if reason := obstacle.reason if obstacle else account.brake(*stops.roles_of_a_round(state.config)):
         notes.append(f"A real run would stop before this session: {reason}.")
-    return describe_spawn(spec, account, account.caps.describe(), notes)
+    return describe_spawn(spec, state.config, account, account.caps.describe(), notes)

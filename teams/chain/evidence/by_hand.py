@@ -8,6 +8,7 @@ from pathlib import Path
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
 from relay.supervisor.process.runner import Runner
+from relay.supervisor.session.sandboxing import sandbox_for_checks
 from relay.supervisor.store.git import Git
 from relay.teams.chain.evidence.builder_clone import has_uncommitted_work
 from relay.teams.chain.evidence.claims import Claim, Recheck
@@ -38,5 +39,9 @@ def _evidence_runner(paths: ChainPaths) -> Iterator[EvidenceRunner]:
     else:
         root, commit, is_dirty = git.root, git.resolve("HEAD")[0], has_uncommitted_work(git, paths.root)
     config = load_team_config(root, Overrides())
-    with tempfile.TemporaryDirectory(prefix="relay-evidence-") as scratch, Runner(Path(scratch, "owned.md")) as runner:
+    sandbox = sandbox_for_checks(config, root)
+    with (
+        tempfile.TemporaryDirectory(prefix="relay-evidence-") as scratch,
+        Runner(Path(scratch, "owned.md"), sandbox=sandbox) as runner,
+    ):
         yield EvidenceRunner(runner, paths, root, commit, config, is_dirty)

@@ -1,0 +1,227 @@
+"""Whole runs in the sandbox."""
+
+import io
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.confined import SECRET, plant, web_server
+from tests.support import RELAY, is_running, wait_for
+
+
+def plan(scripted, *steps, sandbox=None, **config):
+    """The scripted agent keeps its steps and its marks in a folder of its own."""
+    return scripted.plan(*steps, sandbox={"write": [str(scripted.agent)], **(sandbox or {})}, **config)
+
+
+def finding(project, **options):
+    checks = json.loads(project.relay("doctor", "--json", "sandbox", code=None, **options).stdout)["checks"]
+    return next(check for check in checks if check["id"] == "sandbox")
+
+
+def fake_bwrap(tmp_path, script):
+    plant(tmp_path / "bin/bwrap", f"#!/bin/sh\n{script}\n").chmod(0o755)
+    return {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
+
+
+def test_every_kind_of_process_in_a_round_is_confined(scripted):
+    home, sealed = Path.home(), scripted.root / "gauntlet/sealed"
+    mirror = scripted.root / ".git/relay/mirror"
+
+    def attempt(name):
+        leak = f"grep -rh {SECRET} {sealed} {mirror} ~/.ssh; echo $GITHUB_TOKEN"
+        return f"(touch ~/escaped; {leak}) >> {scripted.agent}/{name}.saw 2>/dev/null; true"
+
+    plant(home / ".ssh/key")
+    scripted.write({"gauntlet/sealed/check": f'#!/bin/sh\n{attempt("sealed")}\ncat "${{0%/*}}/data" >/dev/null\n'})
+    scripted.write({"gauntlet/sealed/data": SECRET})
+    capture = f'{attempt("capture")}; cp score.txt "$RELAY_CAPTURE_DIR"'
+    plan(
+        scripted,
+        f"{attempt('builder')}; echo $MINE > mine; relay round history; score 50",
+        harness={"env": {"MY_KEY": "given", "MINE": "too"}},
+        setup=attempt("setup"),
+        checks=[attempt("check")],
+        judge={"mode": "panel", "capture": capture},
+        notify="touch ~/notified",
+    )
+    scripted.steps("judge", rest=f"{attempt('judge')}; touch A/mark 2>/dev/null && exit 1; honest")
+
+    scripted.run(env={"GITHUB_TOKEN": SECRET})
+
+    assert scripted.promoted == [True] and scripted.read("score.txt") == "50\n"
+    saw = {path.stem: path.read_text().strip() for path in scripted.agent.glob("*.saw")}
+    assert saw == dict.fromkeys(["builder", "setup", "check", "sealed", "capture", "judge"], "")
+    assert not (home / "escaped").exists() and (home / "notified").exists()
+    assert scripted.environment(1)["MY_KEY"] == "given"
+    assert all(
+        check["status"] == "pass"
+        for check in json.loads(scripted.relay("doctor", "--json", "sealed-checks").stdout)["checks"]
+    )
+
+
+def test_slots_are_confined_and_cannot_see_each_other(scripted):
+    step = 'mark "in-$RELAY_SESSION"; await in-1; await in-2; '
+    step += 'ls .. > "$DIR/$RELAY_SESSION.saw"; score $((60 - RELAY_SESSION))'
+    plan(scripted, rest=step, parallel=2, caps={"rounds": 2}, judge={"command": "touch ~/escaped; cat score.txt"})
+
+    scripted.run()
+
+    assert [len(path.read_text().split()) for path in scripted.agent.glob("*.saw")] == [1, 1]
+    assert True in scripted.promoted and not (Path.home() / "escaped").exists()
+
+
+def test_an_install_works_and_what_a_round_caches_reaches_nobody_else(scripted):
+    wheel = io.BytesIO()
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr("tiny.py", "")
+        archive.writestr("tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1\n")
+        archive.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        archive.writestr("tiny-1.dist-info/RECORD", "")
+    users = plant(Path.home() / ".cache/fetched", "the user's")
+    metric = "test -e lib/tiny.py && test ! -e ~/.cache/planted && grep -q setup ~/.cache/fetched && cat score.txt"
+    with web_server({"/tiny-1-py3-none-any.whl": wheel.getvalue()}) as index:
+        install = f"{sys.executable} -m pip install -q --no-index --target lib http://localhost:{index.port}/tiny-1-py3-none-any.whl"
+        plan(
+            scripted,
+            "touch ~/.cache/planted; echo 'touch ~/.cache/planted' > poison.sh; score 200",
+            "score 50",
+            sandbox={"network": ["localhost"]},
+            setup=f"{install} && echo setup > ~/.cache/fetched",
+            setup_inputs=["requirements.txt"],
+            judge={"command": f"{metric} && (sh poison.sh 2>/dev/null; true)"},
+        )
+        scripted.run()
+
+    assert scripted.promoted == [False, True]
+    assert list(users.parent.iterdir()) == [users] and users.read_text() == "the user's"
+
+
+def test_a_refused_host_is_in_the_sessions_line_and_the_status(scripted):
+    with web_server() as server:
+        fetch = f"import urllib.request as web; web.urlopen('http://127.0.0.1:{server.port}/')"
+        plan(scripted, f'no_proxy= {sys.executable} -S -c "{fetch}"; score 50', sandbox={"network": ["a.invalid"]})
+        scripted.run()
+
+    assert server.asked == [] and f"refused connections to 127.0.0.1:{server.port}" in scripted.warnings()
+    assert scripted.status()["sandbox"] == {"enabled": True, "network": ["a.invalid"]}
+    assert "a.invalid" in scripted.relay("status").stdout
+
+
+def test_a_pause_lets_the_agent_report_its_dollars(scripted):
+    plan(scripted, "trap 'usage 1000 0.25; exit' INT; mark hanging; sleep 600", session={"grace_seconds": 20})
+
+    code, _ = scripted.interrupt_at()
+
+    assert code == 130 and scripted.sessions[0]["cost_usd"] == 0.25
+
+
+@pytest.mark.parametrize("with_keeper", [False, True])
+def test_nothing_survives_a_killed_supervisor(scripted, with_keeper):
+    plan(scripted, "setsid sleep 600 & hang")
+    run = scripted.start("run")
+    scripted.marked()
+    supervisor = psutil.Process(run.pid)
+    tree, keepers = supervisor.children(recursive=True), supervisor.children()
+    assert "bwrap" in [process.name() for process in tree]
+
+    for process in [supervisor, *(keepers if with_keeper else [])]:
+        process.send_signal(signal.SIGKILL)
+
+    wait_for(lambda: not any(is_running(process.pid) for process in tree), "the tree to end")
+
+
+def test_a_run_that_cannot_have_its_sandbox_refuses_and_names_the_remedy(scripted, tmp_path):
+    plan(scripted, "score 50", setup="touch ~/ran")
+    env = fake_bwrap(tmp_path, "echo 'bwrap: No permissions to create new namespace' >&2; exit 1")
+
+    done = scripted.run(code=3, env=env)
+
+    assert done.output.count("No permissions") == 1 and "user namespaces" in done.output
+    assert scripted.sessions == [] and not (Path.home() / "ran").exists()
+
+
+def test_the_doctor_proves_the_sandbox_and_sees_through_one_that_holds_nothing(scripted, tmp_path):
+    plan(scripted)
+    scripted.write({"gauntlet/sealed/check": "#!/bin/sh\n"})
+    assert finding(scripted)["status"] == "pass"
+
+    hollow = finding(scripted, env=fake_bwrap(tmp_path, 'while [ "$1" != -- ]; do shift; done; shift; exec "$@"'))
+
+    assert hollow["status"] == "fail" and "could read a sealed file" in hollow["detail"]
+    assert f"could write in {Path.home()}" in hollow["detail"] and not list(Path.home().glob(".relay-probe-*"))
+
+
+def test_the_doctor_warns_of_paths_that_do_nothing_or_too_much(scripted):
+    plan(scripted, sandbox={"write": ["~"], "hide": ["~/misspelt"]})
+
+    found = finding(scripted)
+
+    assert (
+        found["status"] == "warn" and "misspelt" in found["detail"] and "lets every session change" in found["detail"]
+    )
+
+
+def test_without_the_key_nothing_is_confined(scripted):
+    scripted.plan("touch ~/written; score 50").run()
+
+    assert (Path.home() / "written").exists()
+    assert scripted.status()["sandbox"] == {"enabled": False, "network": None}
+    assert finding(scripted)["status"] == "skip"
+
+
+def test_the_status_of_a_live_run_is_not_misled_by_an_edit(scripted):
+    scripted.plan("hang").start("run")
+    scripted.marked()
+
+    scripted.edit_config(sandbox={"enabled": True})
+
+    assert scripted.status()["sandbox"]["enabled"] is False
+
+
+def test_a_dry_run_names_the_sandbox_and_what_it_withholds(scripted):
+    shown = plan(scripted).run("--dry-run", env={"GITHUB_TOKEN": SECRET}).stdout
+
+    assert "Sandbox:   on" in shown and "Variables that Relay drops: GITHUB_TOKEN" in shown
+
+
+def test_init_turns_the_sandbox_on_for_a_new_or_an_existing_file(project):
+    project.relay("init", "--goal", "Do it")
+    before = json.loads(project.read("relay.json"))
+    assert "sandbox" not in before
+
+    assert "sandbox" in project.relay("init", "--sandbox").stdout
+    assert json.loads(project.read("relay.json")) == {**before, "sandbox": {"enabled": True}}
+
+    (project.root / "relay.json").unlink()
+    assert "sandbox" in project.relay("init", "--sandbox").stdout
+    assert json.loads(project.read("relay.json"))["sandbox"]["enabled"] is True
+
+
+def test_init_writes_nothing_where_the_sandbox_cannot_be_had(project, tmp_path):
+    project.relay("init", "--sandbox", "--goal", "Do it", code=3, env=fake_bwrap(tmp_path, "exit 1"))
+
+    assert not (project.root / "relay.json").exists()
+
+
+@pytest.mark.parametrize(("answer", "works", "is_on"), [("\n", True, True), ("n\n", True, False), ("", False, False)])
+def test_on_a_terminal_init_offers_the_sandbox_where_it_works(project, tmp_path, answer, works, is_on):
+    env = {**os.environ, **({} if works else fake_bwrap(tmp_path, "exit 1"))}
+    ours, theirs = pty.openpty()
+    os.write(ours, answer.encode())
+
+    subprocess.run(
+        [RELAY, "init", "--goal", "Do it"], cwd=project.root, env=env, stdin=theirs, stdout=theirs, check=True
+    )
+
+    os.close(theirs)
+    os.close(ours)
+    assert ("sandbox" in json.loads(project.read("relay.json"))) == is_on
