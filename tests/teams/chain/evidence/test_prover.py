@@ -1,0 +1,119 @@
+"""The dispatcher's work on the Builder's code, with real commands and no sessions."""
+
+import io
+import json
+from contextlib import contextmanager
+
+import pytest
+
+from relay.supervisor.budget.account import Account
+from relay.supervisor.config.load import Overrides
+from relay.supervisor.report.terminal import Terminal
+from relay.supervisor.store.git import Git
+from relay.supervisor.workflow.driver import Announcer, drive
+from relay.teams.chain.evidence.claims import Claim
+from relay.teams.chain.evidence.prover import Prover, builder_clone
+from relay.teams.chain.mail.mailboxes import Mailboxes
+from relay.teams.chain.mail.paths import ChainPaths
+from relay.teams.chain.protocol.message import Message
+from relay.teams.chain.protocol.state import ChainState
+from relay.teams.chain.roles import briefing
+from relay.teams.chain.run import team_of
+from relay.teams.settings import load_team_config
+
+
+class Work:
+    def __init__(self, project, chain):
+        self.project, self.chain, self.screen = project, chain, io.StringIO()
+        self.mailboxes = Mailboxes(ChainPaths(chain.root))
+
+    @contextmanager
+    def prover(self):
+        config, team = (
+            load_team_config(self.project.root, Overrides()),
+            team_of(self.mailboxes.paths, self.project.root),
+        )
+        workflow = team.workflow("test")
+        self.clone = builder_clone(team, Git.discover(self.project.root), config)
+        with drive(Account(workflow.paths, config), config, Announcer(workflow, Terminal(self.screen), {})) as driver:
+            yield Prover(self.mailboxes, ChainState(self.mailboxes.ledger), driver, self.clone)
+
+    def build(self, files, command="cat hello.txt", **stamps):
+        """Returns the evidence's run."""
+        self.chain.specify()
+        with self.prover() as prover:
+            prover.open()
+            for name, text in files.items():
+                (self.clone.root / name).write_text(text)
+            draft = Message("builder", "examiner", "evidence", "Seen.", ("B1", "E1", "EI"), extra=stamps)
+            Claim(draft, command).save(self.mailboxes.paths)
+            prover.send_evidence([])
+        return self.chain.messages("evidence")[-1]["run"]
+
+    def deliver(self):
+        self.chain.report()
+        with self.prover() as prover:
+            prover.deliver()
+            self.held = prover.undelivered()
+        return self.screen.getvalue()
+
+
+@pytest.fixture
+def work(project, chain):
+    project.commit({"ok.txt": "ok\n", ".gitignore": "*.local\n"})
+    return Work(project, chain)
+
+
+def configure(project, **config):
+    project.write({"relay.json": json.dumps({"version": 1, **config})})
+
+
+@pytest.mark.parametrize(
+    ("config", "reason"),
+    [
+        ({"checks": ["grep -qx ok ok.txt"]}, "it fails a check that passed before"),
+        ({"protect": ["ok.txt"]}, "it changes protected files"),
+        ({"setup": "grep -qx ok ok.txt"}, "the project's setup exited 1 on it"),
+    ],
+)
+def test_evidence_on_a_commit_that_fails_a_gate_does_not_count(work, project, chain, config, reason):
+    configure(project, **config)
+    assert work.build({"hello.txt": "Hi\n", "ok.txt": "broken\n"})["gate"]["reason"] == reason
+    assert reason in chain.report(code=1) and reason in chain("status")
+
+
+def test_delivery_applies_the_gates_itself_and_the_interpreter_hears_of_it(work, project, chain):
+    work.build({"hello.txt": "Hi\n", "ok.txt": "broken\n"})
+    configure(project, checks=["grep -qx ok ok.txt"])
+    assert "Not delivered to your branch: it fails a check" in work.deliver() and project.read("ok.txt") == "ok\n"
+    assert "Undelivered" in chain("status")
+    mail = [Message("analyst", "interpreter", "behaviour-status", "Solved.", seq=9)]
+    prompt = briefing.for_role(work.mailboxes, ChainState(work.mailboxes.ledger), mail, [], work.held)
+    assert "NOT on the Owner's branch, because it fails a check" in prompt and "ok.txt" not in prompt
+
+
+def test_a_check_that_failed_before_holds_nothing_back_and_delivery_lists_what_it_brings(work, project, chain):
+    configure(project, checks=["false"])
+    work.build({"hello.txt": "Hi\n", "relay.json": "{}"}, **{"try": "Open hello.txt"})
+    assert work.deliver().endswith("to your branch.\n  added   hello.txt\n") and "checks" in project.read("relay.json")
+
+    chain.send("interpreter>owner", "increment", "You are greeted.")
+    assert "To try B1: Open hello.txt" in chain("show", "--type", "increment")
+    assert "hello.txt" not in chain("show", role="interpreter") and "0 findings" in chain("audit")
+    chain.send("interpreter>owner", "result", "That is all.")
+    assert "how_to_try" not in chain.messages("result")[0]
+
+
+def test_evidence_cannot_rest_on_an_ignored_file_but_has_what_is_carried(work, project):
+    configure(project, carry=["key.local"])
+    project.write({"key.local": "Carried\n"})
+    run = work.build({"hello.txt": "Hi\n", "crutch.local": ""}, "cat key.local crutch.local")
+    assert not run["passed"] and run["output"].startswith("Carried\n")
+
+
+def test_no_merge_is_run_or_printed_that_would_replace_an_ignored_folder(work, project, chain):
+    work.build({"hello.txt": "Hi\n"})
+    project.write({".git/info/exclude": "hello.txt\n", "hello.txt/only-copy": "Mine\n"})
+    said = work.deliver() + chain("status")
+    assert "would replace your hello.txt/" in said and "git merge" not in said
+    assert project.read("hello.txt/only-copy") == "Mine\n"

@@ -1,0 +1,61 @@
+"""What a report says of the files, and getting the user's own back."""
+
+import subprocess
+
+import pytest
+
+from relay.teams.pair import briefing, changes
+from tests.teams.pair.support import Pair, connect
+
+
+def found(report):
+    return {one.path: one.how for one in report.changes}
+
+
+def test_a_report_carries_what_really_changed_and_the_architect_gets_the_diff(project, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "open-sesame-123")
+    project.commit({"gone.txt": "Old\n", "kept.txt": "Old\n", ".gitignore": ".env\n"})
+    project.write({"README.md": "My edit.\n", "draft.txt": "Mine.\n", ".env": "Mine.\n", "kept.txt": "Mine.\n"})
+    pair = Pair(project.root)
+    pair.configure("touch made-by-a-check")
+    pair.plan()
+    pair.direct()
+    project.git("checkout", "README.md")
+    for name in ("gone.txt", "draft.txt", ".env"):
+        (project.root / name).unlink()
+    project.write({"new.txt": "Hello open-sesame-123\n"})
+    before = project.git("count-objects"), project.git("ls-files", "--stage")
+
+    deleted = dict.fromkeys((".env", "draft.txt", "gone.txt"), "deleted")
+    assert found(pair.report("I only added a file.")) == {**deleted, "README.md": "reverted", "new.txt": "added"}
+    prompt = briefing.prompt(pair.store, "architect")
+    assert "-My edit." in prompt and "+Hello [hidden]" in prompt and "deleted  draft.txt" in prompt
+    assert "-My edit." in briefing.context(pair.store, "architect")["diff"]
+    assert (project.git("count-objects"), project.git("ls-files", "--stage")) == before
+    pair.direct()
+    assert found(pair.report()) == {}
+
+
+@pytest.mark.parametrize("place", ["repository", "package", "plain folder"])
+def test_the_printed_command_brings_back_the_saved_files_and_overwrites_nothing(project, tmp_path, place):
+    root = {"repository": project.root, "package": project.root / "package"}.get(place, tmp_path / "plain folder")
+    root.mkdir(exist_ok=True)
+    (root / "draft.txt").write_text("Mine.\n")
+    pair = Pair(root)
+    saved = changes.working_tree(pair.store).save("task")
+    assert changes.working_tree(pair.store).save("task") == saved
+    pair.plan()
+    pair.direct()
+    (root / "draft.txt").write_text("The Engineer's.\n")
+    assert found(pair.report()) == {"draft.txt": "changed"}
+    assert changes.working_tree(pair.store).save("task").ref != saved.ref
+
+    subprocess.run(saved.command, shell=True, check=True, cwd=root, capture_output=True)
+    (copy,) = tmp_path.glob("*-before-1/**/draft.txt")
+    assert (copy.read_text(), (root / "draft.txt").read_text()) == ("Mine.\n", "The Engineer's.\n")
+
+
+@pytest.mark.anyio
+async def test_the_server_answers_a_client_that_asks_for_resource_templates(pair):
+    async with connect(pair.root) as agent:
+        assert (await agent.client.list_resource_templates()).resource_templates == []
