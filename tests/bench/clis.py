@@ -61,7 +61,9 @@ def _bare_launches(project):
 
     def start(plan):
         given = plan.launch.prompt if plan.launch.on_stdin else ""
-        subprocess.run(plan.launch.argv, cwd=plan.request.cwd, env=plan.env, input=given.encode(), capture_output=True)
+        # In a session of its own, as under the keeper: on a busy machine Linux shares the cores out by session.
+        how = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "start_new_session": True}
+        subprocess.run(plan.launch.argv, cwd=plan.request.cwd, env=plan.env, input=given.encode(), **how)
 
     context = Context(project.root)
     with context.cleanup:
