@@ -1,15 +1,18 @@
 """`relay init`."""
 
+import os
+import shlex
 import sys
 from typing import get_args
 
 import click
 
 from relay.cli.options import harness_option, model_option
-from relay.supervisor.config.load import Overrides, config_path
+from relay.supervisor.config.load import Overrides, config_path, load_config
 from relay.supervisor.config.models import JudgeMode
+from relay.supervisor.init.revision import revised
 from relay.supervisor.init.sandbox import OFFER, turn_on
-from relay.supervisor.init.scaffold import initialise, put_away
+from relay.supervisor.init.scaffold import initialise, put_away, revise
 from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.ratchet.record.bar import Bar, read_prose
 from relay.supervisor.ratchet.record.paths import RunPaths
@@ -21,6 +24,7 @@ from relay.supervisor.text import plain
 @click.option("--goal", help="What the run should achieve. On a terminal, Relay asks if you leave it out.")
 @click.option("--new", is_flag=True, help="Archive the last run, and start another with a new brief.")
 @harness_option
+@click.option("--command", "program", metavar="WORDS", help="Your own agent's command line, for the harness `command`.")
 @model_option
 @click.option(
     "--judge", type=click.Choice(get_args(JudgeMode), case_sensitive=False), help="What decides whether a round wins."
@@ -34,6 +38,7 @@ def command(
     goal: str | None,
     new: bool,
     harness: str | None,
+    program: str | None,
     model: str | None,
     judge: str | None,
     metric: str | None,
@@ -42,6 +47,8 @@ def command(
 ) -> None:
     """Write relay.json and gauntlet/ from a goal. Files that exist are kept."""
     judging = _judging(judge, metric, better)
+    words = _words(harness, program)
+    overrides = Overrides("command" if words else harness, model)
     paths = RunPaths.discover()
     is_configured = config_path(paths.root).exists()
     is_interactive = sys.stdin.isatty() and sys.stdout.isatty()
@@ -51,14 +58,36 @@ def command(
         bubblewrap.require()
     elif is_interactive and not is_configured and bubblewrap.works():
         sandbox = click.confirm(OFFER, default=True)
+    if harness == "command" and not words and not (is_configured and load_config(paths.root).harness.name == harness):
+        raise click.UsageError('The harness "command" needs a program. Add --command "python3 /path/agent.py".')
     if new:
+        changed = revised(paths.git, overrides, judging, words) if is_configured else None
         put_away(paths, goal, _say)
-    initialise(paths.root, goal, Overrides() if is_configured else Overrides(harness, model), _say, judging)
-    if is_configured and (harness or model or judging):
-        _say("relay.json already exists, so the flags for its settings were not used. Edit it to change them.")
+        if changed:
+            revise(paths, changed, _say)
+    initialise(paths.root, goal, Overrides() if is_configured else overrides, _say, judging, program=words)
+    if is_configured and not new and (overrides.harness or model or judging):
+        _say("relay.json already exists, so the flags for its settings were not used. Edit it, or add --new.")
     if sandbox:
         _say(turn_on(paths.root))
     _say(_next_step(paths))
+
+
+def _words(harness: str | None, program: str | None) -> list[str]:
+    """Sessions start in a clone, so a word that names a file here becomes its whole path."""
+    if program is None:
+        return []
+    if harness not in (None, "command"):
+        raise click.UsageError(f"--command is for the harness `command`, not {harness}. Leave one of the two out.")
+    try:
+        words = shlex.split(program)
+    except ValueError as error:
+        raise click.UsageError(f"--command cannot be split into words: {str(error).lower()}.") from None
+    if not words:
+        raise click.UsageError('--command is blank. Write it like "python3 /path/agent.py".')
+    first, *rest = map(os.path.expanduser, words)
+    named = [os.path.abspath(word) if os.path.isfile(word) else word for word in rest]
+    return [os.path.abspath(first) if "/" in first else first, *named]
 
 
 def _judging(mode: str | None, metric: str | None, better: str | None) -> dict[str, str]:

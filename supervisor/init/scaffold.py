@@ -1,7 +1,7 @@
-"""Writing relay.json and gauntlet/. Nothing that the user wrote is ever replaced."""
+"""Writing relay.json and gauntlet/. Nothing that the user wrote is replaced, unless a flag asks for it."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files as package_files
 from pathlib import Path
@@ -11,7 +11,7 @@ from relay.supervisor.config.load import Overrides, config_path, load_config, pa
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.harness import registry
-from relay.supervisor.init import settings
+from relay.supervisor.init import repository, settings
 from relay.supervisor.ratchet.record.archive import archive
 from relay.supervisor.ratchet.record.bar import read_prose, sealed_checks
 from relay.supervisor.ratchet.record.paths import IGNORE_LINES, RunPaths
@@ -32,7 +32,13 @@ class InitPlan:
     """The goal, when the brief does not hold it yet."""
 
 
-def plan(paths: RunPaths, goal: str | None, overrides: Overrides, judge: Mapping[str, Any] | None = None) -> InitPlan:
+def plan(
+    paths: RunPaths,
+    goal: str | None,
+    overrides: Overrides,
+    judge: Mapping[str, Any] | None = None,
+    program: Sequence[str] = (),
+) -> InitPlan:
     """It writes nothing, and makes every refusal."""
     for folder in (paths.gauntlet, paths.sealed):
         if folder.exists() and not folder.is_dir():
@@ -49,10 +55,10 @@ def plan(paths: RunPaths, goal: str | None, overrides: Overrides, judge: Mapping
     if (path := config_path(paths.root)).exists():
         config = load_config(paths.root)
     else:
-        data = settings.draft(paths.git, overrides, judge or {})
+        data = settings.draft(paths.git, overrides, judge or {}, program)
         config = parse_config(data, settings.SOURCE)
         # It goes last: where it exists, the rest does.
-        wanted[path] = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+        wanted[path] = _as_json(data)
     return InitPlan(wanted, config, goal if brief else None)
 
 
@@ -63,11 +69,12 @@ def initialise(
     say: Say,
     judge: Mapping[str, Any] | None = None,
     *,
+    program: Sequence[str] = (),
     with_caps: bool = True,
 ) -> None:
     """Write what is missing, and say what it means. A run that follows at once states its caps itself."""
     paths, is_new = RunPaths.discover(root), not config_path(root).exists()
-    planned = plan(paths, goal, overrides, judge)
+    planned = plan(paths, goal, overrides, judge, program)
     config = overrides.apply(planned.config)
     paths.sealed.mkdir(parents=True, exist_ok=True)
     for path, content in planned.files.items():
@@ -75,9 +82,14 @@ def initialise(
     if not planned.files:
         return
     names = ", ".join(str(path.relative_to(paths.root)) for path in reversed(list(planned.files)))
-    say(f"Wrote {names}." + ("" if is_new else " Kept relay.json."))
+    is_below_root = paths.root in Path.cwd().parents
+    place = f" in {paths.root}, the root of the repository" if is_below_root else ""
+    say(f"Wrote {names}{place}." + ("" if is_new else " Kept relay.json."))
     for name, value in settings.describe(config, len(sealed_checks(paths.sealed)), with_caps=with_caps):
         say(f"  {name:<8} {one_line(value, 600)}")
+    if is_new and (ignored := repository.worth_carrying(paths.git, config)):
+        setting = repository.carry_setting(ignored)
+        say(f"Builders and checks get no ignored files. If the project needs these, add to relay.json: {setting}")
     if is_new and overrides.caps:
         say("The caps that you gave are saved in relay.json, and hold for later starts too.")
     if is_new and not overrides.harness and not registry.detect():
@@ -92,6 +104,18 @@ def put_away(paths: RunPaths, goal: str | None, say: Say) -> None:
         load_config(paths.root)
     if paths.has_run or paths.brief.exists():
         say(f"Archived the last run in {archive(paths).relative_to(paths.root)}. The new one starts from your HEAD.")
+
+
+def revise(paths: RunPaths, data: Mapping[str, Any], say: Say) -> None:
+    """`data` is what `revision.revised` made of relay.json."""
+    path, before = config_path(paths.root).resolve(), load_config(paths.root)
+    files.replace(path, _as_json(data), mode=path.stat().st_mode & 0o777)
+    if changed := [name for name, value in load_config(paths.root) if value != getattr(before, name)]:
+        say(f"Changed in relay.json: {', '.join(changed)}.")
+
+
+def _as_json(data: Mapping[str, Any]) -> str:
+    return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
 
 
 def template(name: str) -> str:

@@ -1,13 +1,14 @@
 """The first relay.json of a project, and what it means in words."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from relay.supervisor.config.load import Overrides, parse_config
 from relay.supervisor.config.models import VERSION, Caps, Config, HarnessConfig
 from relay.supervisor.harness import registry
-from relay.supervisor.init.suggest import suggest
+from relay.supervisor.init import repository
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.store.git import Git
 from relay.supervisor.text import counted
@@ -16,30 +17,49 @@ DOLLAR_CAP = 50
 SOURCE = "The new relay.json"
 
 
-def draft(git: Git, overrides: Overrides, judge: Mapping[str, Any]) -> dict[str, Any]:
+def draft(git: Git, overrides: Overrides, judge: Mapping[str, Any], program: Sequence[str] = ()) -> dict[str, Any]:
     """The file's content. It spells out the settings that people change most."""
-    found = suggest(git.root, git.paths("ls-files", "-z"))
     name = overrides.harness or registry.detect() or HarnessConfig().name
     data: dict[str, Any] = {
         "version": VERSION,
         "harness": {"name": name, "model": overrides.model, "max_turns": HarnessConfig().max_turns},
         "caps": Caps().model_dump() | dict(overrides.caps),
+        **commands_section(git, package(git)),
+        "judge": judge_section(judge),
+        "protect": [],
+    }
+    if program:
+        data["harness"]["command"] = list(program)
+    harness = parse_config(data, SOURCE).harness
+    if data["caps"]["usd"] is None and registry.HARNESSES[harness.name].reports_dollars(harness, os.environ):
+        data["caps"]["usd"] = DOLLAR_CAP
+    return data
+
+
+def package(git: Git) -> str | None:
+    """The one that the user is in."""
+    return repository.package_at(Path.cwd(), git.root, set(git.paths("ls-files", "-z")))
+
+
+def commands_section(git: Git, directory: str | None) -> dict[str, Any]:
+    found = repository.commands(git.root, directory, git.paths("ls-files", "-z"))
+    return {
+        **({"directory": directory} if directory else {}),
         "setup": " && ".join(guess.setup for guess in found if guess.setup) or None,
         "checks": [
             {"command": guess.check, "junit": guess.junit} if guess.junit else guess.check
             for guess in found
             if guess.check
         ],
-        "judge": {"mode": "metric" if "command" in judge else "panel", **judge},
-        "protect": [],
     }
+
+
+def judge_section(judge: Mapping[str, Any]) -> dict[str, Any]:
+    section = {"mode": "metric" if "command" in judge else "panel", **judge}
     if judge.get("mode") == "checks":
         # Once all pass, every round that breaks nothing wins, and the run would spend up to its cap.
-        data["judge"]["stop_when_passing"] = True
-    harness = parse_config(data, SOURCE).harness
-    if data["caps"]["usd"] is None and registry.HARNESSES[harness.name].reports_dollars(harness, os.environ):
-        data["caps"]["usd"] = DOLLAR_CAP
-    return data
+        section["stop_when_passing"] = True
+    return section
 
 
 def describe(config: Config, sealed_checks: int, *, with_caps: bool) -> Iterator[tuple[str, str]]:
@@ -48,6 +68,8 @@ def describe(config: Config, sealed_checks: int, *, with_caps: bool) -> Iterator
         yield "", "It is scripted, and ignores the goal. For real work, name a coding CLI as harness.name."
     if with_caps:
         yield "Caps", f"{config.caps.describe()}."
+    if config.directory:
+        yield "Package", f"{config.directory}. Sessions and the commands below start there."
     if config.setup:
         yield "Setup", config.setup
     for check in config.checks:
