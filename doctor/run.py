@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from relay.doctor import (
     browser,
     capture,
+    clones,
     commands,
     harness,
     hooks,
@@ -26,7 +27,20 @@ from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.text import one_line, plain, redact, secrets_in
 
 # The project's own commands come last, because they alone can be slow.
-_SUBJECTS = (repository, settings, state, secrecy, sandbox, harness, hooks, commands, isolation, browser, capture)
+_SUBJECTS = (
+    repository,
+    settings,
+    clones,
+    state,
+    secrecy,
+    sandbox,
+    harness,
+    hooks,
+    commands,
+    isolation,
+    browser,
+    capture,
+)
 _START_PROGRAMS = (harness, commands)
 CHECKS: list[Check] = [
     replace(check, needs=(*check.needs, "sandbox")) if subject in _START_PROGRAMS else check
