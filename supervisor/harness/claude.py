@@ -133,6 +133,10 @@ def launch(request: Request) -> Launch:
     files = {own: json.dumps(_settings(request, env), indent=2)}
     # Bypassing permissions is refused for root. Reading needs no allowance, and without one it stays in the folder.
     allowed = [*([tools] if request.access == "write" else []), *(f"mcp__{server.name}" for server in request.mcp)]
+    args, configs = _without_mcp_configs(settings.args)
+    if request.access == "write":  # A judge shares the builder's arguments, and gets none of these tools.
+        args = settings.args
+        allowed += [f"mcp__{name}" for config in configs for name in _server_names(config, request.cwd)]
     argv = [*program(request, "claude"), "-p", "--output-format", "stream-json", "--verbose"]
     argv += ["--session-id", request.session_id, *option("--model", settings.model)]
     argv += ["--max-turns", str(settings.max_turns), *option("--max-budget-usd", _budget(request.budget_usd))]
@@ -148,7 +152,29 @@ def launch(request: Request) -> Launch:
         env = env | {"BASH_MAX_TIMEOUT_MS": str(COMMAND_SECONDS * 1000)}
     drop = [*_OUTER_SESSION, *(name for name in request.env if name.startswith("CLAUDE_CODE_STARTER_"))]
     drop += ["CLAUDE_CODE_TMPDIR"] if request.is_confined else []
-    return Launch([*argv, *settings.args], no_command(request.prompt), env=env, drop=drop, files=files)
+    return Launch([*argv, *args], no_command(request.prompt), env=env, drop=drop, files=files)
+
+
+def _without_mcp_configs(args: list[str]) -> tuple[list[str], list[str]]:
+    """The other arguments, and the values of --mcp-config, which takes every word up to the next flag."""
+    others: list[str] = []
+    configs: list[str] = []
+    target = others
+    for word in args:
+        if word.startswith("-"):
+            flag, _, value = word.partition("=")
+            target = configs if flag == "--mcp-config" else others
+            if target is configs:
+                configs += [value] if value else []
+                continue
+        target.append(word)
+    return others, configs
+
+
+def _server_names(config: str, cwd: Path) -> list[str]:
+    """As they appear in the names of their tools."""
+    found = parse(config) if config.lstrip().startswith("{") else read_settings(cwd / config)
+    return [re.sub(r"[^A-Za-z0-9_-]", "_", name) for name in obj(found.get("mcpServers"))]
 
 
 def _budget(usd: float | None) -> str | None:
@@ -204,7 +230,7 @@ def _obstacles(request: Request, start: Event, project: Path) -> list[Problem]:
         fix = "Remove plan mode, or the rule against Bash, from harness.args and Claude Code's settings."
         problems.append(Problem("it may not use the shell, so it cannot submit a round", fix))
     users = folder(request.env, "CLAUDE_CONFIG_DIR", ".claude") / "settings.json"
-    for path in (*_MANAGED, users, project / ".claude/settings.json"):
+    for path in (*_MANAGED, users, project / ".claude/settings.json", project / ".claude/settings.local.json"):
         settings = read_settings(path)
         rules = map(string, (*items(dig(settings, "permissions.deny")), *items(dig(settings, "permissions.ask"))))
         for rule in filter(_AGAINST_SUBMIT.fullmatch, rules):
