@@ -12,7 +12,7 @@ import json
 import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
@@ -22,7 +22,7 @@ from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.reservations import Budget, Lease
 from relay.supervisor.budget.spend import price
 from relay.supervisor.config.models import Config, HarnessConfig
-from relay.supervisor.errors import Exit, Stop
+from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.harness.base import Progress
 from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.process import environment
@@ -44,9 +44,20 @@ NOTIFY_SECONDS = 10
 _CLOCK_SECONDS = 30
 
 
-def hold_lock(paths: EnginePaths) -> AbstractContextManager[None]:
+@contextmanager
+def hold_lock(paths: EnginePaths) -> Iterator[None]:
     refusal = f"Another supervisor is running here: it holds the lock {paths.lock}. Let it finish, or stop it first."
-    return locked(paths.lock, timeout=0.3, refusal=refusal)
+    if (paths.root / ".git").exists():
+        refusal += " For a second goal at the same time, run `git worktree add ../FOLDER`, and start Relay there."
+    files.never_recreate(paths.root)
+    with locked(paths.lock, timeout=0.3, refusal=refusal):
+        try:
+            yield
+        except (OSError, RelayError):
+            if paths.root.is_dir():
+                raise
+            remedy = "Run the same command in its new place. That saves the last session's work, and goes on."
+            raise RelayError(f"{paths.root} was moved or removed.", Exit.FAILURE, remedy=remedy) from None
 
 
 @dataclass

@@ -9,6 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+_roots: set[Path] = set()
+
+
+def never_recreate(root: Path) -> None:
+    """Should this folder vanish, a write inside it fails, and leaves no stray tree where it was."""
+    _roots.add(root)
+
 
 def append(path: Path, data: bytes, *, durable: bool = True) -> None:
     """Add to the end of a file. A failure can leave a torn tail, which readers must expect."""
@@ -69,6 +76,8 @@ def delete(path: Path) -> None:
 
 def _write(path: Path, data: bytes, flag: int, durable: bool, mode: int) -> None:
     if not path.parent.is_dir():
+        if any(root in path.parents and not root.is_dir() for root in _roots):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
         path.parent.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | flag, mode)
     with _naming(path), open(descriptor, "wb") as file:

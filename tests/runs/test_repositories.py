@@ -1,8 +1,9 @@
 """Whole runs in repositories as people really have them."""
 
+import json
 import os
 
-from tests.scripted import METRIC
+from tests.scripted import METRIC, Scripted
 
 REPORT = """echo '<testsuite><testcase name="a"/></testsuite>' > report.xml"""
 
@@ -46,3 +47,25 @@ def test_a_winner_leaves_no_git_state_for_the_next_round(scripted):
     scripted.plan("score 90; git tag t; echo x > score.txt; git stash", f"{look} && score 80", f"{look} && score 70")
     scripted.run()
     assert scripted.promoted == [True] * 3
+
+
+def test_work_is_saved_when_the_repository_was_moved_during_the_session(scripted):
+    old, new = scripted.root, scripted.root.with_name("moved")
+    first = scripted.plan(f"echo work > new.txt; mv {old} {new}", "score 90", caps={"rounds": 1}).run(code=None)
+    assert first.returncode and "was moved or removed" in first.output and not old.exists()
+    scripted.root = new
+    scripted.run()
+    assert scripted.show(scripted.relay_ref("unsubmitted/1"), "new.txt") == "work"
+    assert scripted.relay("clean").stdout.count("the clones in") == 2
+
+
+def test_paths_that_are_not_utf_8(tmp_path):
+    scripted = Scripted(tmp_path / "plain")
+    scripted.root = scripted.root.rename(tmp_path / os.fsdecode(b"caf\xe9"))
+    name = "\"$(printf 'na\\357ve')\""
+    steps = (f"touch {name}; ln -s /opt link{name}; score 90", f"echo x > {name}", "score 80")
+    scripted.plan(*steps, setup=f"touch made{name}", checks=[f"ls {name}; pwd"], caps={"rounds": 2}).run()
+    assert scripted.promoted == [True, True] and (scripted.root / os.fsdecode(b"na\xefve")).exists()
+    for command in ("status", "show", "runs", "clean", "doctor"):
+        scripted.relay(command, env={"PYTHONIOENCODING": "utf-8"})
+    assert json.loads(scripted.relay("status", "--json").stdout)["rounds"] == 2

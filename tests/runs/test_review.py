@@ -88,6 +88,7 @@ def test_clean_leaves_a_clone_in_use_or_with_unsaved_work(scripted):
     process = scripted.plan("echo work > new.txt; hang").start("run")
     scripted.marked()
     assert "it is running" in scripted.relay("clean", "--yes").stdout
+    assert "git worktree add" in scripted.run(code=7).stderr
     process.kill()
     process.wait()
     assert "will save" in scripted.relay("clean", "--yes").stdout

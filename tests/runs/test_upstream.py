@@ -60,7 +60,7 @@ def test_adopting_names_what_it_drops_and_is_not_called_a_round(won):
     said = won.relay("amend", "--adopt", "main").stdout
     assert "drops 1 won round: round 1 (attempt 1)" in said and "relay sync" in said
     shown = [won.relay(*args).stdout for args in (["status"], ["check"], ["run", "--dry-run"])]
-    for text in [*shown, won.read("gauntlet/workbench.md")]:
+    for text in [*shown, won.read("gauntlet/workbench.md"), won.read("gauntlet/progress.html")]:
         assert "an adopted version" in text.lower() and not re.search(r"(?i)round 1, commit", text)
     assert "The bar changed" in shown[2]
 

@@ -102,7 +102,8 @@ class RunPaths:
     @cached_property
     def clones(self) -> Path:
         """This repository's clones, under the user's state directory."""
-        name = f"{self.root.name[:40]}-{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:10]}"
+        label = self.root.name[:40].encode(errors="ignore").decode()  # JSON cannot hold a name that is not UTF-8.
+        name = f"{label}-{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:10]}"
         return lasting_folder("repositories", name)
 
     @property
