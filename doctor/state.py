@@ -67,7 +67,7 @@ def _leftovers(context: Context) -> Finding:
 
 def _left_by(shared: EnginePaths, engine_paths: EnginePaths) -> Finding:
     def end_them() -> None:
-        with hold_lock(shared), Runner(engine_paths.ownership, grace=2) as runner:
+        with hold_lock(shared), Runner(engine_paths.ownership, sandbox=None, grace=2) as runner:
             runner.end_leftovers()
 
     left = ownership.leftovers(engine_paths.ownership)

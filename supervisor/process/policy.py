@@ -10,6 +10,9 @@ from typing import Self
 class Sandbox:
     """What holds for every process of one project on one machine."""
 
+    root: Path
+    start: Path
+    """The root's `directory`. A process that is started there works in the user's own tree, as the pair does."""
     hidden: Sequence[Path] = ()
     """Credentials, sealed checks and `sandbox.hide`."""
     logins: Sequence[Path] = ()

@@ -94,13 +94,16 @@ class Runner:
         self,
         listing: Path,
         *,
-        sandbox: Sandbox | None = None,
+        sandbox: Sandbox | None,
         grace: float = 10,
         watcher: Watcher | None = None,
         use_subreaper: bool = True,
         variables: Mapping[str, str] | None = None,
     ) -> None:
-        """`sandbox` confines everything that it starts, and `variables` go to all of that."""
+        """`sandbox` confines all that it starts, and has no default, so that no caller can forget it.
+
+        `variables` go to all that it starts.
+        """
         self.listing = listing
         self.sandbox = sandbox
         self.grace = grace

@@ -71,9 +71,7 @@ class LaunchPlan:
         return stdin
 
 
-def plan(
-    spec: SessionSpec, settings: HarnessConfig, budget_usd: float | None, sandbox: Sandbox | None = None
-) -> LaunchPlan:
+def plan(spec: SessionSpec, settings: HarnessConfig, budget_usd: float | None, sandbox: Sandbox | None) -> LaunchPlan:
     """`settings` is the task's harness, or one of its fallbacks."""
     harness = HARNESSES[settings.name]
     session_id = str(uuid.uuid4())

@@ -44,6 +44,8 @@ def sandbox_for(config: Config, root: Path) -> Sandbox | None:
     shown = [path for path in linked if not any(map(path.is_relative_to, hide))]
     sealed = [root / "gauntlet" / "sealed", *(folder / "relay" for folder in git_directories)]
     return Sandbox(
+        root=root,
+        start=root / (config.directory or ""),
         hidden=[*_credentials(), *sealed, *hide],
         logins=list(dict.fromkeys(_logins(config))),
         foreign=[root, *git_directories, state_directory()],

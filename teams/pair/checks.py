@@ -10,6 +10,7 @@ from relay.supervisor.evaluate.requests import CheckRequest
 from relay.supervisor.evaluate.results import CheckResult
 from relay.supervisor.process import ownership
 from relay.supervisor.process.runner import Runner
+from relay.supervisor.session.sandboxing import sandbox_for_checks
 from relay.supervisor.store.lock import locked
 from relay.supervisor.text import one_line, plain
 from relay.teams.pair.store import PairStore
@@ -52,7 +53,8 @@ class Checks:
 
     @contextmanager
     def _own_runner(self, config: Config) -> Iterator[Runner]:
-        with Runner(self._store.local("ownership.md"), grace=config.session.grace_seconds) as runner:
+        sandbox = sandbox_for_checks(config, self._store.root)
+        with Runner(self._store.local("ownership.md"), sandbox=sandbox, grace=config.session.grace_seconds) as runner:
             self._runner = runner
             try:
                 runner.end_leftovers()

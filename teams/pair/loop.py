@@ -104,6 +104,7 @@ def _spec(store: PairStore, config: Config, history: Sequence[Event]) -> Session
         root / (config.directory or ""),
         config.harness,
         access="read" if state.turn == "architect" else "write",
+        writable=[root],  # For both roles: their tools write .relay/ and run the checks.
         mcp=[McpServer("relay", [*RELAY_ARGV, "mcp", "--root", str(root), "--role", state.turn, "--one-turn"])],
         context=_SessionContext(after=state.updated_at, checks=_fingerprint(config)).model_dump(),
     )

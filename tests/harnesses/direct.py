@@ -10,7 +10,7 @@ from relay.supervisor.session.spec import SessionSpec
 def run_session(cli, cwd, prompt="Do the task.", harness=None, **task):
     """Returns the finished process, with the reader's `progress` on it."""
     settings = HarnessConfig.model_validate(cli.harness(**harness or {}))
-    plan = launch.plan(SessionSpec("tester", prompt, cwd, settings, **task), settings, None)
+    plan = launch.plan(SessionSpec("tester", prompt, cwd, settings, **task), settings, None, None)
     stdin = plan.prepare()
     given = stdin.read_bytes() if stdin else b""
     done = subprocess.run(plan.launch.argv, cwd=cwd, env=plan.env, input=given, capture_output=True, timeout=200)

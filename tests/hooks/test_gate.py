@@ -78,7 +78,7 @@ def test_background_tasks_in_the_payload_hold_the_turn(armed):
 )
 def test_work_left_running_holds_the_turn_and_the_clis_own_processes_do_not(armed, tmp_path, command, is_held):
     armed.submit()
-    with Runner(tmp_path / "ownership.md", grace=0.2) as runner:
+    with Runner(tmp_path / "ownership.md", sandbox=None, grace=0.2) as runner:
         armed.arm(keeper_pid=runner.keeper_pid)
         cli = [sys.executable, "-S", "-c", CLI, json.dumps([armed.commands.guard, armed.commands.gate, command])]
         done = runner.command(["sh", "-c", '"$@"; true', "launcher", *cli], armed.work, timeout=90, label="the CLI")

@@ -43,7 +43,7 @@ def test_the_users_own_cli_in_the_same_folder_meets_no_hook(armed, cli):
         return {path: path.read_bytes() for path in every if path.is_file() and state_directory() not in path.parents}
 
     before, settings = users_files(), HarnessConfig(name=cli)
-    plan = launch.plan(SessionSpec("builder", "Work.", armed.work, settings, rules=armed.rules), settings, None)
+    plan = launch.plan(SessionSpec("builder", "Work.", armed.work, settings, rules=armed.rules), settings, None, None)
     plan.prepare()
     assert "fire.py" in str([plan.launch.argv, plan.launch.env, plan.launch.files])
     assert users_files() == before

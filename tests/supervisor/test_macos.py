@@ -31,7 +31,7 @@ def test_clones_get_a_path_with_no_space_unless_they_already_have_one(project, m
 
 
 def test_a_stray_whose_environment_is_hidden_is_found_by_its_session(tmp_path):
-    with Runner(tmp_path / "ownership.md", grace=1, use_subreaper=False) as runner:
+    with Runner(tmp_path / "ownership.md", sandbox=None, grace=1, use_subreaper=False) as runner:
         script = "(env -i /bin/sh -c 'echo $$ > stray; exec /bin/sleep 600' &); until [ -s stray ]; do sleep 0.01; done"
         runner.command(script, tmp_path, timeout=60, label="test")
     assert not is_running(int((tmp_path / "stray").read_text()))

@@ -33,7 +33,7 @@ class Confinement:
         env: Mapping[str, str],
         cleanup: ExitStack,
     ) -> None:
-        folder, temporary = view.own_folder(cwd), Path(tempfile.mkdtemp(prefix="relay-sandbox-"))
+        folder, temporary = view.own_folder(sandbox, cwd), Path(tempfile.mkdtemp(prefix="relay-sandbox-"))
         cleanup.callback(_discard, temporary)
         for path in (folder / name for name in _REDIRECTIONS):
             if not os.path.lexists(path):

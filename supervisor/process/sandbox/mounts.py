@@ -16,7 +16,8 @@ _MOST_LINKS = 40
 @dataclass(frozen=True)
 class Mount:
     kind: Kind
-    source: Path
+    source: Path | None
+    """None is an empty folder in memory."""
 
 
 class Mounts:
@@ -32,10 +33,11 @@ class Mounts:
                 real = self._resolve(path)
                 self._mounts[real] = Mount(kind, real)
 
-    def replace(self, path: Path, source: Path) -> None:
+    def replace(self, path: Path, source: Path | None) -> None:
         """Put `source`, writable, in the place of the folder `path`."""
         if os.path.isdir(path):
-            source.mkdir(parents=True, exist_ok=True)
+            if source:
+                source.mkdir(parents=True, exist_ok=True)
             self._mounts[self._resolve(path)] = Mount("private", source)
 
     def show_at(self, path: Path, source: Path) -> None:
@@ -63,7 +65,9 @@ class Mounts:
         words: list[str | Path] = []
         covers = []
         for path, mount in sorted(self._mounts.items(), key=lambda item: len(item[0].parts)):
-            if mount.kind in ("writable", "private"):
+            if mount.source is None:
+                words += ["--tmpfs", path]
+            elif mount.kind in ("writable", "private"):
                 words += ["--bind", mount.source, path]
             elif mount.kind == "readable":
                 words += ["--ro-bind-try", mount.source, path]
@@ -87,7 +91,9 @@ class Mounts:
         if place is None or place == link or self._mounts[place].kind not in _COVERING:
             return False
         mount = self._mounts[place]
-        return mount.kind != "private" or not os.path.lexists(mount.source / link.relative_to(place))
+        return (
+            mount.kind != "private" or not mount.source or not os.path.lexists(mount.source / link.relative_to(place))
+        )
 
     def _nearest(self, path: Path) -> Path | None:
         return next((place for place in (path, *path.parents) if place in self._mounts), None)

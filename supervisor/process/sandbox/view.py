@@ -30,8 +30,10 @@ _KEPT_IN_GIT = (
 )
 
 
-def own_folder(cwd: Path) -> Path:
+def own_folder(sandbox: Sandbox, cwd: Path) -> Path:
     """The clone that holds `cwd`. The outermost counts, since a process can plant the mark anywhere inside its own."""
+    if cwd == sandbox.start:
+        return sandbox.root.resolve()
     return next((folder for folder in reversed(cwd.parents) if (folder / _CLONE_MARK).exists()), cwd).resolve()
 
 
@@ -52,7 +54,8 @@ def mounts_for(
     mounts, policy, home = Mounts(), grant.policy, home_of(env)
     mounts.add("foreign", [SERVICES])
     for number, path in enumerate(_temporary_folders(env, home)):
-        mounts.replace(path, temporary / str(number))
+        # On disk for builds, which can fill memory. Codex's own read-only sandbox starts only with one in memory.
+        mounts.replace(path, temporary / str(number) if grant.writes_its_folder else None)
     mounts.show_installed([home])
     cache = caches.kept_for(folder) if grant.writes_its_folder else None
     for name, path in caches.places(home).items():

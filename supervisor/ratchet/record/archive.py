@@ -39,7 +39,7 @@ def archive(paths: RunPaths) -> Path:
     """
     engine_paths = paths.engine
     with hold_lock(engine_paths):
-        with Runner(engine_paths.ownership) as runner:
+        with Runner(engine_paths.ownership, sandbox=None) as runner:
             runner.end_leftovers()
         name = run_name(paths) or time.strftime("%Y%m%d-%H%M%S")
         target = paths.gauntlet / "archive" / name

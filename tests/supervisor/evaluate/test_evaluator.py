@@ -13,7 +13,7 @@ from relay.supervisor.store.git import Git
 @pytest.fixture
 def evaluator(project, tmp_path):
     project.write({"../sealed/data": "7\n"})
-    with Runner(tmp_path / "ownership.md", grace=1) as runner:
+    with Runner(tmp_path / "ownership.md", sandbox=None, grace=1) as runner:
         made = LocalEvaluator(Git.discover(project.root), tmp_path / "clones", runner, tmp_path / "sealed")
         prepare(made, project)
         yield made

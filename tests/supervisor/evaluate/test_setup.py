@@ -32,7 +32,7 @@ class Rig:
 
 @pytest.fixture
 def rig(project, tmp_path):
-    with Runner(tmp_path / "ownership.md", grace=1) as runner:
+    with Runner(tmp_path / "ownership.md", sandbox=None, grace=1) as runner:
         yield Rig(project, runner, tmp_path)
 
 

@@ -66,7 +66,7 @@ def test_a_cut_off_approval_does_not_approve_a_later_report(pair, monkeypatch):
     pair.configure()
     pair.direct()
     pair.report()
-    with Runner(pair.root / "ownership.md") as runner:
+    with Runner(pair.root / "ownership.md", sandbox=None) as runner:
         pair.client.finish_cut_off(runner)
     assert pair.state["status"] == "waiting_for_architect"
 

@@ -158,8 +158,10 @@ def test_gits_settings_cannot_be_changed_since_git_obeys_them_outside(box):
 def test_in_the_users_own_tree_the_hooks_and_the_configuration_are_read_only(box):
     root = box.project.root
     kept = [plant(root / "relay.json"), plant(root / ".git/hooks/pre-commit"), root / ".git/hooks/post-commit"]
+    (root / "package").mkdir()
+    box.configure({"directory": "package"})
 
-    assert box.written(*kept, root / ".git/config", root / "README.md", cwd=root) == [root / "README.md"]
+    assert box.written(*kept, root / ".git/config", root / "README.md", cwd=root / "package") == [root / "README.md"]
 
 
 def test_a_command_in_a_subfolder_gets_the_whole_clone_and_a_link_there_gets_nothing(box):
