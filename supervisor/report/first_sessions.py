@@ -24,13 +24,15 @@ class FirstSession:
     killed: str | None
     spend_basis: str
     ending: str
+    has_failed: bool = False
+    """The service or the CLI ended it, so it never came to the gate."""
 
 
 _SIGNS: list[tuple[Callable[[FirstSession], bool], str, str]] = [
     (
-        lambda trial: trial.gate == "not_fired" and not trial.killed and not trial.hit_max_turns,
+        lambda trial: trial.gate == "not_fired" and not (trial.killed or trial.hit_max_turns or trial.has_failed),
         "The stop gate never fired",
-        "Unless the service failed there, the CLI is skipping Relay's hooks. Run `relay doctor`.",
+        "The CLI is skipping Relay's hooks. Run `relay doctor`.",
     ),
     (
         lambda trial: trial.gate == "held",

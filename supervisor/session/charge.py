@@ -7,6 +7,9 @@ from relay.supervisor.harness.registry import CLIS
 from relay.supervisor.session.spec import Outcome
 from relay.supervisor.text import one_line, timestamp
 
+FAILED = "failed"
+"""The ending of a session whose CLI reported an error of no known class, and still exited 0."""
+
 
 def draft_line(outcome: Outcome, worked: bool, totals: Totals, run_seconds: float) -> SessionLine:
     """Everything but what the workflow adds and what happens next."""
@@ -92,4 +95,4 @@ def _ending(outcome: Outcome) -> str:
         return "turn cap" if progress.hit_max_turns else "dollar cap"
     if outcome.exit_code:
         return f"exited {outcome.exit_code}"
-    return "failed" if progress.error else "ended its turn"
+    return FAILED if progress.error else "ended its turn"

@@ -88,4 +88,4 @@ class Outcome:
     @property
     def has_ended_its_turn(self) -> bool:
         is_cut_short = self.is_excused or self.progress.hit_max_turns or self.killed not in (None, "grace")
-        return not is_cut_short and (self.exit_code == 0 or self.killed == "grace")
+        return not (is_cut_short or self.progress.error) and (self.exit_code == 0 or self.killed == "grace")

@@ -151,7 +151,7 @@ def test_a_reply_that_gemini_blocks_is_an_empty_session_with_its_reason(use_cli,
     [line] = project.sessions
     assert (line["failure"], line["worked"]) == (None, False)
     assert "safety settings" in output and "safety settings" in project.read("gauntlet/relay/STATUS.md")
-    assert "hook" not in " ".join(line["warnings"])
+    assert "hook" not in " ".join(line["warnings"]) + project.relay("status", "--report").stdout
 
 
 def test_geminis_google_login_is_not_blamed_for_a_network_that_went_down(use_cli, model, project):

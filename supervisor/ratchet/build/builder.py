@@ -220,5 +220,4 @@ def _ending(last: Submission | NoChange | None, outcome: Outcome) -> str:
         return f"submitted round {last.round}" + (f", then killed: {outcome.killed}" if outcome.killed else "")
     if last:
         return f"no change: {last.summary}"
-    is_plain = outcome.exit_code == 0 and not (outcome.killed or outcome.is_excused or outcome.progress.hit_max_turns)
-    return "submitted nothing" if is_plain else ""
+    return "submitted nothing" if outcome.has_ended_its_turn and not outcome.killed else ""

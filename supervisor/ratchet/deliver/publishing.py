@@ -28,7 +28,7 @@ def propose(state: RunState) -> Proposal:
     """It changes nothing."""
     git, history = state.paths.git, state.history
     if not history.start or history.champion.commit == history.start.commit:
-        raise RelayError("No round has won, so there is nothing to propose.", remedy="`relay run` goes on.")
+        raise RelayError("No round has won, so there is nothing to propose.", remedy="Ask again once one has.")
     champion, base = history.champion.commit, history.start.branch
     remote = _remote(git, base)
     if base and holds(git, f"refs/remotes/{remote}/{base}", champion):

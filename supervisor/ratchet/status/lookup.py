@@ -14,6 +14,7 @@ from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.status import views
 from relay.supervisor.report import first_sessions, wording
 from relay.supervisor.report.status import columns
+from relay.supervisor.session.charge import FAILED
 from relay.supervisor.store.journal import parse_line
 from relay.supervisor.text import one_line, plain
 from relay.supervisor.workflow.logs import session_lines
@@ -33,6 +34,7 @@ def first_builder_sessions(paths: RunPaths) -> list[first_sessions.FirstSession]
             killed=line.killed,
             spend_basis=line.spend_basis,
             ending=line.ending,
+            has_failed=bool(line.failure or line.exit_code or line.ending == FAILED),
         )
         for line in islice(builders, first_sessions.SESSIONS)
     ]

@@ -124,7 +124,8 @@ def _tasks(state: RunState) -> list[str]:
     if blocked[_BLOCKED_SHOWN:]:
         lines.append(f"  And {len(blocked) - _BLOCKED_SHOWN} more blocked, which `relay tasks` lists.")
     if view.counts["parked"]:
-        lines.append('`relay tasks retry ID --note "your advice"` unparks one, and `relay run` goes on.')
+        resume = views.workflow(state.paths).resume_command()
+        lines.append(f'`relay tasks retry ID --note "your advice"` unparks one, and `{resume}` goes on.')
     return lines
 
 

@@ -28,3 +28,7 @@ def test_healthy_sessions_get_no_advice():
 def test_each_sign_names_its_session_and_one_remedy(sign, advice):
     report = render_first_sessions([HEALTHY, replace(HEALTHY, session=2, **sign)])
     assert advice in report and report.count(" in session 2.") == 1
+
+
+def test_the_hooks_are_not_blamed_for_a_session_that_the_service_ended():
+    assert "hooks" not in render_first_sessions([replace(HEALTHY, gate="not_fired", has_failed=True)])
