@@ -1,1 +1,1 @@
-"""Setup, checks and scores on a clean clone. Nothing here compares two commits."""
+"""Setup, checks and scores on a clean clone. No verdict is decided here."""

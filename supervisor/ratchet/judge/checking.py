@@ -6,11 +6,11 @@ clean clone and from the first check.
 
 from collections.abc import Sequence
 
+from relay.supervisor.evaluate.flakes import ChallengerRuns, ChampionRuns, Runs
 from relay.supervisor.evaluate.requests import CheckRequest, CloneName, SealedRequest
 from relay.supervisor.evaluate.results import CheckResult
 from relay.supervisor.ratchet.judge import gates
 from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner
-from relay.supervisor.ratchet.judge.flakes import ChallengerRuns, ChampionRuns, Runs
 
 Suite = Sequence[CheckRequest | SealedRequest]
 
