@@ -1,9 +1,10 @@
 """Wakes each role when it has mail. Every step is chosen from disk, so a start, a resume and a recovery are alike."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from relay.supervisor.errors import Stop
+from relay.supervisor.errors import RelayError, Stop
 from relay.supervisor.session.spec import Outcome
 from relay.supervisor.store import files
 from relay.supervisor.store.model import Model
@@ -192,8 +193,9 @@ class Dispatcher:
 
     def _has_just_said_stop(self) -> bool:
         """Whether the Owner has said stop since the live session began."""
-        news = self.mailboxes.ledger.since(len(self.state.messages))
-        return any(map(wording.says_stop, news))
+        with suppress(RelayError):  # A damaged ledger is no reason to cut the session short, and is reported after it.
+            return any(map(wording.says_stop, self.mailboxes.ledger.since(len(self.state.messages))))
+        return False
 
     def _record(self, outcome: Outcome) -> None:
         self._catch_up()

@@ -14,7 +14,7 @@ from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.protocol import display, roadmap
 from relay.teams.chain.protocol.state import ChainState
 from relay.teams.chain.roles.owner import how_to_answer
-from relay.teams.chain.roles.sentinel import read_findings
+from relay.teams.chain.roles.sentinel import all_findings
 from relay.teams.chain.run import run_name, team_of
 from relay.teams.summary import Summary
 
@@ -33,7 +33,7 @@ class ChainStatus:
         self._is_running = is_held(workflow.shared.lock)
         self._inboxes = {role: len(mail) for role, mail in mailboxes.peek().items()}
         self._regressions = Recheck.read(paths).regressions
-        self._findings = sum(one.severity != "ok" for one in read_findings(paths))
+        self._findings = len(all_findings(paths, state))
         self._roadmap = roadmap.progress(state.present_messages)
         self._undelivered = Undelivered.find(paths, self._git, proven_commit(state)) if self._git else None
 

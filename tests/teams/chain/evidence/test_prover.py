@@ -117,3 +117,16 @@ def test_no_merge_is_run_or_printed_that_would_replace_an_ignored_folder(work, p
     said = work.deliver() + chain("status")
     assert "would replace your hello.txt/" in said and "git merge" not in said
     assert project.read("hello.txt/only-copy") == "Mine\n"
+
+
+def test_a_check_that_flakes_once_holds_nothing_back(work, project, tmp_path):
+    configure(project, checks=[f"test ! -e hello.txt || ! mkdir {tmp_path}/failed-once"])
+    assert "gate" not in work.build({"hello.txt": "Hi\n"}) and (tmp_path / "failed-once").exists()
+
+
+def test_a_test_that_the_builder_drops_fails_the_gate(work, project):
+    report = '<testsuite><testcase name="one"/>{}</testsuite>'
+    project.commit({"cases.xml": report.format('<testcase name="two"/>')})
+    configure(project, checks=[{"command": "cp cases.xml report.xml", "junit": "report.xml"}])
+    gate = work.build({"hello.txt": "Hi\n", "cases.xml": report.format("")})["gate"]
+    assert gate == {"reason": "it fails or drops 1 test that passed before", "output": "two"}
