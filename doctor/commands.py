@@ -66,6 +66,8 @@ def _still_holds(context: Context, measurement: Measurement) -> bool:
     """A failure that was the machine's must not become the bar: any round at all would clear it."""
     if measurement.setup or (measurement.score and measurement.score.value is None):
         return False
+    if any(best.score.value is None for best in measurement.constraints.values()):
+        return False
     return (measurement.all_pass or context.paths.has_run) and not any(
         run.exit_code in (77, 126, 127) or _missing(context, run) or needs_a_browser(run)
         for run in every_run(context, measurement)
@@ -162,7 +164,8 @@ def _sealed_checks(context: Context) -> Finding:
     folder = context.paths.sealed
     every, executable = bar.files_under(folder), bar.sealed_checks(folder)
     runs = context.once(measured).sealed if executable else []
-    findings = [passed(f"They run, and {sum(run.result == 'pass' for run in runs)} of {len(runs)} pass.")] * bool(runs)
+    passing = sum(run.result == "pass" for run in runs)
+    findings = [passed(f"They run, and {passing} of {len(runs)} pass.")] if runs else []
     for run in runs:
         program = _missing(context, run) or ("its interpreter" if run.exit_code == 126 else None)
         if program and context.is_preflight:
@@ -177,7 +180,8 @@ def _sealed_checks(context: Context) -> Finding:
         for run in failing:
             detail = f"{run.name} {run.ending} on the champion, so it gates nothing. {_last_line(run)}"
             findings.append(warned(detail.strip(), "Make it pass in a clean clone, unless the run is to do that."))
-    if not executable and (idle := [path for path in every if not path.name.startswith(".")]):
+    has_a_reader = any(constraint.hidden for constraint in context.config.judge.constraints)
+    if not (executable or has_a_reader) and (idle := [path for path in every if not path.name.startswith(".")]):
         detail = f"gauntlet/sealed/ holds {counted(len(idle), 'file')} but nothing executable, so nothing is run."
         findings.append(warned(detail, "Run `chmod +x` on each check."))
     return worst(findings, "There are no sealed checks.")

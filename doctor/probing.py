@@ -18,7 +18,8 @@ _PYTHON = re.compile(r"((?:\w+=\S*\s+)*(?:(?:uv|poetry|pipenv|pdm) run(?: --with
 def judging_commands(config: Config) -> list[str]:
     mode = mode_of(config)
     others = (mode.metric(config), mode.capture(config))
-    return [*(check.command for check in config.checks), *filter(None, others)]
+    constraints = (one.command for one in config.judge.constraints if not one.hidden)
+    return [*(check.command for check in config.checks), *constraints, *filter(None, others)]
 
 
 def python_of(command: str) -> str:

@@ -23,6 +23,7 @@ _SECTIONS: dict[str, type[models.Section]] = {
     "session": models.SessionConfig,
     "checks": models.Check,
     "judge": models.Judge,
+    "constraints": models.Constraint,
     "sandbox": models.SandboxConfig,
 }
 

@@ -48,6 +48,14 @@ def _filled(value: str) -> str:
     return value
 
 
+def _regular(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"the pattern is not a regular expression ({error}); correct it") from None
+    return pattern
+
+
 def _variable_name(value: str) -> str:
     if not re.fullmatch(r"[^=\s]+", value):
         raise ValueError("this is not a variable name; remove spaces and = from it")
@@ -211,6 +219,19 @@ class Check(Section):
     """Null means judge.timeout_seconds."""
 
 
+class Constraint(Section):
+    name: Text
+    command: Text
+    """A shell command whose last line of output is the value."""
+    better: Annotated[Literal["lower", "higher"], BeforeValidator(_lower)] = "lower"
+    tolerance: Annotated[float, Field(ge=0)] = 0
+    """How much worse than the best champion's it may be, as a share of that value."""
+    hidden: bool = False
+    """It can read $RELAY_SEALED, and builders learn only that it failed."""
+    pattern: Annotated[Text, AfterValidator(_regular)] | None = None
+    """A regular expression that finds the value in ordinary output."""
+
+
 class Judge(Section):
     mode: Annotated[JudgeMode, BeforeValidator(_lower)] | None = None
     """Null means metric when there is a command, and panel otherwise."""
@@ -229,6 +250,8 @@ class Judge(Section):
     """A regular expression that finds the score in ordinary output: the first group of its last match."""
     target: float | None = None
     """Stop when the champion's score reaches this."""
+    constraints: list[Constraint] = []
+    """Further numbers that may not get worse, in any mode."""
     stop_when_passing: bool = False
     """Stop when every check passes, if some failed at the start."""
     capture: Text | None = None
@@ -250,10 +273,9 @@ class Judge(Section):
             raise ValueError('the mode "metric" needs a command that prints a score; add "command"')
         if self.kind != "metric" and self.target is not None:
             raise ValueError(f'a target needs the mode "metric", not "{self.kind}"; remove one of the two')
-        try:
-            re.compile(self.pattern or "")
-        except re.error as error:
-            raise ValueError(f"the pattern is not a regular expression ({error}); correct it") from None
+        _regular(self.pattern or "")
+        if len({constraint.name for constraint in self.constraints}) < len(self.constraints):
+            raise ValueError("two constraints have the same name; rename one")
         return self
 
 

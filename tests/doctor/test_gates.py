@@ -13,3 +13,14 @@ def test_a_check_that_gates_nothing_is_named_with_its_output_and_the_likely_caus
     doctor.sees("checks", "warn", "gates nothing. It said: cat: ../beside/lib: No such", "outside the repository")
     project.edit_config(judge={"mode": "checks"})
     doctor.sees("checks", "pass", "0 of 2 pass")
+
+
+def test_a_constraint_cannot_run_or_gives_no_value(doctor, project):
+    doctor.sees("constraints", "skip")
+    for command, *expected in [
+        ("no-such-profiler", "fail", "no-such-profiler was not found", "Install"),
+        ("echo unknown", "warn", "gates nothing yet", "pattern"),
+        ("cat score.txt", "pass", "memory is 9, the same each time"),
+    ]:
+        project.edit_config(judge={"constraints": [{"name": "memory", "command": command}]})
+        doctor.sees("constraints", *expected)

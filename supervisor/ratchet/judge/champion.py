@@ -1,9 +1,11 @@
 """Measuring a champion. Once a run has begun, only a promotion or an amendment replaces what the record holds."""
 
+from functools import partial
+
 from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.evaluator import Evaluator
-from relay.supervisor.evaluate.results import CheckResult, Measurement, Score
-from relay.supervisor.ratchet.judge import checking
+from relay.supervisor.evaluate.results import Best, CheckResult, Measurement, Score
+from relay.supervisor.ratchet.judge import checking, constraints
 from relay.supervisor.ratchet.judge.evidence import seed_for
 from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner, SetupFailed
 from relay.supervisor.ratchet.judge.modes import mode_of
@@ -32,6 +34,8 @@ def measure(paths: RunPaths, config: Config, evaluator: Evaluator, commit: str) 
         while mode.metric(config) and not found.score:
             scores.append(runner.score(commit, "one", seed_for(commit, len(scores))))
             found.score = mode.first_score(config, scores)
+        for one in config.judge.constraints:
+            found.constraints[one.name] = constraints.first(commit, partial(runner.constraint, one, "one"))
     except SetupFailed as failure:
         return Measurement(setup=failure.result)
     return found
@@ -58,8 +62,18 @@ def raised(old: Measurement, new: Measurement, *, has_new_setup: bool) -> Measur
         "checks": [_best(*pair) for pair in zip(old.checks, new.checks, strict=True)],
         "sealed": [_best(*pair) for pair in zip(old.sealed, new.sealed, strict=True)],
         "score": new.score if not had_score or (has_new_setup and has_score) else old.score,
+        "constraints": {
+            name: _kept(old.constraints.get(name, best), best, has_new_setup) for name, best in new.constraints.items()
+        },
     }
     return old.model_copy(update=update)
+
+
+def _kept(old: Best, new: Best, has_new_setup: bool) -> Best:
+    if old.score.value is None:
+        return new
+    # A value that is not exact is measured afresh in each round, and so under the new setup.
+    return Best(commit=old.commit, score=old.score.model_copy(update={"is_exact": False})) if has_new_setup else old
 
 
 def _best(old: CheckResult, new: CheckResult) -> CheckResult:

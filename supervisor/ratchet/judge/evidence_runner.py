@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from relay.supervisor.config.models import Config
+from relay.supervisor.config.models import Config, Constraint
 from relay.supervisor.evaluate.evaluator import Evaluator, LocalEvaluator
 from relay.supervisor.evaluate.requests import (
     CheckRequest,
@@ -17,6 +17,7 @@ from relay.supervisor.evaluate.results import FILLED_THE_DISK, CheckResult, Scor
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.text import one_line
 
 
 def local_evaluator(paths: RunPaths, runner: Runner, slot: int = 0) -> LocalEvaluator:
@@ -92,6 +93,17 @@ class EvidenceRunner:
         self.prepare(commit, clone, "verify")
         request = CheckRequest(command=command, label="Verify", timeout_seconds=self._timeout, clone=clone)
         return self._evaluator.check(request)
+
+    def constraint(self, constraint: Constraint, clone: CloneName, commit: str, seed: int) -> Score:
+        request = ScoreRequest(
+            command=constraint.command,
+            label="hidden constraint" if constraint.hidden else f"constraint {one_line(constraint.name, 40)}",
+            timeout_seconds=self._timeout,
+            clone=clone,
+            pattern=constraint.pattern,
+            is_hidden=constraint.hidden,
+        )
+        return self._score(commit, request, seed, f"constraint {constraint.name}")
 
     def capture(self, commit: str, target: Path) -> CheckResult:
         assert self._config.judge.capture

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.results import Measurement
-from relay.supervisor.ratchet.judge import checking, gates, runner_settings
+from relay.supervisor.ratchet.judge import checking, constraints, gates, runner_settings
 from relay.supervisor.ratchet.judge.champion import measurement
 from relay.supervisor.ratchet.judge.evidence import (
     Decision,
@@ -97,7 +97,7 @@ class Judging:
             decision = (
                 self._protected(challenger.commit, champion.commit)
                 or self._checks(evidence, runner, champion.commit)
-                or self._contest(evidence, runner, champion.commit)
+                or self._contest_within_constraints(evidence, runner, champion.commit)
             )
         except SetupFailed as failure:
             decision = Decision(False, f"setup {failure.result.ending}", failure.result.output)
@@ -130,6 +130,15 @@ class Judging:
         pairs = checking.on_challenger(runner, runner.sealed_checks, commit, champion, old.sealed, counts_passes=counts)
         new.sealed = [result for _, result in pairs]
         return gates.sealed_regression(*pairs[-1]) if pairs else None
+
+    def _contest_within_constraints(self, evidence: Evidence, runner: EvidenceRunner, champion: str) -> Decision:
+        """Constraints come last, since only a winner needs them, unless the contest costs sessions."""
+        if mode_of(evidence.config).roles:
+            return constraints.hold_all(evidence, runner) or self._contest(evidence, runner, champion)
+        decision = self._contest(evidence, runner, champion)
+        if decision.promoted and (loss := constraints.hold_all(evidence, runner)):
+            return replace(decision, promoted=False, reason=loss.reason, detail=loss.detail)
+        return decision
 
     def _contest(self, evidence: Evidence, runner: EvidenceRunner, champion: str) -> Decision:
         mode, tasks = mode_of(evidence.config), self.state.tasks

@@ -45,11 +45,11 @@ class Shortfall:
 
 
 def find(git: Git, config: Config, commit: str, champion: Measurement) -> list[Ungated]:
-    """None where making them pass is the goal."""
+    """No check is among them where making the checks pass is the goal."""
+    secrets, found = secrets_in(os.environ), _without_value(config, champion)
     if mode_of(config).counts_passes or config.judge.stop_when_passing:
-        return []
-    secrets = secrets_in(os.environ)
-    found = [
+        return found
+    found += [
         Ungated(redact(_problem(run), secrets), _likely_cause(git, commit, run))
         for run in champion.checks
         if run.result != "pass"
@@ -68,6 +68,16 @@ def failing(champion: Measurement | None) -> list[str]:
         names += tests or ([run.name] if run.result != "pass" else [])
     secrets = secrets_in(os.environ)
     return [redact(name, secrets) for name in names]
+
+
+def _without_value(config: Config, champion: Measurement) -> list[Ungated]:
+    found = []
+    for one in config.judge.constraints:
+        if (best := champion.constraints.get(one.name)) and best.score.value is None:
+            name = "a hidden constraint" if one.hidden else f"the constraint {one_line(one.name, 60)}"
+            problem = f"{name} has no value on the champion, so it gates nothing yet"
+            found.append(Ungated(problem, "`relay doctor constraints` says why."))
+    return found
 
 
 def _problem(run: CheckResult) -> str:

@@ -1,0 +1,71 @@
+"""One constraint over many rounds, with generated values."""
+
+from random import Random
+
+import pytest
+
+from relay.supervisor.config.models import Constraint, Judge
+from relay.supervisor.evaluate.results import Best, Score
+from relay.supervisor.ratchet.judge import constraints
+
+
+def rounds(values, noise=0, seed=0, seconds=0, **settings):
+    """The first value is round 0's. Returns whether each later one held, and the runs that were made."""
+    random, runs = Random(seed), []
+    commits = {f"{random.getrandbits(160):040x}": value for value in values}
+
+    def run(commit, seed):
+        runs.append((commit, seed))
+        value = commits[commit]
+        return Score(value=value and value * random.gauss(1, noise), unit="", seconds=seconds)
+
+    first, *later = commits
+    best, held = constraints.first(first, run), []
+    runs.clear()
+    for commit in later:
+        contest = constraints.Contest(Constraint(name="n", command="c", **settings), Judge(), best, commit, run)
+        found = contest.hold(trusts_the_record=True)
+        held.append(isinstance(found, Best))
+        best = found if held[-1] else best
+    return held, runs
+
+
+@pytest.mark.parametrize(
+    ("values", "settings", "held"),
+    [
+        ([100, 102, 102.1], {"tolerance": 0.02}, [True, False]),
+        ([100, 101.5, 103], {"tolerance": 0.02}, [True, False]),
+        ([100, 80, 81, 90], {"tolerance": 0.02}, [True, True, False]),
+        ([0.9, 0.89, 0.87, 0.95, 0.9], {"tolerance": 0.02, "better": "higher"}, [True, False, True, False]),
+        ([0, 0, 1, -1], {}, [True, False, True]),
+        ([None, None, 5, 6, None], {}, [True, True, False, False]),
+    ],
+)
+def test_an_exact_value_is_held_against_the_best_champions(values, settings, held):
+    assert rounds(values, **settings)[0] == held
+
+
+def test_an_unchanged_exact_value_costs_one_run():
+    assert len(rounds([100, 100])[1]) == 1
+
+
+def test_both_sides_of_a_pair_get_one_seed_and_each_pair_another():
+    seeds = [seed for _, seed in rounds([100, 150], noise=0.05)[1]]
+    assert seeds[::2] == seeds[1::2] and len(set(seeds)) == len(seeds) // 2 > 2
+
+
+def share_lost(values, **settings):
+    return sum(not all(rounds(values, 0.05, seed, tolerance=0.02, **settings)[0]) for seed in range(100)) / 100
+
+
+def test_noise_alone_rarely_loses_and_a_real_loss_does():
+    assert share_lost([100, 100]) <= 0.04
+    assert share_lost([100, 112]) >= 0.97
+
+
+def test_a_noisy_value_cannot_creep():
+    assert share_lost([100 * 1.015**number for number in range(9)]) >= 0.97
+
+
+def test_a_slow_constraint_still_catches_a_large_loss():
+    assert share_lost([100, 200], seconds=400) >= 0.95
