@@ -26,7 +26,7 @@ statements = sqlparse.parse(QUERY * 20)
 print(f"parsed in {(time.perf_counter() - began) * 1000:.2f} ms")
 print(hashlib.sha256(repr([*map(shape, statements)]).encode()).hexdigest())
 """
-# Each shortcut skips work whose result is known: the lexer's expressions for a space, and the search among whitespace.
+# Each shortcut skips work whose result is known: lexing a space, searching whitespace, and grouping what is not there.
 OPTIMISE = """\
 from pathlib import Path
 
@@ -48,6 +48,18 @@ insert("sql.py", "        return self._token_matching(lambda tk: imt(tk, i, m, t
                     return index, token
             return None, None
 ''')
+insert("engine/grouping.py", "def group(stmt):", '''\\
+SIGNS = {
+    group_comments: "- # /*", align_comments: "- # /*", group_brackets: "[", group_arrays: "[", group_case: "CASE",
+    group_if: "IF", group_for: "FOR", group_begin: "BEGIN", group_over: "OVER", group_typecasts: "::",
+    group_tzcasts: "ZONE", group_assignment: ":=", group_values: "VALUES",
+}
+''')
+insert("engine/grouping.py", "    for func in [\\n        group_comments,", "    text = str(stmt).upper()\\n")
+insert("engine/grouping.py", "        func(stmt)\\n", '''\\
+        if func in SIGNS and not any(sign in text for sign in SIGNS[func].split()):
+            continue
+''')
 """
 
 
@@ -62,20 +74,21 @@ def measure():
             *['usage 1; echo "# Remark $N." >> sqlparse/lexer.py; submit'] * IDLE_ROUNDS,
             'usage 1; python "$DIR/optimise.py"; submit',
             caps={"rounds_without_promotion": None},
+            setup="python -m compileall -q sqlparse",
+            protect=["bench.py"],
             checks=[f"python bench.py | grep -q {shapes}"],
             judge={"command": "python bench.py", "pattern": "parsed in ([0-9.]+)"},
         )
         is_busy_already = os.getloadavg()[0] >= os.cpu_count()
         with subprocess.Popen([sys.executable, "-c", "" if is_busy_already else "while True: pass"]) as load:
             try:
-                said = project.run().stdout
+                project.run()
             finally:
                 load.kill()
-        print(said)
         *idle, real = project.ledger("verdict")
     runs = sum(2 * len(verdict["comparison"]["champion"]) for verdict in idle) / IDLE_ROUNDS
     return [
         (f"sqlparse: wins among {IDLE_ROUNDS} rounds that add a comment", sum(one["promoted"] for one in idle), 1),
         ("sqlparse: runs of the benchmark in each of them", runs, 40),
-        ("sqlparse: losses of the one real optimisation", not real["promoted"], 0),
+        (f"sqlparse: losses of the real optimisation; {real['reason']}", not real["promoted"], 0),
     ]
