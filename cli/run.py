@@ -7,6 +7,7 @@ import click
 
 from relay.cli import detach
 from relay.cli.options import override_options
+from relay.cli.workflows import team_runs
 from relay.doctor.run import preflight
 from relay.supervisor.config.load import Overrides, config_path
 from relay.supervisor.config.models import MAX_SLOTS
@@ -32,6 +33,8 @@ def command(
     """Start or resume the run. With a GOAL, write relay.json and gauntlet/ first."""
     paths, overrides = RunPaths.discover(), replace(overrides, parallel=parallel)
     if dry_run:
+        for run in team_runs():
+            click.echo(run.headline)
         planned = None if goal is None else plan(paths, goal, overrides)
         state = RunState.read(paths, overrides, planned.config if planned else None)
         click.echo(preview(state, planned.brief if planned else None))

@@ -17,6 +17,7 @@ def test_they_know_a_chain_whose_files_are_elsewhere(project, tmp_path):
     assert (status["spend"]["usd"], status["caps"]["usd"]) == (0.02, 3)
     assert "Session 2: analyst" in project.relay("logs").stdout
     assert "`relay chain run` is running here" in project.relay("doctor", "lock").stdout
+    assert "`relay chain run` is running here" in project.relay("run", "A goal", "--dry-run").stdout
     assert "Paused the chain" in project.relay("stop", "--now").stdout
     assert process.wait() == 130
     (row,) = json.loads(project.relay("runs", "--json").stdout)["runs"]
