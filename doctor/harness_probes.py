@@ -64,8 +64,18 @@ def subjects(context: Context) -> list[Subject]:
             is_builder = settings in builders
             if settings.command and os.sep in settings.command[0]:
                 settings = settings.model_copy(update={"command": [program, *settings.command[1:]]})
-            found.append(Subject(CLIS[settings.name], _plan(settings, place, is_builder, context.sandbox)))
+            plan = _plan(settings, place, is_builder, context.sandbox)
+            if is_builder:
+                _copy_named_files(settings.args, context.root / (context.config.directory or ""), plan.request.cwd)
+            found.append(Subject(CLIS[settings.name], plan))
     return found
+
+
+def _copy_named_files(args: list[str], project: Path, probe: Path) -> None:
+    """An argument such as `--mcp-config .mcp.json` names a file that a builder finds in its clone."""
+    for path in (Path(word.rpartition("=")[2]) for word in args):
+        if not path.is_absolute() and ".." not in path.parts and os.path.isfile(project / path):
+            files.replace(probe / path, (project / path).read_bytes(), durable=False, mode=0o600)
 
 
 def examined(context: Context) -> list[Examined]:

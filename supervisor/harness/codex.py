@@ -137,7 +137,11 @@ def _sandbox(request: Request) -> dict[str, Any]:
     paths |= dict.fromkeys([*(home(request.env) / name for name in _CACHES), *writable], "write")
     filesystem = {str(path): access for path, access in paths.items() if path.exists() and not _GLOB.search(str(path))}
     profile = {"extends": ":workspace", "filesystem": filesystem, "network": {"enabled": True}}
-    return {"default_permissions": "relay", "permissions.relay": profile}
+    config = {"default_permissions": "relay", "permissions.relay": profile}
+    if any(path in request.cwd.parents for path in request.writable):
+        # Its sandbox puts an empty .git into a package's folder, and it would then miss the root's AGENTS.md.
+        return config | {"project_root_markers": [".git/HEAD"]}
+    return config
 
 
 def _without_sandbox_flags(args: list[str]) -> list[str]:

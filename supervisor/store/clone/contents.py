@@ -53,9 +53,12 @@ def snapshot(clone: Clone, base: str, leave_out: Sequence[str] = (), *, strict: 
         "a round never holds them": [one.path for one in own],
         "they are copies of the project": staged.other_clones,
         "only git's rules for line ends changed them": [one.path for one in line_ends],
-        "setup made them (`git add -f` keeps one)": clone.edits_to_setup_files(),
     }
     notes = [f"Left out, because {reason}: {some(paths, 10)}." for reason, paths in reasons.items() if paths]
+    if made := clone.edits_to_setup_files():
+        notes.append(
+            f"Left out, because setup made them: {some(made, 10)}. To keep one, `git add -f` it and submit again."
+        )
     warnings = [
         f"the work in the submodule {one_line(path)} is left out, because a round can only point a submodule "
         "at a commit that the user can get"
