@@ -3,13 +3,15 @@
 import os
 import shlex
 import sys
+from pathlib import Path
 from typing import get_args
 
 import click
 
-from relay.cli.options import harness_option, model_option
+from relay.cli.options import harness_option, model_option, tasks_option
 from relay.supervisor.config.load import Overrides, config_path, load_config
 from relay.supervisor.config.models import JudgeMode
+from relay.supervisor.init.backlog import list_name
 from relay.supervisor.init.revision import revised
 from relay.supervisor.init.sandbox import OFFER, turn_on
 from relay.supervisor.init.scaffold import initialise, put_away, revise
@@ -23,6 +25,7 @@ from relay.supervisor.text import plain
 @click.command("init")
 @click.option("--goal", help="What the run should achieve. On a terminal, Relay asks if you leave it out.")
 @click.option("--new", is_flag=True, help="Archive the last run, and start another with a new brief.")
+@tasks_option
 @harness_option
 @click.option("--command", "program", metavar="WORDS", help="Your own agent's command line, for the harness `command`.")
 @model_option
@@ -37,6 +40,7 @@ from relay.supervisor.text import plain
 def command(
     goal: str | None,
     new: bool,
+    tasks: Path | None,
     harness: str | None,
     program: str | None,
     model: str | None,
@@ -50,9 +54,14 @@ def command(
     words = _words(harness, program)
     overrides = Overrides("command" if words else harness, model)
     paths = RunPaths.discover()
+    if tasks and judging not in ({}, {"mode": "tasks"}):
+        raise click.UsageError("A list is judged by its tasks. Leave out --judge and --metric.")
+    if judge == "tasks" and not tasks:
+        raise click.UsageError("--judge tasks needs a list. Give --tasks FILE.")
+    listed, judging = (list_name(paths.root, tasks), {}) if tasks else (None, judging)
     is_configured = config_path(paths.root).exists()
     is_interactive = sys.stdin.isatty() and sys.stdout.isatty()
-    if goal is None and is_interactive and (new or not read_prose(paths.brief)):
+    if goal is None and not tasks and is_interactive and (new or not read_prose(paths.brief)):
         goal = click.prompt("What should the run achieve?", prompt_suffix=" ")
     if sandbox:
         bubblewrap.require()
@@ -65,12 +74,14 @@ def command(
         put_away(paths, goal, _say)
         if changed:
             revise(paths, changed, _say)
-    initialise(paths.root, goal, Overrides() if is_configured else overrides, _say, judging, program=words)
+    initialise(
+        paths.root, goal, Overrides() if is_configured else overrides, _say, judging, tasks=listed, program=words
+    )
     if is_configured and not new and (overrides.harness or model or judging):
         _say("relay.json already exists, so the flags for its settings were not used. Edit it, or add --new.")
     if sandbox:
         _say(turn_on(paths.root))
-    _say(_next_step(paths))
+    _say("Next: `relay doctor`, then `relay run`." if tasks and not paths.has_run else _next_step(paths))
 
 
 def _words(harness: str | None, program: str | None) -> list[str]:

@@ -15,6 +15,8 @@ COMMANDS = {
     "doctor": "Check the set-up without spending anything.",
     "run": "Start or resume the run.",
     "status": "Show the state, the champion and the spend.",
+    "tasks": "Show where each task of a list stands, or retry one.",
+    "plan": "Have one session turn a goal into a task list.",
     "logs": "Show a session's output readably.",
     "stop": "End the run after this round, or pause it now.",
     "note": "Leave a note for the next round's builder.",

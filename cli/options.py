@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any, get_args
 
 import click
@@ -15,6 +16,7 @@ harness_option = click.option(
     "--harness", type=click.Choice(get_args(HarnessName), case_sensitive=False), help="The coding CLI to run."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+tasks_option = click.option("--tasks", type=click.Path(path_type=Path), metavar="FILE", help="Work through this list.")
 model_option = click.option("--model", help="The model that it uses.")
 
 

@@ -21,8 +21,13 @@ def command() -> None:
 @click.option("--handover", help="Notes for the next session.")
 @click.option("--handover-file", type=click.Path(path_type=Path), help="Read the notes from a file, or - for stdin.")
 @click.option("--promote", is_flag=True, help="Claim the promotion. It counts only in the judge mode `session`.")
-@click.option("--no-change", is_flag=True, help="End the session without a change. The summary is the reason.")
-def submit(summary: str, handover: str | None, handover_file: Path | None, promote: bool, no_change: bool) -> None:
+@click.option(
+    "--no-change", is_flag=True, help="Change nothing, or claim that the task is already met. The summary says why."
+)
+@click.option("--needs-user", is_flag=True, help="Park the task. The summary is your question for the user.")
+def submit(
+    summary: str, handover: str | None, handover_file: Path | None, promote: bool, no_change: bool, needs_user: bool
+) -> None:
     """Commit your files as this round's challenger."""
     if handover is not None and handover_file:
         raise click.UsageError("Give --handover or --handover-file, not both.")
@@ -33,7 +38,9 @@ def submit(summary: str, handover: str | None, handover_file: Path | None, promo
         handover = decode(sys.stdin.buffer.read(MAX_BYTES), "Standard input")
     elif handover_file:
         handover = read_text(handover_file)
-    click.echo(submitting.submit(job, summary, handover or "", promote=promote, no_change=no_change))
+    click.echo(
+        submitting.submit(job, summary, handover or "", promote=promote, no_change=no_change, needs_user=needs_user)
+    )
 
 
 @command.command()

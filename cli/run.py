@@ -2,16 +2,18 @@
 
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import click
 
 from relay.cli import detach
-from relay.cli.options import override_options
+from relay.cli.options import override_options, tasks_option
 from relay.cli.workflows import team_runs
 from relay.doctor.run import preflight
 from relay.supervisor.config.load import Overrides, config_path
 from relay.supervisor.config.models import MAX_SLOTS
 from relay.supervisor.init import initialise, plan
+from relay.supervisor.init.backlog import list_name
 from relay.supervisor.loop import supervise
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.state import RunState
@@ -26,23 +28,32 @@ from relay.supervisor.text import plain
 @click.option("--detach", "detached", is_flag=True, help="Go on in the background once the start has succeeded.")
 @click.option("--max-rounds", type=click.IntRange(min=1), metavar="N", help="Round cap for the whole run.")
 @click.option("--parallel", type=click.IntRange(1, MAX_SLOTS), metavar="N", help="Run this many builders at once.")
+@tasks_option
 @override_options
 def command(
-    goal: str | None, once: bool, dry_run: bool, detached: bool, parallel: int | None, overrides: Overrides
+    goal: str | None,
+    once: bool,
+    dry_run: bool,
+    detached: bool,
+    parallel: int | None,
+    tasks: Path | None,
+    overrides: Overrides,
 ) -> int:
-    """Start or resume the run. With a GOAL, write relay.json and gauntlet/ first."""
+    """Start or resume the run. With a GOAL or --tasks, write relay.json and gauntlet/ first."""
     paths, overrides = RunPaths.discover(), replace(overrides, parallel=parallel)
+    listed = list_name(paths.root, tasks) if tasks else None
+    sets_up = goal is not None or listed is not None
     if dry_run:
         for run in team_runs():
             click.echo(run.headline)
-        planned = None if goal is None else plan(paths, goal, overrides)
+        planned = plan(paths, goal, overrides, tasks=listed) if sets_up else None
         state = RunState.read(paths, overrides, planned.config if planned else None)
         click.echo(preview(state, planned.brief if planned else None))
         return 0
     ready = detach.ready_signal()
     # A run whose relay.json is gone needs `relay repair`, not a new one.
-    if goal is not None and not ready and (config_path(paths.root).exists() or not paths.has_run):
-        initialise(paths.root, goal, overrides, lambda text: click.echo(plain(text)), with_caps=False)
+    if sets_up and not ready and (config_path(paths.root).exists() or not paths.has_run):
+        initialise(paths.root, goal, overrides, lambda text: click.echo(plain(text)), with_caps=False, tasks=listed)
     if detached and not ready:
         return detach.start(paths.engine.folder / "run.log", sys.argv[1:])
     return supervise(paths, overrides, preflight, once=once, ready=ready)

@@ -19,6 +19,7 @@ from relay.doctor import (
     secrecy,
     settings,
     state,
+    tasks,
 )
 from relay.doctor.base import Check, Context, Finding, failed, skipped
 from relay.supervisor.config.models import Config
@@ -33,6 +34,7 @@ _SUBJECTS = (
     settings,
     clones,
     state,
+    tasks,
     secrecy,
     sandbox,
     harness,

@@ -5,6 +5,7 @@ import re
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
 from relay.hooks.patterns import matches
 from relay.supervisor.config.models import HarnessConfig
+from relay.supervisor.errors import RelayError
 from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.process import environment
 from relay.supervisor.ratchet.build.order import planned_order
@@ -71,9 +72,18 @@ def _brief(context: Context) -> Finding:
 def _criteria(context: Context) -> Finding:
     if bar.read_prose(context.paths.criteria):
         return passed("The criteria are written.")
+    if _is_backlog(context):
+        return passed("Each task is its own criterion.")
     amend = ", then run `relay amend`" if context.paths.has_run else ""
     fix = f'Say what "better" means in gauntlet/criteria.md{amend}.'
     return warned("No criteria are written, so the goal stands in for them.", fix)
+
+
+def _is_backlog(context: Context) -> bool:
+    try:
+        return context.config.tasks is not None
+    except RelayError:  # The check "config" reports it.
+        return False
 
 
 def _bar(context: Context) -> Finding:
@@ -82,6 +92,8 @@ def _bar(context: Context) -> Finding:
     means = [counted(count, "check")] if count else []
     if mode_of(config).metric(config):
         means.append("a metric")
+    if config.tasks:
+        means.append("its task's proof or a reviewer")
     if means:
         return passed(f"Each round meets {' and '.join(means)}.")
     criteria = _LIST_NUMBER.sub("", bar.Bar.read(context.paths).criteria)

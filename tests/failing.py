@@ -12,17 +12,19 @@ from relay.supervisor.store import files
 from relay.supervisor.store.git import Git
 
 MODES = ("kill", "full disk", "io error")
+FROM_FILE = "FAILING_FROM_FILE"
+"""With this variable, writes count only once the file that it names exists."""
 
 
 def sabotage(mode, number, fired):
     """A kill or a full disk comes in the middle of the write. An I/O error comes once the data is written."""
-    calls = count(1)
+    calls, armed = count(1), Path(os.environ.get(FROM_FILE, "/"))
 
     def wrap(owner, name, is_write=lambda *args: True, half=lambda *args: None):
         real = getattr(owner, name)
 
         def wrapper(*args, **kwargs):
-            if not is_write(*args) or next(calls) != number:
+            if not is_write(*args) or not armed.exists() or next(calls) != number:
                 return real(*args, **kwargs)
             fired.write_text(f"{name} {args[:2]!r:.300}")
             real(*args, **kwargs) if mode == "io error" else half(*args)

@@ -116,7 +116,7 @@ Count = Annotated[int, Field(ge=1, le=10**15), BeforeValidator(_whole)]
 Positive = Annotated[float, Field(gt=0, le=10**9)]
 Price = Annotated[float, Field(ge=0)]
 HarnessName = Literal["claude", "grok", "codex", "gemini", "opencode", "command", "stand-in"]
-JudgeMode = Literal["checks", "metric", "panel", "session"]
+JudgeMode = Literal["checks", "metric", "panel", "session", "tasks"]
 
 
 class Section(BaseModel):
@@ -234,7 +234,7 @@ class Constraint(Section):
 
 class Judge(Section):
     mode: Annotated[JudgeMode, BeforeValidator(_lower)] | None = None
-    """Null means metric when there is a command, and panel otherwise."""
+    """Null means tasks when there is a task list, metric when there is a command, and panel otherwise."""
     command: Text | None = None
     """The metric: a shell command whose last line of output is the score."""
     better: Annotated[Literal["lower", "higher"], BeforeValidator(_lower)] = "lower"
@@ -257,9 +257,9 @@ class Judge(Section):
     capture: Text | None = None
     """A shell command that renders a candidate into $RELAY_CAPTURE_DIR for the panel."""
     harness: Annotated[HarnessConfig, _shorthand("name"), _OrString()] | None = None
-    """The panel's harness. Null means the builder's."""
+    """The panel's or the reviewer's harness. Null means the builder's."""
     model: Text | None = None
-    """The panel's model. Null means that of its harness."""
+    """The panel's or the reviewer's model. Null means that of its harness."""
     timeout_seconds: Seconds = 1800
     """For setup, each check, the metric and the capture."""
 
@@ -312,6 +312,8 @@ class Config(Section):
     """Harnesses that take turns to build. Empty means `harness` alone."""
     parallel: Annotated[int, Field(ge=1, le=MAX_SLOTS), BeforeValidator(_whole)] = 1
     """How many builders work at once."""
+    tasks: RepositoryPath | None = None
+    """A list to work through, one task to a round."""
     caps: Caps = Field(default_factory=Caps)
     session: SessionConfig = Field(default_factory=SessionConfig)
     directory: Annotated[ProjectPath | None, BeforeValidator(_root_as_none)] = None
@@ -346,6 +348,24 @@ class Config(Section):
     def carried(self) -> list[Carried]:
         return [Carried(entry.path, entry.link) for entry in self.carry]
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_task_list_is_judged_by_its_tasks(cls, data: Any) -> Any:
+        given = {_lower(key): value for key, value in data.items()} if isinstance(data, dict) else {}
+        judge = given.get("judge", {})
+        if not given.get("tasks") or not isinstance(judge, dict) or len(given) < len(data):
+            return data
+        stated = {key: value for key, value in judge.items() if _lower(key) != "mode" or value is not None}
+        return given | {"judge": stated if "mode" in map(_lower, stated) else {"mode": "tasks", **stated}}
+
+    @model_validator(mode="after")
+    def _tasks_fit_the_mode(self) -> Self:
+        if self.tasks and self.judge.kind != "tasks":
+            raise ValueError(f'"tasks" needs the judge mode "tasks", not "{self.judge.kind}"; remove one of the two')
+        if self.judge.kind == "tasks" and not self.tasks:
+            raise ValueError('the judge mode "tasks" needs a list; add "tasks": "TODO.md"')
+        return self
+
     @property
     def builder_harnesses(self) -> list[HarnessConfig]:
         """Every harness that may build, fallbacks included."""
@@ -360,6 +380,6 @@ class Config(Section):
     def harnesses(self) -> list[HarnessConfig]:
         """Every harness that a run may launch."""
         builders = self.builders or [self.harness]
-        firsts = [*builders, self.judge_harness] if self.judge.kind == "panel" else builders
+        firsts = [*builders, self.judge_harness] if self.judge.kind in ("panel", "tasks") else builders
         every = [harness for first in firsts for harness in (first, *first.fallback)]
         return [harness for index, harness in enumerate(every) if harness not in every[:index]]

@@ -31,6 +31,7 @@ def revised(git: Git, overrides: Overrides, judge: Mapping[str, Any], program: S
     if judge:
         kept = old.judge.model_dump(exclude_unset=True, include=set(_KEPT_OF_THE_JUDGE))
         data["judge"] = settings.judge_section(judge) | kept
+        data.pop("tasks", None)
     if moves:
         data |= settings.commands_section(git, package)
         data.pop("setup_inputs", None)

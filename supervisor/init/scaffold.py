@@ -11,12 +11,12 @@ from relay.supervisor.config.load import Overrides, config_path, load_config, pa
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.harness import registry
-from relay.supervisor.init import repository, settings
+from relay.supervisor.init import backlog, repository, settings
 from relay.supervisor.ratchet.record.archive import archive
 from relay.supervisor.ratchet.record.bar import read_prose, sealed_checks
 from relay.supervisor.ratchet.record.paths import IGNORE_LINES, RunPaths
 from relay.supervisor.store import files
-from relay.supervisor.store.user_files import MAX_BYTES, decode, read_text
+from relay.supervisor.store.user_files import MAX_BYTES, decode, read_json, read_text
 from relay.supervisor.text import one_line
 
 Say = Callable[[str], None]
@@ -30,6 +30,8 @@ class InitPlan:
     """As relay.json will have it."""
     brief: str | None
     """The goal, when the brief does not hold it yet."""
+    revision: Mapping[str, Any] | None = None
+    """What a relay.json that exists must become, to work through a list."""
 
 
 def plan(
@@ -38,6 +40,8 @@ def plan(
     overrides: Overrides,
     judge: Mapping[str, Any] | None = None,
     program: Sequence[str] = (),
+    *,
+    tasks: str | None = None,
 ) -> InitPlan:
     """It writes nothing, and makes every refusal."""
     for folder in (paths.gauntlet, paths.sealed):
@@ -49,17 +53,27 @@ def plan(
     else:
         wanted[paths.criteria] = template("criteria.md")
     wanted = {path: content for path, content in wanted.items() if not path.exists()}
-    goal = None if goal is None else _clean(goal)
+    if tasks and goal is None and not read_prose(paths.brief):
+        goal = backlog.goal_for(tasks)
+    goal = None if goal is None else clean_goal(goal)
     if brief := _brief(paths.brief, goal):
         wanted[paths.brief] = brief
+    revision = None
     if (path := config_path(paths.root)).exists():
         config = load_config(paths.root)
+        if tasks and tasks != config.tasks:
+            backlog.refuse_a_run_under_way(paths, tasks)
+            revision = backlog.with_tasks(read_json(path), paths.root, tasks)
+            config = parse_config(revision, str(path))
     else:
         data = settings.draft(paths.git, overrides, judge or {}, program)
+        if tasks:
+            data = backlog.with_tasks(data, paths.root, tasks)
+            data["caps"] |= overrides.caps
         config = parse_config(data, settings.SOURCE)
         # It goes last: where it exists, the rest does.
         wanted[path] = _as_json(data)
-    return InitPlan(wanted, config, goal if brief else None)
+    return InitPlan(wanted, config, goal if brief else None, revision)
 
 
 def initialise(
@@ -71,20 +85,23 @@ def initialise(
     *,
     program: Sequence[str] = (),
     with_caps: bool = True,
+    tasks: str | None = None,
 ) -> None:
     """Write what is missing, and say what it means. A run that follows at once states its caps itself."""
     paths, is_new = RunPaths.discover(root), not config_path(root).exists()
-    planned = plan(paths, goal, overrides, judge, program)
+    planned = plan(paths, goal, overrides, judge, program, tasks=tasks)
     config = overrides.apply(planned.config)
     paths.sealed.mkdir(parents=True, exist_ok=True)
     for path, content in planned.files.items():
         files.replace(path, content)
+    if planned.revision:
+        revise(paths, planned.revision, say)
     if not planned.files:
         return
     names = ", ".join(str(path.relative_to(paths.root)) for path in reversed(list(planned.files)))
     is_below_root = paths.root in Path.cwd().parents
     place = f" in {paths.root}, the root of the repository" if is_below_root else ""
-    say(f"Wrote {names}{place}." + ("" if is_new else " Kept relay.json."))
+    say(f"Wrote {names}{place}." + ("" if is_new or planned.revision else " Kept relay.json."))
     for name, value in settings.describe(config, len(sealed_checks(paths.sealed)), with_caps=with_caps):
         say(f"  {name:<8} {one_line(value, 600)}")
     if is_new and (ignored := repository.worth_carrying(paths.git, config)):
@@ -99,7 +116,7 @@ def initialise(
 def put_away(paths: RunPaths, goal: str | None, say: Say) -> None:
     """Archive the run, unless the next one could not be set up."""
     if goal is not None:
-        _clean(goal)
+        clean_goal(goal)
     if config_path(paths.root).exists():
         load_config(paths.root)
     if paths.has_run or paths.brief.exists():
@@ -107,15 +124,11 @@ def put_away(paths: RunPaths, goal: str | None, say: Say) -> None:
 
 
 def revise(paths: RunPaths, data: Mapping[str, Any], say: Say) -> None:
-    """`data` is what `revision.revised` made of relay.json."""
+    """`data` is what the flags made of relay.json."""
     path, before = config_path(paths.root).resolve(), load_config(paths.root)
     files.replace(path, _as_json(data), mode=path.stat().st_mode & 0o777)
     if changed := [name for name, value in load_config(paths.root) if value != getattr(before, name)]:
         say(f"Changed in relay.json: {', '.join(changed)}.")
-
-
-def _as_json(data: Mapping[str, Any]) -> str:
-    return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
 
 
 def template(name: str) -> str:
@@ -129,7 +142,11 @@ def _refuse_to_replace_deleted_files(paths: RunPaths) -> None:
             raise RelayError(f"{path} was deleted, and a run is under way here. {remedy}", Exit.FAULT)
 
 
-def _clean(goal: str) -> str:
+def _as_json(data: Mapping[str, Any]) -> str:
+    return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+
+
+def clean_goal(goal: str) -> str:
     goal = decode(goal.encode(errors="surrogateescape"), "The goal").strip()
     if not goal:
         raise RelayError('The goal is blank. Say what to achieve, such as "make the tests pass".')

@@ -8,7 +8,20 @@ from pathlib import Path
 
 from tests.support import clean_environment
 
-MODULES = ("gap", "startup", "footprint", "large", "parallel", "clis", "pair", "chain", "noise", "library", "sandbox")
+MODULES = (
+    "gap",
+    "startup",
+    "footprint",
+    "large",
+    "backlog",
+    "parallel",
+    "clis",
+    "pair",
+    "chain",
+    "noise",
+    "library",
+    "sandbox",
+)
 
 
 def main():

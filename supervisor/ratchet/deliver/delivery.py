@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
+from relay.supervisor.config.load import load_config
+from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths, is_own_path
@@ -31,7 +33,16 @@ class Delivery:
 
 def uncommitted(git: Git) -> list[str]:
     """The user's changed and untracked paths. Relay's own files do not count."""
-    return git.uncommitted(*OWN_PATHS, ".relay")
+    return git.uncommitted(*OWN_PATHS, ".relay", *_untracked_task_list(git))
+
+
+def _untracked_task_list(git: Git) -> list[str]:
+    """No round holds such a list, so it is in nobody's way."""
+    try:
+        name = load_config(git.root).tasks
+    except RelayError:
+        return []
+    return [name] if name and not git("ls-files", "--", f":(literal,icase){name}") else []
 
 
 def deliver(paths: RunPaths, history: History, *, may_switch: bool = True) -> Delivery | None:

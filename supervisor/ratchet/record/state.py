@@ -23,7 +23,7 @@ class RunState:
     ledger: Ledger
     sessions: Sessions
     account: Account
-    tasks: Tracker | None = None
+    tasks: Tracker | None
     """Only in a backlog."""
 
     @classmethod
@@ -35,7 +35,8 @@ class RunState:
             )
         config = (overrides or Overrides()).apply(config or load_config(paths.root))
         ledger, sessions = Ledger(paths), Sessions()
-        return cls(paths, config, ledger, sessions, Account(paths.engine, config, sessions.take))
+        tasks = Tracker(paths, config.tasks, ledger.history, sessions.tasks) if config.tasks else None
+        return cls(paths, config, ledger, sessions, Account(paths.engine, config, sessions.take), tasks)
 
     @property
     def history(self) -> History:

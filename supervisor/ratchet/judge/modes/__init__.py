@@ -6,12 +6,14 @@ from relay.supervisor.ratchet.judge.modes.checks import ChecksMode
 from relay.supervisor.ratchet.judge.modes.metric import MetricMode
 from relay.supervisor.ratchet.judge.modes.panel import PanelMode
 from relay.supervisor.ratchet.judge.modes.session import SessionMode
+from relay.supervisor.ratchet.judge.modes.tasks import TasksMode
 
 MODES: dict[JudgeMode, Mode] = {
     "checks": ChecksMode(),
     "metric": MetricMode(),
     "panel": PanelMode(),
     "session": SessionMode(),
+    "tasks": TasksMode(),
 }
 
 

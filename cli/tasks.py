@@ -1,0 +1,75 @@
+"""`relay tasks`."""
+
+import json
+from dataclasses import asdict
+from difflib import get_close_matches
+from pathlib import Path
+
+import click
+
+from relay.cli.options import json_option
+from relay.supervisor.errors import RelayError
+from relay.supervisor.ratchet.record.backlog.tracker import ATTEMPTS, Tracker
+from relay.supervisor.ratchet.record.backlog.views import list_view, tasks_view
+from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.status.views import tasks_with_builders, workflow
+from relay.supervisor.ratchet.tasks.reading import read_backlog
+from relay.supervisor.report import tasks as report
+from relay.supervisor.text import one_line, plain
+
+_NOTE_LIMIT = 20_000
+
+
+@click.group("tasks", invoke_without_command=True)
+@click.option("--file", "path", type=click.Path(path_type=Path), help="Read only this list, and no run's record.")
+@json_option
+@click.pass_context
+def command(context: click.Context, path: Path | None, as_json: bool) -> None:
+    """Show where each task of the backlog stands."""
+    if context.invoked_subcommand:
+        return
+    if path:
+        view = list_view(str(path), read_backlog(path))
+    else:
+        state = RunState.read(RunPaths.discover())
+        view = tasks_view(
+            _tracker(state), tasks_with_builders(state.paths) if workflow(state.paths).status().is_live else ()
+        )
+    if as_json:
+        click.echo(json.dumps({"tasks": [asdict(task) for task in view.tasks]}, indent=2))
+        return
+    width = max((len(task.id) for task in view.tasks), default=0)
+    for task in view.tasks:
+        after = f" (after {one_line(', '.join(task.after), 60)})" if task.after and task.state == "todo" else ""
+        click.echo(f"{task.state:<8} {task.id:<{width}}  {task.title}{after}")
+        for detail in filter(None, (task.remark, task.work and f"its work is in {task.work}")):
+            click.echo(f"{'':<11}{one_line(detail, 2500)}")
+    click.echo(f"\n{one_line(view.name)}: {report.tally(view)}.")
+
+
+@command.command()
+@click.argument("name", metavar="ID")
+@click.option("--note", default="", help="Your answer or advice. The task's builders and reviewers get it.")
+def retry(name: str, note: str) -> None:
+    """Give a parked task three more attempts."""
+    if len(note) > _NOTE_LIMIT:
+        raise RelayError(f"The note is longer than {_NOTE_LIMIT} characters.", remedy="Put it under the task instead.")
+    tracker = _tracker(RunState.read(RunPaths.discover()))
+    tasks = {task.id.casefold(): task for task in tasks_view(tracker).tasks}
+    task = next((one for one in tasks.values() if one.id == name), tasks.get(name.casefold()))
+    if not task:
+        near = "".join(f'Did you mean "{tasks[one].id}"? ' for one in get_close_matches(name.casefold(), tasks, 1))
+        raise RelayError(f'There is no task "{one_line(name, 80)}".', remedy=f"{near}`relay tasks` lists the ids.")
+    if task.state != "parked":
+        why = f" ({one_line(task.remark)})" if task.state == "blocked" else ""
+        raise RelayError(f"{task.id} is {task.state}{why}.", remedy="Only a parked task can be retried.")
+    tracker.retry(tracker.backlog.by_id[task.id].key, plain(note).strip())
+    click.echo(f"{task.id} has {ATTEMPTS} more attempts. A live run takes it up by itself; otherwise, `relay run`.")
+
+
+def _tracker(state: RunState) -> Tracker:
+    if not state.tasks:
+        remedy = "Run `relay init --tasks FILE`, or read a list with `relay tasks --file FILE`."
+        raise RelayError("relay.json names no task list.", remedy=remedy)
+    return state.tasks

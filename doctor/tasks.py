@@ -1,0 +1,27 @@
+"""The backlog."""
+
+from relay.doctor.base import Check, Context, Finding, passed, skipped, warned
+from relay.supervisor.ratchet.record.backlog.tracker import ATTEMPTS
+from relay.supervisor.text import counted
+
+
+def _tasks(context: Context) -> Finding:
+    if not (context.config.tasks and (tracker := context.state.tasks)):
+        return skipped("There is no task list.")
+    backlog, standing = tracker.backlog, tracker.standing()
+    left = [task for task in backlog.tasks if not standing.is_done(task)]
+    proofs = sum(bool(task.verify) for task in left)
+    detail = (
+        f"{tracker.name} ({backlog.format}) has {counted(len(backlog.tasks), 'task')}, {len(left)} of them open: "
+        f"{proofs} with a proof, and {len(left) - proofs} that will need a reviewer."
+    )
+    if tracker.name not in context.tracked:
+        detail += " git does not track it, so it stays as it is and the record keeps what is done."
+    cap, rounds = context.config.caps.rounds, context.state.history.rounds
+    if cap and cap - rounds < len(left):
+        fix = f"Set caps.rounds to {rounds + ATTEMPTS * len(left)}, which gives each task its {ATTEMPTS} attempts."
+        return warned(f"{detail} The round cap of {cap} ends the run before the list does.", fix)
+    return passed(detail)
+
+
+CHECKS = [Check("tasks", "The task list can be read, and the round cap fits it.", _tasks, ("config", "commit"))]

@@ -1,0 +1,54 @@
+"""What `--tasks FILE` puts into relay.json."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+from relay.supervisor.config.models import Caps
+from relay.supervisor.errors import RelayError
+from relay.supervisor.ratchet.record.backlog.tracker import ATTEMPTS
+from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.ratchet.tasks.reading import read_backlog
+from relay.supervisor.store.user_files import locate
+
+_OF_OTHER_MODES = ("target", "stop_when_passing")
+
+
+def list_name(root: Path, typed: Path) -> str:
+    """The path from the repository's root, of a list that can be read."""
+    read_backlog(typed)
+    path = locate(typed.parent.resolve() / typed.name)
+    if not path.is_relative_to(root):
+        raise RelayError(f"{typed} is outside the repository.", remedy="Copy it in. git need not track it.")
+    return path.relative_to(root).as_posix()
+
+
+def goal_for(name: str) -> str:
+    return f"Work through the tasks in {name}."
+
+
+def fitting_caps(root: Path, name: str) -> dict[str, int | None]:
+    """Enough rounds for every attempt at every open task. A backlog has no plateau."""
+    left = sum(not task.is_ticked for task in read_backlog(root / name).tasks)
+    return {"rounds": max(Caps().rounds or 0, ATTEMPTS * left), "rounds_without_promotion": None}
+
+
+def refuse_a_run_under_way(paths: RunPaths, name: str) -> None:
+    if paths.has_run:
+        remedy = f"To archive it and start on this list, run `relay init --new --tasks {shlex.quote(name)}`."
+        raise RelayError(f"The run here does not work through {name}.", remedy=remedy)
+
+
+def with_tasks(data: dict[str, Any], root: Path, name: str) -> dict[str, Any]:
+    """A valid relay.json, turned to this list. A cap that the user chose stays."""
+    data = _lowered(data)
+    judge = {key: value for key, value in _lowered(data.get("judge", {})).items() if key not in _OF_OTHER_MODES}
+    caps, defaults = _lowered(data.get("caps", {})), Caps().model_dump()
+    caps |= {
+        cap: value for cap, value in fitting_caps(root, name).items() if caps.get(cap, defaults[cap]) == defaults[cap]
+    }
+    return data | {"caps": caps, "judge": judge | {"mode": "tasks"}, "tasks": name}
+
+
+def _lowered(section: dict[str, Any]) -> dict[str, Any]:
+    return {key.strip().lower(): value for key, value in section.items()}

@@ -1,0 +1,86 @@
+"""A round wins when its task is shown to be done: by its Verify command, or else by a reviewer."""
+
+from relay.supervisor.config.models import Config
+from relay.supervisor.evaluate.results import CheckResult, Measurement
+from relay.supervisor.ratchet.judge.evidence import Decision, Evidence, Need, NeedReview, NeedVerify, TaskEvidence
+from relay.supervisor.ratchet.judge.modes.base import Mode
+from relay.supervisor.ratchet.record.backlog.fields import TaskOutcome
+from relay.supervisor.ratchet.record.sessions import REVIEWER
+from relay.supervisor.text import one_line
+
+_CARRY_ON = TaskOutcome(carry_on=True)
+
+
+class TasksMode(Mode):
+    roles = (REVIEWER,)
+    reviews_missing_tests = True
+
+    def step(self, evidence: Evidence) -> Decision | Need:
+        facts = evidence.task
+        if not facts:
+            return Decision(False, "it was built for no task of the list")
+        own = facts.given.verify
+        if own and ("challenger", own) not in facts.runs:
+            return NeedVerify("challenger", own)
+        if step := _earlier_tasks(facts):
+            return step
+        short = TaskOutcome() if facts.doubts else _CARRY_ON
+        if own and (run := facts.runs["challenger", own]).result != "pass":
+            return Decision(False, f"its Verify fails: {_ending(run)}", run.output, task=short)
+        if own and not facts.is_unchanged:
+            if ("champion", own) not in facts.runs:
+                return NeedVerify("champion", own)
+            if facts.runs["champion", own].result != "pass" and not facts.doubts:
+                reason = f"`{one_line(own, 120)}` fails on the champion and passes now"
+                return Decision(True, reason, task=TaskOutcome(proof="verify"))
+        if not facts.review:
+            return NeedReview(tuple(_results(facts, evidence.challenger)))
+        if facts.review.done:
+            return Decision(True, "the reviewer found it done", task=TaskOutcome(proof="review"))
+        gap = facts.review.gap
+        return Decision(False, f"the reviewer found it not done: {gap or 'no gap was named'}", gap=gap, task=short)
+
+    def tell_builder(self, config: Config, champion: Measurement | None) -> str:
+        return "It wins if the task is shown to be done."
+
+    def tell_user(self, config: Config) -> list[str]:
+        return [
+            f"the tasks in {config.tasks}. One is done when its Verify command goes from failing to passing.",
+            "Without that proof one reviewer session decides, and it counts against the caps.",
+        ]
+
+
+def _earlier_tasks(facts: TaskEvidence) -> Decision | Need | None:
+    """As with a check, a failure that the champion shares is not this round's doing."""
+    for command, name in facts.gates.items():
+        if not (run := facts.runs.get(("challenger", command))):
+            return NeedVerify("challenger", command)
+        if run.result == "pass":
+            continue
+        if not (before := facts.runs.get(("champion", command))):
+            return NeedVerify("champion", command)
+        if before.result == "pass":
+            return Decision(False, f"it undoes the task {name}: {_ending(run)}", run.output)
+    return None
+
+
+def _ending(run: CheckResult) -> str:
+    return f"`{one_line(run.name, 120)}` {run.ending}"
+
+
+def _results(facts: TaskEvidence, measured: Measurement) -> list[str]:
+    """For the reviewer. Of sealed checks it tells nothing, since its gap goes on to a builder."""
+    results = [
+        f"The check `{one_line(run.name)}` passes."
+        if run.result == "pass"
+        else f"The check {_ending(run)}, and failed before the change too: {one_line(run.output[-400:], 400)}"
+        for run in measured.checks
+    ]
+    if own := facts.given.verify:
+        before = facts.runs.get(("champion", own))
+        if before and before.result != "pass":
+            remark = "It failed before, but the tests were changed too."
+        else:
+            remark = "It passed before the change too, so it does not show that the task is done."
+        results.append(f"The task's own command `{one_line(own)}` passes. {remark}")
+    return results
