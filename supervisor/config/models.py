@@ -163,7 +163,7 @@ class HarnessConfig(Section):
     allow_overage: bool = False
     """Go on when a subscription moves into paid overage, instead of waiting for its reset."""
     fallback: list[Annotated["HarnessConfig", _shorthand("name"), _OrString()]] = []
-    """Harnesses to use, in order, while this one waits out a usage limit."""
+    """Harnesses to use, in order, while the service refuses this one."""
 
     @model_validator(mode="after")
     def _is_launchable(self) -> Self:
@@ -207,7 +207,7 @@ class SessionConfig(Section):
     backoff_seconds: Seconds = 2
     """The first pause after a failure. It doubles with each further one."""
     outage_seconds: Seconds | None = 12 * 3600
-    """Stop when the service has been down for this long."""
+    """Stop when an outage, or a usage limit with no stated end, has lasted this long."""
 
 
 class Check(Section):
