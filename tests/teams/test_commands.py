@@ -63,3 +63,12 @@ def test_a_dry_run_writes_nothing(project):
     preview = project.relay("chain", "run", "Be polite", "--dry-run").stdout
     assert "You are the Interpreter" in preview and "Be polite" in preview
     assert not (project.root / ".relay").exists()
+
+
+def test_the_builder_is_told_what_its_work_must_pass(project):
+    script(project, {"checks": ["make lint"], "protect": ["tests/"]})
+    chain = Chain(project.root / ".relay")
+    chain("init")
+    chain.send("examiner>builder", "expectation", "E1: It greets.", "--refs", "B1")
+    preview = project.relay("chain", "run", "--dry-run").stdout
+    assert "must not begin to fail: make lint" in preview and "Change no file that matches: tests/" in preview

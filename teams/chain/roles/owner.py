@@ -117,6 +117,7 @@ class OwnerPrompt:
         watched = [interrupts.wakeup] if descriptor is None else [interrupts.wakeup, descriptor]
         ready = select.select(watched, [], [], _LOOK_SECONDS)[0]
         interrupts.clear_wakeup()
+        self._announcer.keep_time()
         if stop := self._engine.obstacle():
             raise stop
         return descriptor in ready

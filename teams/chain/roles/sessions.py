@@ -10,6 +10,7 @@ from relay.supervisor.process.environment import RELAY_ARGV
 from relay.supervisor.session.hooking import Rules
 from relay.supervisor.session.spec import SessionSpec
 from relay.supervisor.store.engine_paths import EnginePaths
+from relay.supervisor.text import one_line
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import BUILDER
 
@@ -33,7 +34,16 @@ def session_spec(
     if role != BUILDER:
         return spec
     rules = Rules([root, engine.private], [engine.root, root], [*config.protect, "relay.json"])
-    return replace(spec, cwd=builders_folder / (config.directory or ""), access="write", neutral=False, rules=rules)
+    folder, prompt = builders_folder / (config.directory or ""), prompt + _gates(config)
+    return replace(spec, prompt=prompt, cwd=folder, access="write", neutral=False, rules=rules)
+
+
+def _gates(config: Config) -> str:
+    """The Builder's clone has no relay.json unless the user has committed it."""
+    lines = [f"- This check must not begin to fail: {one_line(check.command, 1000)}" for check in config.checks]
+    if config.protect:
+        lines.append(f"- Change no file that matches: {one_line(', '.join(config.protect), 2000)}")
+    return "\n# What your work must pass\n\n" + "\n".join(lines) + "\n" if lines else ""
 
 
 def _anchored(harness: HarnessConfig, project: Path, *, with_arguments: bool) -> HarnessConfig:
