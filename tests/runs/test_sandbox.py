@@ -13,8 +13,11 @@ from pathlib import Path
 import psutil
 import pytest
 
+from relay.teams.pair.checks import Checks
+from relay.teams.pair.store import PairStore
 from tests.confined import SECRET, plant, web_server
 from tests.support import RELAY, is_running, wait_for
+from tests.teams.chain.support import Chain, script
 
 
 def plan(scripted, *steps, sandbox=None, **config):
@@ -77,6 +80,37 @@ def test_slots_are_confined_and_cannot_see_each_other(scripted):
 
     assert [len(path.read_text().split()) for path in scripted.agent.glob("*.saw")] == [1, 1]
     assert True in scripted.promoted and not (Path.home() / "escaped").exists()
+
+
+def test_the_chain_is_confined_with_its_evidence(project):
+    settings = {"setup": "touch ~/escaped; true", "sandbox": {"write": [str(project.root.parent / "notes")]}}
+    script(project, settings, behaviours=1, direct=True)
+    chain = Chain(project.root / ".relay")
+
+    assert "Finished" in project.relay("chain", "run", "Greet people").output
+
+    assert all(line["worked"] and not line["warnings"] for line in chain.sessions)
+    assert not (Path.home() / "escaped").exists()
+
+
+def test_evidence_that_is_sent_by_hand_is_confined(project):
+    project.commit({"relay.json": json.dumps({"version": 1, "sandbox": {}})})
+    chain = Chain(project.root / ".relay")
+    chain("init")
+    chain.specify()
+
+    chain.prove("B1,E1", "touch ~/escaped; cat README.md")
+
+    assert "A project." in chain.messages("evidence")[0]["run"]["output"] and not (Path.home() / "escaped").exists()
+
+
+def test_the_checks_of_the_pairs_server_are_confined(project):
+    project.commit({"relay.json": json.dumps({"version": 1, "sandbox": {}, "checks": ["touch ~/escaped made"]})})
+    checks = Checks(PairStore(project.root), str)
+
+    checks.run(checks.configured())
+
+    assert (project.root / "made").exists() and not (Path.home() / "escaped").exists()
 
 
 def test_an_install_works_and_what_a_round_caches_reaches_nobody_else(scripted):
