@@ -21,6 +21,7 @@ _SECTIONS: dict[str, type[models.Section]] = {
     "prices": models.Prices,
     "caps": models.Caps,
     "session": models.SessionConfig,
+    "carry": models.Carry,
     "checks": models.Check,
     "judge": models.Judge,
     "constraints": models.Constraint,

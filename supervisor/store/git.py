@@ -107,10 +107,11 @@ class Git:
     def changed_paths(self, old: str, new: str) -> list[str]:
         return self.paths("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
 
-    def merge_trees(self, ours: str, theirs: str) -> tuple[str, list[str]]:
+    def merge_trees(self, ours: str, theirs: str, env: Mapping[str, str] | None = None) -> tuple[str, list[str]]:
         """The merged tree and the paths in conflict, with no working tree touched. It needs git 2.38."""
         options = ("--write-tree", "--name-only", "--no-messages", "-z")
-        tree, *conflicts = os.fsdecode(self.raw("merge-tree", *options, ours, theirs, may_exit=(0, 1))).split("\0")
+        answer = self.raw("merge-tree", *options, ours, theirs, env=env, may_exit=(0, 1))
+        tree, *conflicts = os.fsdecode(answer).split("\0")
         if not tree:
             raise GitError(f"`git merge-tree` could not merge {theirs[:12]} onto {ours[:12]} in {self.root}.")
         return tree, [path for path in conflicts if path]

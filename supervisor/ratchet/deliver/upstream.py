@@ -4,9 +4,11 @@ import os
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.report.view import UpstreamView
+from relay.supervisor.store import files
 from relay.supervisor.store.git import Git, GitError
 
 
@@ -54,19 +56,12 @@ def review_base(git: Git, history: History, commit: str) -> str:
 
 def trial_merge(git: Git, ours: str, theirs: str) -> TrialMerge | None:
     """It writes nothing in the repository. None if git cannot tell, which it can from version 2.38."""
-    with tempfile.TemporaryDirectory() as objects, tempfile.TemporaryFile() as answer:
-        os.mkdir(f"{objects}/info")
-        with open(f"{objects}/info/alternates", "wb") as alternates:
-            alternates.write(os.fsencode(git.common_directory / "objects"))
-        options = ("--write-tree", "--name-only", "--no-messages", "-z")
+    with tempfile.TemporaryDirectory() as objects:
+        files.replace(Path(objects, "info", "alternates"), os.fsencode(git.common_directory / "objects"), durable=False)
         try:
-            git.raw("merge-tree", *options, ours, theirs, stdout=answer, env={"GIT_OBJECT_DIRECTORY": objects})
+            return TrialMerge(*git.merge_trees(ours, theirs, {"GIT_OBJECT_DIRECTORY": objects}))
         except GitError:
-            if not answer.tell():  # With conflicts it fails too, but answers.
-                return None
-        answer.seek(0)
-        tree, *conflicts = filter(None, os.fsdecode(answer.read()).split("\0"))
-    return TrialMerge(tree, conflicts)
+            return None
 
 
 def _adds_nothing(git: Git, trial: TrialMerge, tip: str) -> bool:

@@ -71,7 +71,7 @@ def snapshot(clone: Clone, base: str, leave_out: Sequence[str] = (), *, strict: 
 def salvage(clone: Clone, base: str, leave_out: Sequence[str] = ()) -> Snapshot:
     """For the supervisor, after a session: all that can be read, even if git no longer works in the clone."""
     clone.unlock()
-    with suppress(GitError):
+    with suppress(GitError, OSError):
         return snapshot(clone, base, leave_out, strict=False)
     clone.rebuild(base)
     # The list of what was carried may have been lost with the rest.

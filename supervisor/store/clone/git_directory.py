@@ -16,6 +16,7 @@ _LITTER = (
 # Stores of content, which mean nothing until a ref names it, and Relay's own marks.
 _LASTING = re.compile(rf"relay.*|index|lfs|objects/(pack|[0-9a-f]{{2}})|refs/relay|refs/heads/{BRANCH}")
 _FOLDERS = ("info", "objects", "objects/info", "refs", "refs/heads", "refs/tags", "git-crypt", "git-crypt/keys")
+_FILTERS = "relay-filters"
 _HISTORY = ("logs", "ORIG_HEAD", "COMMIT_EDITMSG", "FETCH_HEAD", "AUTO_MERGE")
 """Left by ordinary work. It has no bearing on the files in the clone."""
 
@@ -69,6 +70,13 @@ class GitDirectory:
                 files.replace(self.path / name, content, durable=False, mode=0o600)
         (self.path / "refs").mkdir(exist_ok=True)
 
+    def keep_filters(self) -> None:
+        """A session can remove one, as `git-crypt lock` does, and git would then store secrets as they are."""
+        config = _content(self.path / "config") or b""
+        entries = re.findall(rb"\[.*\n.*\n", _content(self.path / _FILTERS) or b"")
+        if lost := b"".join(entry for entry in entries if entry not in config):
+            files.append(self.path / "config", b"\n" + lost, durable=False)
+
     def forget_history(self) -> None:
         for name in _HISTORY:
             files.delete(self.path / name)
@@ -99,6 +107,7 @@ class GitDirectory:
             **inherited.files,
             "HEAD": f"ref: refs/heads/{BRANCH}\n".encode(),
             "config": (_content(self._first_config) or b"") + inherited.config,
+            _FILTERS: inherited.filter_config,
             "info/exclude": self._ignore_rules(inherited),
             "packed-refs": inherited.files["packed-refs"] + marks,
         }

@@ -54,6 +54,7 @@ class Index:
 
         With `strict`, a conflict or an unreadable file is an error. Without it, all that can be read is staged.
         """
+        self._directory.keep_filters()
         try:
             entries = self._entries()
         except GitError:

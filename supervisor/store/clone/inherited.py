@@ -36,7 +36,11 @@ class Inherited:
 
     @property
     def config(self) -> bytes:
-        return os.fsencode("".join(_config_entry(key, value) for key, value in self.settings.items()))
+        return _config(self.settings)
+
+    @property
+    def filter_config(self) -> bytes:
+        return _config({key: value for key, value in self.settings.items() if key.startswith("filter.")})
 
     @property
     def filter_words(self) -> set[str]:
@@ -122,6 +126,10 @@ def _promisor(theirs: Mapping[str, str]) -> dict[str, str]:
         "remote.missing-objects.promisor": "true",
         "remote.missing-objects.partialclonefilter": theirs.get(f"{remote}.partialclonefilter", "blob:none"),
     }
+
+
+def _config(settings: Mapping[str, str]) -> bytes:
+    return os.fsencode("".join(_config_entry(key, value) for key, value in settings.items()))
 
 
 def _config_entry(key: str, value: str) -> str:

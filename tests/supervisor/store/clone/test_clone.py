@@ -16,6 +16,7 @@ def test_git_crypt_decrypts_for_the_builder_and_encrypts_what_it_writes(project,
     project.commit({".gitattributes": "*.secret filter=git-crypt diff=git-crypt\n", "old.secret": "OLD\n"})
     clone = clone_of(project)
     assert sh(clone.path, "cat old.secret; echo PLAIN > new.secret") == "OLD"
+    sh(clone.path, "git config --remove-section filter.git-crypt")
 
     commit = publish(clone)
     stored = clone.origin.raw("cat-file", "blob", f"{commit}:new.secret")
