@@ -21,6 +21,8 @@ _OUTER_SESSION = (
     "RELAY_WORKTREE",
     "RELAY_HOME",
     "RELAY_CAPTURE_DIR",
+    "RELAY_SEED",
+    "RELAY_SEALED",
 )
 
 

@@ -70,7 +70,7 @@ def charts(run: RunView, rounds: Sequence[RoundView]) -> list[Chart]:
         rounds = [replace(entry, position=place) for entry, place in zip(rounds, places, strict=True)]
         judged = [entry for entry in rounds if entry.kind != "round" or entry.promoted is not None]
     drawn = [_climb(run, judged)]
-    if run.mode == "panel":
+    if run.has_votes:
         drawn.insert(0, _votes(judged))
     if any(entry.tokens for entry in rounds):
         drawn.append(_spend(run, rounds))
@@ -78,13 +78,13 @@ def charts(run: RunView, rounds: Sequence[RoundView]) -> list[Chart]:
 
 
 def _climb(run: RunView, rounds: Sequence[RoundView]) -> Chart:
-    if run.mode == "metric" and any(_plottable(entry.score) is not None for entry in rounds):
+    if run.has_scores and any(_plottable(entry.score) is not None for entry in rounds):
         target = _plottable(run.target)
         rule = None if target is None else (target, f"target {wording.score(target)}")
         readings = [(entry, _plottable(entry.score)) for entry in rounds]
         return _draw(f"Score, {run.better} is better", readings, _champions(readings), rule=rule, whole=False)
     total = max(entry.total or 0 for entry in rounds)
-    if total and run.mode != "panel":
+    if total and not run.has_votes:
         readings = [(entry, entry.passed if entry.total else None) for entry in rounds]
         return _draw("Checks and tests passing", readings, _champions(readings), rule=(total, f"all {total}"))
     wins = accumulate(int(entry.kind == "round" and bool(entry.promoted)) for entry in rounds)

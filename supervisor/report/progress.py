@@ -43,7 +43,7 @@ def _headline(run: RunView, rounds: Sequence[RoundView], reigning: RoundView | N
     if not reigning:
         return None
     first = rounds[0]
-    if run.mode == "metric" and run.champion and (now := run.champion.score) is not None:
+    if run.has_scores and run.champion and (now := run.champion.score) is not None:
         remark = f"{run.better} is better"
         # An amendment may have changed the metric, and with it the meaning of earlier scores.
         base = next((entry for entry in reversed(rounds) if entry.kind != "round"), first)

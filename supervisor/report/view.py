@@ -140,3 +140,11 @@ class RunView:
     builders: Sequence[BuilderView] = ()
     tasks: TasksView | None = None
     sandbox: SandboxConfig = field(default_factory=lambda: SandboxConfig(enabled=False))
+
+    @property
+    def has_scores(self) -> bool:
+        return self.mode == "metric"
+
+    @property
+    def has_votes(self) -> bool:
+        return self.mode == "panel"

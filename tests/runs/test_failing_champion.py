@@ -34,3 +34,15 @@ def test_a_measurement_that_is_lost_is_taken_again_with_a_warning_if_it_is_lower
         shutil.rmtree(scripted.root / ".git/relay" / folder)
     assert "now passes 0 checks where it passed 1" in scripted.run().stdout
     assert "They came with round" not in scripted.prompt(2)
+
+
+def test_50000_tests_leave_the_ledgers_lines_and_the_prompt_short(scripted):
+    case = '<testcase classname=\\"pkg.module\\" name=\\"test_number_&\\">%s<\\/testcase>'
+    check = f'(echo "<testsuite>"; seq 50000 | sed "s/.*/{case % "$(cat outcome)"}/"; echo "</testsuite>") > r.xml'
+    scripted.commit({"outcome": ""})
+    scripted.plan("echo '<failure\\/>' > outcome; score 5", "score 90", checks=[{"command": check, "junit": "r.xml"}])
+    scripted.run()
+
+    assert scripted.promoted == [False, True] and scripted.reasons[0].startswith("it fails 50000 tests")
+    assert max(map(len, scripted.read("gauntlet/ledger.jsonl").splitlines())) < 5000
+    assert len(scripted.prompt(2)) < 10_000

@@ -2,6 +2,7 @@
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.deliver.upstream import review_base
+from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record.backlog.views import tasks_view
 from relay.supervisor.ratchet.record.bar import Bar
 from relay.supervisor.ratchet.record.lines import Baseline, Champion
@@ -77,8 +78,8 @@ def _evidence(state: RunState, start: Baseline, champion: Champion) -> str:
     if listed := "\n".join(one_line(command, 400) for command in commands if command):
         place = f", in {markdown(config.directory)}" if config.directory else ""
         parts += [f"Relay ran these on a clean clone of each commit{place}:", fenced(clip(listed, _TEXT_LIMIT))]
-    if config.judge.kind == "session":
-        parts.append("Each win is the builder's own claim. No judge compared the versions.")
+    if caveat := mode_of(config).caveat:
+        parts.append(caveat)
     return "\n\n".join(parts)
 
 

@@ -71,7 +71,8 @@ class Measurements:
         with suppress(OSError, ValueError):
             key, _, content = self._version_1_file.read_text().partition("\n")
             settings = _version_1_settings(self._config.model_dump(include={"setup", "checks", "judge"}))
-            settings["judge"]["repeats"] = settings["judge"].get("repeats") or 1
+            judge = self._config.judge
+            settings["judge"] |= {"repeats": judge.repeats or 1, "timeout_seconds": float(judge.timeout_seconds)}
             if key == bar.digest(commit, settings, self._sealed):
                 measurement = Measurement.model_validate_json(content)
                 for check in measurement.checks:

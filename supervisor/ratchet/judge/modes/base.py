@@ -17,6 +17,8 @@ class Mode(ABC):
     """Whether passing more checks is what wins, so that one which the champion fails is work to do."""
     reviews_missing_tests = False
     """Whether a test that vanished or is skipped goes to the mode, instead of losing the round."""
+    caveat = ""
+    """What somebody who reviews the result should know of how it was judged."""
     submit_flags = ""
     """What the builder adds to `relay round submit`."""
 

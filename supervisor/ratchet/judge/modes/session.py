@@ -7,6 +7,7 @@ from relay.supervisor.ratchet.judge.modes.base import Mode
 
 
 class SessionMode(Mode):
+    caveat = "Each win is the builder's own claim. No judge compared the versions."
     submit_flags = " --promote"
 
     def step(self, evidence: Evidence) -> Decision:
