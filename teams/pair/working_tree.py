@@ -15,6 +15,8 @@ from itertools import count
 from pathlib import Path
 from typing import IO
 
+from pydantic import Field
+
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store import files
 from relay.supervisor.store.git import AS_RELAY, Git
@@ -34,6 +36,8 @@ class Picture(Model):
     head: str | None
     unsaved: dict[str, str]
     """What the tree leaves out, because it is ignored or large, each with its size and time."""
+    not_ignored: list[str] = Field(default_factory=list)
+    """Those of them that are large, unreadable or a repository of their own."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,8 @@ class WorkingTree:
         # A file that is back at its last commit has lost somebody's uncommitted edit.
         uncommitted = self._differences(before.head, after.tree) if before.head and changed else changed
         found = {path: how if path in uncommitted or how == "deleted" else "reverted" for path, how in changed.items()}
+        for path in set(after.not_ignored) - before.unsaved.keys():
+            found.setdefault(path, "changed" if self._holds(before, path) else "added")
         for path, stamp in before.unsaved.items():
             if not os.path.lexists(self._git.root / path):
                 found[path] = "deleted"
@@ -99,6 +105,9 @@ class WorkingTree:
         relative = [f"--relative={self._prefix}"] if self._prefix else []
         trees = (before.tree, after.tree, "--", self._scope, f":(exclude,literal){self._prefix}.relay")
         self._git.raw("diff-tree", "-p", "-M", *relative, *trees, stdout=target, env=self._own_objects())
+
+    def _holds(self, picture: Picture, path: str) -> bool:
+        return bool(self._git("ls-tree", picture.tree, "--", path, env=self._own_objects()))
 
     def _differences(self, old: str, new: str) -> dict[str, How]:
         options = ("-r", "-z", "--no-renames", "--name-status")
@@ -118,14 +127,19 @@ class WorkingTree:
             ]
             if len(fresh) > MAX_FILES:
                 raise RelayError(_TOO_MANY)
-            left_out = {path for path in fresh if not _can_keep(git.root / path) or path.endswith("/")}
-            if kept := [path for path in fresh if path not in left_out]:
-                listed = os.fsencode("\0".join(kept))
-                git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listed, env=env)
-            left_out.update(self._list(*others, "--ignored", "--directory", env=env))
+            gone = {path for path in fresh if _is_gone(git.root / path)}
+            unkept = {
+                path for path in fresh if path not in gone and (path.endswith("/") or not _can_keep(git.root / path))
+            }
+            for how, paths in (("--force-remove", gone), ("--add", set(fresh) - gone - unkept)):
+                if paths:
+                    listed = os.fsencode("\0".join(sorted(paths)))
+                    git("update-index", how, "--replace", "-z", "--stdin", stdin=listed, env=env)
+            left_out = unkept.union(self._list(*others, "--ignored", "--directory", env=env))
             tree = git("write-tree", env=env)
         unsaved = {path: _stamp(git.root / path) for path in left_out if not self._is_own(path) and path.isprintable()}
-        return Picture(tree=tree, head=None if self._is_private else git.resolve("HEAD")[0], unsaved=unsaved)
+        head = None if self._is_private else git.resolve("HEAD")[0]
+        return Picture(tree=tree, head=head, unsaved=unsaved, not_ignored=sorted(unkept & unsaved.keys()))
 
     def _list(self, *args: str, env: Mapping[str, str]) -> list[str]:
         return [path for path in os.fsdecode(self._git.raw(*args, "--", self._scope, env=env)).split("\0") if path]
@@ -173,11 +187,17 @@ def _listing(root: Path) -> list[tuple[str, object]]:
     return found
 
 
+def _is_gone(path: Path) -> bool:
+    """Also where a folder has taken the file's place. A submodule is a folder anyway."""
+    if path.is_dir() and not path.is_symlink():
+        return not (path / ".git").exists()
+    return not os.path.lexists(path)
+
+
 def _can_keep(path: Path) -> bool:
-    """A file that is gone can be recorded as gone."""
-    if path.is_symlink() or not path.is_file():
+    if path.is_symlink() or path.is_dir():
         return True
-    return path.stat().st_size <= MAX_FILE_BYTES and os.access(path, os.R_OK)
+    return path.is_file() and path.stat().st_size <= MAX_FILE_BYTES and os.access(path, os.R_OK)
 
 
 def _stamp(path: Path) -> str:

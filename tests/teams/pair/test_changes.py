@@ -59,3 +59,17 @@ def test_the_printed_command_brings_back_the_saved_files_and_overwrites_nothing(
 async def test_the_server_answers_a_client_that_asks_for_resource_templates(pair):
     async with connect(pair.root) as agent:
         assert (await agent.client.list_resource_templates()).resource_templates == []
+
+
+def test_files_that_swap_places_with_folders_and_large_ones_are_listed(project):
+    project.commit({"a": "A file\n", "d/b": "In a folder\n"})
+    pair = Pair(project.root)
+    pair.plan()
+    pair.direct()
+    work = "rm -r a d; mkdir a; touch a/z d; ln -s nowhere link; git init -q inner"
+    subprocess.run(work, shell=True, check=True, cwd=project.root)
+    for name in ("big", "README.md"):
+        with (project.root / name).open("ab") as file:
+            file.truncate(30 * 1024**2)
+    added = dict.fromkeys(("a/z", "d", "link", "inner/", "big"), "added")
+    assert found(pair.report()) == {"a": "deleted", "d/b": "deleted", "README.md": "changed", **added}
