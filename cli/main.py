@@ -30,6 +30,7 @@ COMMANDS = {
     "repair": "Restore a damaged or deleted record.",
     "demo": "Watch a scripted run that needs no key.",
     "round": "For the builder: submit a round, or resume earlier work.",
+    "worker": "For an executor: do one job on another machine.",
     "mcp": "Serve the Architect and Engineer pair over MCP.",
     "pair": "Run or inspect the Architect and Engineer pair.",
     "chain": "Run or inspect the Relay Method chain.",

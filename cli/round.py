@@ -61,6 +61,15 @@ def intend(text: tuple[str, ...]) -> None:
     click.echo(ideas.intend(Assignment.find(), " ".join(text)))
 
 
+@command.command("try")
+@click.option("--wait", type=click.FloatRange(min=0), default=100, metavar="SECONDS", help="How long to wait for it.")
+def try_(wait: float) -> None:
+    """Run the checks and the metric on your files, on the machines where rounds are judged."""
+    from relay.supervisor.ratchet.build.trial import try_elsewhere
+
+    click.echo(plain(try_elsewhere(Assignment.find(), wait)))
+
+
 @command.command()
 @click.argument("words", nargs=-1)
 def history(words: tuple[str, ...]) -> None:

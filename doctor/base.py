@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
 
 from relay.supervisor.config.load import Overrides, config_path, load_config
-from relay.supervisor.config.models import Config
+from relay.supervisor.config.models import Config, HarnessConfig
 from relay.supervisor.process.policy import Sandbox
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.ratchet.record.paths import RunPaths
@@ -91,6 +91,15 @@ class Context:
     def config(self) -> Config:
         """relay.json with the flags applied."""
         return self.overrides.apply(load_config(self.root))
+
+    @property
+    def harnesses(self) -> list[HarnessConfig]:
+        """Those that run on this machine. A probe job looks at the others."""
+        config = self.config
+        if not config.executor.is_remote:
+            return config.harnesses
+        nobody = HarnessConfig(name="stand-in")
+        return [one for one in config.model_copy(update={"builders": [nobody]}).harnesses if one is not nobody]
 
     @cached_property
     def state(self) -> RunState:

@@ -55,7 +55,7 @@ def _browser(context: Context) -> Finding:
         if run and commands.needs_a_browser(run):
             fix = _FIXES[language or ("Python" if re.search("Traceback|No module", run.output) else "Node")]
             findings.append(failed(f"{user.label} failed for want of Playwright or its Chromium.", fix))
-        elif language:
+        elif language and not context.config.judge_executor.is_remote:
             load, launch = _PROBES[language]
             probe = f"{user.python if language == 'Python' else 'node'} -", load + launch
             probe = (probe[0], load) if _OWN_BROWSER.search(user.text) else probe

@@ -2,7 +2,7 @@
 
 from relay.doctor import commands
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned
-from relay.doctor.missing import INSTALL, absent_program, missing_program
+from relay.doctor.missing import INSTALL, missing_program
 from relay.supervisor.evaluate.requests import CommandRequest
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
@@ -14,10 +14,15 @@ def _capture(context: Context) -> Finding:
     if not (capture := mode_of(config).capture(config)):
         return skipped("There is no capture.")
     command = f"`{one_line(capture, 120)}`"
-    if program := absent_program(capture):
+    if program := commands.absent(context, capture):
         return failed(f"{command} cannot run: {program} was not found.", INSTALL)
     if context.is_resuming:
         return skipped("The run's first start tried it.")
+    return context.once(commands.evaluator).undivided(lambda: _tried(context, capture, command))
+
+
+def _tried(context: Context, capture: str, command: str) -> Finding:
+    config = context.config
     if setup := commands.prepare(context):
         return skipped(f"It needs setup, which {setup.ending}.")
     folder = context.scratch / "capture"

@@ -7,25 +7,38 @@ from collections.abc import Iterator
 from relay.doctor import noise
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
 from relay.doctor.missing import INSTALL, absent_program, is_installed, missing_program
-from relay.supervisor.evaluate.evaluator import LocalEvaluator
+from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.requests import PrepareRequest, Recipe
 from relay.supervisor.evaluate.results import CheckResult, Measurement
 from relay.supervisor.ratchet.judge import champion, ungated
+from relay.supervisor.ratchet.judge.evaluators import evaluator_for
 from relay.supervisor.ratchet.judge.evidence_runner import local_evaluator
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.session.engine import hold_lock
 from relay.supervisor.store import files
+from relay.supervisor.store.clone import Clone
 from relay.supervisor.text import counted, one_line, some
 
 _NO_TESTS = re.compile(r"^(Ran 0 tests in |[#\u2139] tests 0$)", re.MULTILINE)
 
 
-def evaluator(context: Context) -> LocalEvaluator:
+def evaluator(context: Context) -> Evaluator:
     if not context.is_preflight:
         context.cleanup.enter_context(hold_lock(context.paths.engine))
-    return local_evaluator(context.paths, context.runner)
+    return evaluator_for(context.paths, context.config, context.runner)
+
+
+def local_clone(context: Context) -> Clone:
+    """The one that rounds are judged in, unless they are judged on another machine."""
+    context.once(evaluator)
+    return local_evaluator(context.paths, context.runner).clone()
+
+
+def absent(context: Context, command: str) -> str | None:
+    """This machine's PATH says nothing about another's."""
+    return None if context.config.judge_executor.is_remote else absent_program(command)
 
 
 def prepare(context: Context) -> CheckResult | None:
@@ -87,7 +100,7 @@ def _missing(context: Context, run: CheckResult) -> str | None:
 def _cannot_run(context: Context, run: CheckResult) -> Finding | None:
     """For a check or the metric."""
     command = f"`{one_line(run.name, 120)}`"
-    if program := absent_program(run.name) or _missing(context, run):
+    if program := absent(context, run.name) or _missing(context, run):
         return failed(f"{command} cannot run: {program} was not found.", INSTALL)
     if run.exit_code == 126:
         fix = "Make the script executable with `chmod +x`, and commit that."
@@ -117,7 +130,7 @@ def _last_line(run: CheckResult) -> str:
 
 
 def _checkout(context: Context) -> Finding:
-    clone = context.once(evaluator).clone()
+    clone = local_clone(context)
     clone.reset(context.champion)
     folders = [clone.path / name for name in context.tracked] if ".gitmodules" in context.tracked else []
     if empty := [str(path.relative_to(clone.path)) for path in folders if path.is_dir() and not os.listdir(path)]:
@@ -129,7 +142,7 @@ def _checkout(context: Context) -> Finding:
 def _setup(context: Context) -> Finding:
     if not context.config.setup:
         return skipped("There is no setup command.")
-    if program := absent_program(context.config.setup):
+    if program := absent(context, context.config.setup):
         return failed(f"setup cannot run: {program} was not found.", "Install it, or correct the command.")
     if run := context.once(measured).setup:
         detail = f"`{one_line(run.name, 120)}` {run.ending} in a clean checkout of the champion.\n{run.output[-600:]}"
@@ -195,7 +208,8 @@ def _metric(context: Context) -> Finding:
     if problem := _cannot_run(context, run):
         return problem
     if measurement.score and measurement.score.value is not None:
-        return noise.assess(context, context.once(evaluator), measurement.score)
+        own, score = context.once(evaluator), measurement.score
+        return own.undivided(lambda: noise.assess(context, own, score))
     detail = f"The champion has no score, so the first round with one wins: the metric {run.ending}."
     fix = "Unless the run has yet to write it, make its last line a number, or set judge.pattern."
     last = _last_line(run)

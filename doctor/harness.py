@@ -30,7 +30,7 @@ def _found(context: Context) -> Finding:
         install = f"npm install -g {CLIS[settings.name].TRAITS.package}"
         return failed(missing, f"Install it with `{install}`, or give its path in harness.command.")
 
-    return worst((look(one) for one in context.config.harnesses if program_of(one)), _NO_CLI)
+    return worst((look(one) for one in context.harnesses if program_of(one)), _NO_CLI)
 
 
 def _each(look: Callable[[Examined], Finding]) -> Callable[[Context], Finding]:

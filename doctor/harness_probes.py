@@ -58,7 +58,7 @@ def locate(settings: HarnessConfig, root: Path) -> str | None:
 def subjects(context: Context) -> list[Subject]:
     builders = context.config.builder_harnesses
     found = []
-    for number, settings in enumerate(context.config.harnesses):
+    for number, settings in enumerate(context.harnesses):
         if settings.name in CLIS and (program := locate(settings, context.root)):
             place = context.scratch / f"harness-{number}"
             is_builder = settings in builders

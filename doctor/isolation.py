@@ -43,7 +43,8 @@ def _isolation(context: Context) -> Finding:
         findings.append(
             warned(detail, 'Have "setup" make a virtual environment in the clone, and run the checks in it.')
         )
-    if len(findings) == 1 and (place := _imported_from_the_users_tree(context, commands)):
+    is_here = not context.config.judge_executor.is_remote
+    if is_here and len(findings) == 1 and (place := _imported_from_the_users_tree(context, commands)):
         detail = (
             f"In a clean checkout, Python still imports {place}, as an editable install makes it do. "
             "The checks would test your tree instead of a round's."

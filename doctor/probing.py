@@ -41,7 +41,7 @@ def python_of(command: str) -> str:
 
 def ask(context: Context, command: str, program: str, label: str) -> CommandResult:
     """`program` goes to the command's standard input."""
-    clone = context.once(commands.evaluator).clone()
+    clone = commands.local_clone(context)
     context.once(commands.measured)
     if not clone.path.exists():
         commands.prepare(context)

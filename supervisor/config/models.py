@@ -19,6 +19,7 @@ from relay.supervisor import text
 from relay.supervisor.store.clone.carry import Carried
 
 VERSION = 1
+_SRUN_STREAM_FLAGS = ("--pty", "--label", "-l", "--unbuffered", "-u", "--input", "-i", "--output", "-o")
 MAX_SLOTS = 64
 
 
@@ -232,6 +233,36 @@ class Constraint(Section):
     """A regular expression that finds the value in ordinary output."""
 
 
+class ExecutorConfig(Section):
+    name: Annotated[Literal["local", "slurm", "command"], BeforeValidator(_lower)] = "local"
+    args: list[Word] = []
+    """For slurm: your own arguments to srun, such as --gres=gpu:1."""
+    command: list[Text] = []
+    """For command: the words that reach the other machine. Relay appends `relay worker`."""
+    silence_seconds: Annotated[float, Field(ge=5, le=3600)] = 60
+    """Either end gives the other up after hearing nothing for this long."""
+
+    @property
+    def is_remote(self) -> bool:
+        return self.name != "local"
+
+    @property
+    def program(self) -> str:
+        return self.command[0] if self.command else "srun"
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.name == "command" and not self.command:
+            raise ValueError('it needs the words that reach the other machine; add "command": ["ssh", "HOST"]')
+        if self.name != "command" and self.command:
+            raise ValueError(f'"command" is for the executor "command", not "{self.name}"; change the name')
+        if self.name != "slurm" and self.args:
+            raise ValueError(f'"args" is for the executor "slurm", not "{self.name}"; change the name, or remove it')
+        if flag := next((word for word in self.args if word.partition("=")[0] in _SRUN_STREAM_FLAGS), None):
+            raise ValueError(f"{flag} would take the worker's input or output away from Relay; remove it")
+        return self
+
+
 class Judge(Section):
     mode: Annotated[JudgeMode, BeforeValidator(_lower)] | None = None
     """Null means tasks when there is a task list, metric when there is a command, and panel otherwise."""
@@ -260,6 +291,8 @@ class Judge(Section):
     """The panel's or the reviewer's harness. Null means the builder's."""
     model: Text | None = None
     """The panel's or the reviewer's model. Null means that of its harness."""
+    executor: Annotated[ExecutorConfig, _shorthand("name"), _OrString()] | None = None
+    """Where rounds are evaluated. Null means where they are built."""
     timeout_seconds: Seconds = 1800
     """For setup, each check, the metric and the capture."""
 
@@ -314,6 +347,8 @@ class Config(Section):
     """How many builders work at once."""
     tasks: RepositoryPath | None = None
     """A list to work through, one task to a round."""
+    executor: Annotated[ExecutorConfig, _shorthand("name"), _OrString()] = Field(default_factory=ExecutorConfig)
+    """Where builders run."""
     caps: Caps = Field(default_factory=Caps)
     session: SessionConfig = Field(default_factory=SessionConfig)
     directory: Annotated[ProjectPath | None, BeforeValidator(_root_as_none)] = None
@@ -370,6 +405,10 @@ class Config(Section):
     def builder_harnesses(self) -> list[HarnessConfig]:
         """Every harness that may build, fallbacks included."""
         return [harness for first in self.builders or [self.harness] for harness in (first, *first.fallback)]
+
+    @property
+    def judge_executor(self) -> ExecutorConfig:
+        return self.judge.executor or self.executor
 
     @property
     def judge_harness(self) -> HarnessConfig:

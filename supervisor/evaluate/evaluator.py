@@ -32,6 +32,9 @@ class Evaluator(Protocol):
 
     is_remote: bool
 
+    def undivided(self, work: Callable[[], _Result]) -> _Result:
+        """The work's requests all run on one machine. If that is lost, the work is done again from its start."""
+
     def prepare(self, request: PrepareRequest) -> CheckResult | None:
         """Leave the commit's files and what setup makes of them, and nothing else. Returns a setup that failed."""
 
@@ -57,6 +60,9 @@ class LocalEvaluator:
         self._sealed = sealed
         self._sealed_copy = folder / "sealed-run"
         self._directories: dict[CloneName, str | None] = {}
+
+    def undivided(self, work: Callable[[], _Result]) -> _Result:
+        return work()
 
     def clone(self, name: CloneName = "one") -> Clone:
         return Clone(self._origin, self._folder / name)

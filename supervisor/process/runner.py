@@ -133,6 +133,13 @@ class Runner:
             return {"RELAY_SLOT": str(self._cleanup.enter_context(machine.slot_number())), **self._variables}
         return self._variables
 
+    @cached_property
+    def companion(self) -> "Runner":
+        """For a program that carries this one's work to another machine. It is not confined, and takes no slot."""
+        companion = self._cleanup.enter_context(Runner(self.listing, sandbox=None))
+        companion.variables = {}
+        return companion
+
     @property
     def keeper_pid(self) -> int:
         return self._connect()[0].pid

@@ -12,7 +12,7 @@ from relay.supervisor.ratchet.build.order import planned_order
 from relay.supervisor.ratchet.build.session import session_spec
 from relay.supervisor.ratchet.deliver import delivery, pull_request
 from relay.supervisor.ratchet.judge import baseline, closing
-from relay.supervisor.ratchet.judge.evidence_runner import local_evaluator
+from relay.supervisor.ratchet.judge.evaluators import evaluator_for
 from relay.supervisor.ratchet.record import boundary
 from relay.supervisor.ratchet.record.mirror import mirror_sealed_checks, mirror_user_files
 from relay.supervisor.ratchet.record.paths import RunPaths
@@ -32,7 +32,7 @@ class Run:
         self.driver = driver
         self.engine = engine = driver.engine
         self.reporter = reporter
-        self.evaluator = local_evaluator(state.paths, engine.runner)
+        self.evaluator = evaluator_for(state.paths, state.config, engine.runner, engine)
         self._once = once
         self.rounds = Rounds(state, engine, reporter, once=once)
 
@@ -100,7 +100,7 @@ class Run:
     def _compare_with_round_0(self) -> list[str]:
         """The run is over and delivered, so a pause or a failure here costs only the comparison."""
         with suppress(Stop, RelayError):
-            return closing.against_round_0(self.state, self.evaluator)
+            return self.evaluator.undivided(lambda: closing.against_round_0(self.state, self.evaluator))
         return []
 
     def close(self, ending: State, reason: str) -> None:

@@ -4,7 +4,7 @@ from relay.supervisor.budget.log import SessionLine, SpendBasis, TokenCounts
 from relay.supervisor.budget.spend import Totals, price
 from relay.supervisor.harness.base import Progress
 from relay.supervisor.harness.registry import CLIS
-from relay.supervisor.session.spec import Outcome
+from relay.supervisor.session.spec import NODE_LOST, Outcome
 from relay.supervisor.text import one_line, timestamp
 
 FAILED = "failed"
@@ -74,6 +74,8 @@ def _basis(outcome: Outcome, worked: bool) -> SpendBasis:
         return "reported" if progress.spend_is_final else "streamed"
     if progress.was_answered and outcome.ticket.harness in CLIS:
         return "estimated"  # A gateway that sends no usage makes a CLI report zero.
+    if outcome.killed == NODE_LOST:
+        return "estimated"
     never_started = outcome.ticket.pid is None and outcome.exit_code is not None
     was_refused = progress.failure is not None and not worked and not outcome.left_traces
     return "reported" if never_started or was_refused or _reported_zero(progress, outcome.killed) else "estimated"
@@ -86,6 +88,8 @@ def _reported_zero(progress: Progress, killed: str | None) -> bool:
 
 def _ending(outcome: Outcome) -> str:
     progress = outcome.progress
+    if outcome.killed == NODE_LOST:
+        return "its node was lost"
     if progress.failure:
         names = {"rate_limit": "usage limit", "transient": "outage", "auth": "login refused", "credit": "no credit"}
         return names[progress.failure.kind]

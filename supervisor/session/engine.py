@@ -11,10 +11,12 @@ with hold_lock(home), Engine.open(Account(home, config), config, watcher) as eng
 import json
 import shutil
 import time
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from relay.supervisor.budget.account import Account
@@ -25,7 +27,7 @@ from relay.supervisor.config.models import Config, HarnessConfig
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.harness.base import Progress
 from relay.supervisor.harness.registry import HARNESSES
-from relay.supervisor.process import environment
+from relay.supervisor.process import environment, slurm
 from relay.supervisor.process.awake import staying_awake
 from relay.supervisor.process.runner import TICK_SECONDS, Runner
 from relay.supervisor.process.watcher import Activity, Watcher
@@ -35,7 +37,7 @@ from relay.supervisor.session.retries import Hold, Now, Retries
 from relay.supervisor.session.sandboxing import sandbox_for
 from relay.supervisor.session.spec import Outcome, SessionSpec, Ticket
 from relay.supervisor.store import files
-from relay.supervisor.store.engine_paths import EnginePaths
+from relay.supervisor.store.engine_paths import EnginePaths, state_directory
 from relay.supervisor.store.lock import locked
 from relay.supervisor.text import clip, local_time, one_line, redact, timestamp
 
@@ -120,7 +122,7 @@ class Engine:
 
     def recover(self) -> list[Outcome]:
         """End what a dead supervisor left running. Returns its sessions that still need a line."""
-        if ended := self.runner.end_leftovers():
+        if ended := [*self.runner.end_leftovers(), *slurm.cancel_leftovers(self.runner.listing)]:
             self.runner.watcher.say(f"Ended what an earlier run left behind: {', '.join(ended)}")
         if self.paths.log.settle().state == "torn":
             self.runner.watcher.say("Warning: relay.jsonl had a torn last line, which is mended.")
@@ -172,23 +174,11 @@ class Engine:
 
     def run_reserved(self, spec: SessionSpec, lease: Lease) -> Outcome:
         """On the very harness that the spec names, which `admit` chose."""
+        if spec.elsewhere:
+            return self._run_elsewhere(spec, lease)
         settings = spec.harness
         plan = launch.plan(spec, settings, lease.budget_usd, self.runner.sandbox)
-        ticket = Ticket(
-            session=lease.session,
-            role=spec.role,
-            harness=settings.name,
-            model=settings.model,
-            session_id=plan.request.session_id,
-            started=time.time(),
-            run_seconds=self.account.spent.seconds,
-            deadline=self.account.deadline(spec.role),
-            prompt_bytes=len(plan.launch.prompt.encode(errors="replace")),
-            cwd=spec.cwd,
-            scratch=plan.request.scratch,
-            context=dict(spec.context),
-            slot=self.slot,
-        )
+        ticket = self._ticket(spec, lease, plan.request.session_id, plan.request.scratch, plan.launch.prompt)
         folder = self.paths.session(ticket.session)
         files.replace(folder / "prompt.md", redact(plan.launch.prompt, plan.secrets), durable=False)
         files.replace(self.paths.slot_ticket(self.slot), ticket.model_dump_json())
@@ -262,6 +252,31 @@ class Engine:
             if time.monotonic() - saved >= _CLOCK_SECONDS:
                 self.account.save_clock()
                 saved = time.monotonic()
+
+    def _run_elsewhere(self, spec: SessionSpec, lease: Lease) -> Outcome:
+        """The launch is planned there, where the CLI is. The ticket is here, so no crash can forget its spend."""
+        assert spec.elsewhere
+        session_id = str(uuid.uuid4())
+        ticket = self._ticket(spec, lease, session_id, state_directory() / "sessions" / session_id, spec.prompt)
+        files.replace(self.paths.slot_ticket(self.slot), ticket.model_dump_json())
+        return spec.elsewhere(ticket, self.paths.session(ticket.session), self._allowance(spec.harness, lease))
+
+    def _ticket(self, spec: SessionSpec, lease: Lease, session_id: str, scratch: Path, prompt: str) -> Ticket:
+        return Ticket(
+            session=lease.session,
+            role=spec.role,
+            harness=spec.harness.name,
+            model=spec.harness.model,
+            session_id=session_id,
+            started=time.time(),
+            run_seconds=self.account.spent.seconds,
+            deadline=self.account.deadline(spec.role),
+            prompt_bytes=len(prompt.encode(errors="replace")),
+            cwd=spec.cwd,
+            scratch=scratch,
+            context=dict(spec.context),
+            slot=self.slot,
+        )
 
     def _allowance(self, settings: HarnessConfig, lease: Lease) -> Allowance:
         caps, totals = self.account.caps, self.account.totals

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -11,6 +11,11 @@ from relay.supervisor.budget.log import Gate
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Access, McpServer, Progress, Tokens
 from relay.supervisor.session.hooking import Rules
+
+if TYPE_CHECKING:
+    from relay.supervisor.session.live import Allowance
+
+NODE_LOST = "node_lost"
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,8 @@ class SessionSpec:
     doorbell: int | None = None
     directory: str | None = None
     """The folder inside `cwd` where the CLI starts. The rules still speak of all of `cwd`."""
+    elsewhere: "Callable[[Ticket, Path, Allowance], Outcome] | None" = None
+    """Runs it on another machine, given the folder for its logs."""
     is_called_off: Callable[[], bool] | None = None
     """Asked as often as that. True ends the session: what it works on is no longer wanted."""
 
@@ -71,7 +78,7 @@ class Outcome:
     progress: Progress
     exit_code: int | None
     killed: str | None
-    """deadline, idle, cap, pause, stop, turns, grace (it stayed after its result), crash or keeper_lost."""
+    """deadline, idle, cap, pause, stop, turns, grace (it stayed after its result), crash, keeper_lost or node_lost."""
     gate: Gate = "not_fired"
     warnings: list[str] = field(default_factory=list)
     stderr: str = ""
@@ -82,7 +89,7 @@ class Outcome:
     @property
     def is_excused(self) -> bool:
         """Something other than the agent cut it short, so doing nothing is no strike."""
-        by_relay = self.killed in ("cap", "pause", "stop", "crash", "keeper_lost")
+        by_relay = self.killed in ("cap", "pause", "stop", "crash", "keeper_lost", NODE_LOST)
         return by_relay or self.progress.hit_budget or self.progress.failure is not None
 
     @property

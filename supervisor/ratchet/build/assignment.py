@@ -33,6 +33,7 @@ class Assignment:
     task_list: str | None = None
     is_resumed: bool = False
     """The resumable work was put into the clone before the session."""
+    offers_trials: bool = False
 
     def write(self) -> None:
         files.replace(Path(self.clone, ".git", _NAME), json.dumps(asdict(self)), durable=False)

@@ -19,24 +19,25 @@ class PastRound:
 
 class Board:
     def __init__(self, folder: Path) -> None:
-        self._ledger = folder / "ledger.jsonl"
+        self.folder = folder
+        self.ledger = folder / "ledger.jsonl"
         self._intentions = folder / "intentions.json"
         self._copied = 0
         self._posted: dict[int, str] = {}
 
     def copy_ledger(self, ledger: Journal) -> None:
         """The whole of it the first time, and from then on only what is new."""
-        if not self._copied or not self._ledger.is_file() or self._ledger.stat().st_size != self._copied:
-            files.replace(self._ledger, "", durable=False)
+        if not self._copied or not self.ledger.is_file() or self.ledger.stat().st_size != self._copied:
+            files.replace(self.ledger, "", durable=False)
             self._copied = 0
             self._post()
-        with self._ledger.open("ab") as copy:
+        with self.ledger.open("ab") as copy:
             self._copied += sum(copy.write(line) for line in ledger.lines(self._copied))
 
     def rounds(self) -> list[PastRound]:
         """In the order in which they were submitted."""
         found: dict[int, PastRound] = {}
-        for line in map(json.loads, Journal(self._ledger, self._ledger).lines()):
+        for line in map(json.loads, Journal(self.ledger, self.ledger).lines()):
             if line["kind"] == "round":
                 found[line["round"]] = PastRound(line["round"], line["commit"], line["summary"], line["handover"])
             elif line["kind"] == "verdict":
@@ -52,6 +53,11 @@ class Board:
     def withdraw_intention(self, number: int) -> None:
         if self._posted.pop(number, None) is not None:
             self._post()
+
+    def show_intentions(self, intentions: dict[int, str]) -> None:
+        """For a worker's copy of the board."""
+        self._posted = intentions
+        self._post()
 
     def _post(self) -> None:
         files.replace(self._intentions, json.dumps(self._posted), durable=False)

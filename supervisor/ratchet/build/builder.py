@@ -1,8 +1,10 @@
 """One builder slot: make its clone ready, run a session there, and find out from the disk what the session did."""
 
 import json
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
 
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.reservations import Lease
@@ -34,6 +36,9 @@ from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.clone.contents import salvage
 from relay.supervisor.store.git import GitError
 
+if TYPE_CHECKING:
+    from relay.supervisor.ratchet.build.remote.place import Place
+
 
 def spec(state: RunState) -> SessionSpec:
     """The next builder's session. Nothing is written."""
@@ -54,14 +59,24 @@ class Builder:
         """The commit that the clone is known to hold, with nothing else."""
 
     def run(self, order: Order, lease: Lease) -> Outcome:
-        paths, ledger = self.state.paths, self.state.ledger
-        champion = ledger.history.champion
+        if self.state.config.executor.is_remote:
+            # Most runs have no executor, and need none of this in memory.
+            from relay.supervisor.ratchet.build.remote.place import run_elsewhere
+
+            return run_elsewhere(
+                self.state, self.engine, order.harness, lambda place: self._session(order, lease, place.champion, place)
+            )
+        champion = self.state.history.champion
         with turns.aside():
             self._prepare(champion.commit)
+        return self._session(order, lease, champion)
+
+    def _session(self, order: Order, lease: Lease, champion: Champion, place: "Place | None" = None) -> Outcome:
+        paths, ledger = self.state.paths, self.state.ledger
         if stop := self.engine.obstacle(BUILDER):  # Making the clone ready takes time.
             raise stop
         self._board.copy_ledger(paths.ledger)
-        carried = self._assign(order, champion)
+        assignment, carried = self._assign(order, champion, place)
         if carried and order.task:
             order = replace(order, task=replace(order.task, is_resumed=True))
         context = BuilderContext(
@@ -75,17 +90,19 @@ class Builder:
             slot=order.slot,
             builder=order.builder,
             resolves=order.resolves,
+            is_remote=place is not None,
             task=order.task.given if order.task else None,
             carried=carried,
         )
         self._intake = intake = Intake(paths, ledger, order.session, context)
         try:
-            with intake.outbox.opened() as doorbell:
+            with intake.outbox.opened() as doorbell, self._trials(assignment) as attend_trials:
                 spec = session_spec(self.state, order)
                 spec = replace(spec, context=context.model_dump(mode="json"), doorbell=doorbell)
-                return self.engine.run_reserved(
-                    replace(spec, on_activity=lambda: self._attend(intake, order.round)), lease
-                )
+                spec = replace(spec, on_activity=lambda: self._attend(intake, order.round, attend_trials))
+                if place:
+                    spec = place.spec(spec, assignment, self._unsubmitted_ref(order.session))
+                return self.engine.run_reserved(spec, lease)
         finally:
             with suppress(OSError):
                 Assignment.withdraw(self.clone.path)
@@ -106,7 +123,10 @@ class Builder:
         last = submitted or intake.no_change
         warnings = [*findings.warnings, *intake.warnings]
         clone = Clone(state.paths.git, context.clone or self.clone.path, self.clone.carry)
-        unsubmitted = self._save_unsubmitted(clone, number, context, submitted, warnings)
+        if context.is_remote:
+            unsubmitted = self._last_draft(number, warnings)
+        else:
+            unsubmitted = self._save_unsubmitted(clone, number, context, submitted, warnings)
         outcome.left_traces = unsubmitted is not None
         never_ran = outcome.exit_code and not (outcome.killed or outcome.progress.turns or unsubmitted)
         if intake.rounds > 1:
@@ -148,8 +168,8 @@ class Builder:
         files.replace(state.paths.engine.session(number) / "boundary.json", json.dumps(report, indent=2), durable=False)
         return line, findings.stop
 
-    def _assign(self, order: Order, champion: Champion) -> str | None:
-        """Tell `relay round` what the session is for. Returns the clone's tree, if it carries on an earlier attempt."""
+    def _assign(self, order: Order, champion: Champion, place: "Place | None") -> tuple[Assignment, str | None]:
+        """Tell `relay round` what the session is for. The tree is that of an earlier attempt that it carries on."""
         paths, task, carried = self.state.paths, order.task, None
         earlier = handover.resumable(self.state.history, self.state.sessions, order.resolves)
         job = Assignment(
@@ -163,14 +183,17 @@ class Builder:
             champion_tree=champion.tree,
             leave_out=left_out(self.state.config),
             resumable=earlier[1] if earlier else None,
+            offers_trials=self.state.config.judge_executor.is_remote,
         )
         if task:
             job = replace(job, task=task.given.id, task_list=task.list_name, leave_out=[*job.leave_out, task.list_name])
         if task and not order.resolves:
             job = replace(job, resumable=task.work.commit if task.work else None)
-            carried = carry_on(job) if task.work and task.work.carry_on else None
-        replace(job, is_resumed=carried is not None).write()
-        return carried
+            if task.work and task.work.carry_on:
+                carried = place.carry_on(job) if place else carry_on(job)
+        job = replace(job, is_resumed=carried is not None)
+        job.write()
+        return job, carried
 
     def _prepare(self, champion: str) -> None:
         if self._clean_at == champion and self.clone.is_as_made():
@@ -182,12 +205,32 @@ class Builder:
         if failed := Setup(self.clone, Recipe.of(self.state.config), self.engine.runner).for_building(champion):
             self.engine.runner.watcher.say(f"Warning: setup {failed.ending} in the builder's clone.")
 
-    def _attend(self, intake: Intake, number: int) -> None:
+    def _attend(self, intake: Intake, number: int, attend_trials: Callable[[], None]) -> None:
         """A submission that cannot be imported now stays in the outbox, and is tried again when the session ends."""
         with suppress(OSError, RelayError), intake.outbox.answering():
             if idea := intake.outbox.read_intention():
                 self._board.post_intention(number, idea)
             intake.collect()
+            attend_trials()
+
+    @contextmanager
+    def _trials(self, assignment: Assignment) -> Iterator[Callable[[], None]]:
+        if not assignment.offers_trials:
+            yield lambda: None
+            return
+        from relay.supervisor.ratchet.build.remote.trials import Trials
+
+        with closing(Trials(self.state.paths, self.state.config, assignment)) as trials:
+            yield trials.attend
+
+    def _unsubmitted_ref(self, session: int) -> str:
+        return ref(self.state.history.run, f"unsubmitted/{session}")
+
+    def _last_draft(self, session: int, warnings: list[str]) -> str | None:
+        """A remote session's unsubmitted work was saved as it arrived."""
+        if commit := self.state.paths.git.resolve(saved := self._unsubmitted_ref(session))[0]:
+            warnings.append(f"unsubmitted work is saved as {saved}")
+        return commit
 
     def _save_unsubmitted(
         self, clone: Clone, session: int, context: BuilderContext, submitted: Submission | None, warnings: list[str]
@@ -196,7 +239,7 @@ class Builder:
         if not history.champions:
             return None
         base = context.base or history.champion.commit
-        parent, saved = submitted.commit if submitted else base, ref(history.run, f"unsubmitted/{session}")
+        parent, saved = submitted.commit if submitted else base, self._unsubmitted_ref(session)
         try:
             clone.unlock()
             condition = clone.condition()

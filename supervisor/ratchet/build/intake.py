@@ -36,6 +36,8 @@ class BuilderContext(Model):
     slot: int | None = None
     builder: str | None = None
     resolves: int | None = None
+    is_remote: bool = False
+    """The clone is on another machine, and only its outbox is here."""
     task: GivenTask | None = None
     carried: str | None = None
     """The tree that it started with, if that held an earlier attempt's work."""

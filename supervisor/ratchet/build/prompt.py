@@ -36,6 +36,7 @@ def builder_prompt(state: RunState, order: Order, asked: bar.Bar, now: float) ->
         how_to_win=mode.tell_builder(config, champion),
         submit_flags=mode.submit_flags,
         checks=config.checks,
+        offers_trials=config.judge_executor.is_remote,
         sealed_checks=len(bar.sealed_checks(paths.sealed)),
         protect=config.protect,
         setup=config.setup,

@@ -6,7 +6,18 @@ from pathlib import Path
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.build.assignment import Assignment
 from relay.supervisor.ratchet.build.board import Board
+from relay.supervisor.ratchet.build.outbox import Outbox
+from relay.supervisor.store import files
 from relay.supervisor.store.git import Git, GitError
+
+_WANTED = "wanted-commit"
+
+
+def read_wanted(outbox: Outbox) -> str:
+    if not (path := outbox.folder / _WANTED).is_file():
+        return ""
+    with path.open(errors="replace") as file:
+        return file.read(64)
 
 
 def resume(job: Assignment, number: int | None) -> str:
@@ -20,6 +31,10 @@ def resume(job: Assignment, number: int | None) -> str:
         return "That work is already in your clone."
     if not commit:
         raise RelayError(f"{missing} to resume. Start from the champion.")
+    if not git.resolve(commit)[0]:  # On another machine, the supervisor sends it when asked.
+        outbox = Outbox(Path(job.clone))
+        files.replace(outbox.folder / _WANTED, commit, durable=False)
+        outbox.ring()
     if conflicts := _merge(git, job, commit):
         return f"The work is back, with conflicts to resolve and `git add` in: {', '.join(conflicts[:20])}"
     changes = git("diff", "--cached", "--stat=100", "--stat-count=30", job.champion)

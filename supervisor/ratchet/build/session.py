@@ -1,9 +1,10 @@
 """A builder's session as the engine is asked for it: its prompt, its variables and its rules."""
 
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
-from relay.supervisor.config.models import Config
+from relay.supervisor.config.models import Config, HarnessConfig
 from relay.supervisor.ratchet.build.order import Order
 from relay.supervisor.ratchet.build.outbox import Outbox
 from relay.supervisor.ratchet.build.prompt import builder_prompt
@@ -37,18 +38,23 @@ def session_spec(state: RunState, order: Order, brief: str | None = None) -> Ses
     env = {
         "RELAY_SESSION": str(order.session),
         "RELAY_ROUND": str(order.round),
-        "RELAY_ROOT": str(paths.root),
-        "RELAY_WORKTREE": str(clone),
     }
     if order.task:
         env["RELAY_TASK"] = order.task.given.id
+    return spec_in(paths, state.config, clone, order.harness, builder_prompt(state, order, asked, time.time()), env)
+
+
+def spec_in(
+    paths: RunPaths, config: Config, clone: Path, harness: HarnessConfig, prompt: str, env: Mapping[str, str]
+) -> SessionSpec:
+    """All that depends on the machine that the session runs on."""
     return SessionSpec(
         role=BUILDER,
-        prompt=builder_prompt(state, order, asked, time.time()),
+        prompt=prompt,
         cwd=clone,
-        directory=state.config.directory,
-        harness=order.harness,
-        env=env,
-        rules=rules(paths, state.config, clone),
-        writable=[clone / ".git", clone] if state.config.directory else [clone / ".git"],
+        directory=config.directory,
+        harness=harness,
+        env={**env, "RELAY_ROOT": str(paths.root), "RELAY_WORKTREE": str(clone)},
+        rules=rules(paths, config, clone),
+        writable=[clone / ".git", clone] if config.directory else [clone / ".git"],
     )

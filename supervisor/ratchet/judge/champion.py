@@ -24,6 +24,10 @@ def measurement(paths: RunPaths, config: Config, evaluator: Evaluator, commit: s
 
 def measure(paths: RunPaths, config: Config, evaluator: Evaluator, commit: str) -> Measurement:
     """Afresh. Nothing is recorded."""
+    return evaluator.undivided(lambda: _measure(paths, config, evaluator, commit))
+
+
+def _measure(paths: RunPaths, config: Config, evaluator: Evaluator, commit: str) -> Measurement:
     runner, mode = EvidenceRunner(evaluator, config, paths.sealed), mode_of(config)
     found = Measurement()
     try:

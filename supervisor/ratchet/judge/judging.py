@@ -67,7 +67,7 @@ class Judging:
         outage = Outage(self.state.config.session)
         while True:
             try:
-                return self._decide(challenger, champion)
+                return self.evaluator.undivided(lambda: self._decide(challenger, champion))
             except SetupOutage as error:
                 self.panel.engine.wait(outage.next_wait(error.result))
 

@@ -16,7 +16,7 @@ from relay.supervisor.ratchet.build.edits import Edits
 from relay.supervisor.ratchet.build.order import Order, next_order, tasks_of
 from relay.supervisor.ratchet.build.roster import Roster
 from relay.supervisor.ratchet.judge import merging
-from relay.supervisor.ratchet.judge.evidence_runner import local_evaluator
+from relay.supervisor.ratchet.judge.evaluators import evaluator_for
 from relay.supervisor.ratchet.judge.judging import Judging
 from relay.supervisor.ratchet.judge.panel import Panel
 from relay.supervisor.ratchet.judge.review import reviewer
@@ -50,6 +50,8 @@ class Rounds:
         self._judging: dict[int, int] = {}
         """Each judging slot's round."""
         self._judging_slots = [0]
+        if state.config.judge_executor.is_remote:  # Each has a job of its own, so they do not disturb each other.
+            self._judging_slots += range(self.slots.count + 1, 2 * self.slots.count)
         self._ending: Stop | None = None
         """Raised by some slot. What is in work may finish, and then the run ends."""
         self._may_judge = True
@@ -186,7 +188,7 @@ class Rounds:
 
     def _judge(self, slot: int, number: int) -> None:
         state, engine = self._state, self.slots.engine(slot)
-        evaluator = local_evaluator(state.paths, engine.runner, slot)
+        evaluator = evaluator_for(state.paths, state.config, engine.runner, engine)
         beside = partial(self._seat_beside, slot, number) if self.slots.count > 1 else None
         judging = Judging(state, evaluator, Panel(state, engine, beside), self._reporter.heard, self._recheck)
         submission = state.history.waiting[number]

@@ -1,0 +1,84 @@
+"""Both ends of the job that looks at another machine. It makes no model request."""
+
+import os
+from importlib.metadata import version
+
+from relay.doctor import harness
+from relay.doctor.base import Context, Finding, Status, failed, passed, warned, worst
+from relay.supervisor.config.models import ExecutorConfig, HarnessConfig
+from relay.supervisor.errors import Stop
+from relay.supervisor.evaluate.evaluator import LocalEvaluator
+from relay.supervisor.evaluate.requests import PrepareRequest, Recipe
+from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.remote.executor import Executor
+from relay.supervisor.remote.job import INSTALL, Job, NodeLost
+from relay.supervisor.remote.messages import Settings
+from relay.supervisor.remote.supply import supply
+from relay.supervisor.remote.worker import Site
+from relay.supervisor.store.model import Model
+from relay.supervisor.text import one_line, redact, secrets_in
+
+_SHOWN_WHEN_WELL = ("cli-version", "cli-login")
+
+
+class Probe(Model):
+    commit: str
+    has_harnesses: bool
+
+
+class Seen(Model):
+    status: Status
+    detail: str
+    fix: str
+
+
+class Probed(Model):
+    seen: list[Seen]
+
+
+def probe(context: Context, executor: ExecutorConfig, harnesses: list[HarnessConfig]) -> Finding:
+    config, starter = context.config, Executor(executor, context.root, context.runner)
+    try:
+        job = starter.start("probe", "the doctor's probe", Settings.of(config, harnesses))
+        try:
+            supply(job, context.git, [context.champion], config.carried)
+            seen = job.ask(Probe(commit=context.champion, has_harnesses=bool(harnesses)), Probed).seen
+        finally:
+            job.end()
+    except NodeLost as lost:
+        return failed(f"The probe job gave no answer: {lost}.", "Check that machine, then try again.")
+    findings = [_version(job), *(Finding(one.status, one.detail, one.fix) for one in seen)]
+    return worst(Finding(one.status, f"On {job.node}: {one.detail}", one.fix) for one in findings)
+
+
+def _version(job: Job) -> Finding:
+    assert job.hello
+    theirs, ours = one_line(job.hello.version, 40), version("relay-supervisor")
+    return passed(f"Relay {ours} answers.") if theirs == ours else warned(f"Relay is {theirs}, not {ours}.", INSTALL)
+
+
+def serve_probe(site: Site) -> None:
+    asked, paths = site.receive().open(Probe), RunPaths(site.kept.git)
+    findings = _harnesses(site, paths) if asked.has_harnesses else []
+    with site.place(paths.judging) as number:
+        evaluator = LocalEvaluator(paths.git, paths.judging / str(number), site.runner)
+        run = evaluator.prepare(PrepareRequest(commit=asked.commit, recipe=Recipe.of(site.config), from_nothing=True))
+    if run and site.was_signalled(run.exit_code):
+        raise Stop("the job was ended")
+    if run:
+        detail = f"`{one_line(run.name, 120)}` {run.ending} in a clean clone of the champion.\n{run.output[-600:]}"
+        findings.append(failed(detail.strip(), 'Install what "setup" calls on that machine.'))
+    else:
+        findings.append(passed("setup works." if site.config.setup else "a clone of the champion can be made."))
+    secrets = secrets_in(os.environ)
+    seen = [Seen(status=one.status, detail=redact(one.detail, secrets), fix=one.fix) for one in findings]
+    site.link.send(Probed(seen=seen))
+
+
+def _harnesses(site: Site, paths: RunPaths) -> list[Finding]:
+    """The checks that the doctor makes at home."""
+    context = Context(paths.root)
+    context.paths, context.config = paths, site.config
+    with context.cleanup:
+        found = {check.id: check.look(context) for check in harness.CHECKS}
+    return [one for name, one in found.items() if one.status in ("fail", "warn") or name in _SHOWN_WHEN_WELL]

@@ -1,0 +1,58 @@
+"""The Slurm jobs that Relay owns. Each has a row in ownership.md, under the process of its `srun`."""
+
+import os
+import re
+import shutil
+import subprocess
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from relay.supervisor.process import ownership, turns
+
+_QUEUED = re.compile(r"^srun: job (\d+) queued", re.MULTILINE)
+_ROW = re.compile(r"^\| (\d+) \| (\S+) \| .* \| Slurm job (\d+) (relay-\w+) \|", re.MULTILINE)
+_CANCEL_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class SlurmJob:
+    """Slurm uses its ids again, so a job is known by its id and its name, as a process is by its id and its start."""
+
+    id: str
+    name: str
+
+    def enlist(self, listing: Path, srun: ownership.Process) -> None:
+        with suppress(OSError):
+            ownership.enlist(listing, [srun], f"Slurm job {self.id} {self.name}")
+
+
+def queued_id(stderr: str) -> str | None:
+    found = _QUEUED.search(stderr)
+    return found[1] if found else None
+
+
+def cancel(job: SlurmJob) -> None:
+    """A job that has ended meanwhile is normal, and so is a controller that does not answer."""
+    _slurm("scancel", "--quiet", f"--name={job.name}", job.id)
+
+
+def cancel_leftovers(listing: Path) -> list[str]:
+    """Cancel the listed jobs that Slurm still holds although their `srun` is gone. Returns their names."""
+    rows = _ROW.findall(listing.read_text(errors="replace")) if listing.is_file() else []
+    listed = {SlurmJob(id, name) for pid, start, id, name in rows if not ownership.Process(int(pid), start).is_alive()}
+    if not listed or not shutil.which("squeue"):
+        return []
+    lines = _slurm("squeue", "--noheader", f"--user={os.getuid()}", "--format=%A %j").splitlines()
+    alive = [job for job in listed if f"{job.id} {job.name}" in lines]
+    for job in alive:
+        cancel(job)
+    return sorted(f"Slurm job {job.id}" for job in alive)
+
+
+def _slurm(*words: str) -> str:
+    with suppress(OSError, subprocess.TimeoutExpired), turns.aside():
+        return subprocess.run(
+            words, stdin=subprocess.DEVNULL, capture_output=True, timeout=_CANCEL_SECONDS, start_new_session=True
+        ).stdout.decode(errors="replace")
+    return ""

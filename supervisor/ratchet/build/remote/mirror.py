@@ -1,0 +1,73 @@
+"""The supervisor's copy of what a remote session leaves in its clone."""
+
+import stat
+from pathlib import Path
+
+from relay.supervisor.ratchet.build.assignment import Assignment
+from relay.supervisor.ratchet.build.board import Board
+from relay.supervisor.ratchet.build.outbox import Outbox
+from relay.supervisor.ratchet.build.remote.messages import (
+    MIRRORED,
+    Draft,
+    Outgoing,
+    Taken,
+    Tried,
+)
+from relay.supervisor.ratchet.build.resume import read_wanted
+from relay.supervisor.ratchet.build.trial import Report
+from relay.supervisor.remote import bundles, parcels
+from relay.supervisor.remote.channel import Broken, Envelope
+from relay.supervisor.remote.job import Job
+from relay.supervisor.remote.supply import supply
+from relay.supervisor.store.git import Git, GitError
+from relay.supervisor.text import one_line
+
+
+class Mirror:
+    def __init__(self, job: Job, git: Git, assignment: Assignment, draft_ref: str) -> None:
+        self._job, self._git, self._assignment, self._draft_ref = job, git, assignment, draft_ref
+        self._outbox, self._board = Outbox(Path(assignment.clone)), Board(Path(assignment.board))
+        self._report: Report | None = None
+        self._supplied: set[str] = set()
+        self._has_draft = False
+
+    def take_outbox(self, envelope: Envelope) -> None:
+        parcel = envelope.open(Outgoing)
+        for name, item in parcel.items.items():
+            if not (MIRRORED.fullmatch(name) and stat.S_ISREG(item.mode)):
+                raise Broken(f"sent a file that belongs in no outbox: {one_line(name, 80)}")
+        parcels.unpack(self._outbox.folder.parent, parcel, envelope.file)
+        if any(name.endswith(self._outbox.submissions.name) for name in parcel.items):
+            self._drop_draft()
+
+    def acknowledge(self) -> None:
+        """`relay round resume` may be waiting for a commit. It gets only work of this run's builders."""
+        wanted = read_wanted(self._outbox)
+        if wanted and wanted not in self._supplied:
+            self._supplied.add(wanted)
+            if wanted in (self._assignment.resumable, *(one.commit for one in self._board.rounds())):
+                supply(self._job, self._git, [wanted])
+        self._job.send(Taken(intentions=self._board.intentions()))
+
+    def send_report(self) -> None:
+        report = Report.read(self._board.folder, self._assignment.session)
+        if report and report != self._report:
+            self._job.send(Tried(report=report))
+            self._report = report
+
+    def take_draft(self, envelope: Envelope) -> None:
+        commit = envelope.open(Draft).commit
+        if commit is None:
+            self._drop_draft()
+            return
+        try:
+            bundles.unpack(self._git, envelope.file)
+            self._git("update-ref", "--", self._draft_ref, commit)
+            self._has_draft = True
+        except GitError as error:
+            self._job.runner.watcher.say(f"Warning: unsubmitted work from {self._job.node} was not saved: {error}")
+
+    def _drop_draft(self) -> None:
+        if self._has_draft:
+            self._git.attempt("update-ref", "-d", self._draft_ref)
+            self._has_draft = False

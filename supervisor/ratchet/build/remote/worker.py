@@ -1,0 +1,204 @@
+"""A builder's session as the worker runs it, with the same launch, hooks, keeper and limits as at home."""
+
+import hashlib
+import json
+import shutil
+import stat
+import time
+from contextlib import suppress
+from dataclasses import replace
+from io import BytesIO
+from math import inf
+
+from relay.supervisor.budget.reservations import Lease
+from relay.supervisor.budget.spend import Cost, price
+from relay.supervisor.errors import Stop
+from relay.supervisor.evaluate.requests import Recipe
+from relay.supervisor.evaluate.setup import Setup
+from relay.supervisor.harness.base import Progress
+from relay.supervisor.ratchet.build.assignment import Assignment
+from relay.supervisor.ratchet.build.board import Board
+from relay.supervisor.ratchet.build.outbox import Outbox
+from relay.supervisor.ratchet.build.remote.drafts import Drafts
+from relay.supervisor.ratchet.build.remote.messages import (
+    MIRRORED,
+    Begun,
+    CarriedOn,
+    CarryOn,
+    Finished,
+    Left,
+    Logged,
+    Outgoing,
+    Prepare,
+    Ready,
+    Spent,
+    Start,
+    Taken,
+    Tried,
+)
+from relay.supervisor.ratchet.build.resume import carry_on
+from relay.supervisor.ratchet.build.session import spec_in
+from relay.supervisor.ratchet.build.trial import report_path
+from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.remote import parcels
+from relay.supervisor.remote.channel import Broken, Envelope
+from relay.supervisor.remote.messages import Offer
+from relay.supervisor.remote.parcels import Item
+from relay.supervisor.remote.worker import Site
+from relay.supervisor.session import launch
+from relay.supervisor.session.live import Allowance, LiveSession
+from relay.supervisor.store import files
+from relay.supervisor.store.clone import Clone
+from relay.supervisor.store.git import GitError
+from relay.supervisor.text import redact
+
+
+def serve_builder(site: Site) -> None:
+    paths, config = RunPaths(site.kept.git), site.config
+    with site.place(paths.slots) as number:
+        clone, board = Clone(paths.git, paths.slot_clone(number), config.carried), Board(paths.board / str(number))
+        champion = site.receive().open(Prepare).champion
+        clone.clean(champion)
+        clone.folder(config.directory)
+        if failed := Setup(clone, Recipe.of(config), site.runner).for_building(champion):
+            site.link.say(f"Warning: setup {failed.ending} in the builder's clone.")
+        ledger = board.ledger.read_bytes() if board.ledger.is_file() else b""
+        site.link.send(Ready(ledger_bytes=len(ledger), ledger_digest=hashlib.sha256(ledger).hexdigest()))
+        envelope, carried = site.receive(), None
+        if envelope.holds(CarryOn):
+            carried = carry_on(_placed(envelope.open(CarryOn).assignment, paths, clone, board))
+            site.link.send(CarriedOn(tree=carried))
+            envelope = site.receive()
+        start = envelope.open(Start)
+        files.replace(board.ledger, ledger[: start.ledger_from] + envelope.file.read(), durable=False)
+        try:
+            Session(site, paths, clone, board, start, carried).run()
+        finally:
+            with suppress(OSError):
+                Assignment.withdraw(clone.path)
+                files.remove(report_path(board.folder, start.assignment.session))
+
+
+def _placed(assignment: Assignment, paths: RunPaths, clone: Clone, board: Board) -> Assignment:
+    root, directory = str(paths.root), str(paths.git.directory)
+    return replace(assignment, root=root, git_directory=directory, clone=str(clone.path), board=str(board.folder))
+
+
+class Session:
+    def __init__(
+        self, site: Site, paths: RunPaths, clone: Clone, board: Board, start: Start, carried: str | None
+    ) -> None:
+        self._site, self._link, self._clone, self._board = site, site.link, clone, board
+        self._outbox = Outbox(clone.path)
+        self._assignment = _placed(start.assignment, paths, clone, board)
+        self._carried = carried
+        self._drafts = Drafts(site.link, clone, start.assignment, site.scratch, start.draft_seconds)
+        harness = site.config.harness.model_copy(update={"fallback": []})
+        self._spec = spec_in(paths, site.config, clone.path, harness, start.prompt, start.env)
+        plan = launch.plan(self._spec, harness, start.budget_usd, site.runner.sandbox)
+        ticket = start.ticket.model_copy(update={"cwd": self._spec.cwd, "scratch": plan.request.scratch})
+        allowance = Allowance(Lease(ticket.session, Cost()), self._left_now, self._usd_of)
+        self._live = LiveSession(plan, ticket, site.scratch, site.config.session, allowance)
+        self._left, self._left_since = start.left, time.monotonic()
+        self._reported = ""
+        self._logged = {"stream.jsonl": 0, "stderr.txt": 0}
+        self._mirrored: dict[str, Item] = {}
+
+    def run(self) -> None:
+        live, link, plan = self._live, self._link, self._live.plan
+        self._assignment.write()
+        prompt, size = redact(plan.launch.prompt, plan.secrets), len(plan.launch.prompt.encode(errors="replace"))
+        link.send(Begun(prompt=prompt, prompt_bytes=size, session_id=plan.request.session_id))
+        try:
+            with self._outbox.opened() as doorbell, link.ringing(doorbell):
+                outcome = live.run(self._site.runner, replace(self._spec, doorbell=doorbell, on_activity=self._attend))
+        finally:
+            shutil.rmtree(plan.request.scratch, ignore_errors=True)
+        self._report()
+        self._send_outbox()
+        try:
+            self._drafts.finish(self._settled_trees())
+        except GitError as error:
+            outcome.warnings.append(f"the clone could not be read, so its last unsubmitted work is not saved: {error}")
+        finished = Finished(
+            progress=outcome.progress,
+            seconds=outcome.ticket.seconds,
+            exit_code=outcome.exit_code,
+            killed=outcome.killed,
+            gate=outcome.gate,
+            warnings=outcome.warnings,
+            stderr=outcome.stderr,
+            was_signalled=not outcome.killed and self._site.was_signalled(outcome.exit_code),
+        )
+        link.send(finished)
+
+    def _attend(self) -> None:
+        """If the supervisor is gone, the link has already asked for the session to be ended."""
+        self._report()
+        with suppress(Broken, Stop, OSError), self._outbox.answering():
+            while envelope := self._link.poll():
+                self._heed(envelope)
+            if self._send_outbox():
+                while not (answer := self._link.receive()).holds(Taken):
+                    self._heed(answer)
+                self._heed(answer)
+        if self._drafts.is_due:
+            self._drafts.keep_up(self._settled_trees())
+
+    def _heed(self, envelope: Envelope) -> None:
+        if envelope.holds(Left):
+            self._left, self._left_since = envelope.open(Left), time.monotonic()
+        elif envelope.holds(Offer):
+            self._site.kept.take_supplies(self._link, envelope.open(Offer))
+        elif envelope.holds(Tried):
+            envelope.open(Tried).report.post(self._board.folder, self._assignment.session)
+        else:
+            self._board.show_intentions(envelope.open(Taken).intentions)
+
+    def _report(self) -> None:
+        """The log goes first, so that a recovery never finds spend without the lines that show it."""
+        for name, sent in self._logged.items():
+            if (path := self._site.scratch / name).exists() and path.stat().st_size > sent:
+                with path.open("rb") as log:
+                    log.seek(sent)
+                    rest = log.read()
+                self._logged[name] += len(rest)
+                self._link.send(Logged(is_stderr=name == "stderr.txt"), BytesIO(rest))
+        progress = self._live.reader.progress
+        if (spent := repr((progress.tokens, progress.cost_usd, progress.turns))) != self._reported:
+            self._reported = spent
+            self._link.send(Spent(progress=progress))
+
+    def _send_outbox(self) -> bool:
+        """Returns whether anything had changed. The list of submissions goes last, after the files that it names."""
+        directory = self._clone.git.directory
+        found = parcels.survey(directory, [self._outbox.folder.name, "lfs/objects"])
+        changed = [
+            name
+            for name, item in found.items()
+            if stat.S_ISREG(item.mode) and MIRRORED.fullmatch(name) and self._mirrored.get(name) != item
+        ]
+        if changed:
+            changed.sort(key=lambda name: name.endswith(self._outbox.submissions.name))
+            parcel, contents = parcels.pack(directory, {name: found[name] for name in changed})
+            self._link.send(Outgoing(items=parcel.items), contents)
+            self._mirrored = found
+        return bool(changed)
+
+    def _settled_trees(self) -> list[str | None]:
+        """Those that need no saving: the last one submitted or else the champion's, and what the session was given."""
+        submitted = None
+        with suppress(ValueError, AttributeError):
+            trees = [json.loads(line).get("tree") for line in self._outbox.lines()]
+            submitted = next(filter(None, reversed(trees)), None)
+        return [submitted or self._assignment.champion_tree, self._carried]
+
+    def _left_now(self) -> Cost:
+        left = self._left
+        tokens, usd, seconds = (inf if one is None else one for one in (left.tokens, left.usd, left.seconds))
+        return Cost(tokens, usd, seconds - (time.monotonic() - self._left_since))
+
+    def _usd_of(self, progress: Progress) -> float | None:
+        """An estimate needs the whole run's prices, so that is left to the supervisor."""
+        prices = self._spec.harness.prices
+        return price(progress.tokens, prices) if progress.cost_usd is None and prices else progress.cost_usd

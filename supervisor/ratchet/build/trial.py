@@ -1,0 +1,94 @@
+"""`relay round try`: have the supervisor run the checks and the metric on this work where it will be judged."""
+
+import json
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from relay.supervisor.errors import Exit, RelayError
+from relay.supervisor.ratchet.build.assignment import Assignment
+from relay.supervisor.ratchet.build.outbox import Outbox
+from relay.supervisor.store import files
+from relay.supervisor.store.clone import Clone
+from relay.supervisor.store.clone.contents import snapshot
+from relay.supervisor.store.git import Git
+
+_LOOK_SECONDS = 0.1
+_MAX_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class Request:
+    """It lies in the outbox until its report has been read."""
+
+    tree: str
+    commit: str
+    pack: str
+    at: float
+
+    @classmethod
+    def read(cls, outbox: Outbox) -> "Request | None":
+        """Anything that is no request counts as none, since a session may write what it likes there."""
+        if not (path := _request_path(outbox)).is_file():
+            return None
+        try:
+            with path.open("rb") as file:
+                found = json.loads(file.read(_MAX_BYTES))
+            return cls(str(found["tree"]), str(found["commit"]), str(found["pack"]), float(found["at"]))
+        except (OSError, ValueError, TypeError, KeyError, RecursionError):
+            return None
+
+
+@dataclass(frozen=True)
+class Report:
+    """It lies on the board."""
+
+    asked_at: float
+    text: str
+
+    def post(self, board: Path, session: int) -> None:
+        files.replace(report_path(board, session), json.dumps(asdict(self)), durable=False)
+
+    @classmethod
+    def read(cls, board: Path, session: int) -> "Report | None":
+        path = report_path(board, session)
+        return cls(**json.loads(path.read_bytes())) if path.exists() else None
+
+
+def report_path(board: Path, session: int) -> Path:
+    return board / f"trial-{session}.json"
+
+
+def try_elsewhere(job: Assignment, seconds: float) -> str:
+    """Asking again about the same files goes on waiting for the same trial."""
+    if not job.offers_trials:
+        raise RelayError("Rounds are judged on this machine.", remedy="Run the checks and the metric yourself.")
+    outbox = Outbox(Path(job.clone))
+    with outbox.locked():
+        request = _ask(job, outbox)
+    outbox.ring()
+    limit = time.monotonic() + seconds
+    while not (report := Report.read(Path(job.board), job.session)) or report.asked_at != request.at:
+        if time.monotonic() >= limit:
+            remedy = "Run `relay round try` again, before you change any file, to go on waiting for it."
+            raise RelayError("The trial is still queued or running.", Exit.FAILURE, remedy=remedy)
+        time.sleep(_LOOK_SECONDS)
+    files.remove(_request_path(outbox))
+    return report.text
+
+
+def _ask(job: Assignment, outbox: Outbox) -> Request:
+    clone = Clone(Git(Path(job.root), Path(job.git_directory)), Path(job.clone))
+    tree = snapshot(clone, job.champion, job.leave_out).tree
+    if (earlier := Request.read(outbox)) and earlier.tree == tree:
+        return earlier
+    commit = clone.git("commit-tree", tree, "-p", job.champion, "-m", f"Trial for round {job.round}")
+    revisions = f"{commit}\n^{job.champion}\n".encode()
+    pack = clone.git("pack-objects", "--quiet", "--revs", str(outbox.pack_prefix), stdin=revisions)
+    request = Request(tree, commit, pack, time.time())
+    files.replace(_request_path(outbox), json.dumps(asdict(request)), durable=False)
+    return request
+
+
+def _request_path(outbox: Outbox) -> Path:
+    return outbox.folder / "trial.json"

@@ -1,0 +1,150 @@
+"""An evaluator on another machine: the one that the supervisor holds, and the worker that does what it is asked."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from relay.supervisor.config.models import Config
+from relay.supervisor.errors import Stop
+from relay.supervisor.evaluate.evaluator import LocalEvaluator
+from relay.supervisor.evaluate.requests import CheckRequest, CommandRequest, PrepareRequest, ScoreRequest, SealedRequest
+from relay.supervisor.evaluate.results import CheckResult, Score
+from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.remote import parcels
+from relay.supervisor.remote.channel import Broken
+from relay.supervisor.remote.executor import Executor
+from relay.supervisor.remote.job import Job
+from relay.supervisor.remote.messages import Settings
+from relay.supervisor.remote.parcels import Parcel
+from relay.supervisor.remote.supply import supply
+from relay.supervisor.remote.worker import Site
+from relay.supervisor.store import files
+from relay.supervisor.store.git import Git
+from relay.supervisor.store.model import Model
+
+T = TypeVar("T")
+R = TypeVar("R", CheckResult, Score)
+
+
+class Prepared(Model):
+    failed_setup: CheckResult | None
+
+
+class RemoteEvaluator:
+    """Its requests are made inside `undivided`. The first of them starts the job."""
+
+    is_remote = True
+
+    def __init__(self, origin: Git, config: Config, executor: Executor, sealed: Path | None) -> None:
+        self._origin = origin
+        self._config = config
+        self._executor = executor
+        self._sealed = sealed
+        self._is_inside = False
+        self._job: Job | None = None
+        self._commits_sent: set[str] = set()
+        self._has_sent_sealed = False
+
+    def undivided(self, work: Callable[[], T]) -> T:
+        return work() if self._is_inside else self._executor.outlast(lambda: self._attempt(work), self._config.session)
+
+    def prepare(self, request: PrepareRequest) -> CheckResult | None:
+        if request.commit not in self._commits_sent:
+            supply(
+                self._started(), self._origin, [request.commit], None if self._commits_sent else self._config.carried
+            )
+            self._commits_sent.add(request.commit)
+        return self._started().ask(request, Prepared).failed_setup
+
+    def check(self, request: CheckRequest) -> CheckResult:
+        return self._started().ask(request, CheckResult)
+
+    def sealed_check(self, request: SealedRequest) -> CheckResult:
+        self._send_sealed()
+        return self._started().ask(request, CheckResult)
+
+    def score(self, request: ScoreRequest) -> Score:
+        if request.is_hidden:
+            self._send_sealed()
+        return self._started().ask(request, Score)
+
+    def capture(self, request: CommandRequest, target: Path) -> CheckResult:
+        job, draft = self._started(), target.with_name(f".{target.name}.received")
+        result = job.ask(request, CheckResult)
+        envelope = job.wait()
+        files.delete(draft)
+        with job.distrusting():
+            parcels.unpack(draft, envelope.open(Parcel), envelope.file)
+        files.move_folder(draft, target)
+        return result
+
+    def _attempt(self, work: Callable[[], T]) -> T:
+        self._is_inside = True
+        try:
+            return work()
+        finally:
+            job, self._job, self._is_inside = self._job, None, False
+            self._commits_sent, self._has_sent_sealed = set(), False
+            if job:
+                job.end()
+
+    def _started(self) -> Job:
+        assert self._is_inside
+        self._job = self._job or self._executor.start("evaluation", "an evaluation", Settings.of(self._config))
+        return self._job
+
+    def _send_sealed(self) -> None:
+        """Only to a job that gets as far as needing them."""
+        if self._sealed and not self._has_sent_sealed:
+            self._started().send(*parcels.pack(self._sealed, parcels.survey(self._sealed, follow_links=True)))
+            self._has_sent_sealed = True
+
+
+def serve_evaluation(site: Site) -> None:
+    paths = RunPaths(site.kept.git)
+    with site.place(paths.judging) as number:
+        folder = paths.judging / str(number)
+        # A worker that was killed could not remove its sealed checks.
+        _remove_sealed(folder)
+        try:
+            evaluator = LocalEvaluator(paths.git, folder, site.runner, folder / "sealed-received")
+            while True:
+                _answer(site, evaluator, folder)
+        finally:
+            with suppress(OSError):
+                _remove_sealed(folder)
+
+
+def _answer(site: Site, evaluator: LocalEvaluator, folder: Path) -> None:
+    envelope, link = site.receive(), site.link
+    if envelope.holds(PrepareRequest):
+        failed = evaluator.prepare(envelope.open(PrepareRequest))
+        link.send(Prepared(failed_setup=failed and _genuine(site, failed)))
+    elif envelope.holds(CheckRequest):
+        link.send(_genuine(site, evaluator.check(envelope.open(CheckRequest))))
+    elif envelope.holds(SealedRequest):
+        link.send(_genuine(site, evaluator.sealed_check(envelope.open(SealedRequest))))
+    elif envelope.holds(ScoreRequest):
+        link.send(_genuine(site, evaluator.score(envelope.open(ScoreRequest))))
+    elif envelope.holds(CommandRequest):
+        captured = site.scratch / "captured"
+        files.delete(captured)
+        link.send(_genuine(site, evaluator.capture(envelope.open(CommandRequest), captured)))
+        link.send(*parcels.pack(captured, parcels.survey(captured)))
+    elif envelope.holds(Parcel):
+        parcels.unpack(folder / "sealed-received", envelope.open(Parcel), envelope.file)
+    else:
+        raise Broken(f"asked for {envelope.kind}")
+
+
+def _genuine(site: Site, result: R) -> R:
+    """A command that died with its job has not failed, and must not be reported as if it had."""
+    if site.was_signalled(result.exit_code):
+        raise Stop("the job was ended")
+    return result
+
+
+def _remove_sealed(folder: Path) -> None:
+    for path in folder.glob("sealed*"):
+        files.delete(path)

@@ -1,0 +1,85 @@
+"""Starting jobs on other machines, and trying again when one of them is lost."""
+
+import hashlib
+import os
+import socket
+import time
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from relay.supervisor.config.models import ExecutorConfig, SessionConfig
+from relay.supervisor.errors import Exit, RelayError, Stop
+from relay.supervisor.process.runner import TICK_SECONDS, Runner
+from relay.supervisor.process.watcher import Activity
+from relay.supervisor.remote import commands
+from relay.supervisor.remote.job import INSTALL, Job, NodeLost, Obstacle
+from relay.supervisor.remote.launcher import Launcher
+from relay.supervisor.remote.messages import JobKind, Settings
+from relay.supervisor.text import duration
+
+_LONGEST_BACKOFF = 5 * 60
+_NO_SUCH_PROGRAM = (126, 127)
+
+T = TypeVar("T")
+
+_proven: set[str] = set()
+"""The executors that have started a worker. Until one has, its failure is a mistake in the settings and no outage."""
+
+
+class Executor:
+    """One job at a time, for one thread. `runner` is that thread's: it hears a pause, and shows what is going on."""
+
+    def __init__(self, config: ExecutorConfig, root: Path, runner: Runner, obstacle: Obstacle = lambda: None) -> None:
+        self.config = config
+        self._root = root
+        self._runner = runner
+        self._obstacle = obstacle
+
+    def start(self, kind: JobKind, purpose: str, settings: Settings) -> Job:
+        """A worker that has answered. The caller ends the job."""
+        self._runner.interrupts.raise_if_paused()
+        name = f"relay-{uuid.uuid4().hex[:12]}"
+        words, env = commands.argv(self.config, name), commands.variables(self.config)
+        launcher = Launcher(self._runner.companion, words, env, self._root, purpose)
+        job = Job(self.config, self._runner, launcher, name, purpose)
+        project = hashlib.sha256(os.fsencode(f"{socket.gethostname()}:{self._root}")).hexdigest()[:16]
+        try:
+            job.greet(kind, project, self._obstacle)
+        except BaseException as error:
+            job.end()
+            is_unproven = self.config.model_dump_json() not in _proven
+            if isinstance(error, NodeLost) and (is_unproven or job.exit_code in _NO_SUCH_PROGRAM):
+                remedy = INSTALL if job.exit_code in _NO_SUCH_PROGRAM else "Mend that, or the executor in relay.json."
+                raise RelayError(f"No worker started: {error}.", Exit.HARNESS, remedy=remedy) from None
+            raise
+        _proven.add(self.config.model_dump_json())
+        job.send(settings)
+        return job
+
+    def outlast(self, work: Callable[[], T], timing: SessionConfig) -> T:
+        """Do the work again from its start for as long as it loses its node. It must be work that costs no money."""
+        pause, began = timing.backoff_seconds, None
+        while True:
+            try:
+                return work()
+            except NodeLost as lost:
+                began = began or time.monotonic()
+                if timing.outage_seconds is not None and time.monotonic() - began >= timing.outage_seconds:
+                    outage = f"no job has come back for {duration(timing.outage_seconds)}: {lost}"
+                    raise Stop(f"{outage}. Check the cluster, then run again", Exit.HARNESS) from None
+                self._runner.watcher.say(f"Warning: {lost}. That counts against nobody, and the job is started again.")
+            self._wait(pause)
+            pause = min(2 * pause, _LONGEST_BACKOFF)
+
+    def _wait(self, seconds: float) -> None:
+        runner, label = self._runner, "the end of an outage of the executor"
+        until, limit = time.time() + seconds, time.monotonic() + seconds
+        runner.watcher.began(Activity("wait", label, 0, seconds, until))
+        while (left := limit - time.monotonic()) > 0:
+            runner.rest(min(left, TICK_SECONDS))
+            runner.interrupts.raise_if_paused()
+            if stop := self._obstacle():
+                raise stop
+            runner.watcher.tick(Activity("wait", label, seconds - left, seconds, until))

@@ -1,0 +1,76 @@
+"""`srun`, `ssh` or the like, run by a keeper, so that it cannot outlive the supervisor even while it is queued."""
+
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from relay.supervisor.process import ownership
+from relay.supervisor.process.messages import Spawn
+from relay.supervisor.process.runner import Monitor, Runner
+from relay.supervisor.process.watcher import Activity
+from relay.supervisor.remote.channel import Channel
+from relay.supervisor.text import secrets_in
+
+# A keeper stores the output of what it starts. A job's output is a conversation, so it goes through named pipes.
+_THROUGH_PIPES = 'exec "$@" <"$0/in" >"$0/out"'
+_GRACE_SECONDS = 6.0
+
+
+class Launcher(Monitor):
+    """`runner` is for it alone, since a thread of its own waits there for as long as the program runs."""
+
+    def __init__(self, runner: Runner, argv: Sequence[str], env: Mapping[str, str], cwd: Path, part_of: str) -> None:
+        super().__init__(Activity("command", part_of))
+        self.process: ownership.Process | None = None
+        self.exit_code: int | None = None
+        self._runner = runner
+        runner.interrupts.count = 0
+        self._folder = folder = Path(tempfile.mkdtemp(prefix="relay-job-"))
+        far_source, sink = _named_pipe(folder / "in")
+        source, far_sink = _named_pipe(folder / "out")
+        self.channel = Channel(source, sink)
+        words = ["/bin/sh", "-c", _THROUGH_PIPES, str(folder), *argv]
+        logs = folder / "stdout", folder / "stderr"
+        spawn = Spawn(words, cwd, env, None, *logs, part_of, _GRACE_SECONDS, secrets_in(env))
+        self._thread = threading.Thread(target=self._follow, args=(spawn, far_source, far_sink), daemon=True)
+        self._thread.start()
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
+
+    @property
+    def stderr(self) -> str:
+        with suppress(OSError):
+            return (self._folder / "stderr").read_text(errors="replace")
+        return ""
+
+    def started(self, pid: int) -> None:
+        self.process = ownership.identify(pid, even_dead=True)
+
+    def interrupt(self) -> None:
+        self._runner.interrupts.interrupt()
+
+    def discard(self) -> None:
+        self.channel.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _follow(self, spawn: Spawn, *far_ends: int) -> None:
+        """The far ends stay open until the program is gone, so that the channel breaks then and no earlier."""
+        try:
+            self.exit_code = self._runner.follow(spawn, self)[0].exit_code
+        finally:
+            for descriptor in far_ends:
+                os.close(descriptor)
+
+
+def _named_pipe(path: Path) -> tuple[int, int]:
+    os.mkfifo(path, 0o600)
+    reading = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    writing = os.open(path, os.O_WRONLY)
+    os.set_blocking(reading, True)
+    return reading, writing
