@@ -7,7 +7,7 @@ FOLDERS := cli doctor teams supervisor hooks
 # Relay starts many short Python processes; without bytecode each one compiles its source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-harnesses lint soak bench schema
+.PHONY: demo test test-harnesses test-cluster lint soak bench schema
 
 demo: $(READY)
 	$(BIN)/relay demo
@@ -17,6 +17,9 @@ test: $(READY)
 
 test-harnesses: $(READY)
 	tests/harnesses/run $(BIN)/pytest -q -n auto tests/harnesses
+
+test-cluster: $(READY)
+	tests/cluster/run $(BIN)/pytest -q -n 2 tests/cluster
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -29,7 +32,7 @@ soak: $(READY)
 	$(BIN)/python -m tests.soak --slots 4
 
 bench: $(READY)
-	tests/harnesses/run $(BIN)/python -m tests.bench
+	tests/cluster/run $(BIN)/python -m tests.bench
 
 schema: $(READY)
 	$(BIN)/python -m relay.supervisor.config.schema > docs/relay.schema.json

@@ -18,6 +18,7 @@ MODULES = (
     "clis",
     "pair",
     "chain",
+    "remote",
     "noise",
     "library",
     "sandbox",
