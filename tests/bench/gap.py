@@ -3,9 +3,10 @@
 import json
 import shlex
 import subprocess
+import sys
 from statistics import median
 
-from tests.bench.rig import Stamps, repository
+from tests.bench.rig import Stamps, repository, seconds
 
 SHORT, LONG = 50, 5000
 BATCHES, BATCH = 5, 8
@@ -22,12 +23,19 @@ def measure():
             (_run_until(young, SHORT - left * BATCH), _run_until(old, LONG - left * BATCH), _bash_loop(young))
             for left in reversed(range(BATCHES))
         ]
+        start = median(seconds([sys.executable, "-c", "import click"]) for _ in range(20))
     gap, late_gap, bash = (median(taken[0] for taken in column) for column in zip(*batches, strict=True))
-    (_, prompt), (_, late_prompt), _ = batches[-1]
+    (_, prompt, _), (_, late_prompt, _), _ = batches[-1]
+    submit = median(young[2] for young, _, _ in batches)
     return [
         (f"gap between sessions / a bash loop's ({gap * 1000:.1f} ms, {bash * 1000:.1f} ms)", gap / bash, 25),
         (f"gap at round {LONG:,} / at round {SHORT}", late_gap / gap, 2),
         (f"prompt at round {LONG:,} / at round {SHORT}", late_prompt / prompt, 1.2),
+        (
+            f'relay round submit / python -c "import click" ({submit * 1000:.0f} ms, {start * 1000:.0f} ms)',
+            submit / start,
+            1.6,
+        ),
     ]
 
 

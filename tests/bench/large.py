@@ -13,7 +13,7 @@ def measure():
             ["git", "clone", "--quiet", "--shared", str(project.root), str(project.root.with_name("clone"))]
         )
         project.relay("run", "--max-rounds", ROUNDS)
-        gap, _ = stamps.take()
+        gap, *_ = stamps.take()
         repeated = len(setups.read_text()) - 2  # Once for the builder's worktree, and once for judging.
     return [
         (f"50,000 files: gap, judging included / one new checkout ({gap:.2f} s, {clone:.2f} s)", gap / clone, 0.5),

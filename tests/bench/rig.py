@@ -48,10 +48,14 @@ class Stamps:
         project.configure(harness=harness, caps={"rounds": None}, judge={"mode": "checks"}, **config)
 
     def take(self):
-        """The median gap in seconds and the last prompt's size, since the last call."""
+        """The median gap in seconds, the last prompt's size and the median session, since the last call."""
         rows = [[float(word) for word in line.split()] for line in self.log.read_text().splitlines()]
         self.log.unlink()
-        return median(after[0] - before[2] for before, after in pairwise(rows)), rows[-1][1]
+        return (
+            median(after[0] - before[2] for before, after in pairwise(rows)),
+            rows[-1][1],
+            median(row[2] - row[0] for row in rows),
+        )
 
 
 def seconds(argv, stdin=b"", cwd=None):

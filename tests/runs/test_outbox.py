@@ -3,6 +3,7 @@
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -58,3 +59,20 @@ def test_a_damaged_submission_does_not_count_and_its_work_is_saved(scripted, har
 
     assert scripted.ledger("round") == [] and words in scripted.warnings()
     assert scripted.show(scripted.relay_ref("unsubmitted/1")) == "50"
+
+
+def test_the_quick_form_of_submit_and_the_full_command_say_the_same(scripted):
+    forms = {"quick": "relay", "full": f"{sys.executable} -P -m relay.cli"}
+    misuses = ["--summ x", "--summary x extra", "--handover x", "--summary=' '", "--summary same", "--help"]
+    step = "".join(
+        f"{command} round submit {words} >> $DIR/{name} 2>&1; echo $? >> $DIR/{name}; "
+        for words in misuses
+        for name, command in forms.items()
+    )
+    scripted.plan(f"{step} echo 9 > score.txt; relay round submit --handover=--é --summary --promote").run()
+
+    assert (scripted.agent / "quick").read_text() == (scripted.agent / "full").read_text()
+    assert "Nothing changed" in (scripted.agent / "quick").read_text()
+    assert [(line["summary"], line["handover"], line["promote"]) for line in scripted.ledger("round")] == [
+        ("--promote", "--é", False)
+    ]
