@@ -93,3 +93,15 @@ def test_clean_leaves_a_clone_in_use_or_with_unsaved_work(scripted):
     process.wait()
     assert "will save" in scripted.relay("clean", "--yes").stdout
     assert (Path(scripted.environment(1)["RELAY_WORKTREE"]) / "new.txt").exists()
+
+
+def test_later_rounds_go_to_the_same_pull_request(scripted, tmp_path, with_gh):
+    scripted.git("init", "--bare", str(tmp_path / "remote.git"))
+    scripted.git("remote", "add", "fork", str(tmp_path / "remote.git"))
+    scripted.plan("score 90", "score 80").run("--max-rounds", 1)
+    branch = scripted.git("branch", "--show-current")
+    scripted.run("--once")
+    (tmp_path / "bin/gh").write_text("#!/bin/sh\necho 'a pull request already exists: URL' >&2; exit 1\n")
+
+    assert "its open pull request" in scripted.relay("pr", env=with_gh).stdout
+    assert scripted.git("ls-remote", "fork").split() == [scripted.champion["commit"], f"refs/heads/{branch}"]

@@ -56,7 +56,7 @@ def deliver(paths: RunPaths, history: History, *, may_switch: bool = True) -> De
     if not champion or not history.start or champion.commit == history.start.commit:
         return None
     commit, current = champion.commit, git.attempt("symbolic-ref", "--quiet", "--short", "HEAD")
-    branch = _branch_for(git, history.run, commit, current)
+    branch = branch_for(git, history.run, commit, current)
     home = history.start.branch if git.resolve(f"refs/heads/{history.start.branch}")[0] else None
     if current == branch and git("rev-parse", "HEAD") == commit:
         return _checked_out(git, champion, branch, home)
@@ -118,7 +118,7 @@ def _branch_names(git: Git, run: str) -> Iterator[str]:
     yield from (f"{stem}-{number}" for number in count(2))
 
 
-def _branch_for(git: Git, run: str, commit: str, current: str | None) -> str:
+def branch_for(git: Git, run: str, commit: str, current: str | None) -> str:
     """The run's branch, unless moving it would leave a commit behind or pull it from under another working tree."""
     in_use = git("worktree", "list", "--porcelain").splitlines()
     for name in _branch_names(git, run):

@@ -34,7 +34,8 @@ def propose(state: RunState) -> Proposal:
     if base and holds(git, f"refs/remotes/{remote}/{base}", champion):
         raise RelayError(f"{remote}/{base} already holds the champion.", remedy="There is nothing to propose.")
     delivered = delivery.branch_with(git, history.run, champion)
-    branch = delivered or delivery.new_branch_name(git, history.run)
+    current = git.attempt("symbolic-ref", "--quiet", "--short", "HEAD")
+    branch = delivered or delivery.branch_for(git, history.run, champion, current)
     source = f"refs/heads/{delivered}" if delivered else champion
     heading, _, body = _description(state).strip().partition("\n")
     create = ["gh", "pr", "create", "--head", branch, *(["--base", base] if base else [])]

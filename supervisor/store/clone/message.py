@@ -1,5 +1,6 @@
 """The message of the one commit that a builder's work becomes."""
 
+import os
 import re
 import textwrap
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ _TRAILER = re.compile(r"^\S.*(?:\n[ \t].*)*", re.MULTILINE)
 
 def compose(git: Git, base: str, summary: str, trailer: str) -> str:
     """`trailer` is Relay's own, such as "Relay-Round: 3". The rest comes from the builder's commits since `base`."""
+    if _is_known_to_be_at(git, base):
+        return combine(summary, [], trailer)
     options = ("-z", "--reverse", "--first-parent", "--no-merges", "--no-show-signature", "--format=%B")
     written = git.attempt("log", *options, f"--max-count={_MOST_COMMITS}", "--encoding=UTF-8", f"{base}..HEAD", "--")
     return combine(summary, [text for text in (written or "").split("\0") if text.strip()], trailer)
@@ -37,6 +40,15 @@ def combine(summary: str, messages: Sequence[str], trailer: str) -> str:
     body = clip("\n\n".join(dict.fromkeys(paragraphs)), _BODY_LIMIT)
     ending = "\n".join(dict.fromkeys([*trailers, trailer]))
     return "\n\n".join(part for part in (subject, body, ending) if part) + "\n"
+
+
+def _is_known_to_be_at(git: Git, commit: str) -> bool:
+    """Most builders make no commit of their own, and two small files say so faster than git does."""
+    try:
+        branch = (git.directory / "HEAD").read_bytes().removeprefix(b"ref: ").strip()
+        return (git.directory / os.fsdecode(branch)).read_bytes().strip() == commit.encode()
+    except OSError:
+        return False
 
 
 def _shortened(summary: str) -> str:

@@ -125,3 +125,10 @@ def test_work_is_salvaged_from_a_damaged_clone(project, clone_of, sh, damage):
     assert clone.condition().is_dirty
     commit = clone.publish(salvage(clone, base).tree, base, "Saved\n", "refs/relay/saved")
     assert project.git("show", f"{commit}:README.md") == "work"
+
+
+def test_a_clone_of_the_first_release_keeps_its_marks_and_what_setup_made(project, clone_of, sh):
+    clone = clone_of(project)
+    sh(clone.path, "rm .git/relay-index .git/relay-filters; touch .git/relay-branch 'made here'")
+    sh(clone.path, r"printf '%s\n' '# Made by setup' '/made\ here' >> .git/info/exclude")
+    assert sh(clone_of(project).path, "ls .git/relay-branch made*; git status -s") == ".git/relay-branch\nmade here"
