@@ -51,7 +51,8 @@ def command(context: click.Context, path: Path | None, as_json: bool) -> None:
 @command.command()
 @click.argument("name", metavar="ID")
 @click.option("--note", default="", help="Your answer or advice. The task's builders and reviewers get it.")
-def retry(name: str, note: str) -> None:
+@click.option("--reopen", is_flag=True, help="Take back a task that this run has done. Untick it in your list first.")
+def retry(name: str, note: str, reopen: bool) -> None:
     """Give a parked task three more attempts."""
     if len(note) > _NOTE_LIMIT:
         raise RelayError(f"The note is longer than {_NOTE_LIMIT} characters.", remedy="Put it under the task instead.")
@@ -61,10 +62,15 @@ def retry(name: str, note: str) -> None:
     if not task:
         near = "".join(f'Did you mean "{tasks[one].id}"? ' for one in get_close_matches(name.casefold(), tasks, 1))
         raise RelayError(f'There is no task "{one_line(name, 80)}".', remedy=f"{near}`relay tasks` lists the ids.")
-    if task.state != "parked":
+    listed = tracker.backlog.by_id[task.id]
+    if reopen and listed.is_ticked:
+        raise RelayError(f"{task.id} is ticked in {tracker.name}.", remedy="Untick it there first.")
+    if task.state != "parked" and not (reopen and task.state == "done"):
         why = f" ({one_line(task.remark)})" if task.state == "blocked" else ""
-        raise RelayError(f"{task.id} is {task.state}{why}.", remedy="Only a parked task can be retried.")
-    tracker.retry(tracker.backlog.by_id[task.id].key, plain(note).strip())
+        raise RelayError(
+            f"{task.id} is {task.state}{why}.", remedy="Only a parked task can be retried, or a done one with --reopen."
+        )
+    tracker.retry(listed.key, plain(note).strip())
     click.echo(f"{task.id} has {ATTEMPTS} more attempts. A live run takes it up by itself; otherwise, `relay run`.")
 
 

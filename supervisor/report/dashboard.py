@@ -51,7 +51,9 @@ class Dashboard:
                 Text.assemble(_name("Task"), f"{task.id}: {task.title}") for task in run.tasks.having("running")[:1]
             ]
             share = run.tasks.counts["done"] / max(1, run.tasks.total)
-            lines.append(self._gauge("Tasks", share, tasks.tally(run.tasks)))
+            lines.append(self._gauge("Tasks", share, tasks.counts(run.tasks)))
+            if estimate := tasks.estimate(run.tasks):
+                lines.append(self._gauge("Estimate", None, estimate))
         if run:
             lines += [self._gauge(meter.name, meter.share, meter.reading) for meter in _meters(run, activity)]
             lines += [_verdict(entry) for entry in run.last_rounds if entry.kind == "round"][-_VERDICTS:]

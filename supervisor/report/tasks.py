@@ -47,11 +47,14 @@ def cost(tokens: int, usd: float | None) -> str:
     return f"{text.tokens(tokens)} tokens" + ("" if usd is None else f", {text.dollars(usd)}")
 
 
-def tally(view: TasksView) -> str:
-    """Such as "3 of 8 done, 1 running, 4 left; about 2M tokens to finish"."""
+def counts(view: TasksView) -> str:
+    """Such as "3 of 8 done, 1 running, 4 left"."""
     others = [f"{view.counts[state]} {state.replace('todo', 'left')}" for state in STATES[1:] if view.counts[state]]
-    counted = ", ".join([f"{view.counts['done']} of {view.total} done", *others])
-    return f"{counted}; {estimate(view)}" if view.tokens_to_finish else counted
+    return ", ".join([f"{view.counts['done']} of {view.total} done", *others])
+
+
+def tally(view: TasksView) -> str:
+    return "; ".join(filter(None, [counts(view), estimate(view)]))
 
 
 def estimate(view: TasksView) -> str:
@@ -60,7 +63,11 @@ def estimate(view: TasksView) -> str:
 
 def describe(task: TaskView) -> str:
     work = f" Its work is in {task.work}." if task.work else ""
-    return f"{task.id} ({task.title})" + (f": {task.remark.rstrip('.')}.{work}" if task.remark else "")
+    return f"{task.id} ({task.title})" + (f": {sentence(task.remark)}{work}" if task.remark else "")
+
+
+def sentence(remark: str) -> str:
+    return remark if remark.endswith((".", "?", "!")) else f"{remark}."
 
 
 def overview(view: TasksView | None) -> list[tuple[str, str]]:

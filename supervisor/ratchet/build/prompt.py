@@ -24,7 +24,7 @@ def builder_prompt(state: RunState, order: Order, asked: bar.Bar, now: float) ->
     template = paths.root / config.prompt_template if config.prompt_template else own
     recorded = Measurements(paths, config).read(history.champion.commit) if history.start else None
     champion, mode = recorded.measurement if recorded else None, mode_of(config)
-    return render(
+    prompt = render(
         template,
         session=order.session,
         started_at=timestamp(now),
@@ -54,3 +54,6 @@ def builder_prompt(state: RunState, order: Order, asked: bar.Bar, now: float) ->
         brief=asked.brief,
         criteria=asked.written_criteria,
     )
+    if order.task and order.task.given.text not in prompt:  # A template that was written for a run with no list.
+        prompt += f"\n# Your task: {order.task.given.id}\n\n{fenced(order.task.given.text)}\n"
+    return prompt

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from relay.supervisor.session.spec import Outcome
@@ -17,12 +18,13 @@ def final_text(outcome: Outcome) -> str:
 
 
 def last_object_with(key: str, text: str) -> dict[str, Any] | None:
-    text = text[-50_000:]
-    for start in reversed([found.start() for found in _OBJECT_START.finditer(text)][-200:]):
-        try:
-            answer: dict[str, Any] = json.JSONDecoder(strict=False).raw_decode(text, start)[0]
-        except (ValueError, RecursionError):
+    """One that stands inside another with that key is only a detail of it."""
+    text, found, end = text[-50_000:], None, 0
+    for start in [opening.start() for opening in _OBJECT_START.finditer(text)][-200:]:
+        if start < end:
             continue
-        if key in answer:
-            return answer
-    return None
+        with suppress(ValueError, RecursionError):
+            answer, closing = json.JSONDecoder(strict=False).raw_decode(text, start)
+            if key in answer:
+                found, end = answer, closing
+    return found

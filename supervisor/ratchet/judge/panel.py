@@ -1,8 +1,6 @@
 """Four blind judges, each a fresh read-only session."""
 
-import json
 import random
-import re
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -13,6 +11,7 @@ from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.evaluate.results import CheckResult, Measurement
 from relay.supervisor.process import turns
 from relay.supervisor.ratchet.judge import blind_copies, differences
+from relay.supervisor.ratchet.judge.answers import final_text, last_object_with
 from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner
 from relay.supervisor.ratchet.judge.modes.panel import SEATS, votes_still_needed
 from relay.supervisor.ratchet.judge.prompt import judge_prompt
@@ -31,23 +30,15 @@ from relay.supervisor.text import one_line
 
 Winner = Literal["A", "B", "tie"]
 _WINNERS = {"a": "A", "b": "B", "tie": "tie"}
-_OBJECT_START = re.compile(r'\{\s*"')
 _CAPTURING = threading.Lock()
 """Rounds that are judged at the same time share the champion's capture."""
 
 
 def read_vote(text: str) -> tuple[Winner, str] | None:
     """The last object in the text that names a winner, with its gap."""
-    text = text[-50_000:]
-    for start in reversed([found.start() for found in _OBJECT_START.finditer(text)][-200:]):
-        try:
-            answer = json.JSONDecoder(strict=False).raw_decode(text, start)[0]
-        except (ValueError, RecursionError):
-            continue
-        if "winner" in answer:
-            winner, gap = _WINNERS.get(str(answer["winner"]).strip().lower().removesuffix("/")), answer.get("gap")
-            return (cast(Winner, winner), one_line(gap, 600) if isinstance(gap, str) else "") if winner else None
-    return None
+    answer = last_object_with("winner", text) or {}
+    winner, gap = _WINNERS.get(str(answer.get("winner")).strip().lower().removesuffix("/")), answer.get("gap")
+    return (cast(Winner, winner), one_line(gap, 600) if isinstance(gap, str) else "") if winner else None
 
 
 def challenger_side(ballot: str, seat: int) -> Literal["A", "B"]:
@@ -145,11 +136,10 @@ class Panel:
 
     def conclude(self, outcome: Outcome) -> SessionLine:
         """The vote is part of the session's line, so that no crash can separate it from its cost."""
-        seat, progress = Seat.model_validate(outcome.ticket.context), outcome.progress
-        if outcome.killed == "crash" and outcome.ticket.cwd.name.startswith(blind_copies.PREFIX):
-            delete(outcome.ticket.cwd)
-        has_ended_well = outcome.exit_code == 0 or (progress.finished and outcome.killed is not None)
-        answer = read_vote(progress.result) if has_ended_well and not progress.failure else None
+        seat = Seat.model_validate(outcome.ticket.context)
+        if outcome.killed == "crash":
+            blind_copies.discard(outcome.ticket.cwd)
+        answer = read_vote(final_text(outcome))
         vote = answer and Vote(seat=seat.seat, challenger_side=seat.side, winner=answer[0], gap=answer[1])
         number = seat.round
         fields = RoundFields(round_start=number, round_end=number, round=number, ballot=seat.ballot, vote=vote)

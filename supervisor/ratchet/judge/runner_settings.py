@@ -21,7 +21,7 @@ _VITE = re.compile(r"vite\.config\.\w+")
 
 def changed(git: Git, old: str, new: str, paths: Sequence[str], protect: Sequence[str]) -> list[str]:
     """Those of the changed paths that change the runner's settings. None do, unless `protect` covers tests."""
-    found = [path for path in paths if _changes_settings(git, old, new, path)]
+    found = [path for path in paths if changes_settings(git, old, new, path)]
     return found if found and _covers_tests(git, old, protect) else []
 
 
@@ -30,7 +30,7 @@ def _covers_tests(git: Git, commit: str, protect: Sequence[str]) -> bool:
     return any(matches(path, pattern) for path in tests for pattern in protect)
 
 
-def _changes_settings(git: Git, old: str, new: str, path: str) -> bool:
+def changes_settings(git: Git, old: str, new: str, path: str) -> bool:
     name = path.rpartition("/")[2]
     if _WHOLE_FILE.fullmatch(name):
         return True

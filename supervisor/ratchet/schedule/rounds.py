@@ -31,6 +31,7 @@ from relay.supervisor.ratchet.schedule.slots import Slots
 from relay.supervisor.ratchet.status import views
 from relay.supervisor.ratchet.status.reporter import Reporter
 from relay.supervisor.ratchet.tasks.order import next_task
+from relay.supervisor.report.tasks import sentence
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.retries import Hold
 from relay.supervisor.session.spec import Outcome
@@ -210,7 +211,7 @@ class Rounds:
         tasks = self._state.tasks
         if tasks and not tasks.attempts_left(key) and key in tasks.backlog.by_key:
             task = task_view(tasks, tasks.backlog.by_key[key], "parked")
-            self._reporter.say(f"The task {task.id} is parked: {task.remark.rstrip('.')}.")
+            self._reporter.say(f"The task {task.id} is parked: {sentence(task.remark)}")
             engine.notify("parked", task=task.id, reason=task.remark, **views.notified_tasks(self._state))
 
     def _seat_beside(

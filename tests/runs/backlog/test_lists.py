@@ -29,6 +29,8 @@ def test_each_task_is_one_commit_and_the_run_stops_when_all_are_done(scripted):
 
     scripted.run()
     assert len(scripted.sessions) == 2
+    review_text = scripted.read("gauntlet/pull-request.md")
+    assert f"| b: b | proved by \\`test -f b.txt\\` | {commits[0][:12]} | 1k tokens, $0.10 |" in review_text
 
 
 def test_three_short_attempts_park_a_task_and_retry_brings_it_back(scripted):
@@ -111,6 +113,17 @@ def test_an_untracked_list_is_left_alone_and_edits_count_from_the_next_round(scr
     assert scripted.git("ls-files").split() == ["a.txt", "new.txt", "score.txt"]
 
 
+def test_a_done_task_can_be_reopened_and_reaches_a_template_that_knows_no_tasks(scripted):
+    scripted.write({"own.md": "Round {{ round }}.\n"})
+    plan(scripted, item("a", "Its text."), tracked=False, reviews=[review(True)], prompt_template="own.md").run()
+    scripted.relay("tasks", "retry", "a", code=2)
+    scripted.relay("tasks", "retry", "a", "--reopen")
+    assert states(scripted) == {"a": "todo"}
+    scripted.run()
+    assert scripted.promoted == [True, True] and states(scripted) == {"a": "done"}
+    assert scripted.prompt(2).startswith("Round 2.") and "Its text." in scripted.prompt(2)
+
+
 def test_a_task_added_to_a_tracked_list_is_ticked_and_a_broken_edit_stops_nothing(scripted):
     added, broken = f"cp $DIR/added $RELAY_ROOT/TODO.md; {BUILD}", f": > $RELAY_ROOT/TODO.md; {BUILD}"
     (scripted.agent / "added").write_text(item("a") + item("b") + item("c"))
@@ -125,6 +138,20 @@ def test_a_pause_uses_no_attempt_and_its_work_is_carried_on(scripted):
     assert scripted.interrupt_at(number=signal.SIGTERM)[0] == 130
     scripted.run()
     assert scripted.promoted == [True] and "earlier attempts" not in scripted.prompt(2)
+
+
+def test_a_conflict_between_tasks_goes_back_to_that_task_and_uses_no_attempt(scripted):
+    step = f"""if [ "$RELAY_ROUND" -le 2 ]; then
+      mark "$RELAY_TASK"; await a; await b; echo "$RELAY_TASK" > score.txt
+    else
+      relay round resume; echo both > score.txt; git add score.txt
+    fi; {BUILD}"""
+    scripted.commit({"docs/plan/TODO.md": (todo := item("a") + item("b"))})
+    plan(scripted, "", rest=step, parallel=2, tasks="docs/plan/TODO.md").run()
+
+    assert scripted.promoted == [True, False, True] and scripted.read("score.txt") == "both\n"
+    assert "conflicts with" in scripted.prompt(3) and "earlier attempts" not in scripted.prompt(3)
+    assert scripted.read("docs/plan/TODO.md") == todo.replace("[ ]", "[x]")
 
 
 def test_independent_tasks_run_side_by_side_and_a_dependant_starts_from_both(scripted):

@@ -6,18 +6,19 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from relay.supervisor.ratchet.judge.evidence import TaskEvidence
+from relay.supervisor.ratchet.judge.runner_settings import changes_settings
 from relay.supervisor.ratchet.record.backlog.tracker import Tracker
 from relay.supervisor.ratchet.record.lines import Submission
 from relay.supervisor.store.git import Git
 
-_TEST = re.compile(r"(?:^|[/_.-])(?i:tests?|specs?|conftest|e2e|testdata|pytest)(?:$|[/_.-])|[a-z](?:Tests?|Spec)\.")
+_TEST = re.compile(r"(?:^|[/_.-])(?i:tests?|specs?|e2e|testdata)(?:$|[/_.-])|[a-z](?:Tests?|Spec)\.")
 _CHECKER = re.compile(r"check|verif|proof|prove|accept|assert|expect|golden|smoke", re.I)
 _SCRIPT = re.compile(
     r"(?:^|&&|;|\n)[\s(]*(?:(?:(?:ba|z)?sh|python[\d.]*|node|ruby|perl|php)\s+(?:-\w+\s+)*)?([\w./-]+)"
 )
 _RECIPES = {"make": "Makefile", "just": "justfile", "tox": "tox.ini", "npm": "package.json"}
 _RECIPES |= dict.fromkeys(("yarn", "pnpm", "bun"), "package.json")
-_EVASION = re.compile(rb"skip|xfail|\.only\b|\bx(?:it|describe)\b|ignore|disabled|exit|modifyitems|hookwrapper", re.I)
+_EVASION = re.compile(rb"skip|xfail|\.only\b|\bx(?:it|describe)\b|ignore|disabled|exit", re.I)
 _DEFINITION = re.compile(rb"^(?:def|class|function) (\w+)", re.M)
 _MOST_COMPARED = 40
 
@@ -47,13 +48,12 @@ def read_changes(git: Git, champion: str, commit: str, task_list: str, commands:
     scripts, named, doubts = _scripts(commands), _words(commands), []
     for number, (path, status) in enumerate(sorted(changed.items(), key=lambda pair: not _is_test(pair[0]))):
         is_script = _is_among(path, scripts) or (_is_among(path, named) and bool(_CHECKER.search(path)))
-        if not (is_script or _is_test(path)):
+        if changes_settings(git, champion, commit, path):
+            doubts.append(f"{path} changes the test runner's settings")
+        elif status == "A" or not (is_script or _is_test(path)):
             continue
-        if status == "D":
+        elif status == "D":
             doubts.append(f"{path} was deleted or renamed")
-        elif status == "A":
-            if path.endswith("conftest.py") and _EVASION.search(git.raw("cat-file", "-p", f"{commit}:{path}")):
-                doubts.append(f"{path} is new, and may change which tests count")
         elif is_script or number >= _MOST_COMPARED or not _only_gains_tests(git, champion, commit, path):
             doubts.append(f"{path} was changed")
     return Changes(not changed, tuple(doubts))

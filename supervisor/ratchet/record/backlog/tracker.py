@@ -22,7 +22,7 @@ ATTEMPTS = 3
 
 
 class Retry(Model):
-    """The user's word that a parked task is to be tried again. Like a note, it is no part of the ledgers."""
+    """The user's word that a task is to be tried again. Like a note, it is no part of the ledgers."""
 
     key: str
     after_session: int
@@ -64,7 +64,12 @@ class Tracker:
 
     @property
     def done(self) -> Mapping[str, Done]:
-        return self._history.tasks.done
+        """Without those that the user has reopened since."""
+        done = self._history.tasks.done
+        reopened = {
+            key for key, retry in self._retried.items() if key in done and done[key].session <= retry.after_session
+        }
+        return {key: one for key, one in done.items() if key not in reopened} if reopened else done
 
     def reload(self) -> str | None:
         """Take the user's edits. A list that has become unreadable stays as it was, and is warned of once."""
@@ -127,5 +132,6 @@ class Tracker:
 
     def retry(self, key: str, note: str) -> None:
         """It needs no lock: a running supervisor finds it at the next boundary."""
-        retry = Retry(key=key, after_session=self.attempts(key)[-1].session, note=note or self.note(key))
+        last = self.done.get(key) or self.attempts(key)[-1]
+        retry = Retry(key=key, after_session=last.session, note=note or self.note(key))
         files.replace(self._retries / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.json", retry.model_dump_json())
