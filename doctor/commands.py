@@ -10,9 +10,10 @@ from relay.doctor.missing import INSTALL, absent_program, is_installed, missing_
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.requests import PrepareRequest, Recipe
 from relay.supervisor.evaluate.results import CheckResult, Measurement
-from relay.supervisor.ratchet.judge import champion, ungated
+from relay.supervisor.ratchet.judge import champion
 from relay.supervisor.ratchet.judge.evaluators import evaluator_for
 from relay.supervisor.ratchet.judge.evidence_runner import local_evaluator
+from relay.supervisor.ratchet.judge.gates import ungated
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.measurements import Measurements

@@ -5,9 +5,9 @@ from functools import partial
 from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.results import Best, CheckResult, Measurement, Score
-from relay.supervisor.ratchet.judge import checking, constraints
 from relay.supervisor.ratchet.judge.evidence import seed_for
 from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner, SetupFailed
+from relay.supervisor.ratchet.judge.gates import checking, constraints
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.paths import RunPaths

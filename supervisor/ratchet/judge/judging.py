@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.results import Measurement
-from relay.supervisor.ratchet.judge import checking, constraints, gates, runner_settings
 from relay.supervisor.ratchet.judge.champion import measurement
 from relay.supervisor.ratchet.judge.evidence import (
     Decision,
@@ -21,8 +20,9 @@ from relay.supervisor.ratchet.judge.evidence import (
     Sample,
 )
 from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner, SetupFailed, SetupOutage
+from relay.supervisor.ratchet.judge.gates import checking, constraints, losses, runner_settings
+from relay.supervisor.ratchet.judge.gates.outage import Outage
 from relay.supervisor.ratchet.judge.modes import mode_of
-from relay.supervisor.ratchet.judge.outage import Outage
 from relay.supervisor.ratchet.judge.panel import Panel
 from relay.supervisor.ratchet.judge.review.changes import task_evidence
 from relay.supervisor.ratchet.judge.review.reviewer import Reviewer
@@ -112,7 +112,7 @@ class Judging:
             return None
         ticked = self.state.tasks.name if self.state.tasks else None
         changed = [path for path in git.changed_paths(champion, commit) if path != ticked]
-        return gates.protected(changed, protect) or gates.touches_the_runner(
+        return losses.protected(changed, protect) or losses.touches_the_runner(
             runner_settings.changed(git, champion, commit, changed, protect)
         )
 
@@ -125,11 +125,11 @@ class Judging:
             runner, runner.checks, commit, champion, old.checks, counts_passes=counts, lets_tests_go=lets_go
         )
         new.checks = [result for _, result in pairs]
-        if pairs and (loss := gates.regression(*pairs[-1])):
+        if pairs and (loss := losses.regression(*pairs[-1])):
             return loss
         pairs = checking.on_challenger(runner, runner.sealed_checks, commit, champion, old.sealed, counts_passes=counts)
         new.sealed = [result for _, result in pairs]
-        return gates.sealed_regression(*pairs[-1]) if pairs else None
+        return losses.sealed_regression(*pairs[-1]) if pairs else None
 
     def _contest_within_constraints(self, evidence: Evidence, runner: EvidenceRunner, champion: str) -> Decision:
         """Constraints come last, since only a winner needs them, unless the contest costs sessions."""

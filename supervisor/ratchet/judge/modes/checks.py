@@ -3,7 +3,7 @@
 from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.results import CheckResult, Measurement
 from relay.supervisor.ratchet.judge.evidence import Decision, Evidence
-from relay.supervisor.ratchet.judge.gates import cause
+from relay.supervisor.ratchet.judge.gates.losses import cause
 from relay.supervisor.ratchet.judge.modes.base import Mode
 
 

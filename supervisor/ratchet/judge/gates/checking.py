@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from relay.supervisor.evaluate.flakes import ChallengerRuns, ChampionRuns, Runs
 from relay.supervisor.evaluate.requests import CheckRequest, CloneName, SealedRequest
 from relay.supervisor.evaluate.results import CheckResult
-from relay.supervisor.ratchet.judge import gates
 from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner
+from relay.supervisor.ratchet.judge.gates import losses
 
 Suite = Sequence[CheckRequest | SealedRequest]
 
@@ -50,7 +50,7 @@ def on_challenger(
             runs.add(result)
             while runs.wants_the_champions:
                 runs.add_the_champions(_last_of(runner, suite[: number + 1], champion, "two"))
-            if gates.regression(runs.champion, runs.result()):
+            if losses.regression(runs.champion, runs.result()):
                 if runs.wants_another:
                     break  # Settle this one before the others cost any time.
                 return [(one.champion, one.result()) for one in every[: number + 1]]

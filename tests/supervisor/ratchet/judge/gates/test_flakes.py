@@ -3,7 +3,7 @@
 import pytest
 
 from relay.supervisor.evaluate.results import CheckResult
-from relay.supervisor.ratchet.judge import checking, gates
+from relay.supervisor.ratchet.judge.gates import checking, losses
 
 
 def run_of(word):
@@ -34,7 +34,7 @@ def judged(champion, challenger, again="pass", counts_passes=False):
     old = checking.on_champion(Script(old=champion), [""], "old")
     script = Script(old=again, new=challenger)
     ((old, new),) = checking.on_challenger(script, [""], "new", "old", old, counts_passes=counts_passes)
-    return new, gates.regression(old, new), (script.asked.count("new"), script.asked.count("old"))
+    return new, losses.regression(old, new), (script.asked.count("new"), script.asked.count("old"))
 
 
 @pytest.mark.parametrize(

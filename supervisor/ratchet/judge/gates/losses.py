@@ -1,4 +1,4 @@
-"""What loses a round in every mode. Pure functions."""
+"""Whether a result at a gate is a loss, and its reason. Pure functions."""
 
 from collections.abc import Sequence
 

@@ -1,0 +1,1 @@
+"""What loses a round in every mode."""
