@@ -23,6 +23,7 @@ from relay.supervisor.process.messages import End, Ended, Spawn, Started
 from relay.supervisor.process.policy import Grant, Policy, Sandbox
 from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.process.watcher import Activity, Watcher
+from relay.supervisor.store.clone.settings_files import carried_variables
 from relay.supervisor.text import duration, one_line, redact, secrets_in
 
 TICK_SECONDS = 1.0
@@ -171,7 +172,7 @@ class Runner:
             source, out, err = (Path(folder, name) for name in ("stdin", "stdout", "stderr"))
             source.write_bytes(stdin or b"")
             monitor = Monitor(Activity("command", label, deadline=timeout))
-            secrets = secrets_in(variables)
+            secrets = secrets_in(variables, *carried_variables(cwd))
             spawn = Spawn(
                 argv, cwd, variables, source, out, err, label, self.grace, [] if keep_raw else secrets, anonymous
             )

@@ -14,6 +14,7 @@ from relay.supervisor.process.policy import Grant, Policy, Sandbox
 from relay.supervisor.session import hooking
 from relay.supervisor.session.spec import SessionSpec
 from relay.supervisor.store import files
+from relay.supervisor.store.clone.settings_files import carried_variables
 from relay.supervisor.store.engine_paths import state_directory
 from relay.supervisor.text import secrets_in
 
@@ -33,7 +34,7 @@ class LaunchPlan:
 
     @property
     def secrets(self) -> list[str]:
-        return secrets_in({**self.request.env, **self.launch.env})
+        return secrets_in({**self.request.env, **self.launch.env}, *carried_variables(self.request.cwd))
 
     @property
     def grant(self) -> Grant:

@@ -69,3 +69,22 @@ def test_paths_that_are_not_utf_8(tmp_path):
     for command in ("status", "show", "runs", "clean", "doctor"):
         scripted.relay(command, env={"PYTHONIOENCODING": "utf-8"})
     assert json.loads(scripted.relay("status", "--json").stdout)["rounds"] == 2
+
+
+def test_a_secret_of_a_carried_env_file_reaches_no_record_and_no_commit(scripted):
+    scripted.write({".git/info/exclude": ".env\n", ".env": '\ufeffexport API_KEY="hunter2-hunter2" # Mine\r\n'})
+    tell = 'cat .env; echo 90 > score.txt; git commit -qam "$(cat .env)"; relay round submit --summary "$(cat .env)"'
+    scripted.plan(tell, "touch bad; score 80", carry=[".env"], checks=["cat .env; test ! -e bad"]).run()
+
+    stored = [path.read_text() for path in (scripted.root / "gauntlet").rglob("*") if path.is_file()]
+    assert scripted.promoted == [True, False] and "[hidden]" in scripted.ledger("verdict")[1]["detail"]
+    assert "hunter2" not in "".join([*stored, scripted.git("log", "--all")])
+
+
+def test_carried_data_is_not_copied_again_for_a_new_round_or_a_new_start(scripted):
+    scripted.write({".git/info/exclude": "data\n", "data/a": "a\n"})
+    look = f"python -c 'import os; print(os.stat(\"data/a\").st_ctime_ns)' >> {scripted.agent}/seen"
+    steps = (f"{look}; score {score}" for score in (500, 90, 80))
+    scripted.plan(*steps, carry=["data"], setup="touch made", checks=[look]).run("--once")
+    scripted.run()
+    assert len(set((scripted.agent / "seen").read_text().split())) == 2  # The builder's copy, and the judging one.

@@ -12,6 +12,7 @@ from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.clone.contents import snapshot
 from relay.supervisor.store.clone.message import compose
+from relay.supervisor.store.clone.settings_files import carried_variables
 from relay.supervisor.store.git import Git
 from relay.supervisor.text import clip, one_line, plain, redact, secrets_in, timestamp
 
@@ -20,7 +21,7 @@ def submit(
     job: Assignment, summary: str, handover: str, *, promote: bool, no_change: bool, needs_user: bool = False
 ) -> str:
     """Returns what to tell the builder. Running it again after an interruption completes it."""
-    secrets = secrets_in(os.environ)
+    secrets = _secrets(job)
     summary = one_line(redact(summary, secrets), SUMMARY_LIMIT)
     notes = plain(redact(handover, secrets)).strip()
     if not summary:
@@ -54,6 +55,10 @@ def submit(
     return f"{answer}\n{cut}End your turn now."
 
 
+def _secrets(job: Assignment) -> list[str]:
+    return secrets_in(os.environ, *carried_variables(Path(job.clone)))
+
+
 def _submit_change(
     job: Assignment, outbox: Outbox, entry: Entry, standing: Entry | None, *, is_already_met: bool = False
 ) -> str:
@@ -72,7 +77,7 @@ def _submit_change(
     else:
         trailers = f"Relay-Round: {job.round}" + (f"\nRelay-Task: {job.task}" if job.task else "")
         message = compose(clone.git, job.champion, entry.summary, trailers)
-        message = redact(message, secrets_in(os.environ))
+        message = redact(message, _secrets(job))
         commit = clone.git("commit-tree", tree, "-p", job.champion, stdin=message.encode(errors="replace"))
         revisions = f"{commit}\n^{job.champion}\n".encode()
         pack = clone.git("pack-objects", "--quiet", "--revs", str(outbox.pack_prefix), stdin=revisions)
