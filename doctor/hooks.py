@@ -9,7 +9,7 @@ from relay.doctor.base import Check, Context, Finding, failed, passed, skipped
 from relay.supervisor.harness.base import HookCommands
 from relay.supervisor.harness.diagnosis import HookWords
 from relay.supervisor.harness.registry import CLIS
-from relay.supervisor.ratchet.build import session
+from relay.supervisor.ratchet.build.rules import rules as builders_rules
 from relay.supervisor.session import hooking
 from relay.supervisor.text import one_line
 
@@ -30,7 +30,7 @@ def _hooked(context: Context) -> HookWords | None:
 def _armed(context: Context) -> HookCommands:
     scratch, rules = (
         context.scratch / "own-hooks",
-        session.rules(context.paths, context.config, context.scratch / "clone"),
+        builders_rules(context.paths, context.config, context.scratch / "clone"),
     )
     hooking.arm(scratch, rules, context.paths.builder_clone, 3600, keeper_pid=0)
     return hooking.commands(scratch, rules)

@@ -5,7 +5,7 @@ import os
 import sys
 
 from relay.supervisor.config.load import load_config
-from relay.supervisor.ratchet.build import session
+from relay.supervisor.ratchet.build.rules import rules as builders_rules
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.session import hooking
 from tests.bench.rig import ratio, repository
@@ -22,7 +22,7 @@ def measure():
     with repository(200) as project:
         project.configure(protect=["bench.py", "tests/golden/**"])
         paths, scratch = RunPaths.discover(project.root), project.root.with_name("scratch")
-        rules = session.rules(paths, load_config(project.root), paths.builder_clone)
+        rules = builders_rules(paths, load_config(project.root), paths.builder_clone)
         paths.builder_clone.mkdir(parents=True)
         hooking.arm(scratch, rules, paths.builder_clone, 3600, os.getpid())
         for name, (tool, arguments) in CALLS.items():

@@ -37,7 +37,7 @@ from relay.supervisor.ratchet.build.remote.messages import (
     Tried,
 )
 from relay.supervisor.ratchet.build.resume import carry_on
-from relay.supervisor.ratchet.build.session import spec_in
+from relay.supervisor.ratchet.build.rules import spec_in
 from relay.supervisor.ratchet.build.trial import report_path
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.remote import parcels

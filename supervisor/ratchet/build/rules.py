@@ -1,0 +1,41 @@
+"""What a builder may touch, and all else in its session that depends on the machine that it runs on."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from relay.supervisor.config.models import Config, HarnessConfig
+from relay.supervisor.ratchet.build.outbox import Outbox
+from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.ratchet.record.sessions import BUILDER
+from relay.supervisor.session.hooking import GateRules, Rules
+from relay.supervisor.session.spec import SessionSpec
+
+_SUBMIT = 'relay round submit --summary "what changed" --handover "notes for the next session"'
+
+
+def rules(paths: RunPaths, config: Config, clone: Path) -> Rules:
+    outbox = Outbox(clone)
+    remedy = f'Run `{_SUBMIT}`, or `relay round submit --no-change --summary "the reason"`.'
+    markers = [(outbox.marker, f"A submission is half-written. Run `{_SUBMIT}` again to complete it.")]
+    return Rules(
+        deny_read=[paths.sealed, paths.engine.private, paths.judging],
+        deny_write=[paths.root, paths.git.common_directory, paths.judging, paths.board, paths.slots],
+        protect=[*config.protect, "relay.json", "gauntlet/"],
+        readable=[paths.board],
+        gate=GateRules(outbox.submissions, remedy, markers),
+    )
+
+
+def spec_in(
+    paths: RunPaths, config: Config, clone: Path, harness: HarnessConfig, prompt: str, env: Mapping[str, str]
+) -> SessionSpec:
+    return SessionSpec(
+        role=BUILDER,
+        prompt=prompt,
+        cwd=clone,
+        directory=config.directory,
+        harness=harness,
+        env={**env, "RELAY_ROOT": str(paths.root), "RELAY_WORKTREE": str(clone)},
+        rules=rules(paths, config, clone),
+        writable=[clone / ".git", clone] if config.directory else [clone / ".git"],
+    )
