@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from relay.supervisor.budget.log import SessionLine
+from relay.supervisor.evaluate import runner_settings
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.results import Measurement
 from relay.supervisor.ratchet.judge.champion import measurement
@@ -20,7 +21,7 @@ from relay.supervisor.ratchet.judge.evidence import (
     Sample,
 )
 from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner, SetupFailed, SetupOutage
-from relay.supervisor.ratchet.judge.gates import checking, constraints, losses, runner_settings
+from relay.supervisor.ratchet.judge.gates import checking, constraints, losses
 from relay.supervisor.ratchet.judge.gates.outage import Outage
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.judge.panel import Panel

@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from relay.supervisor.evaluate.runner_settings import changes_settings
 from relay.supervisor.ratchet.judge.evidence import TaskEvidence
-from relay.supervisor.ratchet.judge.gates.runner_settings import changes_settings
 from relay.supervisor.ratchet.record.backlog.tracker import Tracker
 from relay.supervisor.ratchet.record.lines import Submission
 from relay.supervisor.store.git import Git

@@ -1,6 +1,6 @@
 import pytest
 
-from relay.supervisor.ratchet.judge.gates import runner_settings
+from relay.supervisor.evaluate import runner_settings
 from relay.supervisor.store.git import Git
 
 BEFORE = {
