@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from relay.hooks.patterns import matches
 from relay.supervisor.config.models import Config
+from relay.supervisor.evaluate import runner_settings
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.flakes import ChallengerRuns, ChampionRuns
 from relay.supervisor.evaluate.requests import CheckRequest, PrepareRequest, Recipe
@@ -36,6 +37,9 @@ class Gates:
         protect, changed = self._config.protect, self._user.changed_paths(base, commit)
         if touched := [path for path in changed if any(matches(path, pattern) for pattern in protect)]:
             return FailedGate("it changes protected files", one_line(some(touched, 10), 1000))
+        if protect and (touched := runner_settings.changed(self._user, base, commit, changed, protect)):
+            reason = "it changes the test runner's configuration, which is protected with the tests"
+            return FailedGate(reason, one_line(some(touched, 10), 1000))
         return None
 
     def _checked(self, base: str, commit: str) -> FailedGate | None:

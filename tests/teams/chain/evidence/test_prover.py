@@ -130,3 +130,10 @@ def test_a_test_that_the_builder_drops_fails_the_gate(work, project):
     configure(project, checks=[{"command": "cp cases.xml report.xml", "junit": "report.xml"}])
     gate = work.build({"hello.txt": "Hi\n", "cases.xml": report.format("")})["gate"]
     assert gate == {"reason": "it fails or drops 1 test that passed before", "output": "two"}
+
+
+def test_protecting_the_tests_protects_their_runners_configuration(work, project):
+    project.commit({"tests/test_a.py": ""})
+    configure(project, protect=["tests/"])
+    run = work.build({"hello.txt": "Hi\n", "conftest.py": "collect_ignore = ['tests']\n"})
+    assert run["gate"]["output"] == "conftest.py"
