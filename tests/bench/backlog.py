@@ -11,7 +11,7 @@ def measure():
     """Each run does the first ten tasks of a new list. The lengths alternate, so both meet the same machine."""
     pairs = [(_run(SHORT), _run(LONG)) for _ in range(PAIRS)]
     gap, long_gap = (median(taken[0] for taken in column) for column in zip(*pairs, strict=True))
-    (_, prompt), (_, long_prompt) = pairs[-1]
+    prompt, long_prompt = (taken[1] for taken in pairs[-1])
     figures = f"{long_gap * 1000:.0f} ms, {gap * 1000:.0f} ms"
     return [
         (f"gap between tasks in a list of {LONG:,} / of {SHORT} ({figures})", long_gap / gap, 1.25),
