@@ -1,10 +1,19 @@
 """The other machines that sessions and evaluations run on."""
 
 import shutil
+import sys
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped
 from relay.supervisor.config.models import ExecutorConfig, HarnessConfig
-from relay.supervisor.text import one_line
+from relay.supervisor.process.watcher import Watcher
+from relay.supervisor.text import one_line, plain
+
+
+class _Aloud(Watcher):
+    """Without it, a job in the queue would look like a doctor that hangs."""
+
+    def say(self, text: str) -> None:
+        print(plain(text), file=sys.stderr)
 
 
 def _programs(context: Context) -> Finding:
@@ -12,6 +21,8 @@ def _programs(context: Context) -> Finding:
     programs = [one.program for one in (config.executor, config.judge_executor) if one.is_remote]
     if not programs:
         return skipped("Everything runs on this machine.")
+    if not context.is_preflight:
+        context.runner.watcher = _Aloud()
     for program in programs:
         if not shutil.which(str(context.root / program) if "/" in program else program):
             return failed(f"The executor's program {one_line(program)} was not found.", "Install it, or correct that.")

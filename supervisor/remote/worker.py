@@ -66,6 +66,7 @@ class Site:
             self.runner.listing = among / f"{number}.ownership.md"
             self.runner.end_leftovers()
             files.remove(self.runner.listing)
+            _ = self.runner.keeper_pid  # It starts up while the supplies arrive.
             yield number
 
 

@@ -39,7 +39,7 @@ test ! -e {scripted.root} && touch gain-$RELAY_ROUND && submit"""
     scripted.relay("check")
 
 
-@pytest.mark.parametrize("name", ["claude"])
+@pytest.mark.parametrize("name", ["claude", "codex"])
 def test_a_real_cli_finishes_a_round_on_a_node(scripted, slurm, model, use_cli, monkeypatch, name):
     cli = use_cli(name)
     for variable in cli.env:
