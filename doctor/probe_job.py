@@ -3,8 +3,8 @@
 import os
 from importlib.metadata import version
 
-from relay.doctor import harness
-from relay.doctor.base import Context, Finding, Status, failed, passed, warned, worst
+from relay.doctor import harness, sandbox
+from relay.doctor.base import Check, Context, Finding, Status, failed, passed, warned, worst
 from relay.supervisor.config.models import ExecutorConfig, HarnessConfig
 from relay.supervisor.errors import Stop
 from relay.supervisor.evaluate.evaluator import LocalEvaluator
@@ -18,7 +18,7 @@ from relay.supervisor.remote.worker import Site
 from relay.supervisor.store.model import Model
 from relay.supervisor.text import one_line, redact, secrets_in
 
-_SHOWN_WHEN_WELL = ("cli-version", "cli-login")
+_SHOWN_WHEN_WELL = ("sandbox", "cli-version", "cli-login")
 
 
 class Probe(Model):
@@ -59,7 +59,7 @@ def _version(job: Job) -> Finding:
 
 def serve_probe(site: Site) -> None:
     asked, paths = site.receive().open(Probe), RunPaths(site.kept.git)
-    findings = _harnesses(site, paths) if asked.has_harnesses else []
+    findings = _look(site, paths, [*sandbox.CHECKS, *(harness.CHECKS if asked.has_harnesses else ())])
     with site.place(paths.judging) as number:
         evaluator = LocalEvaluator(paths.git, paths.judging / str(number), site.runner)
         run = evaluator.prepare(PrepareRequest(commit=asked.commit, recipe=Recipe.of(site.config), from_nothing=True))
@@ -75,10 +75,10 @@ def serve_probe(site: Site) -> None:
     site.link.send(Probed(seen=seen))
 
 
-def _harnesses(site: Site, paths: RunPaths) -> list[Finding]:
-    """The checks that the doctor makes at home."""
+def _look(site: Site, paths: RunPaths, checks: list[Check]) -> list[Finding]:
+    """With checks that the doctor also makes at home."""
     context = Context(paths.root)
     context.paths, context.config = paths, site.config
     with context.cleanup:
-        found = {check.id: check.look(context) for check in harness.CHECKS}
+        found = {check.id: check.look(context) for check in checks}
     return [one for name, one in found.items() if one.status in ("fail", "warn") or name in _SHOWN_WHEN_WELL]

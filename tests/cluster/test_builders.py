@@ -1,6 +1,7 @@
 """`executor` on a real Slurm: the sessions themselves run on the nodes."""
 
 import os
+import re
 import signal
 
 import pytest
@@ -55,6 +56,14 @@ def test_a_real_cli_finishes_a_round_on_a_node(scripted, slurm, model, use_cli, 
     assert line["tokens"] == runs.as_recorded(model.served) and line["spend_basis"] == "reported"
     assert line["gate"] == "own_accord" and line["warnings"] == []
     assert "hostname" in scripted.relay("logs").stdout
+
+
+def test_the_probe_finds_that_a_login_stayed_behind(scripted, slurm, use_cli):
+    scripted.configure(harness=use_cli("claude").harness(), executor=SLURM, judge=HERE)
+
+    done = scripted.run(code=3)
+
+    assert re.search(r"On node\d: claude: it has no login", done.output) and not scripted.sessions
 
 
 def test_a_killed_node_is_an_outage_that_keeps_the_round_the_spend_and_the_draft(scripted, slurm):
@@ -119,3 +128,13 @@ def test_time_in_the_queue_is_no_part_of_the_deadline(scripted, slurm):
     assert "in the queue" in scripted.run().output
 
     assert scripted.sessions[-1]["killed"] is None and scripted.promoted == [True]
+
+
+def test_the_hours_cap_cancels_a_builder_that_is_still_queued(scripted, slurm):
+    scripted.plan("usage 1; submit --no-change", executor=SLURM, judge=HERE).run("--once")
+    spent = scripted.status()["spend"]["hours"]
+    scripted.edit_config(executor={**SLURM, "args": ["--begin=now+1hour"]})
+
+    output = scripted.run("--max-hours", spent + 15 / 3600).output
+
+    assert "in the queue" in output and "hours cap" in output and len(scripted.sessions) == 1

@@ -124,6 +124,17 @@ def test_a_job_that_outlived_its_srun_is_cancelled_by_the_next_start(scripted, s
     assert scripted.promoted == [True]
 
 
+def test_a_listed_id_that_now_names_another_job_is_left_alone(scripted, slurm):
+    scripted.plan("score 90", "score 80", judge=judge(scripted, executor="slurm")).run("--once")
+    with every_gpu_taken(slurm) as other:
+        with (scripted.root / "gauntlet/relay/ownership.md").open("a") as listing:
+            listing.write(f"| 1 | long-ago | srun | Slurm job {other} relay-0123456789ab | 2020-01-01 |\n")
+
+        scripted.run()
+
+        assert slurm.jobs("RUNNING") == [other] and scripted.promoted == [True, True]
+
+
 def test_a_queued_job_is_shown_and_only_that_one_is_cancelled(scripted, slurm):
     scripted.plan("mark building; await go; score 90", judge={**judge(scripted), "timeout_seconds": 5})
     run = scripted.start("run")

@@ -5,6 +5,7 @@ import random
 import signal
 import subprocess
 
+import psutil
 import pytest
 
 from tests.scripted import AGENT, METRIC
@@ -92,6 +93,34 @@ def test_a_command_that_exits_zero_without_a_result_has_judged_nothing(scripted,
     done = scripted.run()
 
     assert "exited 0. That counts against nobody" in done.output and scripted.promoted == [True]
+
+
+def test_a_metric_that_dies_with_its_job_has_not_failed(scripted, tmp_path):
+    """A scheduler signals every process of a job, in no fixed order."""
+    executor = {"name": "command", "command": ["sh", "-c", 'WORKER=$$ exec "$@"', "sh"]}
+    notice = tmp_path / "notice"
+    os.mkfifo(notice)
+    metric = f"if [ -p {notice} ] && grep -q 90 score.txt; then echo $WORKER > {notice}; kill $$; fi; cat score.txt"
+    scripted.plan("score 90", judge={**THERE, "command": metric, "executor": executor})
+    run = scripted.start("run")
+
+    worker = psutil.Process(int(notice.read_text()))
+    notice.unlink()
+    wait_for(lambda: len(worker.children(recursive=True)) == 1, "the metric to be gone, and only the keeper left")
+    worker.terminate()
+
+    assert "counts against nobody" in run.communicate()[0] and scripted.promoted == [True]
+
+
+def test_a_remote_builder_carries_on_a_tasks_earlier_attempt(scripted):
+    scripted.commit({"TODO.md": "- [ ] Write two lines\n  Verify: `test $(wc -l < part.txt) = 2`\n"})
+    step = "usage 1000; echo $N >> part.txt; submit"
+    scripted.plan(step, step, executor=NEAR, tasks="TODO.md", judge={})
+    scripted.steps("reviewer", rest=r"""result '{\"done\": true, \"gap\": \"\"}' """)
+
+    scripted.run()
+
+    assert scripted.promoted == [False, True] and scripted.read("part.txt").split() == ["1", "2"]
 
 
 @pytest.mark.parametrize("executor", ["local", NEAR], ids=["local builder", "remote builder"])
