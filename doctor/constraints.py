@@ -2,7 +2,7 @@
 
 from relay.doctor import commands
 from relay.doctor.base import Check, Context, Finding, failed, passed, warned, worst
-from relay.doctor.missing import INSTALL, absent_program, missing_program
+from relay.doctor.missing import INSTALL, missing_program
 from relay.supervisor.config.models import Constraint
 from relay.supervisor.text import one_line
 
@@ -17,7 +17,9 @@ def _one(context: Context, constraint: Constraint) -> Finding:
         steadiness = "the same each time" if score.is_exact else "and it varies, so rounds are measured in pairs"
         return passed(f"{name} is {score.value:.10g}, {steadiness}.")
     command = constraint.command
-    if program := absent_program(command) or missing_program(command, score.exit_code, score.output, context.tracked):
+    if program := commands.absent(context, command) or missing_program(
+        command, score.exit_code, score.output, context.tracked
+    ):
         if constraint.hidden and context.is_preflight:
             return failed("A hidden constraint needs a program that was not found.", "`relay doctor` says which.")
         return failed(f"{name} cannot run: {program} was not found.", INSTALL)
