@@ -111,6 +111,12 @@ def test_evidence_cannot_rest_on_an_ignored_file_but_has_what_is_carried(work, p
     assert not run["passed"] and run["output"].startswith("Carried\n")
 
 
+def test_the_builder_has_the_users_local_rules_and_commits_none_of_them(work, project):
+    project.write({".claude/settings.local.json": "{}\n", ".git/info/exclude": ".claude\n"})
+    run = work.build({"hello.txt": "Hi\n"}, "test ! -e .claude")
+    assert run["passed"] and (work.clone.root / ".claude/settings.local.json").read_text() == "{}\n"
+
+
 def test_no_merge_is_run_or_printed_that_would_replace_an_ignored_folder(work, project, chain):
     work.build({"hello.txt": "Hi\n"})
     project.write({".git/info/exclude": "hello.txt\n", "hello.txt/only-copy": "Mine\n"})
