@@ -24,7 +24,9 @@ def _read_ticket(path: Path) -> Ticket | None:
         problem = f"{path} is damaged, so the last session cannot be charged."
         raise RelayError(problem, Exit.FAULT, remedy="Delete it to go on without.") from None
     with suppress(OSError, ValueError):
-        return Ticket.model_validate_json((ticket.scratch / live.CHECKPOINT).read_bytes())
+        # The session can write there, so the paths that recovery deletes come from the ticket alone.
+        latest = Ticket.model_validate_json((ticket.scratch / live.CHECKPOINT).read_bytes())
+        return latest.model_copy(update={"cwd": ticket.cwd, "scratch": ticket.scratch, "session_id": ticket.session_id})
     return ticket
 
 

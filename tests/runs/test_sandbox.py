@@ -13,10 +13,11 @@ from pathlib import Path
 import psutil
 import pytest
 
+from relay.supervisor.store.engine_paths import state_directory
 from relay.teams.pair.checks import Checks
 from relay.teams.pair.store import PairStore
 from tests.confined import SECRET, plant, web_server
-from tests.support import RELAY, is_running, wait_for
+from tests.support import RELAY, Project, is_running, wait_for
 from tests.teams.chain.support import Chain, script
 
 
@@ -137,6 +138,40 @@ def test_an_install_works_and_what_a_round_caches_reaches_nobody_else(scripted):
 
     assert scripted.promoted == [False, True]
     assert list(users.parent.iterdir()) == [users] and users.read_text() == "the user's"
+
+
+def test_submodules_large_files_and_linked_paths_work_inside(scripted, tmp_path):
+    library = Project(tmp_path / "library", {"lib.txt": "library\n"})
+    scripted.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library.root), "vendor/library")
+    scripted.git("lfs", "install")
+    scripted.commit({".gitattributes": "*.bin filter=lfs -text\n", "old.bin": "large\n", ".gitignore": "data\n"})
+    scripted.write({"data/rows": "rows\n"})
+    works = "git -C vendor/library log -1 && grep large old.bin && grep rows data/rows && ! touch data/new"
+    plan(
+        scripted,
+        f"{works} && rm old.bin && git checkout old.bin && {works} && echo larger > new.bin && score 50",
+        carry=[{"path": "data/", "link": True}],
+        judge={"command": f"{works} && cat score.txt"},
+    )
+
+    scripted.run()
+
+    assert scripted.promoted == [True] and scripted.read("new.bin") == "larger\n"
+
+
+def test_a_session_cannot_choose_what_its_recovery_deletes(scripted):
+    kept = plant(Path.home() / "precious/file")
+    run = plan(scripted, "hang", "score 50", caps={"rounds": 1}).start("run")
+    scripted.marked()
+    checkpoint = wait_for(lambda: next(state_directory().glob("sessions/*/checkpoint.json"), None))
+    run.kill()
+    run.wait()
+    forged = {**json.loads(checkpoint.read_text()), "scratch": str(kept.parent), "session_id": kept.parent.name}
+    checkpoint.write_text(json.dumps(forged))
+
+    scripted.run()
+
+    assert kept.exists() and scripted.sessions[0]["killed"] == "crash"
 
 
 def test_a_refused_host_is_in_the_sessions_line_and_the_status(scripted):

@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from relay.supervisor.config.load import parse_config
 from relay.supervisor.process.policy import Policy
 from relay.supervisor.process.sandbox import bubblewrap
+from relay.supervisor.session.sandboxing import sandbox_for
 from relay.supervisor.store.engine_paths import state_directory
 from tests.confined import SECRET, plant
 
@@ -41,11 +43,11 @@ def test_every_mount_of_the_system_is_read_only(box):
 
 
 def test_temporary_folders_are_private_and_go_with_the_command(box, monkeypatch):
-    theirs = plant(Path.home() / "tmp/theirs")
+    theirs, slots = plant(Path.home() / "tmp/theirs"), plant(Path.home() / "slot/earlier")
     with tempfile.NamedTemporaryFile("w", dir="/tmp") as one, tempfile.NamedTemporaryFile("w", dir="/var/tmp") as two:
         shared = [plant(one.name), plant(two.name)]
         monkeypatch.setenv("TMPDIR", str(theirs.parent))
-        assert box.readable(theirs, *shared) == []
+        assert box.readable(theirs, slots, *shared, env={"TMPDIR": str(slots.parent)}) == []
     assert box.run('echo 1 > /tmp/mine && echo 1 > "$TMPDIR/mine"').passed
     assert box.run('test -e /tmp/mine || test -e "$TMPDIR/mine"').exit_code == 1
     assert list(theirs.parent.iterdir()) == [theirs]
@@ -82,6 +84,20 @@ def test_the_users_tree_and_the_other_clones_are_hidden(in_the_open, tmp_path):
 
     assert box.readable(*map(plant, hidden), beside) == [beside]
     assert "README.md" in box.run("git show --stat HEAD").stdout
+
+
+def test_a_write_into_a_hidden_folder_fails_and_does_not_just_vanish(box):
+    assert not box.run(["touch", str(box.project.root / "result.txt")]).passed
+
+
+def test_the_git_directory_of_a_linked_working_tree_is_hidden(box, tmp_path):
+    box.project.git("worktree", "add", "-q", str(tmp_path / "linked"))
+    private = plant(box.project.root / ".git/private")
+    config = parse_config({"version": 1, "sandbox": {"read": [str(tmp_path)]}}, "relay.json")
+    box.runner.sandbox = sandbox_for(config, tmp_path / "linked")
+
+    assert box.readable(private) == []
+    assert box.run("git show HEAD").passed
 
 
 @pytest.mark.parametrize("is_own_folder", [False, True])
