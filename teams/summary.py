@@ -8,8 +8,9 @@ from relay.supervisor import text
 from relay.supervisor.budget.account import Account
 from relay.supervisor.budget.spend import Spend
 from relay.supervisor.config.load import Overrides, parse_config
-from relay.supervisor.config.models import VERSION, Caps
+from relay.supervisor.config.models import VERSION, Caps, SandboxConfig
 from relay.supervisor.errors import RelayError
+from relay.supervisor.report import wording
 from relay.supervisor.session.recovery import open_tickets
 from relay.supervisor.session.spec import Ticket
 from relay.supervisor.workflow.standing import SupervisorStatus, Workflow
@@ -25,6 +26,7 @@ class Summary:
     """With what the sessions that have no line yet were last seen to have spent."""
     caps: Caps
     working: Sequence[Ticket]
+    sandbox: SandboxConfig
 
     @classmethod
     def read(cls, workflow: Workflow) -> "Summary":
@@ -48,7 +50,8 @@ class Summary:
             hours = max(spend.hours, seconds / 3600)
             spend = replace(spend, tokens=spend.tokens + one.tokens.total, usd=usd, hours=hours)
         sessions = account.totals.sessions + len(tickets)
-        return cls(workflow, status, sessions, spend, config.caps, tickets if status.is_live else [])
+        working = tickets if status.is_live else []
+        return cls(workflow, status, sessions, spend, config.caps, working, status.sandbox_in_force(config.sandbox))
 
     @property
     def activity(self) -> str:
@@ -73,6 +76,7 @@ class Summary:
             ("Tokens", _against(text.tokens(spend.tokens), text.tokens(caps.tokens) if caps.tokens else None)),
             ("Dollars", _against(usd, text.dollars(caps.usd) if caps.usd else None) + basis),
             ("Time", _against(_hours(spend.hours), _hours(caps.hours) if caps.hours else None)),
+            ("Sandbox", wording.sandbox(self.sandbox)),
             *(("Warning", warning) for _, warning in self.status.warnings),
         ]
 
@@ -81,6 +85,7 @@ class Summary:
             "sessions": self.sessions,
             "spend": asdict(self.spend),
             "caps": self.caps.model_dump(include={"tokens", "usd", "hours"}),
+            "sandbox": self.sandbox.model_dump(include={"enabled", "network"}),
             "working": [one.role for one in self.working],
         }
 

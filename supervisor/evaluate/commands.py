@@ -55,8 +55,8 @@ def run_check(runner: Runner, folder: Path, request: CheckRequest) -> CheckResul
     return result
 
 
-def run_sealed_check(runner: Runner, folder: Path, request: CommandRequest, program: Path) -> CheckResult:
-    done = run(runner, folder, request, program.parents[request.command.count("/")])
+def run_sealed_check(runner: Runner, folder: Path, request: CommandRequest, sealed: Path) -> CheckResult:
+    done = run(runner, folder, request, sealed)
     result = result_of(request, done, folder)
     if done.exit_code in UNRUNNABLE and not done.timed_out:
         result.result = "unrunnable"

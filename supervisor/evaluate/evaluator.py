@@ -91,8 +91,8 @@ class LocalEvaluator:
 
     def sealed_check(self, request: SealedRequest) -> CheckResult:
         def work(env: dict[str, str]) -> CheckResult:
-            asked, program = _with(request, env | _as_ci()), self._copy_sealed() / request.command
-            return commands.run_sealed_check(self._runner, self._place(request), asked, program)
+            asked = _with(request, env | _as_ci())
+            return commands.run_sealed_check(self._runner, self._place(request), asked, self._copy_sealed())
 
         return self._watched(request.clone, work, _disk_failure(request.command))
 

@@ -8,10 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from relay.supervisor.errors import Exit, RelayError
+from relay.supervisor.process.sandbox.caches import CACHES
 from relay.supervisor.store.files import delete
 
-CACHES = ".git/relay-caches"
-"""In a clone. It is kept and cleared along with what setup made."""
 # Caches of downloads, and those that go by a file's content, cannot carry one commit's build into another's.
 _BUILD_FOLDERS = (
     *("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "MIX_BUILD_ROOT", "MIX_BUILD_PATH"),

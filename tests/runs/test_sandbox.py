@@ -90,6 +90,7 @@ def test_the_chain_is_confined_with_its_evidence(project):
 
     assert "Finished" in project.relay("chain", "run", "Greet people").output
 
+    assert json.loads(chain("status", "--json"))["sandbox"]["enabled"] is True
     assert all(line["worked"] and not line["warnings"] for line in chain.sessions)
     assert not (Path.home() / "escaped").exists()
 
