@@ -391,6 +391,8 @@ class Config(Section):
         if not given.get("tasks") or not isinstance(judge, dict) or len(given) < len(data):
             return data
         stated = {key: value for key, value in judge.items() if _lower(key) != "mode" or value is not None}
+        if isinstance(caps := given.get("caps", {}), dict):  # There is no plateau: a task that keeps failing is parked.
+            given["caps"] = {_lower(key): value for key, value in caps.items()} | {"rounds_without_promotion": None}
         return given | {"judge": stated if "mode" in map(_lower, stated) else {"mode": "tasks", **stated}}
 
     @model_validator(mode="after")

@@ -126,8 +126,7 @@ class History:
         elif line.conflicts:
             self.conflicts[line.round] = judged, line
         else:
-            if not judged.task:  # A backlog has no plateau: it parks the task and goes on.
-                self.rounds_without_promotion += 1
+            self.rounds_without_promotion += 1
             self.last_loss, self.gap = judged, line.gap or self.gap
         self.recent.append((judged, line))
         self.tasks.take(judged, line)

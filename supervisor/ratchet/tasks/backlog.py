@@ -22,7 +22,10 @@ _LONGEST_TEXT = 500_000
 class Task:
     id: str
     key: str
-    """What the record knows it by. It is the id, unless that is a number which renumbering would change."""
+    """What the record knows it by. It holds the title, since another list may use the same id for other work.
+
+    It leaves out a number that renumbering would change.
+    """
     title: str
     text: str
     position: int
@@ -71,7 +74,8 @@ def assemble(reading: Reading) -> Backlog:
     slugs = [_slug(entry.title) for entry in entries]
     labels = [one_line(entry.label, 80) or slug for entry, slug in zip(entries, slugs, strict=True)]
     ids = _distinct(labels, entries)
-    keys = _distinct([slugs[n] if entry.is_numbered else labels[n] for n, entry in enumerate(entries)], entries)
+    is_named = [bool(entry.label) and not entry.is_numbered for entry in entries]
+    keys = _distinct([f"{labels[n]} {slug}" if is_named[n] else slug for n, slug in enumerate(slugs)], entries)
     waits = _dependencies(entries, ids)
     _refuse_cycles(entries, ids, waits)
     kept = [n for n, entry in enumerate(entries) if entry.status in ("open", "done")]

@@ -40,9 +40,10 @@ def test_any_interleaving_works_each_task_once_and_after_its_dependencies(data, 
         for n in data.draw(st.permutations(range(8)))
     ]
     backlog, standing = parse_backlog(json.dumps(stories).encode(), "list.json"), Standing(set(), set(), set())
+    keys = {task.id: task.key for task in backlog.tasks}
     while True:
         while len(standing.in_work) < slots and (task := next_task(backlog, standing)):
-            assert states(backlog, standing)[task.id] == "todo" and set(task.after) <= standing.done
+            assert states(backlog, standing)[task.id] == "todo" and {keys[one] for one in task.after} <= standing.done
             standing.in_work.add(task.key)
         if not standing.in_work:
             break
@@ -50,5 +51,5 @@ def test_any_interleaving_works_each_task_once_and_after_its_dependencies(data, 
         standing.in_work.remove(ended)
         data.draw(st.sampled_from([standing.done, standing.done, standing.parked])).add(ended)
     for name, state in states(backlog, standing).items():
-        is_ready = {str(n) for n in needs[int(name)]} <= standing.done
+        is_ready = {keys[str(n)] for n in needs[int(name)]} <= standing.done
         assert state in (("done", "parked") if is_ready else ("blocked",))

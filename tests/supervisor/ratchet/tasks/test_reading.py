@@ -107,6 +107,11 @@ def test_ids_survive_edits_to_other_items():
     assert all(ids([title]) == {title: before[title]} for title in items)
 
 
+def test_the_next_features_list_inherits_nothing_by_its_ids():
+    old, new = parse("- [ ] T001 Add a cart\n"), parse("- [ ] T001 Add a search box\n")
+    assert old.by_id["T001"].key != new.by_id["T001"].key
+
+
 def test_namesakes_do_not_swap_when_reordered_and_numbers_may_change():
     one, two = "## API\n- [ ] Test it\n", "## UI\n- [ ] Test it\n"
     assert [task.id for task in parse(one + two).tasks] == [task.id for task in parse(two + one).tasks][::-1]
