@@ -9,6 +9,7 @@ from relay.supervisor.config.models import ExecutorConfig, HarnessConfig
 from relay.supervisor.errors import Stop
 from relay.supervisor.evaluate.evaluator import LocalEvaluator
 from relay.supervisor.evaluate.requests import PrepareRequest, Recipe
+from relay.supervisor.harness.instructions import builders_carry
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.remote.executor import Executor
 from relay.supervisor.remote.job import INSTALL, Job, NodeLost
@@ -41,7 +42,7 @@ def probe(context: Context, executor: ExecutorConfig, harnesses: list[HarnessCon
     try:
         job = starter.start("probe", "the doctor's probe", Settings.of(config, harnesses))
         try:
-            supply(job, context.git, [context.champion], config.carried)
+            supply(job, context.git, [context.champion], builders_carry(config))
             seen = job.ask(Probe(commit=context.champion, has_harnesses=bool(harnesses)), Probed).seen
         finally:
             job.end()

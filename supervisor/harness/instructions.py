@@ -2,6 +2,7 @@
 
 from pathlib import PurePosixPath
 
+from relay.supervisor.config.models import Config
 from relay.supervisor.store.clone.carry import Carried
 
 _FILES = {"claude.md", "claude.local.md", "agents.md", "agents.override.md", "agent.md", "gemini.md", "grok.md"}
@@ -16,6 +17,11 @@ _LOCAL = (
     *(".gemini/settings.json", ".gemini/policies", ".geminiignore", "opencode.json", "opencode.jsonc"),
     *(".opencode/opencode.json", ".opencode/opencode.jsonc"),
 )
+
+
+def builders_carry(config: Config) -> list[Carried]:
+    """All that a builder's clone gets besides the commit."""
+    return [*config.carried, *local_files(config.directory)]
 
 
 def local_files(directory: str | None) -> list[Carried]:

@@ -35,6 +35,13 @@ def test_only_what_the_far_side_lacks_is_sent(scripted, tmp_path):
     assert cold > 500_000 and warm < 10_000
 
 
+def test_a_far_builder_has_the_users_local_rules_and_commits_none(scripted):
+    scripted.write({".claude/settings.local.json": "{}\n"})
+    step = "test -s .claude/settings.local.json && score 90"
+    scripted.plan(step, executor={"name": "command", "command": ["env"]}, checks=["test ! -e .claude"]).run()
+    assert scripted.promoted == [True] and scripted.ledger("verdict")[0]["passed"] == 1
+
+
 def test_a_builder_gets_neither_the_callers_variables_nor_the_sealed_checks(scripted):
     scripted.write({"gauntlet/sealed/check": "#!/bin/sh\n# a sealed word\n"})
     look = "grep -rl 'a sealed word' $HOME/.local/state > $DIR/found"

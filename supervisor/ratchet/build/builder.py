@@ -11,7 +11,7 @@ from relay.supervisor.budget.reservations import Lease
 from relay.supervisor.errors import RelayError, Stop
 from relay.supervisor.evaluate.requests import Recipe
 from relay.supervisor.evaluate.setup import Setup
-from relay.supervisor.harness.instructions import local_files
+from relay.supervisor.harness.instructions import builders_carry
 from relay.supervisor.process import turns
 from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.build import handover
@@ -50,7 +50,7 @@ class Builder:
         self.state = state
         self.engine = engine
         self.once = once
-        carry = [*state.config.carried, *local_files(state.config.directory)]
+        carry = builders_carry(state.config)
         self.clone = Clone(state.paths.git, state.paths.slot_clone(slot), carry)
         self._board = board
         self._edits = edits

@@ -10,6 +10,7 @@ from relay.supervisor.errors import Stop
 from relay.supervisor.evaluate.evaluator import LocalEvaluator
 from relay.supervisor.evaluate.requests import CheckRequest, CommandRequest, PrepareRequest, ScoreRequest, SealedRequest
 from relay.supervisor.evaluate.results import CheckResult, Score
+from relay.supervisor.harness.instructions import builders_carry
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.remote import parcels
 from relay.supervisor.remote.channel import Broken
@@ -51,9 +52,9 @@ class RemoteEvaluator:
 
     def prepare(self, request: PrepareRequest) -> CheckResult | None:
         if request.commit not in self._commits_sent:
-            supply(
-                self._started(), self._origin, [request.commit], None if self._commits_sent else self._config.carried
-            )
+            # A builder on the same machine shares these files, and a shorter list would remove some of its own.
+            carried = None if self._commits_sent else builders_carry(self._config)
+            supply(self._started(), self._origin, [request.commit], carried)
             self._commits_sent.add(request.commit)
         return self._started().ask(request, Prepared).failed_setup
 

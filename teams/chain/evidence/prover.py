@@ -10,7 +10,7 @@ from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.evaluate.evaluator import LocalEvaluator
 from relay.supervisor.evaluate.requests import PrepareRequest, Recipe
 from relay.supervisor.evaluate.setup import Setup
-from relay.supervisor.harness.instructions import local_files
+from relay.supervisor.harness.instructions import builders_carry
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.git import Git
@@ -39,8 +39,7 @@ def builders_folder(team: Team) -> Path:
 
 def builder_clone(team: Team, user: Git, config: Config) -> BuilderClone:
     reports = [posixpath.join(config.directory or "", check.junit) for check in config.checks if check.junit]
-    carry = [*config.carried, *local_files(config.directory)]
-    return BuilderClone(Clone(user, builders_folder(team), carry), [*OWN_PATHS, *reports])
+    return BuilderClone(Clone(user, builders_folder(team), builders_carry(config)), [*OWN_PATHS, *reports])
 
 
 class Prover:

@@ -8,6 +8,7 @@ from io import BytesIO
 from pathlib import Path
 
 from relay.supervisor.config.models import HarnessConfig
+from relay.supervisor.harness.instructions import builders_carry
 from relay.supervisor.ratchet.build.assignment import Assignment
 from relay.supervisor.ratchet.build.board import Board
 from relay.supervisor.ratchet.build.remote.messages import CarriedOn, CarryOn, Prepare, Ready, Start
@@ -74,7 +75,7 @@ def run_elsewhere(state: RunState, engine: Engine, harness: HarnessConfig, run: 
         job = executor.start("builder", "a builder", Settings.of(config, [harness]))
         champion = state.history.champion  # Only now, since it may change during a long wait in the queue.
         try:
-            supply(job, git, [champion.commit], config.carried)
+            supply(job, git, [champion.commit], builders_carry(config))
             return run(Place(job, git, champion, job.ask(Prepare(champion=champion.commit), Ready)))
         finally:
             job.end()

@@ -16,6 +16,7 @@ from relay.supervisor.errors import Stop
 from relay.supervisor.evaluate.requests import Recipe
 from relay.supervisor.evaluate.setup import Setup
 from relay.supervisor.harness.base import Progress
+from relay.supervisor.harness.instructions import builders_carry
 from relay.supervisor.ratchet.build.assignment import Assignment
 from relay.supervisor.ratchet.build.board import Board
 from relay.supervisor.ratchet.build.outbox import Outbox
@@ -56,7 +57,10 @@ from relay.supervisor.text import redact
 def serve_builder(site: Site) -> None:
     paths, config = RunPaths(site.kept.git), site.config
     with site.place(paths.slots) as number:
-        clone, board = Clone(paths.git, paths.slot_clone(number), config.carried), Board(paths.board / str(number))
+        clone, board = (
+            Clone(paths.git, paths.slot_clone(number), builders_carry(config)),
+            Board(paths.board / str(number)),
+        )
         champion = site.receive().open(Prepare).champion
         clone.clean(champion)
         clone.folder(config.directory)
