@@ -20,6 +20,7 @@ from typing import IO, TypeVar
 
 from pydantic import BaseModel
 
+from relay.supervisor.errors import RelayError
 from relay.supervisor.text import one_line
 
 PIECE_BYTES = 48 * 1024
@@ -85,6 +86,9 @@ class Channel:
     def send(self, message: BaseModel, file: IO[bytes] | None = None) -> None:
         """Returns at once. The file is sent from its start, and then closed."""
         body = json.dumps(message.model_dump(mode="json")).encode()
+        if len(body) > MAX_MESSAGE_BYTES:  # The far side would hang up, and that would pass for an outage.
+            problem = f"A message for the other machine is past the limit of {MAX_MESSAGE_BYTES // 2**20} MiB."
+            raise RelayError(problem, remedy="Carry fewer files, or have the checks report fewer tests.")
         self._outbox.put(_frames(type(message).__name__, body, file or BytesIO()))
 
     def take(self) -> Envelope | None:

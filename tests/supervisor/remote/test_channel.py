@@ -7,6 +7,7 @@ from io import BytesIO
 
 import pytest
 
+from relay.supervisor.errors import RelayError
 from relay.supervisor.remote import channel, parcels
 from relay.supervisor.remote.channel import Broken, Channel
 from relay.supervisor.remote.messages import Done, Said
@@ -68,9 +69,12 @@ def test_a_message_that_is_cut_off_never_arrives(hearing):
 def test_limits_of_size_hold(hearing, monkeypatch):
     with pytest.raises(Broken, match="not Relay's protocol"):
         hearing(b"x" * 2 * channel.MAX_BANNER_BYTES + wire((Done(),)))()
+    long = wire((Said(text="x" * 200_000),))
     monkeypatch.setattr(channel, "MAX_MESSAGE_BYTES", 100_000)
+    with pytest.raises(RelayError, match="past the limit"):
+        wire((Said(text="x" * 200_000),))
     with pytest.raises(Broken, match="past the limit"):
-        hearing(wire((Said(text="x" * 200_000),)))()
+        hearing(long)()
 
 
 def test_a_parcel_keeps_contents_modes_and_links(tmp_path):
