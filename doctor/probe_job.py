@@ -3,8 +3,9 @@
 import os
 from importlib.metadata import version
 
-from relay.doctor import harness, sandbox
+from relay.doctor import sandbox
 from relay.doctor.base import Check, Context, Finding, Status, failed, passed, warned, worst
+from relay.doctor.clis import harness
 from relay.supervisor.config.models import ExecutorConfig, HarnessConfig
 from relay.supervisor.errors import Stop
 from relay.supervisor.evaluate.evaluator import LocalEvaluator

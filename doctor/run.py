@@ -5,24 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
-from relay.doctor import (
-    browser,
-    capture,
-    clones,
-    commands,
-    constraints,
-    executors,
-    harness,
-    hooks,
-    isolation,
-    repository,
-    sandbox,
-    secrecy,
-    settings,
-    state,
-    tasks,
-)
+from relay.doctor import clones, executors, repository, sandbox, secrecy, settings, state, tasks
 from relay.doctor.base import Check, Context, Finding, failed, skipped
+from relay.doctor.clis import harness, hooks
+from relay.doctor.project import browser, capture, commands, constraints, isolation
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.process.runner import Runner

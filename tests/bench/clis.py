@@ -9,8 +9,8 @@ from statistics import median
 
 import pytest
 
-from relay.doctor import harness_probes
 from relay.doctor.base import Context
+from relay.doctor.clis import harness_probes
 from tests.bench.rig import repository, seconds
 from tests.harnesses import clis
 from tests.harnesses.model import Model

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 
-from relay.doctor.harness import CHECKS
+from relay.doctor.clis.harness import CHECKS
 from tests.harnesses.script import Shell
 
 

@@ -4,8 +4,8 @@ import re
 import shutil
 from pathlib import Path
 
-from relay.doctor import commands
 from relay.doctor.base import Context
+from relay.doctor.project import commands
 from relay.supervisor.config.models import Config
 from relay.supervisor.process.runner import CommandResult
 from relay.supervisor.ratchet.judge.modes import mode_of

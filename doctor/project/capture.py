@@ -1,8 +1,8 @@
 """The panel's capture. Where it does not work, judges are paid to compare two versions that they cannot see."""
 
-from relay.doctor import commands
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned
-from relay.doctor.missing import INSTALL, missing_program
+from relay.doctor.project import commands
+from relay.doctor.project.missing import INSTALL, missing_program
 from relay.supervisor.evaluate.requests import CommandRequest
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar

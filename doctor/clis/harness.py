@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
-from relay.doctor.harness_probes import Examined, Subject, examined, locate, program_of
+from relay.doctor.clis.harness_probes import Examined, Subject, examined, locate, program_of
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.diagnosis import Problem
 from relay.supervisor.harness.launching import has_flag

@@ -3,8 +3,8 @@
 import os
 import re
 
-from relay.doctor import probing
 from relay.doctor.base import Check, Context, Finding, passed, skipped, warned, worst
+from relay.doctor.project import probing
 from relay.supervisor.text import one_line
 
 _MODULE = re.compile(r"(?:src/|lib/)?([A-Za-z_]\w*)(?:/.*)?\.py")

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 
-from relay.doctor import noise
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
-from relay.doctor.missing import INSTALL, absent_program, is_installed, missing_program
+from relay.doctor.project import noise
+from relay.doctor.project.missing import INSTALL, absent_program, is_installed, missing_program
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.requests import PrepareRequest, Recipe
 from relay.supervisor.evaluate.results import CheckResult, Measurement

@@ -1,8 +1,8 @@
 """judge.constraints on the champion."""
 
-from relay.doctor import commands
 from relay.doctor.base import Check, Context, Finding, failed, passed, warned, worst
-from relay.doctor.missing import INSTALL, missing_program
+from relay.doctor.project import commands
+from relay.doctor.project.missing import INSTALL, missing_program
 from relay.supervisor.config.models import Constraint
 from relay.supervisor.text import one_line
 

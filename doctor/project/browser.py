@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from relay.doctor import commands, probing
 from relay.doctor.base import Check, Context, Finding, failed, passed, warned, worst
+from relay.doctor.project import commands, probing
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.text import one_line
 

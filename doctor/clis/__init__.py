@@ -1,0 +1,1 @@
+"""Checks of the coding CLIs, and of the hooks that they fire."""
