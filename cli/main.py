@@ -9,37 +9,50 @@ import click
 
 from relay.cli import VERSION
 
-# Each names the module here whose `command` it runs.
-COMMANDS = {
-    "init": "Write relay.json and gauntlet/ from a goal.",
-    "doctor": "Check the set-up without spending anything.",
-    "run": "Start or resume the run.",
-    "status": "Show the state, the champion and the spend.",
-    "tasks": "Show where each task of a list stands, or retry one.",
-    "plan": "Have one session turn a goal into a task list.",
-    "logs": "Show a session's output readably.",
-    "stop": "End the run after this round, or pause it now.",
-    "note": "Leave a note for the next round's builder.",
-    "check": "Run the boundary check alone.",
-    "show": "Show one round: verdict, votes, cost and diff.",
-    "amend": "Accept a deliberate change to the bar, or adopt a commit.",
-    "sync": "Merge your branch into the champion, and measure again.",
-    "pr": "Push the champion's branch and open a pull request.",
-    "runs": "List this repository's runs, archived ones too.",
-    "clean": "Free the clones, refs and branches that no run needs.",
-    "repair": "Restore a damaged or deleted record.",
-    "demo": "Watch a scripted run that needs no key.",
-    "round": "For the builder: submit a round, or resume earlier work.",
-    "worker": "For an executor: do one job on another machine.",
-    "mcp": "Serve the Architect and Engineer pair over MCP.",
-    "pair": "Run or inspect the Architect and Engineer pair.",
-    "chain": "Run or inspect the Relay Method chain.",
+# By job. Each name is that of the module here whose `command` it runs.
+GROUPS = {
+    "Set up": {
+        "demo": "Watch a scripted run that needs no key.",
+        "init": "Write relay.json and gauntlet/ from a goal.",
+        "plan": "Have one session turn a goal into a task list.",
+        "doctor": "Check the set-up without spending anything.",
+    },
+    "Run and steer": {
+        "run": "Start or resume the run.",
+        "stop": "End the run after this round, or pause it now.",
+        "note": "Leave a note for the next round's builder.",
+        "amend": "Accept a deliberate change to the bar, or adopt a commit.",
+        "sync": "Merge your branch into the champion, and measure again.",
+    },
+    "Watch": {
+        "status": "Show the state, the champion and the spend.",
+        "tasks": "Show where each task of a list stands, or retry one.",
+        "logs": "Show a session's output readably.",
+        "show": "Show one round: verdict, votes, cost and diff.",
+        "runs": "List this repository's runs, archived ones too.",
+    },
+    "Deliver and tidy": {
+        "pr": "Push the champion's branch and open a pull request.",
+        "clean": "Free the clones, refs and branches that no run needs.",
+        "check": "Run the boundary check alone.",
+        "repair": "Restore a damaged or deleted record.",
+    },
+    "Teams": {
+        "pair": "Run or inspect the Architect and Engineer pair.",
+        "mcp": "Serve the Architect and Engineer pair over MCP.",
+        "chain": "Run or inspect the Relay Method chain.",
+    },
+    "Called by agents and executors": {
+        "round": "Submit a builder's round, or look at earlier ones.",
+        "worker": "Do one job for a supervisor on another machine.",
+    },
 }
+COMMANDS = [name for group in GROUPS.values() for name in group]
 
 
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
@@ -48,8 +61,10 @@ class LazyGroup(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+        width = max(map(len, COMMANDS))
+        for job, group in GROUPS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), purpose) for name, purpose in group.items()])
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
