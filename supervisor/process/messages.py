@@ -24,6 +24,7 @@ class Spawn:
     grant: Grant = field(default_factory=Grant)
     sandbox: Sandbox | None = None
     """The runner fills it in."""
+    gets_slot_number: bool = True
 
 
 @dataclass(frozen=True)

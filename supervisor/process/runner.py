@@ -198,7 +198,10 @@ class Runner:
     ) -> tuple[Ended, str | None]:
         """Returns once the whole tree is gone, with the reason if Relay ended it."""
         self.spawns, self._leader = self.spawns + 1, None
-        spawn = replace(spawn, env={**spawn.env, **self.variables}, sandbox=None if unconfined else self.sandbox)
+        env = {**spawn.env, **self.variables}
+        if not spawn.gets_slot_number:
+            env.pop("RELAY_SLOT", None)
+        spawn = replace(spawn, env=env, sandbox=None if unconfined else self.sandbox)
         if spawn.sandbox:
             bubblewrap.require(has_network=spawn.sandbox.network is None)
         try:

@@ -37,7 +37,7 @@ def test_each_session_is_fresh_and_leaves_its_files(scripted):
         (1, 2, "stop"),
     ]
     assert (first["spend_basis"], first["warnings"], first["deadline_ms"]) == ("reported", [], 3_600_000)
-    assert second["deadline_ms"] == 900_000
+    assert second["deadline_ms"] == 3_600_000
     folder = scripted.root / "gauntlet/relay/sessions/0001"
     assert {path.name for path in folder.iterdir()} == {
         *("prompt.md", "result.json", "boundary.json", "stderr.txt", "stream.jsonl")
