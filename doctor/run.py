@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
-from relay.doctor import clones, executors, repository, sandbox, secrecy, settings, state, tasks
+from relay.doctor import clones, executors, parallel, repository, sandbox, secrecy, settings, state, tasks
 from relay.doctor.base import Check, Context, Finding, failed, skipped
 from relay.doctor.clis import harness, hooks
 from relay.doctor.project import browser, capture, commands, constraints, isolation
@@ -19,6 +19,7 @@ from relay.supervisor.text import one_line, plain, redact, secrets_in
 _SUBJECTS = (
     repository,
     settings,
+    parallel,
     clones,
     state,
     tasks,

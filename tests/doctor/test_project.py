@@ -19,6 +19,16 @@ def test_git_is_missing_or_too_old(doctor, project, monkeypatch):
     doctor.sees("git", "fail", "2.9.5 is too old", "Install git")
 
 
+def test_several_builders_need_a_git_that_merges_without_a_working_tree(doctor, project, monkeypatch):
+    doctor.sees("parallel", "skip")
+    project.configure(harness={"name": "command", "command": ["true"]}, judge={"mode": "checks"}, parallel=2)
+    doctor.sees("parallel", "pass")
+    old = f'#!/bin/sh\ncase "$*" in *--write-tree*) exit 129;; esac\nexec {shutil.which("git")} "$@"\n'
+    project.write({"bin/git": old})
+    monkeypatch.setenv("PATH", str(project.root / "bin"), prepend=":")
+    doctor.sees("parallel", "fail", "cannot merge", "git 2.38")
+
+
 def test_there_is_no_repository_and_then_no_commit(doctor, project):
     shutil.rmtree(project.root / ".git")
     doctor.sees("repository", "fail", "not in a git repository", "git init")
