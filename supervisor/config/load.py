@@ -10,11 +10,12 @@ from pydantic import ValidationError
 
 from relay.supervisor.config import models
 from relay.supervisor.config.models import VERSION, Config
+from relay.supervisor.config.values import Section
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store.user_files import locate, read_json
 from relay.supervisor.text import one_line
 
-_SECTIONS: dict[str, type[models.Section]] = {
+_SECTIONS: dict[str, type[Section]] = {
     "harness": models.HarnessConfig,
     "builders": models.HarnessConfig,
     "fallback": models.HarnessConfig,

@@ -1,139 +1,42 @@
 """What relay.json may hold. The field descriptions become the published JSON Schema."""
 
-import posixpath
-import re
-from dataclasses import dataclass
+# ruff: noqa: RUF012 (pydantic copies a mutable default)
+
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    GetJsonSchemaHandler,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, model_validator
 
 from relay.supervisor import text
+from relay.supervisor.config.values import (
+    Count,
+    Host,
+    MachinePath,
+    OrString,
+    Pattern,
+    Positive,
+    Price,
+    ProjectPath,
+    RepositoryPath,
+    Seconds,
+    Section,
+    Text,
+    Tokens,
+    VariableName,
+    Word,
+    lowered,
+    regular,
+    root_as_none,
+    shorthand,
+    whole,
+)
 from relay.supervisor.store.clone.carry import Carried
 
 VERSION = 1
-_SRUN_STREAM_FLAGS = ("--pty", "--label", "-l", "--unbuffered", "-u", "--input", "-i", "--output", "-o")
 MAX_SLOTS = 64
+_SRUN_STREAM_FLAGS = ("--pty", "--label", "-l", "--unbuffered", "-u", "--input", "-i", "--output", "-o")
 
-
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-def _amount(value: Any) -> Any:
-    return text.parse_tokens(value) if isinstance(value, str) else value
-
-
-def _whole(value: Any) -> Any:
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _passable(value: str) -> str:
-    if re.search("[\0\ud800-\udfff]", value):
-        raise ValueError("it holds a NUL or half a surrogate pair, which no program can be given; remove it")
-    return value
-
-
-def _filled(value: str) -> str:
-    if not value.strip():
-        raise ValueError("it is blank; fill it in or remove it")
-    if "\xa0" in value and " " not in value:
-        raise ValueError("its words are joined by no-break spaces; replace them with ordinary ones")
-    return value
-
-
-def _regular(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-    except re.error as error:
-        raise ValueError(f"the pattern is not a regular expression ({error}); correct it") from None
-    return pattern
-
-
-def _variable_name(value: str) -> str:
-    if not re.fullmatch(r"[^=\s]+", value):
-        raise ValueError("this is not a variable name; remove spaces and = from it")
-    return value
-
-
-def _inside_repository(value: str) -> str:
-    path = value.strip().replace("\\", "/").removeprefix("./")
-    if not path or ".." in path.split("/") or path.startswith(("/", "~")):
-        raise ValueError("write a path relative to the repository's root, without `..`")
-    return path
-
-
-def _part_of_the_project(value: str) -> str:
-    path = posixpath.normpath(value)
-    if path == "." or path.lower().split("/")[0] in (".git", "gauntlet", "relay.json"):
-        raise ValueError("name a file or folder of the project: not the root, .git or one of Relay's own")
-    return path
-
-
-def _root_as_none(value: Any) -> Any:
-    return None if isinstance(value, str) and value.strip() in (".", "./") else value
-
-
-def _machine_path(value: str) -> str:
-    if re.search(r"\$[{A-Z]|[*?]", value):
-        raise ValueError("variables and globs are not expanded here; write the path itself, which may begin with ~")
-    return value.strip()
-
-
-def _host(value: str) -> str:
-    found = re.fullmatch(r"((\*\.)?[\w-]+(\.[\w-]+)*\.?|\[[0-9a-f:]+])(:(?P<port>\d{1,5}))?", _lower(value), re.ASCII)
-    if not found or not 0 < int(found["port"] or 1) < 65536:
-        raise ValueError('write a host such as "example.org", "*.example.org" or "localhost:5432", with no https://')
-    return found[0]
-
-
-@dataclass(frozen=True)
-class _OrString:
-    """Says in the schema that a string is accepted as well."""
-
-    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
-        return {"anyOf": [handler(schema), {"type": "string"}]}
-
-
-def _shorthand(key: str) -> BeforeValidator:
-    """Lets a bare string stand for an object with that one key."""
-    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
-
-
-Word = Annotated[str, AfterValidator(_passable)]
-Text = Annotated[Word, AfterValidator(_filled)]
-RepositoryPath = Annotated[Text, AfterValidator(_inside_repository)]
-ProjectPath = Annotated[RepositoryPath, AfterValidator(_part_of_the_project)]
-MachinePath = Annotated[Text, AfterValidator(_machine_path)]
-Seconds = Annotated[float, Field(gt=0, le=30 * 24 * 3600)]
-Count = Annotated[int, Field(ge=1, le=10**15), BeforeValidator(_whole)]
-Positive = Annotated[float, Field(gt=0, le=10**9)]
-Price = Annotated[float, Field(ge=0)]
 HarnessName = Literal["claude", "grok", "codex", "gemini", "opencode", "command", "stand-in"]
 JudgeMode = Literal["checks", "metric", "panel", "session", "tasks"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", strict=True, frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _ignore_letter_case(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        lowered = {_lower(key): value for key, value in data.items()}
-        if len(lowered) < len(data):
-            raise ValueError("two keys differ only in letter case; keep one")
-        return lowered
 
 
 class Prices(Section):
@@ -148,7 +51,7 @@ class Prices(Section):
 
 
 class HarnessConfig(Section):
-    name: Annotated[HarnessName, BeforeValidator(_lower)] = "claude"
+    name: Annotated[HarnessName, BeforeValidator(lowered)] = "claude"
     """The coding CLI to run."""
     model: Text | None = None
     """Null leaves the choice to the CLI."""
@@ -156,14 +59,14 @@ class HarnessConfig(Section):
     """Model requests per session."""
     args: list[Word] = []
     """Extra arguments for the CLI."""
-    env: dict[Annotated[Word, AfterValidator(_variable_name)], Word] = {}
+    env: dict[VariableName, Word] = {}
     """Extra variables for its sessions."""
     command: Annotated[list[Word], Field(min_length=1)] | None = None
     """The program and its arguments. For a named CLI it replaces the program found on PATH."""
     prices: Prices | None = None
     allow_overage: bool = False
     """Go on when a subscription moves into paid overage, instead of waiting for its reset."""
-    fallback: list[Annotated["HarnessConfig", _shorthand("name"), _OrString()]] = []
+    fallback: list[Annotated["HarnessConfig", shorthand("name"), OrString()]] = []
     """Harnesses to use, in order, while the service refuses this one."""
 
     @model_validator(mode="after")
@@ -179,7 +82,7 @@ class Caps(Section):
     """Limits on the whole run, across restarts. Null is no cap."""
 
     rounds: Count | None = 20
-    tokens: Annotated[Count, BeforeValidator(_amount), _OrString()] | None = 200_000_000
+    tokens: Tokens | None = 200_000_000
     """The sum of input, output, cache reads and cache writes. "5M" and "200k" are accepted."""
     usd: Positive | None = None
     hours: Positive | None = None
@@ -224,17 +127,17 @@ class Constraint(Section):
     name: Text
     command: Text
     """A shell command whose last line of output is the value."""
-    better: Annotated[Literal["lower", "higher"], BeforeValidator(_lower)] = "lower"
+    better: Annotated[Literal["lower", "higher"], BeforeValidator(lowered)] = "lower"
     tolerance: Annotated[float, Field(ge=0)] = 0
     """How much worse than the best champion's it may be, as a share of that value."""
     hidden: bool = False
     """It can read $RELAY_SEALED, and builders learn only that it failed."""
-    pattern: Annotated[Text, AfterValidator(_regular)] | None = None
+    pattern: Pattern | None = None
     """A regular expression that finds the value in ordinary output."""
 
 
 class ExecutorConfig(Section):
-    name: Annotated[Literal["local", "slurm", "command"], BeforeValidator(_lower)] = "local"
+    name: Annotated[Literal["local", "slurm", "command"], BeforeValidator(lowered)] = "local"
     args: list[Word] = []
     """For slurm: your own arguments to srun, such as --gres=gpu:1."""
     command: list[Text] = []
@@ -264,16 +167,16 @@ class ExecutorConfig(Section):
 
 
 class Judge(Section):
-    mode: Annotated[JudgeMode, BeforeValidator(_lower)] | None = None
+    mode: Annotated[JudgeMode, BeforeValidator(lowered)] | None = None
     """Null means tasks when there is a task list, metric when there is a command, and panel otherwise."""
     command: Text | None = None
     """The metric: a shell command whose last line of output is the score."""
-    better: Annotated[Literal["lower", "higher"], BeforeValidator(_lower)] = "lower"
+    better: Annotated[Literal["lower", "higher"], BeforeValidator(lowered)] = "lower"
     margin: Annotated[float, Field(ge=0)] = 0.01
     """The least gain that promotes, as a share of the champion's score."""
     repeats: Annotated[int, Field(ge=1, le=1000)] | None = None
     """Measure exactly this often and compare medians. Null measures until the result is clear."""
-    max_repeats: Annotated[int, Field(ge=2, le=1000), BeforeValidator(_whole)] = 30
+    max_repeats: Annotated[int, Field(ge=2, le=1000), BeforeValidator(whole)] = 30
     """The most pairs of runs that a noisy metric gets for one round."""
     max_seconds: Seconds = 1800
     """After the second pair, no other starts once the metric has run for this long in one round."""
@@ -287,11 +190,11 @@ class Judge(Section):
     """Stop when every check passes, if some failed at the start."""
     capture: Text | None = None
     """A shell command that renders a candidate into $RELAY_CAPTURE_DIR for the panel."""
-    harness: Annotated[HarnessConfig, _shorthand("name"), _OrString()] | None = None
+    harness: Annotated[HarnessConfig, shorthand("name"), OrString()] | None = None
     """The panel's or the reviewer's harness. Null means the builder's."""
     model: Text | None = None
     """The panel's or the reviewer's model. Null means that of its harness."""
-    executor: Annotated[ExecutorConfig, _shorthand("name"), _OrString()] | None = None
+    executor: Annotated[ExecutorConfig, shorthand("name"), OrString()] | None = None
     """Where rounds are evaluated. Null means where they are built."""
     timeout_seconds: Seconds = 1800
     """For setup, each check, the metric and the capture."""
@@ -306,7 +209,7 @@ class Judge(Section):
             raise ValueError('the mode "metric" needs a command that prints a score; add "command"')
         if self.kind != "metric" and self.target is not None:
             raise ValueError(f'a target needs the mode "metric", not "{self.kind}"; remove one of the two')
-        _regular(self.pattern or "")
+        regular(self.pattern or "")
         if len({constraint.name for constraint in self.constraints}) < len(self.constraints):
             raise ValueError("two constraints have the same name; rename one")
         return self
@@ -322,7 +225,7 @@ class Carry(Section):
 class SandboxConfig(Section):
     enabled: bool = True
     """Run every session, setup, check, metric and capture under bubblewrap."""
-    network: list[Annotated[Text, AfterValidator(_host)]] | None = None
+    network: list[Host] | None = None
     """The hosts that may be reached, besides the CLI's own service. Null leaves the network open."""
     write: list[MachinePath] = []
     """Files and folders that may be written, besides the clone."""
@@ -330,7 +233,7 @@ class SandboxConfig(Section):
     """Files and folders to show, read-only, that would be hidden."""
     hide: list[MachinePath] = []
     """Files and folders to hide, besides the usual credentials."""
-    env: list[Annotated[Word, AfterValidator(_variable_name)]] = []
+    env: list[VariableName] = []
     """Secret-named variables to pass on. A name may hold `*`."""
 
 
@@ -340,26 +243,26 @@ class Config(Section):
     schema_url: str | None = Field(None, alias="$schema")
     """For editors. Relay ignores it."""
     version: Annotated[int, Field(ge=VERSION, le=VERSION)]
-    harness: Annotated[HarnessConfig, _shorthand("name"), _OrString()] = Field(default_factory=HarnessConfig)
-    builders: list[Annotated[HarnessConfig, _shorthand("name"), _OrString()]] = []
+    harness: Annotated[HarnessConfig, shorthand("name"), OrString()] = Field(default_factory=HarnessConfig)
+    builders: list[Annotated[HarnessConfig, shorthand("name"), OrString()]] = []
     """Harnesses that take turns to build. Empty means `harness` alone."""
-    parallel: Annotated[int, Field(ge=1, le=MAX_SLOTS), BeforeValidator(_whole)] = 1
+    parallel: Annotated[int, Field(ge=1, le=MAX_SLOTS), BeforeValidator(whole)] = 1
     """How many builders work at once."""
     tasks: RepositoryPath | None = None
     """A list to work through, one task to a round."""
-    executor: Annotated[ExecutorConfig, _shorthand("name"), _OrString()] = Field(default_factory=ExecutorConfig)
+    executor: Annotated[ExecutorConfig, shorthand("name"), OrString()] = Field(default_factory=ExecutorConfig)
     """Where builders run."""
     caps: Caps = Field(default_factory=Caps)
     session: SessionConfig = Field(default_factory=SessionConfig)
-    directory: Annotated[ProjectPath | None, BeforeValidator(_root_as_none)] = None
+    directory: Annotated[ProjectPath | None, BeforeValidator(root_as_none)] = None
     """Where sessions, setup, the checks and the metric start. Null means the root of the repository."""
-    carry: list[Annotated[Carry, _shorthand("path"), _OrString()]] = []
+    carry: list[Annotated[Carry, shorthand("path"), OrString()]] = []
     """Ignored files and folders that every clone gets, and that no round commits."""
     setup: Text | None = None
     """A shell command that makes a clean checkout ready to run."""
     setup_inputs: list[RepositoryPath] | None = None
     """Run setup again only when one of these paths changes. Null lets Relay decide from the command."""
-    checks: list[Annotated[Check, _shorthand("command"), _OrString()]] = []
+    checks: list[Annotated[Check, shorthand("command"), OrString()]] = []
     """Failing one that the champion passes loses the round."""
     judge: Judge = Field(default_factory=Judge)
     protect: list[RepositoryPath] = []
@@ -374,7 +277,7 @@ class Config(Section):
     @model_validator(mode="before")
     @classmethod
     def _first_builder_is_the_default_harness(cls, data: Any) -> Any:
-        given = {_lower(key): value for key, value in data.items()} if isinstance(data, dict) else {}
+        given = {lowered(key): value for key, value in data.items()} if isinstance(data, dict) else {}
         if "harness" not in given and isinstance(builders := given.get("builders"), list) and builders:
             return {**data, "harness": builders[0]}
         return data
@@ -386,14 +289,14 @@ class Config(Section):
     @model_validator(mode="before")
     @classmethod
     def _a_task_list_is_judged_by_its_tasks(cls, data: Any) -> Any:
-        given = {_lower(key): value for key, value in data.items()} if isinstance(data, dict) else {}
+        given = {lowered(key): value for key, value in data.items()} if isinstance(data, dict) else {}
         judge = given.get("judge", {})
         if not given.get("tasks") or not isinstance(judge, dict) or len(given) < len(data):
             return data
-        stated = {key: value for key, value in judge.items() if _lower(key) != "mode" or value is not None}
+        stated = {key: value for key, value in judge.items() if lowered(key) != "mode" or value is not None}
         if isinstance(caps := given.get("caps", {}), dict):  # There is no plateau: a task that keeps failing is parked.
-            given["caps"] = {_lower(key): value for key, value in caps.items()} | {"rounds_without_promotion": None}
-        return given | {"judge": stated if "mode" in map(_lower, stated) else {"mode": "tasks", **stated}}
+            given["caps"] = {lowered(key): value for key, value in caps.items()} | {"rounds_without_promotion": None}
+        return given | {"judge": stated if "mode" in map(lowered, stated) else {"mode": "tasks", **stated}}
 
     @model_validator(mode="after")
     def _tasks_fit_the_mode(self) -> Self:
