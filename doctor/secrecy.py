@@ -60,7 +60,7 @@ def _sealed_hidden(context: Context) -> Finding:
     names = _sealed_among([path.relative_to(paths.root).as_posix() for path in sealed])
     if seen := [name for name in names if (paths.builder_clone / name).exists()]:
         return failed(
-            f"The builder's worktree holds {_named(context, seen)}.",
+            f"The builder's clone holds {_named(context, seen)}.",
             f"Run `relay doctor --fix`, which removes {paths.builder_clone / 'gauntlet/sealed'}.",
             lambda: _remove_copies(paths.builder_clone, seen),
         )
@@ -71,7 +71,7 @@ def _sealed_hidden(context: Context) -> Finding:
     if names and not context.is_resuming and context.git("rev-list", "-1", context.champion, "--", *names[:200]):
         detail = "An earlier commit holds sealed files, and builders can read the history."
         return warned(detail, "Write new sealed checks if they must be secret.")
-    return passed("No sealed file is tracked or in the builder's worktree.")
+    return passed("No sealed file is tracked or in the builder's clone.")
 
 
 def _sealed_among(paths: list[str]) -> list[str]:
@@ -83,14 +83,14 @@ def _named(context: Context, paths: list[str]) -> str:
     return counted(len(paths), "sealed file") + ("" if context.is_preflight else f" ({some(paths)})")
 
 
-def _remove_copies(worktree: Path, names: list[str]) -> None:
+def _remove_copies(clone: Path, names: list[str]) -> None:
     """A link is removed itself: what it leads to may be the user's only copy."""
     for name in names:
-        outermost_first = [worktree / part for part in [*reversed(Path(name).parents[:-1]), Path(name)]]
-        files.remove(next((path for path in outermost_first if path.is_symlink()), worktree / name))
+        outermost_first = [clone / part for part in [*reversed(Path(name).parents[:-1]), Path(name)]]
+        files.remove(next((path for path in outermost_first if path.is_symlink()), clone / name))
 
 
 CHECKS = [
     Check("ignore", "git ignores the record and the sealed checks.", _ignore, ("repository",), needs_init=True),
-    Check("sealed-hidden", "No sealed file is tracked or in a builder's worktree.", _sealed_hidden, ("commit",)),
+    Check("sealed-hidden", "No sealed file is tracked or in a builder's clone.", _sealed_hidden, ("commit",)),
 ]

@@ -49,7 +49,7 @@ def program_of(settings: HarnessConfig) -> str | None:
 
 
 def locate(settings: HarnessConfig, root: Path) -> str | None:
-    """A relative path is looked for in the project, of which a builder's worktree is a copy."""
+    """A relative path is looked for in the project, of which a builder's clone is a copy."""
     name = program_of(settings) or ""
     path = {**environment.inherited(), **settings.env}.get("PATH")
     return shutil.which(str(root / name)) if os.sep in name else shutil.which(name, path=path)

@@ -33,9 +33,7 @@ def _tried(context: Context, capture: str, command: str) -> Finding:
     if result.result != "pass":
         last = one_line(result.output.rpartition("\n")[2], 300)
         detail = f"{command} {result.ending} on the champion, so judges may have nothing to look at. {last}"
-        return warned(
-            detail.strip(), "Make it work in a clean checkout, unless the run has yet to write what it shows."
-        )
+        return warned(detail.strip(), "Make it work in a clean clone, unless the run has yet to write what it shows.")
     written = bar.files_under(folder)
     if not written:
         return warned(f"{command} gives judges nothing to look at.", "Have it print, or write into $RELAY_CAPTURE_DIR.")

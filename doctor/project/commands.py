@@ -1,4 +1,4 @@
-"""The project's own commands, run on a clean checkout of the champion just as judging runs them."""
+"""The project's own commands, run on a clean clone of the champion just as judging runs them."""
 
 import os
 import re
@@ -135,7 +135,7 @@ def _checkout(context: Context) -> Finding:
     clone.reset(context.champion)
     folders = [clone.path / name for name in context.tracked] if ".gitmodules" in context.tracked else []
     if empty := [str(path.relative_to(clone.path)) for path in folders if path.is_dir() and not os.listdir(path)]:
-        detail = f"These submodules are empty in a clean checkout: {some(empty)}."
+        detail = f"These submodules are empty in a clean clone: {some(empty)}."
         return warned(detail, "Run `git submodule update --init --recursive`.")
     return passed(f"{context.champion[:12]} checks out cleanly.")
 
@@ -146,9 +146,9 @@ def _setup(context: Context) -> Finding:
     if program := absent(context, context.config.setup):
         return failed(f"setup cannot run: {program} was not found.", "Install it, or correct the command.")
     if run := context.once(measured).setup:
-        detail = f"`{one_line(run.name, 120)}` {run.ending} in a clean checkout of the champion.\n{run.output[-600:]}"
+        detail = f"`{one_line(run.name, 120)}` {run.ending} in a clean clone of the champion.\n{run.output[-600:]}"
         return failed(detail.strip(), 'Make "setup" work with only the committed files, and install what it calls.')
-    return passed("It works in a clean checkout.")
+    return passed("It works in a clean clone.")
 
 
 def _checks(context: Context) -> Finding:
@@ -219,8 +219,8 @@ def _metric(context: Context) -> Finding:
 
 _READY = ("commit", "config", "state-folder", "disk-space", "lock", "record")
 CHECKS = [
-    Check("checkout", "A clean checkout of the champion can be made.", _checkout, _READY, in_preflight=False),
-    Check("setup", "`setup` works in that checkout.", _setup, (*_READY, "checkout")),
+    Check("checkout", "A clean clone of the champion can be made.", _checkout, _READY, in_preflight=False),
+    Check("setup", "`setup` works in that clone.", _setup, (*_READY, "checkout")),
     Check("checks", "The checks can run on the champion.", _checks, ("setup",)),
     Check("sealed-checks", "The sealed checks can run on the champion.", _sealed_checks, ("setup",)),
     Check("metric", "The metric can run on the champion, and gives a score.", _metric, ("setup",)),

@@ -1,4 +1,4 @@
-"""Whether the checks test the checkout that they run in. If they test the user's tree, no round changes a result."""
+"""Whether the checks test the clone that they run in. If they test the user's tree, no round changes a result."""
 
 import os
 import re
@@ -31,12 +31,12 @@ def _isolation(context: Context) -> Finding:
     for command in commands:
         paths = re.findall(re.escape(str(context.root)) + r"(?![\w.-])[^\s'\";&|:]*", command)
         if any(_is_the_users(context, path) for path in paths):
-            detail = f"`{one_line(command, 120)}` names your own tree, so it would not test a round's checkout."
+            detail = f"`{one_line(command, 120)}` names your own tree, so it would not test a round's clone."
             findings.append(warned(detail, "Write its paths relative to the root of the repository."))
     for variable in ("PYTHONPATH", "NODE_PATH"):
         paths = [path for path in os.environ.get(variable, "").split(os.pathsep) if os.path.isabs(path)]
         if any(_is_the_users(context, os.path.realpath(path)) for path in paths):
-            detail = f"{variable} leads into your own tree, so the checks may test that instead of a round's checkout."
+            detail = f"{variable} leads into your own tree, so the checks may test that instead of a round's clone."
             findings.append(warned(detail, f"Unset {variable}, or make it relative."))
     if _SHARED_INSTALL.search(setup := context.config.setup or "") and not _OWN_ENVIRONMENT.search(setup):
         detail = "setup installs into a Python outside the clone, so what one round installs is there for the next."
@@ -46,10 +46,10 @@ def _isolation(context: Context) -> Finding:
     is_here = not context.config.judge_executor.is_remote
     if is_here and len(findings) == 1 and (place := _imported_from_the_users_tree(context, commands)):
         detail = (
-            f"In a clean checkout, Python still imports {place}, as an editable install makes it do. "
+            f"In a clean clone, Python still imports {place}, as an editable install makes it do. "
             "The checks would test your tree instead of a round's."
         )
-        fix = 'Have "setup" make a virtual environment in the checkout, or start the command with PYTHONPATH=src.'
+        fix = 'Have "setup" make a virtual environment in the clone, or start the command with PYTHONPATH=src.'
         findings.append(warned(detail, fix))
     return worst(findings)
 
@@ -72,4 +72,4 @@ def _imported_from_the_users_tree(context: Context, commands: list[str]) -> str 
     return None
 
 
-CHECKS = [Check("isolation", "The checks test the checkout, not your own tree.", _isolation, ("setup",))]
+CHECKS = [Check("isolation", "The checks test the clone, not your own tree.", _isolation, ("setup",))]

@@ -52,7 +52,7 @@ def missing_program(command: str, exit_code: int | None, output: str, tracked: C
             continue
         if name.removeprefix("./") in tracked or "/sealed-run/" in name:
             return "the interpreter that the script's first line names"
-        is_in_the_checkout = "/judging/" in name or ("/" in name and not name.startswith("/"))
-        if not is_in_the_checkout or is_installed(name):
+        is_in_the_clone = "/judging/" in name or ("/" in name and not name.startswith("/"))
+        if not is_in_the_clone or is_installed(name):
             return name
     return None

@@ -1,4 +1,4 @@
-"""Asking the interpreter that a project's command would use, in the judging checkout."""
+"""Asking the interpreter that a project's command would use, in the judging clone."""
 
 import re
 import shutil

@@ -1,4 +1,4 @@
-"""A project's test and set-up commands, guessed from the files that a clean checkout of it holds."""
+"""A project's test and set-up commands, guessed from the files that a clean clone of it holds."""
 
 import re
 import shlex
@@ -19,7 +19,7 @@ _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
 _PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini")
 _REQUIREMENTS = re.compile(r"requirements([-_/](dev|tests?))?\.txt|(dev|tests?)[-_]requirements\.txt")
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
-# The environment lies in the checkout, because the user's own may import the user's tree instead.
+# The environment lies in the clone, because the user's own may import the user's tree instead.
 _NEW_ENVIRONMENT = "python3 -m venv .venv"
 
 

@@ -23,7 +23,7 @@ def test_a_submodule_is_not_initialised(doctor, project, tmp_path):
     doctor.sees("checkout", "pass")
     project.git("submodule", "deinit", "-f", "lib")
     subprocess.run(["rm", "-rf", doctor.paths.judging], check=True)
-    doctor.sees("checkout", "warn", "empty in a clean checkout: lib", "git submodule update")
+    doctor.sees("checkout", "warn", "empty in a clean clone: lib", "git submodule update")
 
 
 def test_setup_needs_a_file_that_is_not_committed(doctor, project):
@@ -161,7 +161,7 @@ def test_the_capture_cannot_run_fails_or_shows_nothing(doctor, project):
     project.commit({"shots.sh": "no-such-browser\n"})
     for command, *expected in [
         ("sh shots.sh", "fail", "no-such-browser was not found", "Install"),
-        ("echo no $((1 + 1)) displays >&2; false", "warn", "no 2 displays", "clean checkout"),
+        ("echo no $((1 + 1)) displays >&2; false", "warn", "no 2 displays", "clean clone"),
         ("true", "warn", "nothing to look at", "$RELAY_CAPTURE_DIR"),
         ('cp score.txt "$RELAY_CAPTURE_DIR"', "pass", "writes 1 file"),
     ]:

@@ -31,7 +31,7 @@ class RunPaths:
 
     @classmethod
     def discover(cls, start: Path | None = None) -> "RunPaths":
-        """From any subfolder. Inside a builder's worktree it finds the repository that the run belongs to."""
+        """From any subfolder. Inside a builder's clone it finds the repository that the run belongs to."""
         git = Git.discover(start or Path.cwd())
         pointer = git.directory / "relay-root"
         return cls(Git.discover(Path(os.fsdecode(pointer.read_bytes()))) if pointer.exists() else git)
@@ -125,7 +125,7 @@ class RunPaths:
 
     @property
     def judging(self) -> Path:
-        """Holds the checkouts that the builder never touches."""
+        """Holds the clones that the builder never touches."""
         return self.clones / "judging"
 
     @property
