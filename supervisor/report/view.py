@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from relay.supervisor.budget.spend import Spend
-from relay.supervisor.config.models import Caps, JudgeMode, SandboxConfig
+from relay.supervisor.config.models import Caps, SandboxConfig
 from relay.supervisor.report.tasks import TasksView
 
 State = Literal["not_started", "running", "waiting", "paused", "stopped", "crashed"]
@@ -118,7 +118,8 @@ class RunView:
     at: float
     pid: int | None
     waiting_until: float | None
-    mode: JudgeMode
+    has_scores: bool
+    has_votes: bool
     better: Literal["lower", "higher"]
     target: float | None
     champion: ChampionView | None
@@ -140,11 +141,3 @@ class RunView:
     builders: Sequence[BuilderView] = ()
     tasks: TasksView | None = None
     sandbox: SandboxConfig = field(default_factory=lambda: SandboxConfig(enabled=False))
-
-    @property
-    def has_scores(self) -> bool:
-        return self.mode == "metric"
-
-    @property
-    def has_votes(self) -> bool:
-        return self.mode == "panel"

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.errors import RelayError
+from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar, lines
 from relay.supervisor.ratchet.record.backlog.views import tasks_view
 from relay.supervisor.ratchet.record.lines import Baseline, Submission, Verdict
@@ -41,7 +42,7 @@ def run_view(
 ) -> RunView:
     """Without `status`, the view of somebody other than the supervisor."""
     history, account, judge = state.history, state.account, state.config.judge
-    caps = account.caps
+    mode, caps = mode_of(state.config), account.caps
     if status is None:
         status = workflow(state.paths).status()
         caps = caps.model_copy(update=status.caps)
@@ -58,7 +59,8 @@ def run_view(
         at=time.time(),
         pid=status.pid,
         waiting_until=status.waiting_until,
-        mode=judge.kind,
+        has_scores=mode.metric(state.config) is not None,
+        has_votes=mode.takes_votes,
         better=judge.better,
         target=judge.target,
         champion=ChampionView(champion.round, champion.commit, champion.score) if champion else None,

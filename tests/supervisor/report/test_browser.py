@@ -75,7 +75,7 @@ def test_the_page_in_a_browser(tmp_path):
     drawing = tmp_path / '"><img src=x onerror=alert(1)>.svg'
     drawing.write_text(DRAWING)
     rounds[1] = replace(rounds[1], captures=[drawing])
-    pages["hostile"] = render_progress(replace(run, mode="panel", state="stopped"), rounds)
+    pages["hostile"] = render_progress(replace(run, has_scores=False, has_votes=True, state="stopped"), rounds)
 
     seen = look(pages, tmp_path)
 

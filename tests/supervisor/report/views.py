@@ -43,7 +43,7 @@ def make_rounds(count, mode="metric"):
     return rounds
 
 
-def make_run(rounds=(), **changes):
+def make_run(rounds=(), mode="metric", **changes):
     best = next((entry for entry in reversed(rounds) if entry.promoted), None)
     count = rounds[-1].number if rounds else 0
     sessions = [
@@ -57,7 +57,8 @@ def make_run(rounds=(), **changes):
         at=1_800_000_000,
         pid=4321,
         waiting_until=None,
-        mode="metric",
+        has_scores=mode == "metric",
+        has_votes=mode == "panel",
         better="lower",
         target=None,
         champion=best and ChampionView(best.number, best.commit, best.score),

@@ -13,6 +13,8 @@ class Mode(ABC):
     """The sessions that judging one round can take. No round starts unless the caps could cover them."""
     reads_criteria = False
     """Whether a model holds the round against the written criteria."""
+    takes_votes = False
+    """Whether its verdicts hold votes for the reports to draw."""
     counts_passes = False
     """Whether passing more checks is what wins, so that one which the champion fails is work to do."""
     reviews_missing_tests = False

@@ -36,6 +36,7 @@ def by_votes(votes: Sequence[Vote]) -> Decision | None:
 class PanelMode(Mode):
     roles = (JUDGE,) * SEATS
     reads_criteria = True
+    takes_votes = True
 
     def step(self, evidence: Evidence) -> Decision | Need:
         captures = evidence.failed_captures
