@@ -15,14 +15,14 @@ from relay.supervisor.harness.instructions import builders_carry
 from relay.supervisor.process import turns
 from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.build import handover
-from relay.supervisor.ratchet.build.assignment import Assignment
-from relay.supervisor.ratchet.build.board import Board
 from relay.supervisor.ratchet.build.edits import Edits
+from relay.supervisor.ratchet.build.in_session.assignment import Assignment
+from relay.supervisor.ratchet.build.in_session.board import Board
+from relay.supervisor.ratchet.build.in_session.resume import carry_on
+from relay.supervisor.ratchet.build.in_session.snapshot import left_out
 from relay.supervisor.ratchet.build.intake import BuilderContext, Intake
 from relay.supervisor.ratchet.build.order import Order, planned_order
-from relay.supervisor.ratchet.build.resume import carry_on
 from relay.supervisor.ratchet.build.session import session_spec
-from relay.supervisor.ratchet.build.snapshot import left_out
 from relay.supervisor.ratchet.build.task_order import moves_the_list_on, task_work
 from relay.supervisor.ratchet.record import boundary, notes
 from relay.supervisor.ratchet.record.lines import Champion, NoChange, Submission

@@ -7,7 +7,7 @@ from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
-from relay.supervisor.ratchet.build.assignment import Assignment
+from relay.supervisor.ratchet.build.in_session.assignment import Assignment
 from relay.supervisor.ratchet.build.remote.messages import Draft
 from relay.supervisor.remote import bundles
 from relay.supervisor.remote.link import Link

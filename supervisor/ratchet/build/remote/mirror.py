@@ -3,9 +3,11 @@
 import stat
 from pathlib import Path
 
-from relay.supervisor.ratchet.build.assignment import Assignment
-from relay.supervisor.ratchet.build.board import Board
-from relay.supervisor.ratchet.build.outbox import Outbox
+from relay.supervisor.ratchet.build.in_session.assignment import Assignment
+from relay.supervisor.ratchet.build.in_session.board import Board
+from relay.supervisor.ratchet.build.in_session.outbox import Outbox
+from relay.supervisor.ratchet.build.in_session.resume import read_wanted
+from relay.supervisor.ratchet.build.in_session.trial import Report
 from relay.supervisor.ratchet.build.remote.messages import (
     MIRRORED,
     Draft,
@@ -13,8 +15,6 @@ from relay.supervisor.ratchet.build.remote.messages import (
     Taken,
     Tried,
 )
-from relay.supervisor.ratchet.build.resume import read_wanted
-from relay.supervisor.ratchet.build.trial import Report
 from relay.supervisor.remote import bundles, parcels
 from relay.supervisor.remote.channel import Broken, Envelope
 from relay.supervisor.remote.job import Job

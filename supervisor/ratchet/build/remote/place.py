@@ -9,8 +9,8 @@ from pathlib import Path
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.instructions import builders_carry
-from relay.supervisor.ratchet.build.assignment import Assignment
-from relay.supervisor.ratchet.build.board import Board
+from relay.supervisor.ratchet.build.in_session.assignment import Assignment
+from relay.supervisor.ratchet.build.in_session.board import Board
 from relay.supervisor.ratchet.build.remote.messages import CarriedOn, CarryOn, Prepare, Ready, Start
 from relay.supervisor.ratchet.build.remote.mirror import Mirror
 from relay.supervisor.ratchet.build.remote.session import RemoteSession

@@ -17,9 +17,11 @@ from relay.supervisor.evaluate.requests import Recipe
 from relay.supervisor.evaluate.setup import Setup
 from relay.supervisor.harness.base import Progress
 from relay.supervisor.harness.instructions import builders_carry
-from relay.supervisor.ratchet.build.assignment import Assignment
-from relay.supervisor.ratchet.build.board import Board
-from relay.supervisor.ratchet.build.outbox import Outbox
+from relay.supervisor.ratchet.build.in_session.assignment import Assignment
+from relay.supervisor.ratchet.build.in_session.board import Board
+from relay.supervisor.ratchet.build.in_session.outbox import Outbox
+from relay.supervisor.ratchet.build.in_session.resume import carry_on
+from relay.supervisor.ratchet.build.in_session.trial import report_path
 from relay.supervisor.ratchet.build.remote.drafts import Drafts
 from relay.supervisor.ratchet.build.remote.messages import (
     MIRRORED,
@@ -37,9 +39,7 @@ from relay.supervisor.ratchet.build.remote.messages import (
     Taken,
     Tried,
 )
-from relay.supervisor.ratchet.build.resume import carry_on
 from relay.supervisor.ratchet.build.rules import spec_in
-from relay.supervisor.ratchet.build.trial import report_path
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.remote import parcels
 from relay.supervisor.remote.channel import Broken, Envelope
