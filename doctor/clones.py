@@ -3,8 +3,9 @@
 import os
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
+from relay.hooks.patterns import matches
 from relay.supervisor.init import repository
-from relay.supervisor.store.clone import Clone
+from relay.supervisor.store.clone import Clone, filters
 from relay.supervisor.store.clone.inherited import inherited
 from relay.supervisor.store.git import Git, GitError
 from relay.supervisor.text import one_line, some
@@ -18,19 +19,31 @@ def _filters(context: Context) -> Finding:
         return skipped("No file goes through a filter.")
     settings = inherited(context.git).settings
     findings = []
-    for name, path in users.items():
-        if any(key.startswith(f"filter.{name}.") for key in settings):
-            findings.append(_try_filter(context, name, path))
+    for name, paths in users.items():
+        if any(f"filter.{name}.{key}" in settings for key in ("clean", "smudge", "process")):
+            findings.append(_try_filter(context, name, paths[0]))
         else:
-            detail = (
-                f'git has no filter "{name}" here, so builders get {one_line(path)} raw, and commit such files raw.'
-            )
-            findings.append(warned(detail, "Set the filter up first, as with `git-crypt unlock` or `git lfs install`."))
+            findings.append(_missing_filter(context, name, paths))
     return worst(findings)
 
 
-def _filtered_paths(context: Context) -> dict[str, str]:
-    """For each filter, one path that it applies to. A rule that no file matches yet gets a made-up one."""
+def _missing_filter(context: Context, name: str, paths: list[str]) -> Finding:
+    missing = f'git has no filter "{name}" here'
+    if not filters.encrypts(name):
+        detail = f"{missing}, so builders get {one_line(paths[0])} raw, and commit such files raw."
+        return warned(detail, "Set the filter up first, as with `git lfs install`.")
+    if exposed := [path for path in paths if not any(matches(path, pattern) for pattern in context.config.protect)]:
+        detail = f"{missing}, so builders could neither read nor encrypt files such as {one_line(exposed[0])}."
+        fix = (
+            "Unlock the repository, as with `git-crypt unlock`. To run without those files, copy the patterns "
+            f'that have filter={name} in .gitattributes to "protect" in relay.json.'
+        )
+        return failed(detail, fix)
+    return passed(f"{missing}, and the files that need it are protected.")
+
+
+def _filtered_paths(context: Context) -> dict[str, list[str]]:
+    """For each filter, the paths that it applies to. Each rule adds a made-up one, for the files yet to be written."""
     git, tracked = context.git, context.tracked
     rules = {git.root / path: os.path.dirname(path) for path in tracked if os.path.basename(path) == ".gitattributes"}
     rules[git.common_directory / "info" / "attributes"] = ""
@@ -42,13 +55,7 @@ def _filtered_paths(context: Context) -> dict[str, str]:
     ]
     if not imagined and "core.attributesfile" not in inherited(git).settings:
         return {}
-    asked = os.fsencode("\0".join([*tracked, *imagined]))
-    fields = git("check-attr", "-z", "--stdin", "filter", stdin=asked).split("\0")
-    found: dict[str, str] = {}
-    for path, name in zip(fields[::3], fields[2::3], strict=False):
-        if name not in ("unspecified", "unset", "set"):
-            found.setdefault(name, path)
-    return found
+    return filters.paths_by_filter(git, [*tracked, *imagined])
 
 
 def _try_filter(context: Context, name: str, path: str) -> Finding:
@@ -110,7 +117,7 @@ def _directory(context: Context) -> Finding:
 
 
 CHECKS = [
-    Check("filters", "The repository's git filters work in a clone.", _filters, ("commit",)),
+    Check("filters", "The repository's git filters work in a clone.", _filters, ("config", "commit")),
     Check("carry", "The ignored files that the project needs reach the clones.", _carry, ("config", "commit")),
     Check("directory", "The folder that the run is scoped to exists.", _directory, ("config", "commit")),
 ]

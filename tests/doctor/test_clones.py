@@ -10,10 +10,13 @@ def finding(project, check, **config):
     return found["status"], found["detail"]
 
 
-@pytest.mark.parametrize(("name", "install"), [("git-crypt", "git-crypt init"), ("lfs", "git lfs install --local")])
-def test_real_filters_pass_and_one_that_is_not_set_up_is_named(project, name, install):
+@pytest.mark.parametrize(
+    ("name", "install", "without"),
+    [("git-crypt", "git-crypt init", "fail"), ("lfs", "git lfs install --local", "warn")],
+)
+def test_real_filters_pass_and_one_that_is_not_set_up_is_named(project, name, install, without):
     project.commit({".gitattributes": f"*.secret filter={name}\n"})
-    assert finding(project, "filters")[0] == "warn"
+    assert finding(project, "filters")[0] == without
     subprocess.run(install.split(), cwd=project.root, check=True, capture_output=True)
     project.commit({"a.secret": "plain\n"})
     assert finding(project, "filters") == ("pass", f'The filter "{name}" works in a clone.')
@@ -30,6 +33,12 @@ def test_a_filter_that_needs_a_file_of_the_users_is_refused(project, way, requir
     project.commit({".gitattributes": "*.secret filter=rot\n", **files})
     assert finding(project, "filters")[0] == "fail"
     assert 'The filter "rot" does not work' in project.relay("run", code=3).stderr
+
+
+def test_a_locked_repository_runs_once_every_secret_is_protected(project):
+    project.commit({".gitattributes": "*.secret filter=git-crypt\n", "a.secret": "sealed\n"})
+    assert finding(project, "filters", protect=["a.secret"])[0] == "fail"
+    assert finding(project, "filters", protect=["*.secret"])[0] == "pass"
 
 
 def test_carry_and_directory(project):

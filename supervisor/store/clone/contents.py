@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from relay.supervisor.store.clone import hazards
+from relay.supervisor.store.clone import filters, hazards
 from relay.supervisor.store.clone.clone import Clone
 from relay.supervisor.store.clone.index import ABSENT, SUBMODULE, Change, literal
 from relay.supervisor.store.git import Git, GitError
@@ -44,7 +44,8 @@ def snapshot(clone: Clone, base: str, leave_out: Sequence[str] = (), *, strict: 
     own = [one for one in staged.changes if unwanted(one.path)]
     line_ends = _changed_by_line_end_rules(git, base, staged.changes)
     out_of_reach = [one for one in staged.changes if one.new_mode == SUBMODULE and not _user_can_get(git, one)]
-    undone = {*own, *line_ends, *out_of_reach}
+    locked = set(filters.locked(git, [one.path for one in staged.changes if not unwanted(one.path)]))
+    undone = {*own, *line_ends, *out_of_reach, *(one for one in staged.changes if one.path in locked)}
     if any(one.old_mode == ABSENT for one in out_of_reach):
         undone |= {one for one in staged.changes if one.path == ".gitmodules"}
     clone.index.undo(list(undone))
@@ -64,6 +65,11 @@ def snapshot(clone: Clone, base: str, leave_out: Sequence[str] = (), *, strict: 
         "at a commit that the user can get"
         for path in dict.fromkeys([*(one.path for one in out_of_reach), *_edited_submodules(clone)])
     ]
+    if locked:
+        warnings.append(
+            f"the changes to {some(sorted(locked), 10)} are left out, because the repository is locked "
+            "and they would be committed unencrypted"
+        )
     warnings += hazards.in_working_tree(git, changes)
     return Snapshot(clone.index.write_tree(), changes, notes, warnings)
 

@@ -24,6 +24,19 @@ def test_git_crypt_decrypts_for_the_builder_and_encrypts_what_it_writes(project,
     assert sh(project.root, f"git merge -q {commit}; cat new.secret") == "PLAIN"
 
 
+def test_no_secret_is_committed_once_the_user_has_locked_the_repository(project, clone_of, sh):
+    sh(project.root, "git-crypt init")
+    project.commit({"keys/.gitattributes": "*.secret filter=git-crypt\n", "keys/old.secret": "OLD\n"})
+    clone = clone_of(project)
+    sh(project.root, "git-crypt lock")
+    clone.reset("HEAD")
+    sh(clone.path, "echo PLAIN | tee keys/new.secret keys/old.secret keys/open; git add -A")
+
+    found = snapshot(clone, "HEAD")
+    assert [one.path for one in found.changes] == ["keys/open"] and "keys/new.secret" in found.warnings[0]
+    assert sh(clone.path, f"git diff --name-only HEAD {found.tree}") == "keys/open"
+
+
 def test_a_local_lfs_install_applies_and_the_user_gets_the_new_files(project, clone_of, sh):
     sh(project.root, "git lfs install --local")
     project.commit({".gitattributes": "*.bin filter=lfs -text\n", "old.bin": "OLD\n"})
