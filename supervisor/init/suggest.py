@@ -74,7 +74,8 @@ def _python_environment(project: _Project) -> tuple[str | None, str]:
     wanted = _pip_arguments(project)
     if not wanted and _answer("python3", "-c", "import pytest") is not None:
         return None, "python3"
-    return f"{_NEW_ENVIRONMENT} && .venv/bin/pip install -q {shlex.join([*wanted, 'pytest'])}", ".venv/bin/python"
+    wanted += [] if "pytest" in wanted else ["pytest"]
+    return f"{_NEW_ENVIRONMENT} && .venv/bin/pip install -q {shlex.join(wanted)}", ".venv/bin/python"
 
 
 def _pip_arguments(project: _Project) -> list[str]:
