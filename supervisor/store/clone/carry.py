@@ -20,7 +20,7 @@ class Carried:
 
 def untracked_parts(wanted: Sequence[Carried], root: Path, tracked: Collection[str]) -> list[Carried]:
     """What there is to carry. A folder that also holds tracked files is carried entry by entry, around them."""
-    folders = {str(parent) for path in tracked for parent in PurePosixPath(path).parents}
+    folders = _folders(tracked)
 
     def parts(item: Carried) -> Iterator[Carried]:
         source = root / item.path
@@ -34,22 +34,33 @@ def untracked_parts(wanted: Sequence[Carried], root: Path, tracked: Collection[s
     return [part for path, part in found.items() if not any(str(up) in found for up in PurePosixPath(path).parents)]
 
 
-def bring(item: Carried, root: Path, clone: Path) -> None:
-    """Afterwards the clone has each of the user's files as they have it. Unchanged ones are not copied again."""
+def bring(item: Carried, root: Path, clone: Path) -> list[str]:
+    """Afterwards the clone has each of the user's files as they have it. Unchanged ones are not copied again.
+
+    Returns the paths inside a copied folder.
+    """
     source, target = root / item.path, clone / item.path
     if leads_elsewhere(clone, item.path):
-        return
+        return []
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         if item.link:
             _link(str(source), target)
-        else:
-            _mirror(source.resolve(), target)
+            return []
+        return list(_mirror(source.resolve(), target, item.path))
     except OSError as error:
         raise RelayError(
             f"{error.filename or source} could not be carried into a clone: {error.strerror or error}. "
             f'Mend that, or change the entry for {item.path} under "carry" in relay.json.'
         ) from None
+
+
+def remove(paths: Collection[str], clone: Path, keep: Collection[str]) -> None:
+    """Take away what is no longer carried, unless it is or holds one of `keep`."""
+    kept = {*keep, *_folders(keep)} if paths else ()
+    for path in sorted(paths):
+        if path not in kept and not leads_elsewhere(clone, path):
+            files.delete(clone / path)
 
 
 def additions(path: str, root: Path, clone: Path) -> Iterator[str]:
@@ -73,29 +84,34 @@ def leads_elsewhere(clone: Path, path: str) -> bool:
     return any(parent.is_symlink() or parent.is_file() for parent in parents)
 
 
+def _folders(paths: Collection[str]) -> set[str]:
+    return {str(parent) for path in paths for parent in PurePosixPath(path).parents}
+
+
 def _link(destination: str, target: Path) -> None:
     if not target.is_symlink() or os.readlink(target) != destination:
         files.delete(target)
         target.symlink_to(destination)
 
 
-def _mirror(source: Path, target: Path) -> None:
+def _mirror(source: Path, target: Path, path: str) -> Iterator[str]:
     theirs = source.lstat()
     if stat.S_ISLNK(theirs.st_mode):
         _link(os.readlink(source), target)
     elif stat.S_ISDIR(theirs.st_mode):
-        _mirror_folder(source, target)
+        yield from _mirror_folder(source, target, path)
     elif stat.S_ISREG(theirs.st_mode) and not _is_copy(target, theirs):
         files.delete(target)
         shutil.copy2(source, target)
 
 
-def _mirror_folder(source: Path, target: Path) -> None:
+def _mirror_folder(source: Path, target: Path, path: str) -> Iterator[str]:
     if target.is_symlink() or not target.is_dir() or not os.access(target, os.R_OK | os.W_OK | os.X_OK):
         files.delete(target)
         target.mkdir(mode=stat.S_IMODE(source.stat().st_mode) | stat.S_IRWXU)
-    for name in os.listdir(source):
-        _mirror(source / name, target / name)
+    for name in sorted(os.listdir(source)):
+        yield f"{path}/{name}"
+        yield from _mirror(source / name, target / name, f"{path}/{name}")
 
 
 def _is_copy(target: Path, theirs: os.stat_result) -> bool:

@@ -220,15 +220,14 @@ class Clone:
         tracked = set(self.git.paths("ls-files", "-z", "--", *literal([*before, *(item.path for item in wanted)])))
         parts = carry.untracked_parts(wanted, self.origin.root, tracked)
         now = [part.path for part in parts]
-        for path in set(before) - set(now):
-            is_tracked = any(f"{name}/".startswith(f"{path}/") for name in tracked)
-            if not is_tracked and not carry.leads_elsewhere(self.path, path):
-                files.delete(self.path / path)
+        carry.remove(set(before) - set(now), self.path, keep=tracked)
         if now != before:
             self.directory.carried.write(now)
             self.directory.write_ignore_rules(inherited(self.origin))
-        for part in parts:
-            carry.bring(part, self.origin.root, self.path)
+        copied = [path for part in parts for path in carry.bring(part, self.origin.root, self.path)]
+        if copied != (earlier := self.directory.copied.read()):
+            carry.remove(set(earlier) - set(copied), self.path, keep=[*tracked, *now])
+            self.directory.copied.write(copied)
 
     def _fill_submodules(self) -> None:
         """From the user's own copies, with no network. One that the user has not initialised stays empty."""

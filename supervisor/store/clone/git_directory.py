@@ -38,6 +38,8 @@ class GitDirectory:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.carried = PathList(path / "relay-carried")
+        self.copied = PathList(path / "relay-copied")
+        """Everything inside the carried folders that came from the user's."""
         self.made_by_setup = PathList(path / "relay-made-by-setup")
         self._first_config = path / "relay-config"
         self._index_seal = path / "relay-index"

@@ -48,6 +48,20 @@ def test_what_is_no_longer_carried_goes_and_the_users_copy_stays(project, clone_
     assert (project.read(".env"), project.read("data/a")) == ("KEY=1\n", "a\n")
 
 
+def test_what_the_user_deletes_goes_and_what_setup_added_stays(project, clone_of, sh):
+    clone = clone_of(project, ENV, DATA)
+    sh(clone.path, "touch data/index")
+    sh(project.root, "rm -r .env data/deep; mv data/a data/renamed")
+    clone.reuse()
+    assert sh(clone.path, "test ! -e .env && ls data").split() == ["index", "renamed"]
+
+
+def test_a_copy_that_becomes_a_link_costs_the_user_nothing(project, clone_of):
+    clone_of(project, DATA)
+    assert (clone_of(project, Carried("data", link=True)).path / "data").is_symlink()
+    assert (project.read("data/a"), project.read("data/deep/b")) == ("a\n", "b\n")
+
+
 def test_nothing_is_written_through_a_link_that_a_commit_holds(project, clone_of, sh, tmp_path):
     (tmp_path / "outside").mkdir()
     (tmp_path / "outside/a").write_text("precious")
