@@ -11,6 +11,7 @@ set -- 0 30 -20 10 -30
 shift $(( $(grep -c "^$version" {log}) % 5 ))
 echo "took $(( $(cat score.txt) * 10 + $1 )) ms"
 """
+NUDGE = "usage 1; sed -i.old 's/0 30 -20 10 -30/10 -20 0 -20 -20/' bench.sh; rm bench.sh.old; submit"
 
 
 @pytest.fixture
@@ -20,8 +21,7 @@ def judge(scripted):
 
 
 def test_a_noisy_run_tells_the_builder_and_the_user_what_it_knows(scripted, judge):
-    nudge = "usage 1; sed -i.old 's/0 30 -20 10 -30/10 -20 0 -20 -20/' bench.sh; rm bench.sh.old; submit"
-    said = scripted.plan(nudge, "score 50", judge=judge).run().stdout
+    said = scripted.plan(NUDGE, "score 50", judge=judge).run().stdout
     close, won = scripted.ledger("verdict")
     assert scripted.promoted == [False, True] and close["comparison"]["too_close"]
     assert won["comparison"]["challenger"] == [530, 480, 510] and won["score"] == 510
@@ -37,6 +37,15 @@ def test_a_noisy_run_tells_the_builder_and_the_user_what_it_knows(scripted, judg
     assert abs(int(closing[1]) - 500) <= 30 and abs(int(closing[2]) - 1000) <= 30
     seeds = (scripted.agent / "seeds").read_text()
     assert closing[0] in scripted.run().stdout and (scripted.agent / "seeds").read_text() == seeds
+
+
+def test_nobody_is_told_to_build_on_a_close_round_that_breaks_a_constraint(scripted, judge):
+    scripted.commit({"size.txt": "10\n"})
+    judge["constraints"] = [{"name": "size", "command": "cat size.txt"}]
+    scripted.plan(f"echo 20 > size.txt; {NUDGE}", judge=judge).run()
+
+    assert "size is 20 against 10" in scripted.reasons[0]
+    assert "too close" not in scripted.read("gauntlet/HANDOVER.md")
 
 
 def test_the_doctor_gives_the_spread_and_warns_of_too_few_repeats(scripted, judge):

@@ -133,12 +133,14 @@ class Judging:
         return losses.sealed_regression(*pairs[-1]) if pairs else None
 
     def _contest_within_constraints(self, evidence: Evidence, runner: EvidenceRunner, champion: str) -> Decision:
-        """Constraints come last, since only a winner needs them, unless the contest costs sessions."""
+        """Constraints come last, unless the contest costs sessions. Only work that will be built on needs them."""
         if mode_of(evidence.config).roles:
             return constraints.hold_all(evidence, runner) or self._contest(evidence, runner, champion)
         decision = self._contest(evidence, runner, champion)
-        if decision.promoted and (loss := constraints.hold_all(evidence, runner)):
-            return replace(decision, promoted=False, reason=loss.reason, detail=loss.detail)
+        found = decision.comparison
+        if (decision.promoted or (found and found.too_close)) and (loss := constraints.hold_all(evidence, runner)):
+            found = found.model_copy(update={"too_close": False}) if found else None
+            return replace(decision, promoted=False, reason=loss.reason, detail=loss.detail, comparison=found)
         return decision
 
     def _contest(self, evidence: Evidence, runner: EvidenceRunner, champion: str) -> Decision:
