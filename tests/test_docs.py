@@ -9,6 +9,7 @@ import sys
 import click
 import jsonschema
 import pytest
+from jinja2 import Environment, meta
 from pydantic import BaseModel
 
 from relay.cli.main import COMMANDS, relay
@@ -69,6 +70,13 @@ def test_every_key_is_documented_with_its_default():
     del defaults["version"], defaults["schema_url"]
     rows = re.findall(r"^\| `([a-z_.]+)` \| `(.*?)` \|", page("configuration.md"), re.M)
     assert {key: json.loads(default) for key, default in rows} == defaults
+
+
+def test_every_variable_of_the_builders_prompts_is_documented():
+    for path in (REPOSITORY / "supervisor/ratchet/build/templates").glob("*.md"):
+        text = path.read_text()
+        names = meta.find_undeclared_variables(Environment().parse(text)) - {*re.findall(r"% set (\w+)", text)}
+        assert [name for name in names if f"`{name}`" not in page("configuration.md")] == []
 
 
 def test_every_field_of_a_real_record_is_documented(scripted):
