@@ -2,7 +2,6 @@
 
 import click
 
-from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.deliver.upstream import holds
 from relay.supervisor.ratchet.judge import baseline
@@ -26,8 +25,8 @@ def command(adopt: str | None) -> None:
     paths = RunPaths.discover()
     if not paths.has_run:
         raise RelayError("No run has started here, so nothing is frozen yet. Edit freely, then `relay run`.")
-    # Amending is no start, so the last one's cap flags stay on record.
-    overrides = Overrides(caps=views.workflow(paths).status().caps)
+    # Amending is no start, so the last one's flags stay on record.
+    overrides = views.workflow(paths).status().overrides
     with Terminal() as terminal, open_run(paths, overrides, terminal) as run:
         run.recover()
         if adopt and (loss := _loss(run.state, adopt)):

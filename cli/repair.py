@@ -4,14 +4,12 @@ import sys
 
 import click
 
-from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import Exit
 from relay.supervisor.ratchet.record import boundary
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.repair import Repair
 from relay.supervisor.ratchet.record.state import RunState
-from relay.supervisor.ratchet.status import views
-from relay.supervisor.ratchet.status.resume import how_to_go_on
+from relay.supervisor.ratchet.status.resume import as_last_started, how_to_go_on
 from relay.supervisor.session.engine import hold_lock
 from relay.supervisor.text import plain
 
@@ -42,5 +40,5 @@ def command(yes: bool) -> int:
 
 
 def _next_step(paths: RunPaths) -> str:
-    state = RunState.read(paths, Overrides(caps=views.workflow(paths).status().caps)) if paths.has_run else None
+    state = as_last_started(paths) if paths.has_run else None
     return how_to_go_on(state) if state and state.history.start else "`relay run` starts the run"

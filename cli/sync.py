@@ -2,7 +2,6 @@
 
 import click
 
-from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.deliver import delivery, pull_request
 from relay.supervisor.ratchet.deliver.sync import starting_branch, sync
@@ -25,12 +24,12 @@ def command(name: str | None) -> None:
     paths = RunPaths.discover()
     if not paths.has_run:
         raise RelayError("No run has started here, so there is no champion.", remedy="`relay run` starts from HEAD.")
-    # Syncing is no start, so the last one's cap flags stay on record.
-    overrides = Overrides(caps=views.workflow(paths).status().caps)
+    # Syncing is no start, so the last one's flags stay on record.
+    overrides = views.workflow(paths).status().overrides
     with Terminal() as terminal, open_run(paths, overrides, terminal) as run:
         run.recover()
         state = run.state
-        before, line = state.history.champion, sync(state, run.evaluator, name)
+        before, line = state.history.champion, sync(state, run.evaluator, run.reporter.workflow, name)
         if not line:
             run.close("stopped", f"nothing to sync; {how_to_go_on(state)}")
             terminal.say(f"The champion already holds all of {one_line(name or starting_branch(state))}.")

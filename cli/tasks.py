@@ -13,6 +13,7 @@ from relay.supervisor.ratchet.record.backlog.tracker import ATTEMPTS, Tracker
 from relay.supervisor.ratchet.record.backlog.views import list_view, tasks_view
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.status.resume import as_last_started, how_to_go_on
 from relay.supervisor.ratchet.status.views import tasks_with_builders, workflow
 from relay.supervisor.ratchet.tasks.reading import read_backlog
 from relay.supervisor.report import tasks as report
@@ -56,7 +57,8 @@ def retry(name: str, note: str, reopen: bool) -> None:
     """Give a parked task three more attempts."""
     if len(note) > _NOTE_LIMIT:
         raise RelayError(f"The note is longer than {_NOTE_LIMIT} characters.", remedy="Put it under the task instead.")
-    tracker = _tracker(RunState.read(RunPaths.discover()))
+    paths = RunPaths.discover()
+    tracker = _tracker(RunState.read(paths))
     tasks = {task.id.casefold(): task for task in tasks_view(tracker).tasks}
     task = next((one for one in tasks.values() if one.id == name), tasks.get(name.casefold()))
     if not task:
@@ -71,7 +73,8 @@ def retry(name: str, note: str, reopen: bool) -> None:
             f"{task.id} is {task.state}{why}.", remedy="Only a parked task can be retried, or a done one with --reopen."
         )
     tracker.retry(listed.key, plain(note).strip())
-    click.echo(f"{task.id} has {ATTEMPTS} more attempts. A live run takes it up by itself; otherwise, `relay run`.")
+    then = "the live run takes it up" if workflow(paths).status().is_live else how_to_go_on(as_last_started(paths))
+    click.echo(f"{task.id} has {ATTEMPTS} more attempts, and {then}.")
 
 
 def _tracker(state: RunState) -> Tracker:

@@ -1,5 +1,6 @@
 """Where a workflow keeps its run, and whether a supervisor is at work on it. Other processes ask this too."""
 
+import shlex
 import signal
 import time
 from dataclasses import dataclass, replace
@@ -7,6 +8,7 @@ from dataclasses import dataclass, replace
 from pydantic import ConfigDict, Field
 
 from relay.supervisor.budget.flags import with_flags
+from relay.supervisor.config.load import Overrides
 from relay.supervisor.config.models import SandboxConfig
 from relay.supervisor.process.ownership import Process
 from relay.supervisor.report.view import State
@@ -30,6 +32,10 @@ class SupervisorStatus(Model):
     waiting_until: float | None = None
     caps: dict[str, int | float] = Field(default_factory=dict)
     """Those that flags set."""
+    harness: str | None = None
+    model: str | None = None
+    parallel: int | None = None
+    """These three likewise."""
     faults: list[str] = Field(default_factory=list)
     warnings: list[tuple[str, str]] = Field(default_factory=list)
     """Those that belong to no session or verdict, each with its time."""
@@ -40,6 +46,16 @@ class SupervisorStatus(Model):
     @property
     def is_live(self) -> bool:
         return self.state in ("running", "waiting")
+
+    @property
+    def overrides(self) -> Overrides:
+        return Overrides(self.harness, self.model, self.caps, self.parallel)
+
+    def repeated(self, command: str, **caps: float | str) -> str:
+        """The command with this start's flags. `caps` replace those of the same name."""
+        choices = {"--harness": self.harness, "--model": self.model, "--parallel": self.parallel}
+        words = [f"{flag} {shlex.quote(str(value))}" for flag, value in choices.items() if value]
+        return with_flags(" ".join([command, *words]), {**self.caps, **caps})
 
     def sandbox_in_force(self, configured: SandboxConfig) -> SandboxConfig:
         return self.sandbox if self.is_live and self.sandbox else configured
@@ -74,13 +90,13 @@ class Workflow:
         except (OSError, ValueError):
             return SupervisorStatus(state="stopped" if self.has_run else "not_started")
         if status.is_live and not (is_held(self.shared.lock) and status.supervisor):
-            reason = f"the supervisor (PID {status.pid}) died; `{with_flags(self.command, status.caps)}` resumes"
+            reason = f"the supervisor (PID {status.pid}) died; `{status.repeated(self.command)}` resumes"
             return status.model_copy(update={"state": "crashed", "reason": reason, "waiting_until": None})
         return status
 
-    def resume_command(self) -> str:
-        """With the cap flags of the last start."""
-        return with_flags(self.command, self.status().caps)
+    def resume_command(self, **caps: float | str) -> str:
+        """With the flags of the last start."""
+        return self.status().repeated(self.command, **caps)
 
     def save_status(self, status: SupervisorStatus) -> None:
         files.replace(self.shared.private / "standing.json", status.model_dump_json(), durable=False)

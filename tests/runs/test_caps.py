@@ -142,3 +142,14 @@ def test_the_advice_carries_the_cap_flags_and_a_looser_start_names_them_first(sc
     assert "a higher cap: `relay run --max-rounds N --max-hours 1`" in shown and "goes on" not in shown
 
     assert "the last start" not in scripted.run("--max-rounds", 1, "--max-hours", 1).stdout
+
+
+def test_the_advice_names_the_same_builder_and_keeps_the_caps_when_a_round_waits(scripted):
+    wait = f"grep -qx 100 score.txt || {{ echo 0 > {scripted.agent}/judging.mark; sleep 600; }}"
+    scripted.plan("score 90", checks=[wait], caps={"rounds": 9})
+    flags = ["--harness", "command", "--model", "small one", "--max-usd", "2"]
+    scripted.interrupt_at("judging", args=flags)
+    scripted.commit({"upstream.txt": "new\n"})
+
+    refusal = scripted.relay("sync", code=2).stderr
+    assert "`relay run --harness command --model 'small one' --max-usd 2 --max-rounds 1` judges it" in refusal

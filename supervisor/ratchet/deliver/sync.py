@@ -14,9 +14,10 @@ from relay.supervisor.store.clashes import clashes, merge_command
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.git import GitError
 from relay.supervisor.text import one_line, some
+from relay.supervisor.workflow.standing import Workflow
 
 
-def sync(state: RunState, evaluator: Evaluator, name: str | None) -> Baseline | None:
+def sync(state: RunState, evaluator: Evaluator, workflow: Workflow, name: str | None) -> Baseline | None:
     """None when the champion already holds it."""
     git, history = state.paths.git, state.history
     if stop := boundary.assess(boundary.gather(state, mend=True)).stop:
@@ -28,7 +29,7 @@ def sync(state: RunState, evaluator: Evaluator, name: str | None) -> Baseline | 
     if history.pending:
         raise RelayError(
             f"Round {history.pending.round} is not judged yet, and was built on the champion as it is now.",
-            remedy=f"`relay run --max-rounds {history.rounds}` judges it and builds no other. Then sync.",
+            remedy=f"`{workflow.resume_command(rounds=history.rounds)}` judges it and builds no other. Then sync.",
         )
     merged = theirs if git.is_ancestor(champion, theirs) else _merge(state, name, theirs)
     return baseline.take_merge(state, evaluator, merged, one_line(name), f"merged {one_line(name)} ({theirs[:12]})")

@@ -33,6 +33,8 @@ _SLOT_SECONDS = 0.9
 class Reporter(Announcer):
     def __init__(self, state: RunState, terminal: Terminal, overrides: Overrides) -> None:
         super().__init__(views.workflow(state.paths), terminal, overrides.caps)
+        choices = {"harness": overrides.harness, "model": overrides.model, "parallel": overrides.parallel}
+        self.status = self.status.model_copy(update=choices)
         self.state = state
         self.faults: list[str] = []
         """Those that were last found. They are shown once the run has stopped."""

@@ -1,21 +1,25 @@
 """The command that carries a run on."""
 
 from relay.supervisor.budget import brake
-from relay.supervisor.budget.flags import with_flags
 from relay.supervisor.config.models import Caps
 from relay.supervisor.ratchet import stops
+from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.status import views
 
 _PLACEHOLDERS = {"rounds": "N", "tokens": "AMOUNT", "usd": "DOLLARS", "hours": "HOURS"}
 
 
+def as_last_started(paths: RunPaths) -> RunState:
+    return RunState.read(paths, views.workflow(paths).status().overrides)
+
+
 def how_to_go_on(state: RunState) -> str:
-    """A clause. Its command has the last start's cap flags, and is never one that would stop again at once."""
+    """A clause. Its command has the last start's flags, and is never one that would stop again at once."""
     workflow = views.workflow(state.paths)
     if reached := _reached_caps(state):
-        flags = {**workflow.status().caps, **{cap: _PLACEHOLDERS[cap] for cap in reached}}
-        return f"going on takes a higher cap: `{with_flags(workflow.command, flags)}`"
+        higher = {cap: _PLACEHOLDERS[cap] for cap in reached}
+        return f"going on takes a higher cap: `{workflow.resume_command(**higher)}`"
     if due := stops.due(state):
         return f"the run is at its end ({due.reason})"
     return f"`{workflow.resume_command()}` goes on"
