@@ -18,6 +18,7 @@ _NUMBER = re.compile(
        | (?:(?<![\w.])\.)?\d+(?:[.,_'\u2019\xa0\u2009\u202f]\d+)*(?:\.?[eE][-+]?\d+)?""",
     re.VERBOSE,
 )
+_NUMBER_AND_REST = re.compile(rf"([-+]?{_DECIMAL}(?:[eE][-+]?\d+)?)(\D+)")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:[,'\u2019\xa0\u2009\u202f]\d{3})+(?:\.\d+)?")
 _MINUS = re.compile(r"(?<![\w)-])-[$€£]?\Z")
 _UNIT_IN_LABEL = re.compile(r"[(\[](?:in )?(\w+)[)\]][\s:=]*\Z")
@@ -35,11 +36,19 @@ def read_score(stdout: str, stderr: str, pattern: str | None) -> Reading:
     """From output in which no secret has been hidden yet. Raises ValueError, worded to follow "the metric"."""
     stdout, stderr = (_clean(text) for text in (stdout, stderr))
     if not pattern:
-        return Reading(_finite(stdout.strip().rpartition("\n")[2].replace("\u2212", "-")))
+        return _whole_line(stdout.strip().rpartition("\n")[2].replace("\u2212", "-"))
     found = [*re.finditer(pattern, stdout, re.MULTILINE)] or [*re.finditer(pattern, stderr, re.MULTILINE)]
     if not found:
         raise ValueError("printed nothing that matches judge.pattern")
     return _Capture(found[-1]).read()
+
+
+def _whole_line(line: str) -> Reading:
+    """A plain number, and at most a unit."""
+    found = _NUMBER_AND_REST.fullmatch(line.strip())
+    if found and (unit := units.unit_at(found[2])) == found[2].strip():
+        return Reading(_finite(found[1]), unit)
+    return Reading(_finite(line))
 
 
 def _clean(text: str) -> str:

@@ -81,6 +81,14 @@ def test_a_number_with_two_readings_is_no_score(written, pattern):
     assert written in str(refusal.value)
 
 
+def test_without_a_pattern_the_last_line_may_end_in_a_unit():
+    for line, value, unit in [("510.4 ms", 510.4, "ms"), ("-2e3ops/s", -2000, "ops/s"), ("97%", 97, "%")]:
+        assert read_score(f"warming up\n{line}\n", "", None) == Reading(value, unit)
+    for line in ("3 errors", "took 3 s", "5 ms each", "1,5 ms", "1m2s"):
+        with pytest.raises(ValueError, match="not a number"):
+            read_score(line, "", None)
+
+
 def test_a_comma_that_may_end_the_number_or_lie_inside_it_gives_no_score():
     with pytest.raises(ValueError, match="more than one way"):
         read_score("t: 1,200, u: 7", "", r"t: ([0-9.]+),")
