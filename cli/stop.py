@@ -8,7 +8,7 @@ from relay.cli.workflows import workflows
 @click.command("stop")
 @click.option("--now", is_flag=True, help="Pause at once, as Ctrl+C does.")
 def command(now: bool) -> None:
-    """End the run once the present round is judged, or a team's once its present session has ended."""
+    """End the run once the rounds in work are judged, or a team's once its present session has ended."""
     live = [one for one in workflows() if one.status().is_live]
     if not live:
         click.echo("No supervisor is running here.")
@@ -20,7 +20,6 @@ def command(now: bool) -> None:
             click.echo(f"Paused. {same}" if is_ratchet else f"Paused the {one.name}. `{one.command}` resumes it.")
         else:
             one.ask_to_stop()
-            when = (
-                "The run will stop after this round" if is_ratchet else f"The {one.name} will stop after this session"
-            )
+            run = "The run will stop once every round that has begun is judged"
+            when = run if is_ratchet else f"The {one.name} will stop after this session"
             click.echo(f"{when}. `relay stop --now` pauses it at once.")

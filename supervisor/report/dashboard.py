@@ -57,7 +57,8 @@ class Dashboard:
         if run:
             lines += [self._gauge(meter.name, meter.share, meter.reading) for meter in _meters(run, activity)]
             lines += [_verdict(entry) for entry in run.last_rounds if entry.kind == "round"][-_VERDICTS:]
-            lines.append(Text("Ctrl+C pauses. `relay stop` ends the run after this round.", "dim"))
+            when = "these rounds" if run.slots else "this round"
+            lines.append(Text(f"Ctrl+C pauses. `relay stop` ends the run after {when}.", "dim"))
         view = Text("\n", no_wrap=True, overflow="ellipsis").join(lines)
         if view != self._shown:
             self._shown = view

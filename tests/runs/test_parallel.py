@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.scripted import Scripted
+from tests.scripted import METRIC, Scripted
 from tests.support import is_running, wait_for
 
 FILES = {"command": "ls | wc -l", "better": "higher", "margin": 0}
@@ -64,6 +64,44 @@ def test_a_conflict_is_kept_and_goes_to_one_builder(scripted):
     assert verdicts(scripted)[2]["conflicts"] == ["score.txt"] and scripted.promoted.count(True) == 5
     assert [line["resolves"] for line in scripted.ledger("round") if "resolves" in line] == [2]
     assert (scripted.read("score.txt"), scripted.read("extra")) == ("80\n", "")
+
+
+def test_an_unresolved_conflict_is_named_at_the_end_and_shown_as_its_own_change(scripted):
+    steps = ["await started; touch other; score 90", f"mark started; {judged(1)}; score 85"]
+    assert "Round 2 is kept with conflicts" in plan(scripted, *steps, judge=METRIC).run().stdout
+    shown = scripted.relay("show", 2).stdout
+    assert "-100\n+85" in shown and "b/other" not in shown
+
+
+def test_rounds_that_wait_are_all_named_and_keep_their_start_through_an_amendment(scripted):
+    steps = ["hang", f"await in-3; {GAIN}; hang in-2", f"{GAIN}; hang in-3"]
+    process = plan(scripted, *steps, parallel=3).start("run")
+    scripted.marked("in-2")
+    process.send_signal(signal.SIGINT)
+    assert "Rounds 2 and 3 are not judged yet" in process.communicate()[0]
+    assert scripted.relay("show").stdout.startswith("Round 3")
+    assert "Round 1 has not been submitted" in scripted.relay("show", 1, code=2).stderr
+
+    scripted.edit_config(checks=["true"])
+    scripted.relay("amend")
+    scripted.run("--max-rounds", 2)
+    assert scripted.read("gauntlet/progress.html").count("started from round 0") == 2
+
+
+@pytest.mark.parametrize("mode", ["metric", "panel"])
+def test_the_caps_hold_while_a_slow_checkout_is_made_for_judging(scripted, mode):
+    wait = f"touch {scripted.agent}/slow.mark; until [ -e {scripted.agent}/go.mark ]; do sleep 0.05; done"
+    scripted.git("config", "filter.slow.smudge", f"case $PWD in */judging/*|*/compare-*) {wait};; esac; cat")
+    first = "await started; echo 'gain-* filter=slow' > .gitattributes; echo x > gain-1; submit"
+    steps = [first, "mark started; await slow; usage 90000000; hang"]
+    judge = FILES if mode == "metric" else {"mode": "panel"}
+    process = plan(scripted, *steps, judge=judge, caps={"tokens": 80_000_000}).start("run")
+    try:
+        spender = scripted.marked()
+        wait_for(lambda: not is_running(spender), "the cap to end the other builder")
+    finally:
+        scripted.release("go")
+    assert "token cap is reached" in process.communicate()[0]
 
 
 def test_builders_hear_each_others_ideas_and_search_old_ones(scripted):
@@ -148,7 +186,7 @@ def test_with_one_slot_the_next_builder_takes_over_after_two_losses(scripted):
         "score 200", "score 200", "score 90", "score 200", "score 200", "score 80", builders=vendors(scripted)
     )
     scripted.run("--max-rounds", 2)
-    scripted.run()
+    assert "  command two: won 1 of 3; 3k tokens, $0.30." in scripted.run().stdout
 
     assert [line["model"] for line in scripted.sessions] == ["one", "one", "two", "two", "two", "one"]
     rows = [(one["name"], one["rounds"], one["wins"], one["tokens"]) for one in scripted.status()["builders"]]

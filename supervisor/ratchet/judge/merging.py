@@ -21,9 +21,7 @@ def onto_champion(
             work = git.recommit(work, bare, base)
         tree, conflicts = git.merge_trees(champion.commit, work)
         if conflicts:
-            reason = (
-                f"it conflicts with round {champion.round} in {some(conflicts, 3)}, so a builder gets it to resolve"
-            )
+            reason = f"it conflicts with the champion in {some(conflicts, 3)}, so a builder gets it to resolve"
             listed = [one_line(path, 300) for path in conflicts[:_CONFLICTS_KEPT]]
             return _verdict(challenger, champion, reason).model_copy(update={"conflicts": listed})
         if tree == champion.tree and not task and git.changed_paths(base, challenger.commit):

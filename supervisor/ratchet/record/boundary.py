@@ -103,7 +103,7 @@ def assess(facts: Facts) -> Findings:
     if then and now and then.brief != now.brief:
         warnings.append("the brief was edited")
     if then and now and then.caps != now.caps:
-        warnings.append("the caps were edited; a lower cap applies at once, a higher one from the next `relay run`")
+        warnings.append("the caps were edited; a lower cap applies at once, a higher one when `relay run` starts")
     return Findings(faults, warnings)
 
 

@@ -45,10 +45,14 @@ def round_story(state: RunState, number: int | None) -> Iterator[str]:
     paths, history = state.paths, state.history
     if not history.start:
         raise RelayError("No round has run here yet. `relay run` starts one.")
-    number = history.rounds if number is None else number
-    entry = next((view for view in views.round_views(paths) if view.number == number), None)
+    rounds = views.round_views(paths)
+    highest = max(view.number for view in rounds)  # With several builders, a lower one may not be submitted yet.
+    number = highest if number is None else number
+    entry = next((view for view in rounds if view.number == number), None)
+    if not entry and number < highest:
+        raise RelayError(f"Round {number} has not been submitted yet.")
     if not entry:
-        raise RelayError(f"There is no round {number}. Choose one from 0 to {history.rounds}.")
+        raise RelayError(f"There is no round {number}. Choose one from 0 to {highest}.")
     verdict = _verdict(paths, number)
     is_champion = entry.commit == history.champion.commit
     yield f"Round {number}: {wording.outcome(entry)}{', and the champion' if is_champion else ''}\n"
@@ -69,7 +73,9 @@ def round_story(state: RunState, number: int | None) -> Iterator[str]:
         yield "\nThe end of the failing output:"
         yield "\n".join(f"    {line}".rstrip() for line in plain(verdict.detail).strip("\n").split("\n"))
     if number:
-        base = verdict.against if verdict else history.champion.commit
+        # Against a champion that it was never merged onto, the round would seem to undo the gains in between.
+        parent = paths.git.resolve(f"{entry.commit}^")[0]
+        base = parent or (verdict.against if verdict else history.champion.commit)
         yield f"\n$ git diff {base[:12]} {entry.commit[:12]}"
         if all(paths.git.resolve(base, entry.commit)):
             yield plain(paths.git("diff-tree", "--patch", "--stat", "--find-renames", base, entry.commit))

@@ -1,5 +1,6 @@
 """What a run says as it starts and as it ends."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 from relay.supervisor.budget import brake
@@ -10,6 +11,7 @@ from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.deliver.delivery import Delivery
 from relay.supervisor.ratchet.deliver.upstream import review_base, upstream
 from relay.supervisor.ratchet.record.backlog.views import tasks_view
+from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import Baseline, Champion
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.status import views
@@ -18,7 +20,7 @@ from relay.supervisor.report import wording
 from relay.supervisor.report.tasks import describe, tally
 from relay.supervisor.store.clone import hazards
 from relay.supervisor.store.git import GitError
-from relay.supervisor.text import counted, dollars, duration, some, tokens
+from relay.supervisor.text import counted, dollars, duration, one_line, some, tokens
 
 _BLOCKED_SHOWN = 20
 
@@ -60,9 +62,9 @@ def closing(state: RunState, stop: Stop, delivery: Delivery | None) -> list[str]
         f"Spent: {counted(history.rounds, 'round')}, {counted(state.account.totals.sessions, 'session')}, "
         f"{tokens(spend.tokens)} tokens{cost}, {duration(spend.hours * 3600)}.",
     ]
-    lines += _tasks(state)
-    if history.pending:
-        lines.append(f"Round {history.pending.round} is not judged yet; the next start does that first.")
+    for builder, won, spent in map(wording.builder_row, views.builder_views(state)):
+        lines.append(f"  {one_line(builder, 80)}: won {won}; {spent}.")
+    lines += [*_tasks(state), *_unfinished(history, is_backlog=bool(state.tasks))]
     workflow = views.workflow(state.paths)
     if stop.code not in (Exit.OK, Exit.PAUSED) and workflow.status().caps:
         lines.append(f"To keep this start's caps, resume with `{workflow.resume_command()}`.")
@@ -71,7 +73,7 @@ def closing(state: RunState, stop: Stop, delivery: Delivery | None) -> list[str]
     if delivery:
         lines += _next_steps(state, delivery)
     elif stop is stops.ONCE:
-        shown = f"`relay show {history.rounds}` shows the round"
+        shown = f"`relay show {history.recent[-1][0].round if history.recent else 0}` shows the round"
         lines.append(f"Your tree is untouched. {shown}, and {how_to_go_on(state)}.")
     elif stop.code == Exit.OK and champion.commit == history.start.commit:
         lines.append("No round beat round 0, so your tree is untouched. gauntlet/workbench.md says why each lost.")
@@ -97,6 +99,21 @@ def synced(state: RunState, line: Baseline, before: Champion, delivery: Delivery
     elif delivery and delivery.clashes:
         lines.append(f"Your tree is not updated: {delivery.obstacle}.")
     return [*lines, f"From there, {how_to_go_on(state)}."]
+
+
+def _unfinished(history: History, *, is_backlog: bool) -> list[str]:
+    """Work that is paid for, and that no verdict has settled."""
+    lines = []
+    if history.waiting:
+        lines.append(f"{_rounds_are(history.waiting)} not judged yet; the next start does that first.")
+    if history.conflicts and not is_backlog:  # There the task stays open, which the tally shows.
+        lines.append(f"{_rounds_are(history.conflicts)} kept with conflicts, which the next builders get to resolve.")
+    return lines
+
+
+def _rounds_are(numbers: Iterable[int]) -> str:
+    *others, last = sorted(numbers)
+    return f"Rounds {', '.join(map(str, others))} and {last} are" if others else f"Round {last} is"
 
 
 def _failing(measured: Baseline | Champion) -> int:

@@ -78,11 +78,16 @@ def run_view(
         tasks=_tasks(state, is_live=status.is_live),
         slots=slots.slots if slots else (),
         is_judging_behind=bool(slots and slots.is_judging_behind),
-        builders=[
-            BuilderView(name, history.rounds_by_builder[name], history.wins_by_builder[name], spent.tokens, spent.usd)
-            for name, spent in state.sessions.spend_by_builder.items()
-        ],
+        builders=builder_views(state),
     )
+
+
+def builder_views(state: RunState) -> list[BuilderView]:
+    history = state.history
+    return [
+        BuilderView(name, history.rounds_by_builder[name], history.wins_by_builder[name], spent.tokens, spent.usd)
+        for name, spent in state.sessions.spend_by_builder.items()
+    ]
 
 
 def tasks_with_builders(paths: RunPaths) -> list[str]:
@@ -127,7 +132,7 @@ def round_views(paths: RunPaths) -> list[RoundView]:
         elif isinstance(line, Baseline):
             measured = line.score, line.passed, line.total
             number = max([line.round, *(view.number for view in views[-1:])])
-            champions[line.commit] = number
+            champions.setdefault(line.commit, number)  # Amending the bar leaves the champion what it was.
             views.append(RoundView(number, line.kind, line.at, line.commit, line.summary, True, "", *measured))
     views += [RoundView(one.round, "round", one.at, one.commit, one.summary, None) for one in waiting.values()]
     tokens, usd = _costs(paths)
