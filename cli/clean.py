@@ -4,8 +4,11 @@ import click
 from rich.filesize import decimal
 
 from relay.supervisor.ratchet.deliver import cleanup
+from relay.supervisor.ratchet.record.archive import working_trees
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.text import counted, plain
+from relay.supervisor.workflow.clones import size
+from relay.teams.chain.evidence.clones import chains_clones
 
 
 @click.command("clean")
@@ -13,8 +16,8 @@ from relay.supervisor.text import counted, plain
 def command(yes: bool) -> None:
     """Show or free the clones, refs and branches that no open run needs. An unmerged champion always stays."""
     paths = RunPaths.discover()
-    found = cleanup.find(paths)
-    items = [f"the clones in {clones.folder} ({decimal(clones.size)})" for clones in found.clones]
+    found = cleanup.find(paths, [one for tree in working_trees(paths) for one in chains_clones(tree.git)])
+    items = [f"the clones in {one} ({decimal(size(one))})" for clones in found.clones for one in clones.present]
     items += [f"{counted(len(refs), 'ref')} of the closed run {run}" for run, refs in found.refs.items()]
     items += [f"the merged branch {name.removeprefix('refs/heads/')}" for name in found.branches]
     if yes:

@@ -1,8 +1,5 @@
 """Starting jobs on other machines, and trying again when one of them is lost."""
 
-import hashlib
-import os
-import socket
 import time
 import uuid
 from collections.abc import Callable
@@ -15,6 +12,7 @@ from relay.supervisor.process.runner import TICK_SECONDS, Runner
 from relay.supervisor.process.watcher import Activity
 from relay.supervisor.remote import commands
 from relay.supervisor.remote.job import INSTALL, Job, NodeLost, Obstacle
+from relay.supervisor.remote.kept import project_name
 from relay.supervisor.remote.launcher import Launcher
 from relay.supervisor.remote.messages import JobKind, Settings
 from relay.supervisor.text import duration
@@ -44,9 +42,8 @@ class Executor:
         words, env = commands.argv(self.config, name), commands.variables(self.config)
         launcher = Launcher(self._runner.companion, words, env, self._root, purpose)
         job = Job(self.config, self._runner, launcher, name, purpose)
-        project = hashlib.sha256(os.fsencode(f"{socket.gethostname()}:{self._root}")).hexdigest()[:16]
         try:
-            job.greet(kind, project, self._obstacle)
+            job.greet(kind, project_name(self._root), self._obstacle)
         except BaseException as error:
             job.end()
             is_unproven = self.config.model_dump_json() not in _proven

@@ -1,7 +1,9 @@
 """What a worker keeps between jobs: a copy of the repository, the carried files and the clones."""
 
 import fcntl
+import hashlib
 import os
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -15,6 +17,7 @@ from relay.supervisor.remote.link import Link
 from relay.supervisor.remote.messages import Bundle, Carry, Done, LargeFiles, Manner, Offer, Stock, Wanted
 from relay.supervisor.remote.parcels import Item, Parcel
 from relay.supervisor.store import files
+from relay.supervisor.store.engine_paths import state_directory
 from relay.supervisor.store.git import Git
 from relay.supervisor.store.model import Model
 
@@ -40,6 +43,16 @@ class Kept:
         self.objects: set[Path] = set()
         """What clones borrow of the repositories that this job was sent, submodules included."""
         self._inventory = folder / "inventory.json"
+
+    @classmethod
+    def on(cls, node: str, project: str) -> "Kept":
+        """By machine, since a cluster's nodes often share a home and not the results of a setup."""
+        return cls(parcels.inside(state_directory() / "workers", f"{node}/{project}"))
+
+    @classmethod
+    def within_reach(cls, root: Path) -> list["Kept"]:
+        """For the supervisor: those of its own machine, and of the nodes that share its state folder."""
+        return [cls(folder) for folder in sorted(state_directory().glob(f"workers/*/{project_name(root)}"))]
 
     def take_supplies(self, link: Link, offer: Offer) -> None:
         """Answers `supply.supply`. Other workers wait meanwhile, so nothing is sent to one machine twice."""
@@ -95,17 +108,36 @@ class Kept:
         inventory.carry, inventory.carried, inventory.links = carry.digest, carry.items, list(carry.links)
 
 
+def project_name(root: Path) -> str:
+    """What workers call a repository of this machine."""
+    return hashlib.sha256(os.fsencode(f"{socket.gethostname()}:{root}")).hexdigest()[:16]
+
+
 @contextmanager
 def free_number(among: Path) -> Iterator[int]:
     """The lowest that no other worker is using in that folder. Its clone is as the last job left it."""
     for number in count(1):
         with _opened(among / f"{number}.lock") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                continue
-            yield number
-            return
+            if _take(lock):
+                yield number
+                return
+
+
+def is_in_use(among: Path) -> bool:
+    """Whether a worker holds one of that folder's numbers."""
+    for path in among.glob("*.lock"):
+        with _opened(path) as lock:
+            if not _take(lock):
+                return True
+    return False
+
+
+def _take(lock: IO[bytes]) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _opened(lock: Path) -> IO[bytes]:

@@ -13,13 +13,12 @@ from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.process.policy import Sandbox
 from relay.supervisor.process.runner import Runner
-from relay.supervisor.remote import commands, parcels
+from relay.supervisor.remote import commands
 from relay.supervisor.remote.channel import Broken, Channel, Envelope
 from relay.supervisor.remote.kept import Kept, free_number
 from relay.supervisor.remote.link import Link
 from relay.supervisor.remote.messages import PROTOCOL, Hello, Offer, Refused, Settings, Welcome
 from relay.supervisor.store import files
-from relay.supervisor.store.engine_paths import state_directory
 
 # Until the supervisor has said how long it may be silent.
 _FIRST_SILENCE_SECONDS = 120
@@ -90,8 +89,7 @@ def serve(version: str, jobs: Mapping[str, Callable[[Site], None]]) -> Exit:
                     problem = f"The supervisor speaks protocol {welcome.protocol}, and this Relay speaks {PROTOCOL}."
                     raise RelayError(problem, Exit.HARNESS, remedy="Install the same version on both machines.")
                 link.silence_seconds, runner.grace = welcome.silence_seconds, welcome.grace_seconds
-                # By machine, since a cluster's nodes often share a home and not the results of a setup.
-                kept = Kept(parcels.inside(state_directory() / "workers", f"{node}/{welcome.project}"))
+                kept = Kept.on(node, welcome.project)
                 config = link.receive().open(Settings).config
                 site = Site(config, link, runner, kept, Path(scratch).resolve())
                 jobs[welcome.kind](site)

@@ -10,9 +10,10 @@ from relay.supervisor.text import one_line
 from relay.supervisor.workflow.driver import Driver
 from relay.teams.chain.dispatcher import Dispatcher, Limits, batches, next_mail
 from relay.teams.chain.evidence.builder_clone import BuilderClone, has_uncommitted_work
+from relay.teams.chain.evidence.clones import builders_folder
 from relay.teams.chain.evidence.delivery import Undelivered
 from relay.teams.chain.evidence.lineage import proven_commit
-from relay.teams.chain.evidence.prover import builder_clone, builders_folder
+from relay.teams.chain.evidence.prover import builder_clone
 from relay.teams.chain.mail.ledger import Head
 from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.mail.paths import ChainPaths

@@ -2,12 +2,15 @@
 
 import os
 import random
+import re
 import signal
 import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
 
+from relay.supervisor.remote.kept import free_number
 from tests.scripted import AGENT, METRIC
 from tests.support import Project, is_running, wait_for
 
@@ -33,6 +36,20 @@ def test_only_what_the_far_side_lacks_is_sent(scripted, tmp_path):
     warm, cold = sorted(path.stat().st_size for path in (tmp_path / "sent").iterdir())
     assert scripted.promoted == [True] and scripted.ledger("verdict")[0]["passed"] == 1
     assert cold > 500_000 and warm < 10_000
+
+
+def test_clean_frees_the_workers_clones_once_no_job_uses_them(scripted):
+    scripted.plan("score 90", "score 80", judge=THERE).run("--once")
+    folders = [Path(one) for one in re.findall(r"the clones in (\S+)", scripted.relay("clean").stdout)]
+    (judging,) = [one / "judging" for one in folders if one.name.startswith("repository-")]
+    with free_number(judging):
+        assert "a job is using them" in scripted.relay("clean", "--yes").stdout and judging.exists()
+
+    scripted.relay("clean", "--yes")
+
+    assert not list(judging.parents[2].rglob("score.txt")) and not list(judging.parents[2].glob("workers/*/*"))
+    scripted.run("--once")
+    assert scripted.promoted == [True, True]
 
 
 def test_a_far_builder_has_the_users_local_rules_and_commits_none(scripted):

@@ -1,29 +1,20 @@
 """`relay clean`: what Relay has left on the disk that no open run needs."""
 
 import os
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from relay.supervisor.ratchet.deliver.delivery import branch_patterns
 from relay.supervisor.ratchet.deliver.upstream import holds
 from relay.supervisor.ratchet.record.archive import archived, run_name, working_trees
 from relay.supervisor.ratchet.record.paths import RunPaths, ref
-from relay.supervisor.session.engine import hold_lock
-from relay.supervisor.store import files
+from relay.supervisor.remote.kept import Kept, is_in_use
 from relay.supervisor.store.git import Git
-from relay.supervisor.store.lock import is_held
+from relay.supervisor.workflow.clones import Clones
 
 _MOST_BRANCHES_TRIED = 5
-
-
-@dataclass(frozen=True)
-class Clones:
-    folder: Path
-    size: int
-    owner: RunPaths | None
-    """None when their working tree was moved or removed."""
 
 
 @dataclass
@@ -36,9 +27,13 @@ class Leftovers:
     """Each says what, and why."""
 
 
-def find(paths: RunPaths) -> Leftovers:
+def find(paths: RunPaths, of_teams: Iterable[Clones]) -> Leftovers:
     found, trees = Leftovers(), working_trees(paths)
-    _find_clones(paths, trees, found)
+    for clones in (one for one in (*_clones(paths, trees), *of_teams) if one.present):
+        if reason := clones.why_kept():
+            found.kept.append(f"the clones of {clones.whose}: {reason}")
+        else:
+            found.clones.append(clones)
     for run in _closed_runs(paths.git, trees):
         _find_refs(paths.git, run, found)
     return found
@@ -46,43 +41,39 @@ def find(paths: RunPaths) -> Leftovers:
 
 def free(git: Git, found: Leftovers) -> None:
     for clones in found.clones:
-        if clones.owner is None:
-            files.delete(clones.folder)
-            continue
-        with hold_lock(clones.owner.engine):
-            if not clones.owner.engine.tickets:
-                files.delete(clones.folder)
+        clones.free()
     named = [item for refs in (*found.refs.values(), found.branches) for item in refs.items()]
     # With its commit given, git refuses to delete a ref that has moved meanwhile.
     git("update-ref", "--stdin", stdin=os.fsencode("".join(f"delete {name} {commit}\n" for name, commit in named)))
 
 
-def _find_clones(paths: RunPaths, trees: list[RunPaths], found: Leftovers) -> None:
-    for tree in (one for one in trees if one.clones.is_dir()):
-        if is_held(tree.engine.lock):
-            found.kept.append(f"the clones of the run in {tree.root}: it is running")
-        elif tree.engine.tickets:
-            found.kept.append(f"the clones of the run in {tree.root}: they hold work that `relay run` will save")
-        else:
-            found.clones.append(Clones(tree.clones, _size(tree.clones), tree))
+def _clones(paths: RunPaths, trees: list[RunPaths]) -> Iterator[Clones]:
+    for tree in trees:
+        yield Clones(f"the run in {tree.root}", [tree.clones], tree.engine, partial(_unsaved, tree))
+        yield from (_workers_clones(tree, kept) for kept in Kept.within_reach(tree.root))
     if not any(tree.engine.tickets for tree in trees):
         others = set(paths.clones.parent.glob("*")) - {tree.clones for tree in trees}
-        found.clones += [Clones(one, _size(one), None) for one in sorted(others) if _borrows_from(one, paths.git)]
+        yield Clones("a working tree that is gone", [one for one in sorted(others) if _borrows_from(one, paths.git)])
+
+
+def _unsaved(tree: RunPaths) -> str:
+    return "they hold work that `relay run` will save" if tree.engine.tickets else ""
+
+
+def _workers_clones(tree: RunPaths, kept: Kept) -> Clones:
+    there = RunPaths(kept.git)
+
+    def obstacle() -> str:
+        is_busy = any(is_in_use(among) for among in (there.slots, there.judging))
+        return "a job is using them" if is_busy else _unsaved(tree)
+
+    return Clones(f"the workers on {kept.folder.parent.name}", [there.clones, kept.folder], tree.engine, obstacle)
 
 
 def _borrows_from(folder: Path, git: Git) -> bool:
     ours = os.fsencode(git.common_directory / "objects")
     lists = (path for depth in ("*", "*/*") for path in folder.glob(f"{depth}/.git/objects/info/alternates"))
     return any(path.read_bytes().strip() == ours for path in lists)
-
-
-def _size(folder: Path) -> int:
-    size = 0
-    for place, _, names in os.walk(folder):
-        for name in names:
-            with suppress(OSError):
-                size += os.lstat(os.path.join(place, name)).st_blocks * 512
-    return size
 
 
 def _closed_runs(git: Git, trees: list[RunPaths]) -> Iterator[str]:

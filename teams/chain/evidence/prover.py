@@ -3,7 +3,6 @@
 import posixpath
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, Stop
@@ -19,6 +18,7 @@ from relay.supervisor.workflow.driver import Driver
 from relay.teams.chain.evidence import delivery
 from relay.teams.chain.evidence.builder_clone import BuilderClone
 from relay.teams.chain.evidence.claims import Claim, Recheck
+from relay.teams.chain.evidence.clones import builders_folder, evidence_folder
 from relay.teams.chain.evidence.delivery import Undelivered, is_delivered
 from relay.teams.chain.evidence.gates import Gates
 from relay.teams.chain.evidence.lineage import commit_of, proven_commit
@@ -30,11 +30,6 @@ from relay.teams.chain.protocol.state import ChainState
 from relay.teams.team import Team
 
 OWN_PATHS = ("relay.json", "gauntlet", ".relay")
-
-
-def builders_folder(team: Team) -> Path:
-    """Beside the runs' own folders and not among them: the Builder may not read those."""
-    return Path(f"{team.workflow().shared.private}-work") / team.root.name
 
 
 def builder_clone(team: Team, user: Git, config: Config) -> BuilderClone:
@@ -52,7 +47,7 @@ class Prover:
         self._announcer = driver.announcer
         self._config, self._runner = driver.engine.config, driver.engine.runner
         self._recipe = Recipe.of(self._config)
-        self._evaluator = LocalEvaluator(self._user, driver.announcer.workflow.shared.private / "clean", self._runner)
+        self._evaluator = LocalEvaluator(self._user, evidence_folder(driver.announcer.workflow), self._runner)
         self._gates = Gates(self._user, self._config, self._evaluator)
 
     def open(self) -> None:

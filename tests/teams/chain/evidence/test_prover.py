@@ -64,6 +64,16 @@ def work(project, chain):
     return Work(project, chain)
 
 
+def test_clean_frees_the_clones_but_no_unsaved_or_undelivered_work(work, project):
+    work.build({"hello.txt": "Hello\n"})
+    (work.clone.root / "draft.txt").touch()
+    assert "`relay chain run` will save" in project.relay("clean", "--yes").stdout
+    (work.clone.root / "draft.txt").unlink()
+
+    assert project.relay("clean", "--yes").stdout.count("the clones in") == 2 and not work.clone.root.exists()
+    assert "Delivered" in work.deliver() and project.read("hello.txt") == "Hello\n"
+
+
 def configure(project, **config):
     project.write({"relay.json": json.dumps({"version": 1, **config})})
 
