@@ -18,7 +18,10 @@ def turn_on(root: Path) -> str:
         section = data.setdefault(_as_written("sandbox", data), {})
         section[_as_written("enabled", section)] = True
         files.replace(path, json.dumps(data, indent=2, ensure_ascii=False) + "\n", mode=path.stat().st_mode & 0o777)
-    told = "The sandbox is on: sessions and checks write only their clone, and see neither your tree nor your keys."
+    told = (
+        "The sandbox is on: sessions and checks write only their clone, and your tree and credentials are hidden. "
+        "The rest of your disk can be read, and so can the CLI's own key."
+    )
     return told + (" The network is open; sandbox.network limits it." if settings.network is None else "")
 
 

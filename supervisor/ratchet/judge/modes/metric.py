@@ -1,5 +1,6 @@
 """A round wins when its score beats the champion's by the margin, and by more than noise can explain."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from math import isclose
@@ -48,6 +49,8 @@ class MetricMode(Mode):
         lines = [f"metric, {config.judge.better} is better: {config.judge.command}"]
         if not config.protect:
             lines.append('List the metric\'s own files under "protect", so that no round can win by editing them.')
+        if re.match(r"python[\d.]* ", config.judge.command or "") and re.search(r"\.venv|uv sync", config.setup or ""):
+            lines.append("That Python lacks what setup installs; for that, start judge.command with .venv/bin/python.")
         return lines
 
     def metric(self, config: Config) -> str | None:
