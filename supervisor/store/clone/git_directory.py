@@ -28,7 +28,9 @@ class PathList:
         self.file = file
 
     def read(self) -> list[str]:
-        return [path for path in os.fsdecode(_content(self.file) or b"").split("\0") if path]
+        """A session can write the list, and Relay deletes what it names, so no path may lead out of the clone."""
+        listed = os.fsdecode(_content(self.file) or b"").split("\0")
+        return [path for path in listed if path and not path.startswith("/") and ".." not in path.split("/")]
 
     def write(self, paths: Iterable[str]) -> None:
         files.replace(self.file, os.fsencode("\0".join(paths)), durable=False)

@@ -13,6 +13,8 @@ from relay.supervisor.config.load import parse_config
 from relay.supervisor.process.policy import Policy
 from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.session.sandboxing import sandbox_for
+from relay.supervisor.store.clone import Clone
+from relay.supervisor.store.clone.carry import Carried
 from relay.supervisor.store.engine_paths import state_directory
 from tests.confined import SECRET, plant
 
@@ -167,8 +169,18 @@ def test_gits_settings_cannot_be_changed_since_git_obeys_them_outside(box):
 
     assert (git / "config").read_text() == config
     assert not (git / "commondir").exists()
-    assert box.written(git / "config", git / "relay-first-config", git / "relay-root") == []
+    assert box.written(*(git / name for name in ("config", "relay-config", "relay-filters", "relay-root"))) == []
     assert box.run("echo 1 > new && git add new && git commit -qm New").passed
+
+
+def test_a_list_in_the_clone_cannot_have_relay_delete_a_file_outside_it(box, tmp_path):
+    outside = [plant(tmp_path / "absolute"), plant(box.clone.path.parent / "relative")]
+    plant(box.project.root / ".env")
+
+    assert box.run(f"printf '%s\\0' {outside[0]} ../relative > .git/relay-copied").passed
+    Clone(box.clone.origin, box.clone.path, [Carried(".env")]).reset(box.project.git("rev-parse", "HEAD").strip())
+
+    assert all(path.exists() for path in outside)
 
 
 def test_in_the_users_own_tree_the_hooks_and_the_configuration_are_read_only(box):
