@@ -1,5 +1,6 @@
 """The entry point. A command's module is imported only when it runs, which keeps `relay --help` quick."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -57,7 +58,9 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        gc.disable()  # Imports make little garbage, and looking for it takes a tenth of their time.
         command: click.Command = import_module(f"relay.cli.{cmd_name}").command
+        gc.enable()
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -90,3 +93,5 @@ def main() -> None:
         from relay.cli.failure import report
 
         sys.exit(report(error))
+    finally:
+        gc.freeze()  # The interpreter's last collection would add a tenth of a second to every command.

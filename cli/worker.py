@@ -1,6 +1,5 @@
 """`relay worker`."""
 
-import gc
 import sys
 
 import click
@@ -16,9 +15,7 @@ def command() -> int:
     if sys.stdin.isatty():
         problem = "`relay worker` is started by an executor, and must not be given a terminal."
         raise RelayError(problem, remedy="Name an executor in relay.json, without -t or --pty.")
-    code = serve(VERSION, {"evaluation": _evaluate, "builder": _build, "probe": _probe})
-    gc.freeze()  # The supervisor waits for this exit, and a last collection would add a tenth of a second to it.
-    return code
+    return serve(VERSION, {"evaluation": _evaluate, "builder": _build, "probe": _probe})
 
 
 # A job waits for its worker to start, so each kind imports only what it needs.
