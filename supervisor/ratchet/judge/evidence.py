@@ -21,6 +21,14 @@ class Sample:
     score: Score
 
 
+@dataclass(frozen=True)
+class Verified:
+    """All the runs of one Verify command, as one result for each side."""
+
+    challenger: CheckResult
+    champion: CheckResult | None = None
+
+
 @dataclass
 class TaskEvidence:
     given: GivenTask
@@ -30,7 +38,8 @@ class TaskEvidence:
     """The round changes nothing but the tick."""
     doubts: Sequence[str]
     """What it did to the tests that were there before."""
-    runs: dict[tuple[Side, str], CheckResult] = field(default_factory=dict)
+    runs: dict[str, Verified] = field(default_factory=dict)
+    """By command."""
     review: Review | None = None
 
 
@@ -91,8 +100,9 @@ class NeedVote:
 
 @dataclass(frozen=True)
 class NeedVerify:
-    side: Side
     command: str
+    is_proof: bool
+    """It is the command of the round's own task, and not of one that is done."""
 
 
 @dataclass(frozen=True)

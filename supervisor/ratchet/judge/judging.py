@@ -27,6 +27,7 @@ from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.judge.panel import Panel
 from relay.supervisor.ratchet.judge.review.changes import task_evidence
 from relay.supervisor.ratchet.judge.review.reviewer import Reviewer
+from relay.supervisor.ratchet.judge.review.verifying import verify
 from relay.supervisor.ratchet.record.backlog.fields import TaskOutcome
 from relay.supervisor.ratchet.record.lines import Champion, Submission, Verdict
 from relay.supervisor.ratchet.record.measurements import Measurements
@@ -161,10 +162,9 @@ class Judging:
                 evidence.samples.append(Sample(side, seed, score))
             case NeedCapture(side):
                 evidence.failed_captures[side] = self.panel.capture(runner, commits[side])
-            case NeedVerify(side, command):
+            case NeedVerify(command):
                 assert evidence.task
-                result = runner.verify(commits[side], "two" if side == "champion" else "one", command)
-                evidence.task.runs[side, command] = result
+                evidence.task.runs[command] = verify(runner, need, challenger.commit, champion)
             case NeedReview(results):
                 assert evidence.task and self.state.tasks
                 reviewer = Reviewer(self.state, self.panel.engine, self.state.tasks)

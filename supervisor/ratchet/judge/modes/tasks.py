@@ -20,19 +20,16 @@ class TasksMode(Mode):
         if not facts:
             return Decision(False, "it was built for no task of the list")
         own = facts.given.verify
-        if own and ("challenger", own) not in facts.runs:
-            return NeedVerify("challenger", own)
+        if own and own not in facts.runs:
+            return NeedVerify(own, is_proof=True)
         if step := _earlier_tasks(facts):
             return step
         short = TaskOutcome() if facts.doubts else _CARRY_ON
-        if own and (run := facts.runs["challenger", own]).result != "pass":
+        if own and (run := facts.runs[own].challenger).result != "pass":
             return Decision(False, f"its Verify fails: {_ending(run)}", run.output, task=short)
-        if own and not facts.is_unchanged:
-            if ("champion", own) not in facts.runs:
-                return NeedVerify("champion", own)
-            if facts.runs["champion", own].result != "pass" and not facts.doubts:
-                reason = f"`{one_line(own, 120)}` fails on the champion and passes now"
-                return Decision(True, reason, task=TaskOutcome(proof="verify"))
+        if own and _never_passed(facts.runs[own].champion) and not (facts.doubts or facts.is_unchanged):
+            reason = f"`{one_line(own, 120)}` fails on the champion and passes now"
+            return Decision(True, reason, task=TaskOutcome(proof="verify"))
         if not facts.review:
             return NeedReview(tuple(_results(facts, evidence.challenger)))
         if facts.review.done:
@@ -53,15 +50,15 @@ class TasksMode(Mode):
 def _earlier_tasks(facts: TaskEvidence) -> Decision | Need | None:
     """As with a check, a failure that the champion shares is not this round's doing."""
     for command, name in facts.gates.items():
-        if not (run := facts.runs.get(("challenger", command))):
-            return NeedVerify("challenger", command)
-        if run.result == "pass":
-            continue
-        if not (before := facts.runs.get(("champion", command))):
-            return NeedVerify("champion", command)
-        if before.result == "pass":
-            return Decision(False, f"it undoes the task {name}: {_ending(run)}", run.output)
+        if not (runs := facts.runs.get(command)):
+            return NeedVerify(command, is_proof=False)
+        if runs.challenger.result != "pass" and runs.champion and runs.champion.result == "pass":
+            return Decision(False, f"it undoes the task {name}: {_ending(runs.challenger)}", runs.challenger.output)
     return None
+
+
+def _never_passed(runs: CheckResult | None) -> bool:
+    return runs is not None and runs.result != "pass" and not runs.flaked
 
 
 def _ending(run: CheckResult) -> str:
@@ -77,8 +74,7 @@ def _results(facts: TaskEvidence, measured: Measurement) -> list[str]:
         for run in measured.checks
     ]
     if own := facts.given.verify:
-        before = facts.runs.get(("champion", own))
-        if before and before.result != "pass":
+        if _never_passed(facts.runs[own].champion) and not facts.is_unchanged:
             remark = "It failed before, but the tests were changed too."
         else:
             remark = "It passed before the change too, so it does not show that the task is done."
