@@ -10,6 +10,7 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from math import inf
 
+from relay.supervisor.ratchet.tasks import dependencies
 from relay.supervisor.ratchet.tasks.entries import Edit, Entry, ListError, Reading
 from relay.supervisor.text import one_line, plain
 
@@ -76,7 +77,7 @@ def assemble(reading: Reading) -> Backlog:
     ids = _distinct(labels, entries)
     is_named = [bool(entry.label) and not entry.is_numbered for entry in entries]
     keys = _distinct([f"{labels[n]} {slug}" if is_named[n] else slug for n, slug in enumerate(slugs)], entries)
-    waits = _dependencies(entries, ids)
+    waits = dependencies.waits(entries, ids)
     _refuse_cycles(entries, ids, waits)
     kept = [n for n, entry in enumerate(entries) if entry.status in ("open", "done")]
     tasks = [
@@ -134,29 +135,6 @@ def _distinct(names: Sequence[str], entries: Sequence[Entry]) -> list[str]:
             seen[name] += 1
         found.append(f"{name}-{seen[name]}" if seen[name] > 1 else name)
     return found
-
-
-def _dependencies(entries: Sequence[Entry], ids: Sequence[str]) -> list[list[int]]:
-    """For each entry, the positions of those that it waits for."""
-    by_title, by_id = defaultdict(list), defaultdict(list)
-    for position, entry in enumerate(entries):
-        by_title[_spelling(entry.title)].append(position)
-        for name in {_spelling(entry.label), _spelling(ids[position])} - {""}:
-            by_id[name].append(position)
-    known = {**by_title, **by_id}
-    waits = []
-    for entry in entries:
-        unknown = [name for name in entry.needs if _spelling(name) not in known]
-        if unknown and entry.status == "open":
-            problem = f'it depends on "{one_line(unknown[0], 80)}", which is no task here.'
-            raise ListError(entry.place, problem, "Correct that, or remove it.")
-        named = {position for name in entry.needs + entry.mentions for position in known.get(_spelling(name), ())}
-        waits.append(sorted(named.union(entry.follows)))
-    return waits
-
-
-def _spelling(name: str) -> str:
-    return " ".join(name.casefold().split()).removeprefix("#").removeprefix("task ").rstrip(".")
 
 
 def _refuse_cycles(entries: Sequence[Entry], ids: Sequence[str], waits: Sequence[Sequence[int]]) -> None:

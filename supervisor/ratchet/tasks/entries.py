@@ -42,7 +42,7 @@ class Entry:
     """The lowest goes first."""
     verify: str = ""
     needs: list[str] = field(default_factory=list)
-    """Labels or titles of tasks that come first. Each must exist."""
+    """Phrases, each with the labels or titles of one or more tasks that come first. Each task must exist."""
     mentions: list[str] = field(default_factory=list)
     """The same, but one that names no task is just prose."""
     follows: Sequence[int] = ()

@@ -9,6 +9,7 @@ from itertools import accumulate
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from relay.supervisor.ratchet.tasks.dependencies import LABEL
 from relay.supervisor.ratchet.tasks.entries import Edit, Entry, ListError, Status
 from relay.supervisor.text import plain
 
@@ -23,8 +24,13 @@ _VERIFY_BLOCK = re.compile(_VERIFY + r"\Z", re.I)
 _DEPENDS = r"(?:depends on|blocked by)"
 _DEPENDS_LINE = re.compile(rf"^\s*[*_]{{0,2}}{_DEPENDS}[*_]{{0,2}}:[*_]{{0,2}}(.+)$", re.I | re.M)
 _DEPENDS_ASIDE = re.compile(rf"\({_DEPENDS}:?\s([^()]+)\)", re.I)
-_LABEL = re.compile(r"\b(?:T\d+|[A-Z]+-\d+)\b")
-_NOTHING = ("", "-", "none", "nothing", "n/a")
+_DEPENDS_LIST = re.compile(rf"^[*_]{{0,2}}{_DEPENDS}[*_]{{0,2}}:[*_]{{0,2}}\Z", re.I | re.M)
+_DEPENDS_LOOSELY = re.compile(
+    rf"(?:^[*_]{{0,2}}(?:{_DEPENDS}|dependencies[*_]{{0,2}}:)|(?<=\s){_DEPENDS}:)[*_]{{0,2}} (.+)$", re.I | re.M
+)
+_CLEARLY_AN_ID = re.compile(
+    rf"\bT\d+\b|(?:^|(?<=[,;&])|(?<= and ))\s*(?:#?[\d.]+|{LABEL.pattern})(?=\s*(?:$|[,;&]|and ))"
+)
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,7 @@ class Document:
         self._offsets = [0, *accumulate(map(len, self.lines))]
         self._paragraphs: dict[int, str] = {}
         self._commands: dict[int, list[str]] = {}
+        self._listed_needs: dict[int, list[str]] = {}
         self._walk(_parse(text))
 
     def entry(self, box: Box) -> Entry:
@@ -89,13 +96,11 @@ class Document:
         bare_title = _DEPENDS_ASIDE.sub("", _VERIFY_SPAN.sub("", title)).strip(" (")
         entry = Entry(bare_title or title, self.text(start, end), f"line {start + 1}", verify=verify)
         prose = "\n".join([title, *(self._paragraphs[line] for line in range(start, end) if line in self._paragraphs)])
-        for listed in _DEPENDS_LINE.findall(prose):
-            for name in _names(listed):
-                entry.needs += _LABEL.findall(name) or [name]
-        for listed in _DEPENDS_ASIDE.findall(prose):
-            for name in _names(listed):
-                entry.needs += [name] if re.fullmatch(r"#?[\d.]+", name) else _LABEL.findall(name)
-                entry.mentions.append(name)
+        entry.needs += _DEPENDS_LINE.findall(prose)
+        entry.needs += [name for line in range(start, end) for name in self._listed_needs.get(line, ())]
+        asides = _DEPENDS_ASIDE.findall(prose)
+        entry.needs += [name for aside in asides for name in _CLEARLY_AN_ID.findall(aside)]
+        entry.mentions += [*asides, *_DEPENDS_LOOSELY.findall(prose)]
         return entry
 
     def text(self, start: int, end: int) -> str:
@@ -128,6 +133,8 @@ class Document:
                 self._commands[start] = [found[2].strip() for found in _VERIFY_SPAN.finditer(token.content)]
             elif token.type == "fence" and index > 1 and _VERIFY_BLOCK.search(tokens[index - 2].content):
                 self._commands[start] = [f"set -e\n{token.content}"]
+            elif token.type == "bullet_list_open" and index > 1 and _DEPENDS_LIST.search(tokens[index - 2].content):
+                self._listed_needs[start] = list(_bullets(tokens, index))
 
     def _item(self, opening: Sequence[Token], above: Sequence[Heading], outer: Sequence[Box | str]) -> Box | str:
         """A box, or the text of a plain bullet."""
@@ -164,8 +171,13 @@ def _parse(text: str) -> list[Token]:
     return tokens
 
 
-def _names(listed: str) -> list[str]:
-    """A title that holds a comma or an "and" goes in quotes."""
-    parts = re.split(r'("[^"]+")|[,;&]|\sand\s', listed)
-    names = (part.strip(' \t"`*_.') for part in parts if part)
-    return [name for name in names if name.lower() not in _NOTHING]
+def _bullets(tokens: Sequence[Token], opening: int) -> Iterator[str]:
+    """The first line of each item of the list that opens here. A box among them is a step of the task."""
+    level = tokens[opening].level
+    for index in range(opening + 1, len(tokens) - 2):
+        if tokens[index].level == level:
+            return
+        if tokens[index].level == level + 1 and tokens[index].type == "list_item_open":
+            line = tokens[index + 2].content.partition("\n")[0]
+            if not (_BOX.match(line) or re.match(_VERIFY, line, re.I)):
+                yield line

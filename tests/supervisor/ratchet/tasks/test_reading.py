@@ -95,6 +95,28 @@ def test_prose_about_a_dependency_is_no_dependency():
     assert outline(backlog) == [("salt-and-pepper", False), ("b", False, "salt-and-pepper")]
 
 
+@pytest.mark.parametrize(
+    ("said", "after"),
+    [
+        ("Depends on: Parse `5m`", [0]),
+        ("Depends on: parse 5m, Support UTF-8.", [0, 1]),
+        ("Depends on: Import, export and print and T4", [2, 3]),
+        ("**Depends on:** T4 (the schema), and **Support UTF-8**", [1, 3]),
+        ("Depends on:\n  - T4\n  - Support UTF-8\n  - [ ] a step", [1, 3]),
+        ("Depends on T4", [3]),
+        ("Dependencies: T4, lodash", [3]),
+        ("It is small. Depends on: T4", [3]),
+        ("It is small (depends on Support UTF-8)", [1]),
+        ("Depends on how fast the disk is", []),
+        ("Depends on: none", []),
+    ],
+)
+def test_the_ways_to_name_a_dependency(said, after):
+    titles = "Parse `5m`", "Support UTF-8", "Import, export and print", "T4 Schema", f"Last\n  {said}"
+    *earlier, last = parse("".join(f"- [ ] {title}\n" for title in titles)).tasks
+    assert list(last.after) == [earlier[position].id for position in after]
+
+
 def test_ids_survive_edits_to_other_items():
     items = ["Support C++", "Support C#", "A very long title " * 5 + "one", "A very long title " * 5 + "two", "日本語"]
 
