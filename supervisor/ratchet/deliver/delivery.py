@@ -4,11 +4,13 @@ import os
 import shlex
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import count
 
 from relay.supervisor.config.load import load_config
 from relay.supervisor.errors import RelayError
+from relay.supervisor.ratchet.deliver.task_list import EditedList, edited_list
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths, is_own_path
@@ -58,19 +60,21 @@ def deliver(paths: RunPaths, history: History, *, may_switch: bool = True) -> De
     commit, current = champion.commit, git.attempt("symbolic-ref", "--quiet", "--short", "HEAD")
     branch = branch_for(git, history.run, commit, current)
     home = history.start.branch if git.resolve(f"refs/heads/{history.start.branch}")[0] else None
+    edited = edited_list(paths, history, commit, uncommitted(git)) if history.tasks.done else None
     if current == branch and git("rev-parse", "HEAD") == commit:
-        return _checked_out(git, champion, branch, home)
+        return _checked_out(git, champion, branch, home, edited)
     if git.is_ancestor(commit, "HEAD"):
         return Delivery(champion, obstacle="your branch already holds it")
     in_the_way = clashes(git, commit)
-    obstacle = _obstacle(git, current) if may_switch or current == branch else "you are on another branch"
+    obstacle = _obstacle(git, current, edited) if may_switch or current == branch else "you are on another branch"
     # Relay's own switch leaves its files alone. A command that the user pastes does not.
     if theirs := [path for path in in_the_way if not is_own_path(path)]:
         obstacle = f"it would replace {some(theirs)}"
     if not obstacle:
         try:
-            _switch(git, branch, commit)
-            return _checked_out(git, champion, branch, home)
+            with edited.kept_through_switch(commit) if edited else nullcontext():
+                _switch(git, branch, commit)
+            return _checked_out(git, champion, branch, home, edited)
         except GitError as error:
             obstacle = str(error)
     if current != branch:
@@ -96,12 +100,15 @@ def new_branch_name(git: Git, run: str) -> str:
     return next(name for name in _branch_names(git, run) if not git.resolve(f"refs/heads/{name}")[0])
 
 
-def _checked_out(git: Git, champion: Champion, branch: str, home: str | None) -> Delivery:
+def _checked_out(git: Git, champion: Champion, branch: str, home: str | None, edited: EditedList | None) -> Delivery:
     if not home or home == branch:
         return Delivery(champion, branch)
     if in_the_way := clashes(git, f"refs/heads/{home}"):
         return Delivery(champion, branch, clashes=in_the_way)
-    return Delivery(champion, branch, merge=f"{switch_command(home)} && {merge_command(branch)}")
+    steps = [switch_command(home), merge_command(branch)]
+    if edited and edited.name in uncommitted(git):
+        steps.insert(0, shlex.join(["git", "commit", "-m", "Update the task list", "--", f":/{edited.name}"]))
+    return Delivery(champion, branch, merge=" && ".join(steps))
 
 
 def _check_out_command(git: Git, branch: str) -> str:
@@ -129,12 +136,12 @@ def branch_for(git: Git, run: str, commit: str, current: str | None) -> str:
     raise AssertionError
 
 
-def _obstacle(git: Git, current: str | None) -> str:
+def _obstacle(git: Git, current: str | None, edited: EditedList | None) -> str:
     if operation := git.unfinished_operation():
         return f"a {operation} is under way"
     if (git.directory / "BISECT_LOG").exists():
         return "a bisect is under way"
-    if uncommitted(git):
+    if not edited and uncommitted(git):
         return "your tree has uncommitted work"
     if not current and not git(
         "for-each-ref", "--count=1", "--contains=HEAD", "refs/heads", "refs/tags", "refs/remotes"

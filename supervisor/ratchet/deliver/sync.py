@@ -5,6 +5,7 @@ import shlex
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.ratchet.deliver.delivery import new_branch_name
+from relay.supervisor.ratchet.deliver.task_list import conclude_merge
 from relay.supervisor.ratchet.judge import baseline
 from relay.supervisor.ratchet.record import boundary
 from relay.supervisor.ratchet.record.lines import Baseline
@@ -50,10 +51,12 @@ def _merge(state: RunState, name: str, theirs: str) -> str:
         try:
             clone.git("merge", *options, "-m", f"Merge {one_line(name)} into the champion", theirs)
         except GitError as error:
-            if conflicts := clone.git.paths("diff", "-z", "--name-only", "--diff-filter=U"):
+            conflicts = clone.git.paths("diff", "-z", "--name-only", "--diff-filter=U")
+            if not conflicts:
+                raise RelayError(f"{error}. Nothing was changed.", remedy="Name a branch of this project.") from None
+            if not (state.tasks and conflicts == [state.tasks.name] and conclude_merge(clone, state.tasks)):
                 problem = f"{one_line(name)} conflicts with the champion in {some(conflicts, 10)}. Nothing was changed."
                 raise RelayError(problem, remedy=_by_hand(state, theirs)) from None
-            raise RelayError(f"{error}. Nothing was changed.", remedy="Name a branch of this project.") from None
         merged = clone.git("rev-parse", "HEAD")
         clone.hand_over(merged, champion, theirs)
         return merged

@@ -1,0 +1,83 @@
+"""A task list that the user has edited during the run. Their version stands, and gains the champion's ticks."""
+
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from relay.supervisor.config.load import load_config
+from relay.supervisor.errors import RelayError
+from relay.supervisor.ratchet.record.backlog.folds import TaskSessions
+from relay.supervisor.ratchet.record.backlog.tracker import Tracker
+from relay.supervisor.ratchet.record.history import History
+from relay.supervisor.ratchet.record.paths import RunPaths, is_own_path
+from relay.supervisor.ratchet.tasks.reading import MAX_BYTES, parse_backlog
+from relay.supervisor.ratchet.tasks.ticking import tick
+from relay.supervisor.store import files
+from relay.supervisor.store.clone import Clone
+from relay.supervisor.store.git import Git
+from relay.supervisor.store.user_files import read_bytes
+
+
+@dataclass(frozen=True)
+class EditedList:
+    """It differs from HEAD in the user's tree, and nothing else does."""
+
+    git: Git
+    name: str
+    done: frozenset[str]
+
+    @contextmanager
+    def kept_through_switch(self, commit: str) -> Iterator[None]:
+        """git leaves a file alone when the index already has it as the new commit does."""
+        path = f":(literal){self.name}"
+        self.git("reset", "--quiet", commit, "--", path)
+        try:
+            yield
+        finally:
+            self.git("reset", "--quiet", "HEAD", "--", path)
+        with suppress(RelayError):  # It has just been edited again. The record still knows what is done.
+            _tick_file(self.git.root / self.name, self.done)
+
+
+def edited_list(paths: RunPaths, history: History, commit: str, uncommitted: list[str]) -> EditedList | None:
+    """None too when the index holds a version of its own, which moving to `commit` would lose."""
+    git = paths.git
+    try:
+        name = load_config(paths.root).tasks
+        if not name or len(uncommitted) != 1 or commit != history.champion.commit:
+            return None
+        tracker = Tracker(paths, name, history, TaskSessions())
+        tracker.reload()
+    except RelayError:
+        return None
+    if uncommitted != [tracker.name] or is_own_path(tracker.name) or tracker.path.is_symlink():
+        return None
+    staged, at_head, at_commit = git.resolve(*(f"{place}:{tracker.name}" for place in (":0", "HEAD", commit)))
+    as_edited = git("hash-object", "--", tracker.name)
+    if not (at_head and at_commit) or staged not in (at_head, at_commit, as_edited):
+        return None
+    return EditedList(git, tracker.name, frozenset(tracker.done))
+
+
+def conclude_merge(clone: Clone, tracker: Tracker) -> bool:
+    """For a merge of the user's branch whose only conflict is the list. False if their list cannot be read."""
+    path = f":(literal){tracker.name}"
+    try:
+        tracker.reload()
+        clone.git("checkout", "--theirs", "--", path)
+        if (clone.path / tracker.name).is_symlink():
+            return False
+        _tick_file(clone.path / tracker.name, frozenset(tracker.done))
+    except RelayError:
+        return False
+    clone.git("add", "--", path)
+    clone.git("commit", "--quiet", "--no-edit", "--no-verify", "--cleanup=strip")
+    return True
+
+
+def _tick_file(path: Path, keys: frozenset[str]) -> None:
+    data = read_bytes(path, MAX_BYTES)
+    if (ticked := tick(data, parse_backlog(data, path.name), keys)) != data:
+        files.replace(path, ticked, mode=stat.S_IMODE(path.stat().st_mode))

@@ -1,0 +1,46 @@
+"""The user edits a tracked list during the run, and still gets the work without resolving anything by hand."""
+
+import subprocess
+
+import pytest
+
+from tests.backlog import BUILD, item, plan, states
+
+EDIT = "cp $DIR/edited $RELAY_ROOT/TODO.md"
+
+
+def ticked(todo, *names):
+    for name in names:
+        todo = todo.replace(f"[ ] {name}\n", f"[x] {name}\n")
+    return todo
+
+
+@pytest.mark.parametrize(("rounds", "done"), [(1, "a"), (2, "ab")])
+def test_an_uncommitted_edit_is_kept_and_the_printed_merge_works(scripted, rounds, done):
+    (scripted.agent / "edited").write_text(edited := item("a") + item("b"))
+    home = plan(scripted, item("a"), f"{EDIT}; {BUILD}", caps={"rounds": rounds}).git("branch", "--show-current")
+    output = scripted.run().stdout
+
+    assert "The champion is checked out" in output and scripted.read("TODO.md") == ticked(edited, *done)
+    subprocess.run(output.partition("Merge:")[2].split("\n")[0], shell=True, cwd=scripted.root, check=True)
+    assert scripted.show(home, "TODO.md") == ticked(edited, *done).strip() and scripted.show(home, "a.txt") == "built"
+
+
+def test_a_staged_version_of_the_list_is_not_lost(scripted):
+    plan(scripted, item("a")).write({"TODO.md": item("a", "Staged.")})
+    scripted.git("add", "TODO.md")
+    scripted.write({"TODO.md": item("a", "Edited.")})
+
+    assert "your tree has uncommitted work" in scripted.run().stdout
+    assert "Staged." in scripted.git("show", ":TODO.md") and scripted.read("TODO.md") == item("a", "Edited.")
+
+
+def test_sync_gives_a_committed_edit_the_ticks(scripted):
+    (scripted.agent / "edited").write_text(edited := item("a") + item("b") + item("c"))
+    commit = "git -C $RELAY_ROOT commit -qm More TODO.md"
+    plan(scripted, item("a"), f"{EDIT}; {commit}; {BUILD}", caps={"rounds": 2})
+    assert "conflicts with the champion in TODO.md" in scripted.run().stdout
+
+    scripted.relay("sync")
+    assert scripted.read("TODO.md") == ticked(edited, "a", "b")
+    assert states(scripted) == {"a": "done", "b": "done", "c": "todo"}
