@@ -28,6 +28,7 @@ class Account:
         self.caps = config.caps
         self.totals = Totals(config.harness.prices)
         self._timing = config.session
+        self._is_backlog = bool(config.tasks)
         self._listener = listener
         self._running_since: float | None = None
         self._saved_at = time.monotonic()
@@ -49,7 +50,7 @@ class Account:
         return None if self.caps.usd is None else round(self.caps.usd - self.totals.usd, 6)
 
     def deadline(self, role: str) -> float:
-        return brake.deadline(self._timing.deadline_seconds, self.totals.roles[role])
+        return brake.deadline(self._timing.deadline_seconds, self.totals.roles[role], is_backlog=self._is_backlog)
 
     def need(self, *roles: str) -> Cost:
         return sum((self.totals.typical(role) for role in roles), Cost())

@@ -44,9 +44,11 @@ def affordable(caps: Caps, spent: Cost, each: Cost) -> int | None:
     return max(0, min(counts)) if counts else None
 
 
-def deadline(fixed: float | None, role: RoleTotals) -> float:
+def deadline(fixed: float | None, role: RoleTotals, *, is_backlog: bool = False) -> float:
+    """Tasks differ in size, so a few small ones must not shorten the deadline of the next."""
     if fixed:
         return fixed
-    shortest = SHORTEST_DEADLINE if len(role.finished_seconds) >= _ENOUGH_SESSIONS else FIRST_DEADLINE
+    may_fall = len(role.finished_seconds) >= _ENOUGH_SESSIONS and not is_backlog
+    shortest = SHORTEST_DEADLINE if may_fall else FIRST_DEADLINE
     seconds = max(shortest, 3 * role.finished_seconds.value())
     return min(LONGEST_DEADLINE, max(seconds, 1.5 * (role.missed_deadline or 0)))
