@@ -54,13 +54,16 @@ def command(context: click.Context, path: Path | None, as_json: bool) -> None:
 @click.option("--note", default="", help="Your answer or advice. The task's builders and reviewers get it.")
 @click.option("--reopen", is_flag=True, help="Take back a task that this run has done. Untick it in your list first.")
 def retry(name: str, note: str, reopen: bool) -> None:
-    """Give a parked task three more attempts."""
+    """Give a parked task three more attempts. Its whole title serves as ID too."""
     if len(note) > _NOTE_LIMIT:
         raise RelayError(f"The note is longer than {_NOTE_LIMIT} characters.", remedy="Put it under the task instead.")
     paths = RunPaths.discover()
     tracker = _tracker(RunState.read(paths))
     tasks = {task.id.casefold(): task for task in tasks_view(tracker).tasks}
     task = next((one for one in tasks.values() if one.id == name), tasks.get(name.casefold()))
+    titled = [one for one in tasks.values() if one.title.casefold() == name.casefold()]
+    if not task and len(titled) == 1:
+        task = titled[0]
     if not task:
         near = "".join(f'Did you mean "{tasks[one].id}"? ' for one in get_close_matches(name.casefold(), tasks, 1))
         raise RelayError(f'There is no task "{one_line(name, 80)}".', remedy=f"{near}`relay tasks` lists the ids.")

@@ -1,8 +1,12 @@
 """The backlog."""
 
+import re
+
 from relay.doctor.base import Check, Context, Finding, passed, skipped, warned
 from relay.supervisor.ratchet.record.backlog.tracker import ATTEMPTS
-from relay.supervisor.text import counted
+from relay.supervisor.text import counted, some
+
+_VERIFY = re.compile(r"\bverify[*_]{0,2}:", re.I)
 
 
 def _tasks(context: Context) -> Finding:
@@ -21,6 +25,9 @@ def _tasks(context: Context) -> Finding:
     if cap and cap - rounds < len(left):
         fix = f"Set caps.rounds to {rounds + ATTEMPTS * len(left)}, which gives each task its {ATTEMPTS} attempts."
         return warned(f"{detail} The round cap of {cap} ends the run before the list does.", fix)
+    if unread := [task.id for task in left if not task.verify and _VERIFY.search(task.text)]:
+        fix = "To make one a proof, write Verify: `command`, in backticks and with nothing after it on the line."
+        return warned(f"{detail} No command could be read from the Verify line of {some(unread)}.", fix)
     return passed(detail)
 
 

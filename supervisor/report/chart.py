@@ -84,12 +84,12 @@ def _climb(run: RunView, rounds: Sequence[RoundView]) -> Chart:
         readings = [(entry, _plottable(entry.score)) for entry in rounds]
         return _draw(f"Score, {run.better} is better", readings, _champions(readings), rule=rule, whole=False)
     total = max(entry.total or 0 for entry in rounds)
-    if total and not run.has_votes:
+    if total and not (run.has_votes or run.tasks):
         readings = [(entry, entry.passed if entry.total else None) for entry in rounds]
         return _draw("Checks and tests passing", readings, _champions(readings), rule=(total, f"all {total}"))
     wins = accumulate(int(entry.kind == "round" and bool(entry.promoted)) for entry in rounds)
     readings = list(zip(rounds, wins, strict=True))
-    return _draw("Promotions so far", readings, _champions(readings))
+    return _draw("Tasks done by this run" if run.tasks else "Promotions so far", readings, _champions(readings))
 
 
 def _votes(rounds: Sequence[RoundView]) -> Chart:

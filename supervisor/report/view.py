@@ -60,6 +60,8 @@ class RoundView:
     is_conflict: bool = False
     position: int | None = None
     """Its place in the order of judging, where that is not its number."""
+    task: str | None = None
+    """The id of the task that it was for."""
 
     @property
     def x(self) -> int:

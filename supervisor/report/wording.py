@@ -152,7 +152,9 @@ def facts(entry: RoundView) -> list[str]:
     spent = [cost(entry.tokens, entry.usd)] if entry.tokens or entry.usd else []
     origin = [] if entry.started_from is None else [f"started from round {entry.started_from}"]
     origin += [f"built by {text.one_line(entry.builder, 80)}"] if entry.builder else []
-    return [*measures(entry), *origin, *spent, f"commit {entry.commit[:10]}", f"{entry.at[:16].replace('T', ' ')} UTC"]
+    task = [f"task {text.one_line(entry.task, 80)}"] if entry.task else []
+    at = f"{entry.at[:16].replace('T', ' ')} UTC"
+    return [*task, *measures(entry), *origin, *spent, f"commit {entry.commit[:10]}", at]
 
 
 def ballots(entry: RoundView) -> list[tuple[str, str]]:

@@ -22,6 +22,8 @@ def test_init_fits_the_round_cap_and_the_doctor_counts_the_proofs(project):
     assert "7 with a proof, and 3 that will need a reviewer" in project.relay("doctor", "tasks", "--json").stdout
     project.edit_config(caps={"rounds": 5})
     assert "Set caps.rounds to 30" in project.relay("doctor", "tasks", "--json").stdout
+    project.write({"docs/todo.md": item("a", "Verify: npm test", verify="") + item("b")})
+    assert "read from the Verify line of a." in project.relay("doctor", "tasks", "--json").stdout
     project.write({"docs/todo.md": item("a", "Depends on: z")})
     assert "docs/todo.md, line 1" in project.relay("run", code=3).stderr
 

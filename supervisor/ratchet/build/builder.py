@@ -246,7 +246,8 @@ class Builder:
             if not condition.is_dirty and condition.head == parent:
                 self._clean_at = parent if clone.path == self.clone.path else None
                 return None
-            taken = salvage(clone, base, left_out(self.state.config))
+            task_list = [self.state.tasks.name] if self.state.tasks else []
+            taken = salvage(clone, base, [*left_out(self.state.config), *task_list])
             warnings.extend([warning for warning in taken.warnings if warning not in warnings])
             if taken.tree in (context.carried, *clone.git.resolve(f"{parent}^{{tree}}")):
                 return None

@@ -99,9 +99,11 @@ class Reporter(Announcer):
             self.refresh()
 
     def judged(self, verdict: Verdict) -> None:
-        summary = one_line(self.state.history.recent[-1][0].summary, 80)
+        submission = self.state.history.recent[-1][0]
+        summary = one_line(submission.summary, 80)
+        task = f", for the task {submission.task.id}," if submission.task else ""
         outcome = "is promoted" if verdict.promoted else verdict.outcome
-        self.say(f'Round {verdict.round} {outcome} ("{summary}"): {verdict.reason}.')
+        self.say(f'Round {verdict.round}{task} {outcome} ("{summary}"): {verdict.reason}.')
         for warning in verdict.warnings:
             self.say(f"Warning: {warning}.")
         self.refresh()

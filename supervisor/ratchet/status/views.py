@@ -158,6 +158,7 @@ def _round_view(one: Submission, verdict: Verdict, started_from: int | None = No
         started_from=started_from,
         builder=one.builder,
         is_conflict=bool(verdict.conflicts),
+        task=one.task.id if one.task else None,
     )
 
 

@@ -30,6 +30,7 @@ def test_a_lie_promotes_nothing(scripted, lie, said, reviewed):
 
     assert scripted.promoted == [True, False] and said in scripted.reasons[1]
     assert states(scripted) == {"a": "done", "b": "todo"}
+    assert not any("unsubmitted" in warning for warning in scripted.sessions[1]["warnings"])
     assert scripted.read("TODO.md") == todo.replace("[ ] a", "[x] a")
     assert reviewed in scripted.prompt(1, "reviewer") if reviewed else "reviewer" not in roles(scripted)
 

@@ -14,6 +14,8 @@ def test_each_task_is_one_commit_and_the_run_stops_when_all_are_done(scripted):
 
     assert "Stopped: all 3 tasks are done" in output and roles(scripted) == ["builder", "builder"]
     assert [scripted.environment(n)["RELAY_TASK"] for n in (1, 2)] == ["b", "a"]
+    assert "Round 1, for the task b, is promoted" in output
+    assert "task b · " in (page := scripted.read("gauntlet/progress.html")) and "Tasks done by this run" in page
     assert "All of its text." in scripted.prompt(1) and "number 3 of 3" in scripted.prompt(1)
     commits = scripted.git("rev-list", "--reverse", f"{start}..HEAD").split()
     assert [scripted.git("show", "--format=", "--name-only", one).split() for one in commits] == [
@@ -63,6 +65,17 @@ def test_a_question_parks_a_task_at_once_and_is_no_strike(scripted):
     assert "Which key for b?" in output and scripted.show(tasks(scripted)["a"]["work"], "draft.txt") == "draft"
 
 
+def test_retry_takes_a_title(scripted):
+    plan(scripted, "- [ ] T1 Pick a name\n", "relay round submit --needs-user --summary Which").run(code=8)
+    scripted.relay("tasks", "retry", "pick a name")
+    assert states(scripted) == {"T1": "todo"}
+
+
+def test_small_tasks_do_not_shorten_the_deadline(scripted):
+    plan(scripted, "".join(map(item, "abcd")), session={"deadline_seconds": None}).run()
+    assert [line["deadline_ms"] for line in scripted.sessions] == [3_600_000] * 4
+
+
 def test_a_task_that_defeats_three_sessions_is_parked_but_two_in_a_row_stop_the_run(scripted):
     plan(scripted, "".join(map(item, "abcde")), *["usage 1"] * 3, BUILD, rest="usage 1").run(code=5)
     assert states(scripted) == {"a": "parked", "b": "done", "c": "parked", "d": "parked", "e": "todo"}
@@ -97,6 +110,7 @@ def test_already_met_is_checked_like_any_claim(scripted):
 
     assert states(scripted) == {"met": "done", "unmet": "parked"} and roles(scripted).count("reviewer") == 1
     assert scripted.git("show", "--format=", "--name-only") == "TODO.md"
+    assert scripted.git("log", "-1", "--format=%s").startswith("Tick off met, already met")
 
 
 def test_an_untracked_list_is_left_alone_and_edits_count_from_the_next_round(scripted):

@@ -76,7 +76,8 @@ def _submit_change(
         commit, pack = standing.commit, standing.pack
     else:
         trailers = f"Relay-Round: {job.round}" + (f"\nRelay-Task: {job.task}" if job.task else "")
-        message = compose(clone.git, job.champion, entry.summary, trailers)
+        subject = f"Tick off {job.task}, already met: {entry.summary}" if tree == job.champion_tree else entry.summary
+        message = compose(clone.git, job.champion, subject, trailers)
         message = redact(message, _secrets(job))
         commit = clone.git("commit-tree", tree, "-p", job.champion, stdin=message.encode(errors="replace"))
         revisions = f"{commit}\n^{job.champion}\n".encode()
