@@ -281,3 +281,14 @@ def test_the_users_own_cli_in_the_same_folder_meets_no_hook_and_has_its_memory(c
     assert not any("Relay: " in answer for session in model.sessions for answer in session.heard)
     assert model.saw(MEMORY) == (cli.name != "opencode"), "The planted memory must be one that this CLI would load."
     assert run.wait() == 130
+
+
+def test_a_round_is_submitted_from_inside_claude_codes_own_sandbox(use_cli, model, project):
+    """It needs bubblewrap and socat, and mounts /dev/null on dotfiles that the clone does not have."""
+    configure(project, use_cli("claude"))
+    project.write({Path.home() / ".claude/settings.json": json.dumps({"sandbox": {"enabled": True}})})
+    model.play([Shell(f"test -c .bash_profile && {submit(50).command}")])
+
+    project.relay("run", "--once")
+
+    assert project.git("diff", "--name-only", "HEAD", project.champion["commit"]) == "score.txt"

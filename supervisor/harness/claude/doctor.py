@@ -55,7 +55,4 @@ def _obstacles(request: Request, start: Event, project: Path) -> list[Problem]:
         rules = map(string, (*items(dig(settings, "permissions.deny")), *items(dig(settings, "permissions.ask"))))
         for rule in filter(_AGAINST_SUBMIT.fullmatch, rules):
             problems.append(Problem(f"the rule {rule} in {path} keeps it from submitting a round", "Remove that rule."))
-        if dig(settings, "sandbox.enabled"):
-            fix = 'If submits fail, add "relay *" to sandbox.excludedCommands there.'
-            problems.append(Problem(f"{path} turns on a sandbox, and a submit writes outside it", fix, is_fatal=False))
     return problems

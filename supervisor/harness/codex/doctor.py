@@ -46,7 +46,7 @@ def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> D
     if read_settings(_REQUIREMENTS).get("allow_managed_hooks_only"):
         diagnosis.policies.append(Problem(f"{_REQUIREMENTS} allows only managed hooks", "Ask your administrator."))
     if request.access == "write" and (mode := value_of(args, "-s", "--sandbox")) in ("read-only", "workspace-write"):
-        detail = f"a round cannot be submitted from its {mode} sandbox"
+        detail = f"its {mode} sandbox makes the clone's .git read-only, so a round cannot be submitted"
         diagnosis.permissions.append(
             Problem(detail, "Remove --sandbox from harness.args; Relay sets up one that works.")
         )

@@ -55,5 +55,7 @@ def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> D
         is_chosen = has_flag(args, "-s", "--sandbox") or any(dig(one, "tools.sandbox") for one in layers.values())
         if request.env.get("GEMINI_SANDBOX", str(is_chosen)).lower() not in ("", "0", "false"):
             fix = 'Add "GEMINI_SANDBOX": "false" to harness.env.'
-            diagnosis.permissions.append(Problem("a round cannot be submitted from inside its sandbox", fix))
+            diagnosis.permissions.append(
+                Problem("Relay's hooks and `relay round submit` are not set up for its sandbox", fix)
+            )
     return diagnosis

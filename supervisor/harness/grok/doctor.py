@@ -41,7 +41,7 @@ def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> D
     args = request.settings.args
     sandbox = value_of(args, "--sandbox") or request.env.get("GROK_SANDBOX")
     if (sandbox := sandbox or dig(read_settings(own / "config.toml"), "sandbox.profile")) in _CLOSED_SANDBOXES:
-        detail = f"its {sandbox} sandbox keeps a submit from writing the record"
+        detail = f"its {sandbox} sandbox keeps Relay's hooks from writing, so a session would have no stop gate"
         diagnosis.permissions.append(
             Problem(detail, 'Add "GROK_SANDBOX": "off" to harness.env, or use a custom profile.')
         )

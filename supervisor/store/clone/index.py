@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store import files
@@ -69,7 +70,7 @@ class Index:
             while nested:
                 other_clones += self._dissolve(nested)
                 nested = self._undeclared(_repositories(self._entries()))
-            self._add(strict)
+            self._add(strict, self._devices(entries))
             changes = self.changes(base)
             # The builder may have staged such a repository itself.
             nested = self._undeclared([one.path for one in changes if one.new_mode == SUBMODULE != one.old_mode])
@@ -124,10 +125,16 @@ class Index:
             for flag in ("--no-skip-worktree", "--no-assume-unchanged"):
                 self._git("update-index", flag, "-z", "--stdin", stdin=os.fsencode("\0".join(flagged)))
 
-    def _add(self, strict: bool) -> None:
+    def _devices(self, entries: list[str]) -> list[str]:
+        """Claude Code's sandbox mounts /dev/null on names such as .bashrc. git lists those, and cannot add them."""
+        untracked = (entry[2:] for entry in entries if entry[0] == "?")
+        return [path for path in untracked if _is_device(self._git.root / path)]
+
+    def _add(self, strict: bool, left_out: Sequence[str]) -> None:
         options = ["--all", "--sparse"] if self._directory.is_sparse else ["--all"]
+        exclusions = [f":(exclude,literal){path}" for path in left_out]
         try:
-            self._git("add", *options, *([] if strict else ["--ignore-errors"]))
+            self._git("add", *options, *([] if strict else ["--ignore-errors"]), "--", *exclusions)
         except GitError as error:
             if strict or "unable to index file" not in str(error) or "fatal:" in str(error):
                 raise
@@ -151,6 +158,10 @@ class Index:
         inner = Git(self._git.root / path, self._git.root / path / ".git")
         first_commits = (inner.attempt("rev-list", "--max-parents=0", "HEAD") or "").split()
         return any(self._git.is_ancestor(commit, "HEAD") for commit in first_commits)
+
+
+def _is_device(path: Path) -> bool:
+    return not path.is_symlink() and path.is_char_device()
 
 
 def _repositories(entries: list[str]) -> list[str]:
