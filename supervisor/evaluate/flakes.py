@@ -105,7 +105,10 @@ class ChampionRuns(Runs):
 
 
 class ChallengerRuns(Runs):
-    """Two failures count, unless the champion turns out to be as unsteady. One is forgiven after five passes."""
+    """Two failures count, unless the champion turns out to be as unsteady. One is forgiven after five passes.
+
+    The two may be in different tests: a race in shared code hits another test each time.
+    """
 
     def __init__(self, champion: CheckResult, *, counts_passes: bool) -> None:
         """`counts_passes`: what gates nothing can still decide the round, so it is rerun too."""
@@ -115,6 +118,7 @@ class ChallengerRuns(Runs):
         self._as_run: list[CheckResult] = []
         self._excused: set[str] = set()
         self._champion_runs = 0
+        self._scattered: set[str] = set()
 
     def add(self, run: CheckResult) -> None:
         if len(self.runs) < MOST_RUNS:
@@ -151,9 +155,24 @@ class ChallengerRuns(Runs):
         found.flaky = [*dict.fromkeys([*found.flaked, *self.champion.flaky])][:_FLAKES_KEPT]
         return found
 
+    def _count(self, also: set[str]) -> None:
+        self._scattered = self._steady_tests_that_failed()
+        super()._count(also)
+
+    def _steady_tests_that_failed(self) -> set[str]:
+        """Empty unless that happened in two runs, and in none of the champion's."""
+        hit = [{*filter(self._was_steady, _failing(run))} for run in self.runs if not run.report_problem]
+        if sum(map(bool, hit)) < 2 or any(map(self._was_steady, self._excused)):
+            return set()
+        return set().union(*hit)
+
     def _passes(self, name: str) -> bool:
         tally = self._tallies[name]
-        return tally.passes > 0 and (tally.failures < 2 or name in self._excused)
+        is_forgiven = tally.failures < 2 and name not in self._scattered
+        return tally.passes > 0 and (is_forgiven or name in self._excused)
+
+    def _was_steady(self, name: str) -> bool:
+        return self._is_gate(name) and not self._is_known_flaky(name)
 
     def _is_gate(self, name: str) -> bool:
         return (self.champion.result if name == WHOLE else self.champion.tests.get(name)) == "pass"
@@ -171,6 +190,7 @@ class ChallengerRuns(Runs):
         return any(
             self._is_gate(name) and tally.failures >= 2 and not tally.passes and not self._is_known_flaky(name)
             for name, tally in self._tallies.items()
+            if name != WHOLE or not self._scattered  # The champion may yet excuse those.
         )
 
     def _is_unsettled(self) -> bool:
