@@ -35,6 +35,17 @@ def test_a_package_of_a_monorepo_with_carried_files(scripted):
     assert "frozen things changed" in scripted.run(code=4).output
 
 
+def test_a_change_of_the_carried_data_neither_wins_nor_loses_a_round(scripted):
+    scripted.write({".git/info/exclude": "data\n", "data/a": "50\n", "data/b": "50\n"})
+    judge = {**METRIC, "command": "cat score.txt data/* | awk '{sum += $1} END {print sum}'"}
+    users = scripted.root / "data"
+    steps = f"rm {users}/b; touch idle; score 100", f"echo 500 > {users}/c; score 80"
+    scripted.plan(*steps, carry=["data"], judge=judge).run()
+
+    verdicts = [(one["champion_score"], one["score"], one["promoted"]) for one in scripted.ledger("verdict")]
+    assert verdicts == [(150, 150, False), (650, 630, True)]
+
+
 def test_a_panel_gets_no_carried_file(scripted):
     scripted.write({".git/info/exclude": ".env\n", ".env": "KEY=1\n"})
     scripted.steps("judge", rest='find . -name .env > "$DIR/seen"; honest')

@@ -14,9 +14,10 @@ from relay.supervisor.ratchet.record.paths import RunPaths
 
 
 def measurement(paths: RunPaths, config: Config, evaluator: Evaluator, commit: str) -> Measurement:
-    """The record's. The commit is measured only if there is none, or if `setup` has changed."""
-    recorded = Measurements(paths, config).read(commit)
-    if recorded and recorded.setup == config.setup and not recorded.measurement.setup:
+    """The record's. The commit is measured only if there is none, or if `setup` or a carried file has changed."""
+    store = Measurements(paths, config)
+    recorded = store.read(commit)
+    if recorded and not store.has_new_inputs(recorded) and not recorded.measurement.setup:
         return recorded.measurement
     found = measure(paths, config, evaluator, commit)
     return take(paths, config, commit, found)
@@ -52,32 +53,32 @@ def take(paths: RunPaths, config: Config, commit: str, found: Measurement) -> Me
     if found.setup:
         return recorded.measurement if recorded else found
     if recorded and not recorded.measurement.setup:
-        found = raised(recorded.measurement, found, has_new_setup=recorded.setup != config.setup)
+        found = raised(recorded.measurement, found, has_new_inputs=store.has_new_inputs(recorded))
     if found != Measurement():
         store.write(commit, found)
     return found
 
 
-def raised(old: Measurement, new: Measurement, *, has_new_setup: bool) -> Measurement:
-    """What passed in either. A score stands, unless there was none or another setup may have changed its meaning."""
+def raised(old: Measurement, new: Measurement, *, has_new_inputs: bool) -> Measurement:
+    """What passed in either. A score stands, unless there was none or new inputs may have changed its meaning."""
     had_score = old.score is not None and old.score.value is not None
     has_score = new.score is not None and new.score.value is not None
     update = {
         "checks": [_best(*pair) for pair in zip(old.checks, new.checks, strict=True)],
         "sealed": [_best(*pair) for pair in zip(old.sealed, new.sealed, strict=True)],
-        "score": new.score if not had_score or (has_new_setup and has_score) else old.score,
+        "score": new.score if not had_score or (has_new_inputs and has_score) else old.score,
         "constraints": {
-            name: _kept(old.constraints.get(name, best), best, has_new_setup) for name, best in new.constraints.items()
+            name: _kept(old.constraints.get(name, best), best, has_new_inputs) for name, best in new.constraints.items()
         },
     }
     return old.model_copy(update=update)
 
 
-def _kept(old: Best, new: Best, has_new_setup: bool) -> Best:
+def _kept(old: Best, new: Best, has_new_inputs: bool) -> Best:
     if old.score.value is None:
         return new
-    # A value that is not exact is measured afresh in each round, and so under the new setup.
-    return Best(commit=old.commit, score=old.score.model_copy(update={"is_exact": False})) if has_new_setup else old
+    # A value that is not exact is measured afresh in each round, and so with the new inputs.
+    return Best(commit=old.commit, score=old.score.model_copy(update={"is_exact": False})) if has_new_inputs else old
 
 
 def _best(old: CheckResult, new: CheckResult) -> CheckResult:

@@ -7,6 +7,7 @@ stored twice, under a checksum.
 import hashlib
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from relay.supervisor.evaluate.results import Measurement
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.store import files
+from relay.supervisor.store.clone import carry
 from relay.supervisor.store.model import Model
 
 _VERSION_1_KEYS = {
@@ -28,6 +30,8 @@ _VERSION_1_KEYS = {
 class Recorded(Model):
     setup: str | None
     """The command that it was measured after. It is not frozen, so it may have changed since."""
+    carried: str = ""
+    """A digest of the carried files that it was measured with. They are not frozen either."""
     measurement: Measurement
 
 
@@ -36,6 +40,7 @@ class Measurements:
 
     def __init__(self, paths: RunPaths, config: Config) -> None:
         self._config = config
+        self._root = paths.root
         self._sealed = bar.sealed_digest(paths.sealed)
         self._bar = bar.digest(bar.config_digests(config), self._sealed)
         self._folders = (paths.engine.private / "measurements", paths.engine.mirror / "measurements")
@@ -50,8 +55,16 @@ class Measurements:
                     return Recorded.model_validate_json(content)
         return self._read_version_1(commit)
 
+    def has_new_inputs(self, recorded: Recorded) -> bool:
+        return recorded.setup != self._config.setup or recorded.carried != self._carried
+
+    @cached_property
+    def _carried(self) -> str:
+        return carry.digest(self._config.carried, self._root)
+
     def write(self, commit: str, measurement: Measurement) -> None:
-        content = Recorded(setup=self._config.setup, measurement=measurement).model_dump_json().encode()
+        recorded = Recorded(setup=self._config.setup, carried=self._carried, measurement=measurement)
+        content = recorded.model_dump_json().encode()
         for path in self._copies(commit):
             files.replace(path, _checksum(content) + b"\n" + content, mode=0o600)
 

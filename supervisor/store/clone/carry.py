@@ -1,14 +1,20 @@
 """Bringing files that git does not track, such as .env or data/, from the user's tree into a clone."""
 
+import hashlib
 import os
 import shutil
 import stat
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store import files
+
+_LINKED_FILES_WATCHED = 10_000
+"""People link a folder because going through all of it takes too long."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +82,26 @@ def additions(path: str, root: Path, clone: Path) -> Iterator[str]:
             yield f"{path}/{name}/" if is_folder else f"{path}/{name}"
         elif is_folder:
             yield from additions(f"{path}/{name}", root, clone)
+
+
+def digest(wanted: Sequence[Carried], root: Path) -> str:
+    """It changes when the user's files do. It is blank when nothing is carried."""
+    found = hashlib.sha256()
+    for item in wanted:
+        for line in islice(
+            _listing((root / item.path).resolve(), item.path), _LINKED_FILES_WATCHED if item.link else None
+        ):
+            found.update(os.fsencode(line))
+    return found.hexdigest() if wanted else ""
+
+
+def _listing(source: Path, path: str) -> Iterator[str]:
+    with suppress(OSError):
+        if stat.S_ISDIR((found := source.lstat()).st_mode):
+            for name in sorted(set(os.listdir(source)) - {"__pycache__", ".DS_Store"}):
+                yield from _listing(source / name, f"{path}/{name}")
+        else:
+            yield f"{path}\0{found.st_size} {found.st_mtime_ns}\0"
 
 
 def leads_elsewhere(clone: Path, path: str) -> bool:

@@ -46,5 +46,5 @@ def test_the_first_releases_measurement_is_taken_over(project, name):
 def test_a_fresh_measurement_can_only_add_to_what_passes():
     old = Measurement(checks=[CheckResult(name="c", result="fail", tests={"a": "pass", "b": "fail", "c": "fail"})])
     new = Measurement(checks=[CheckResult(name="c", result="fail", tests={"a": "fail", "b": "pass"})])
-    (check,) = champion.raised(old, new, has_new_setup=False).checks
+    (check,) = champion.raised(old, new, has_new_inputs=False).checks
     assert check.tests == {"a": "pass", "b": "pass", "c": "fail"}
