@@ -1,11 +1,12 @@
 """The project's own commands, run on a clean clone of the champion just as judging runs them."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
-from relay.doctor.project import noise
+from relay.doctor.project import noise, patterns
 from relay.doctor.project.missing import INSTALL, absent_program, is_installed, missing_program
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.requests import PrepareRequest, Recipe
@@ -213,6 +214,8 @@ def _metric(context: Context) -> Finding:
         return own.undivided(lambda: noise.assess(context, own, score))
     detail = f"The champion has no score, so the first round with one wins: the metric {run.ending}."
     fix = "Unless the run has yet to write it, make its last line a number, or set judge.pattern."
+    if run.exit_code == 0 and (pattern := patterns.suggest(run.output)):
+        fix = f'Set judge.pattern. This reads a score from its output: "pattern": {json.dumps(pattern)}'
     last = _last_line(run)
     return warned(detail if last in detail else f"{detail} {last}", fix)
 

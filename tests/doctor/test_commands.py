@@ -84,7 +84,7 @@ def test_a_sealed_check_cannot_run(doctor, project):
 def test_the_metric_cannot_run_or_gives_no_score(doctor, project):
     for command, *expected in [
         ("no-such-bench", "fail", "no-such-bench was not found", "Install"),
-        ("echo took 3 s", "warn", "not a number", "judge.pattern"),
+        ("echo took 3 s", "warn", "not a number", '"pattern": "took *(-?[0-9.]+)"'),
         ("./later.sh", "warn", "no score", "yet to write"),
         ("cat score.txt", "pass", "scores 9"),
     ]:

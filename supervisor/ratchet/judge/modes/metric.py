@@ -1,6 +1,7 @@
 """A round wins when its score beats the champion's by the margin, and by more than noise can explain."""
 
 import re
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from math import isclose
@@ -47,6 +48,8 @@ class MetricMode(Mode):
 
     def tell_user(self, config: Config) -> list[str]:
         lines = [f"metric, {config.judge.better} is better: {config.judge.command}"]
+        if "-m venv .venv" in (config.setup or "") and re.match(r"py(thon3?|test) ", config.judge.command or ""):
+            lines.append("If it imports the project, put .venv/bin/ before it, so that it uses what setup installs.")
         if not config.protect:
             lines.append('List the metric\'s own files under "protect", so that no round can win by editing them.')
         if re.match(r"python[\d.]* ", config.judge.command or "") and re.search(r"\.venv|uv sync", config.setup or ""):
