@@ -18,7 +18,7 @@ from relay.supervisor.init.scaffold import initialise, put_away, revise
 from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.ratchet.record.bar import Bar, read_prose
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.status import views
+from relay.supervisor.ratchet.status.resume import as_last_started, how_to_go_on
 from relay.supervisor.text import plain
 
 
@@ -113,8 +113,7 @@ def _judging(mode: str | None, metric: str | None, better: str | None) -> dict[s
 
 def _next_step(paths: RunPaths) -> str:
     if paths.has_run:
-        resume = views.workflow(paths).resume_command()
-        return f"A run has started here. `{resume}` resumes it, and `relay init --new` starts another."
+        return f"A run has started here, and {how_to_go_on(as_last_started(paths))}. `relay init --new` starts another."
     bar = Bar.read(paths)
     if not bar.brief:
         return "Next: write the goal in gauntlet/brief.md. Then `relay doctor` and `relay run --once`."

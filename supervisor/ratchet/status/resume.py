@@ -16,12 +16,17 @@ def as_last_started(paths: RunPaths) -> RunState:
 
 def how_to_go_on(state: RunState) -> str:
     """A clause. Its command has the last start's flags, and is never one that would stop again at once."""
+    if not _reached_caps(state) and (due := stops.due(state)):
+        return f"the run is at its end ({due.reason})"
+    return how_to_resume(state)
+
+
+def how_to_resume(state: RunState) -> str:
+    """Likewise, for once the user has given the run more to do."""
     workflow = views.workflow(state.paths)
     if reached := _reached_caps(state):
         higher = {cap: _PLACEHOLDERS[cap] for cap in reached}
         return f"going on takes a higher cap: `{workflow.resume_command(**higher)}`"
-    if due := stops.due(state):
-        return f"the run is at its end ({due.reason})"
     return f"`{workflow.resume_command()}` goes on"
 
 

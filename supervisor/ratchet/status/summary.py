@@ -15,7 +15,7 @@ from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import Baseline, Champion
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.status import views
-from relay.supervisor.ratchet.status.resume import how_to_go_on
+from relay.supervisor.ratchet.status.resume import how_to_go_on, how_to_resume
 from relay.supervisor.report import wording
 from relay.supervisor.report.tasks import describe, tally
 from relay.supervisor.store.clone import hazards
@@ -73,7 +73,8 @@ def closing(state: RunState, stop: Stop, delivery: Delivery | None) -> list[str]
     if delivery:
         lines += _next_steps(state, delivery)
     elif stop is stops.ONCE:
-        shown = f"`relay show {history.recent[-1][0].round if history.recent else 0}` shows the round"
+        last = history.recent[-1][0].round if history.recent else None
+        shown = f"`relay show {last}` shows the round" if last else "No round is judged yet"
         lines.append(f"Your tree is untouched. {shown}, and {how_to_go_on(state)}.")
     elif stop.code == Exit.OK and champion.commit == history.start.commit:
         lines.append("No round beat round 0, so your tree is untouched. gauntlet/workbench.md says why each lost.")
@@ -141,8 +142,7 @@ def _tasks(state: RunState) -> list[str]:
     if blocked[_BLOCKED_SHOWN:]:
         lines.append(f"  And {len(blocked) - _BLOCKED_SHOWN} more blocked, which `relay tasks` lists.")
     if view.counts["parked"]:
-        resume = views.workflow(state.paths).resume_command()
-        lines.append(f'`relay tasks retry ID --note "your advice"` unparks one, and `{resume}` goes on.')
+        lines.append(f'`relay tasks retry ID --note "your advice"` unparks one, and {how_to_resume(state)}.')
     return lines
 
 

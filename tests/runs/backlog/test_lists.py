@@ -180,3 +180,10 @@ def test_independent_tasks_run_side_by_side_and_a_dependant_starts_from_both(scr
     assert scripted.promoted == [True] * 3 and len(scripted.sessions) == 3
     assert scripted.read("TODO.md") == todo.replace("[ ]", "[x]") and scripted.read("both.txt") == "built\nbuilt\n"
     assert scripted.git("rev-list", "--count", "HEAD") == "5" and not scripted.git("rev-list", "--merges", "HEAD")
+
+
+def test_at_a_cap_the_way_to_unpark_a_task_names_a_higher_one(scripted):
+    plan(scripted, item("a") + item("b"), "usage 1 0.1; relay round submit --needs-user --summary 'Which?'")
+    higher = "going on takes a higher cap: `relay run --max-rounds N --max-usd 9`"
+    assert higher in scripted.run("--max-rounds", 1, "--max-usd", 9, code=None).stdout
+    assert higher in scripted.relay("tasks", "retry", "a").stdout

@@ -1,7 +1,6 @@
 """A round wins when its score beats the champion's by the margin, and by more than noise can explain."""
 
 import re
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from math import isclose
