@@ -173,6 +173,12 @@ def test_gits_settings_cannot_be_changed_since_git_obeys_them_outside(box):
     assert box.run("echo 1 > new && git add new && git commit -qm New").passed
 
 
+def test_the_notes_of_what_setup_made_and_a_working_trees_own_settings_are_read_only(box):
+    git = box.clone.path / ".git"
+    kept = [plant(git / name) for name in ("relay-installed/listing", "relay-built/listing", "config.worktree")]
+    assert box.written(*kept, git / "other") == [git / "other"]
+
+
 def test_a_list_in_the_clone_cannot_have_relay_delete_a_file_outside_it(box, tmp_path):
     outside = [plant(tmp_path / "absolute"), plant(box.clone.path.parent / "relative")]
     plant(box.project.root / ".env")
