@@ -7,7 +7,7 @@ from relay.supervisor.config.models import HarnessConfig, SessionConfig
 from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.harness.base import Failure
 from relay.supervisor.harness.registry import CLIS, HARNESSES
-from relay.supervisor.session.spec import Outcome
+from relay.supervisor.session.spec import NODE_LOST, Outcome
 from relay.supervisor.text import duration, one_line
 
 STRIKES = 3
@@ -113,11 +113,15 @@ class Retries:
 
     def _dead_end(self, first: HarnessConfig, now: Now) -> Stop | None:
         holds = [self._health(settings).held(now) for settings in (first, *first.fallback)]
+        if stop := next((hold.stop for hold in holds if hold and hold.stop and not hold.allows_fallback), None):
+            return stop
         reasons = [hold.stop.reason for hold in holds if hold and hold.stop]
         return Stop(". ".join(dict.fromkeys(reasons)), Exit.HARNESS) if len(reasons) == len(holds) else None
 
     def _hold_after(self, outcome: Outcome, worked: bool, health: _Health, now: Now) -> Hold | None:
         settings, name = outcome.settings, outcome.settings.name
+        if outcome.killed == NODE_LOST:
+            return self._hold_for_a_node(health, now)
         if failure := outcome.progress.failure:
             if stop := _needs_user(settings, failure) or self._out_of_patience(name, failure, health, now):
                 return Hold(stop.reason, now.awake + SET_ASIDE_SECONDS, stop=stop)
@@ -132,6 +136,22 @@ class Retries:
             until = now.awake + self._backoff(health, "other")
             return Hold(f"a retry, because {name} failed at once", until, allows_fallback=False)
         return None
+
+    def _hold_for_a_node(self, health: _Health, now: Now) -> Hold:
+        """The harness is not at fault, so no fallback takes its place."""
+        if (limit := self._outlasted_limit(health, now)) is not None:
+            problem = f"sessions have been losing their nodes for {duration(limit)}"
+            stop = Stop(f"{problem}. Check the cluster, then run again", Exit.HARNESS)
+            return Hold(stop.reason, inf, allows_fallback=False, stop=stop)
+        until = now.awake + self._backoff(health, "transient")
+        return Hold("the end of an outage of the executor", until, allows_fallback=False)
+
+    def _outlasted_limit(self, health: _Health, now: Now) -> float | None:
+        """Notes that the trouble goes on. Returns `outage_seconds` once it has lasted that long."""
+        if health.failing_since is None:
+            health.failing_since = now.awake
+        limit = self._timing.outage_seconds
+        return limit if limit is not None and now.awake - health.failing_since >= limit else None
 
     def _wait(self, reason: str, failure: Failure, health: _Health, now: Now) -> Hold:
         if failure.resets_at and failure.resets_at > now.wall:
@@ -149,10 +169,7 @@ class Retries:
         if stated > LONGEST_BACKOFF["rate_limit"]:
             health.failing_since = None
             return None
-        if health.failing_since is None:
-            health.failing_since = now.awake
-        limit = self._timing.outage_seconds
-        if limit is None or now.awake - health.failing_since < limit:
+        if (limit := self._outlasted_limit(health, now)) is None:
             return None
         if failure.kind == "rate_limit":
             problem = f"{name}'s usage limit has lasted {duration(limit)}, with no end in sight{_aside(failure)}"

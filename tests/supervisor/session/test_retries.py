@@ -106,6 +106,15 @@ def test_one_harness_at_work_does_not_reset_anothers_outage(retries):
     assert "unreachable" in retries.note(outcome(failure=Failure("transient")), False, later(12 * 3600)).reason
 
 
+def test_a_lost_node_is_neither_blamed_on_the_harness_nor_handed_to_its_fallback(retries):
+    lost = ended(BOTH, exit_code=None, killed="node_lost", failure=Failure("transient"))
+
+    assert retries.note(lost, False, NOW) is None
+    assert retries.choose(BOTH, NOW).reason == "the end of an outage of the executor"
+    assert retries.choose(BOTH, later(2)) == BOTH
+    assert "Check the cluster" in retries.note(lost, False, later(12 * 3600)).reason
+
+
 def test_overage_with_no_reset_is_not_paid_for_again_at_once(retries):
     retries.note(outcome(overage=Failure("rate_limit")), True, NOW)
     assert retries.choose(CLAUDE, NOW).left(NOW) == 1800
