@@ -18,7 +18,7 @@ from relay.supervisor.remote.messages import Settings
 from relay.supervisor.remote.supply import supply
 from relay.supervisor.remote.worker import Site
 from relay.supervisor.store.model import Model
-from relay.supervisor.text import one_line, redact, secrets_in
+from relay.supervisor.text import duration, one_line, redact, secrets_in
 
 _SHOWN_WHEN_WELL = ("sandbox", "cli-version", "cli-login")
 
@@ -43,6 +43,7 @@ def probe(context: Context, executor: ExecutorConfig, harnesses: list[HarnessCon
     try:
         job = starter.start("probe", "the doctor's probe", Settings.of(config, harnesses))
         try:
+            limit = job.seconds_left()
             supply(job, context.git, [context.champion], builders_carry(config))
             seen = job.ask(Probe(commit=context.champion, has_harnesses=bool(harnesses)), Probed).seen
         finally:
@@ -50,6 +51,8 @@ def probe(context: Context, executor: ExecutorConfig, harnesses: list[HarnessCon
     except NodeLost as lost:
         return failed(f"The probe job gave no answer: {lost}.", "Check that machine, then try again.")
     findings = [_version(job), *(Finding(one.status, one.detail, one.fix) for one in seen)]
+    if limit is not None and not harnesses and limit <= config.judge.timeout_seconds:
+        findings.append(_too_short(limit, config.judge.timeout_seconds))
     return worst(Finding(one.status, f"On {job.node}: {one.detail}", one.fix) for one in findings)
 
 
@@ -57,6 +60,13 @@ def _version(job: Job) -> Finding:
     assert job.hello
     theirs, ours = one_line(job.hello.version, 40), version("relay-supervisor")
     return passed(f"Relay {ours} answers.") if theirs == ours else warned(f"Relay is {theirs}, not {ours}.", INSTALL)
+
+
+def _too_short(limit: float, timeout: float) -> Finding:
+    return warned(
+        f"A job has {duration(limit)} and one command may take {duration(timeout)}, so a hang would stop the run.",
+        "Raise --time in the executor's args, or lower judge.timeout_seconds.",
+    )
 
 
 def serve_probe(site: Site) -> None:

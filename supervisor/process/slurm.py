@@ -12,7 +12,8 @@ from relay.supervisor.process import ownership, turns
 
 _QUEUED = re.compile(r"^srun: job (\d+) queued", re.MULTILINE)
 _ROW = re.compile(r"^\| (\d+) \| (\S+) \| .* \| Slurm job (\d+) (relay-\w+) \|", re.MULTILINE)
-_CANCEL_SECONDS = 20
+_TIME = re.compile(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)")
+_ANSWER_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,18 @@ class SlurmJob:
 def queued_id(stderr: str) -> str | None:
     found = _QUEUED.search(stderr)
     return found[1] if found else None
+
+
+def met_time_limit(stderr: str) -> bool:
+    return "DUE TO TIME LIMIT" in stderr
+
+
+def seconds_left(job: SlurmJob) -> int | None:
+    """Until its time limit, which may be the partition's. None when it has none, or Slurm does not say."""
+    if not (found := _TIME.fullmatch(_slurm("squeue", "--noheader", f"--jobs={job.id}", "--format=%L").strip())):
+        return None
+    days, hours, minutes, seconds = (int(part or 0) for part in found.groups())
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
 
 
 def cancel(job: SlurmJob) -> None:
@@ -53,6 +66,6 @@ def cancel_leftovers(listing: Path) -> list[str]:
 def _slurm(*words: str) -> str:
     with suppress(OSError, subprocess.TimeoutExpired), turns.aside():
         return subprocess.run(
-            words, stdin=subprocess.DEVNULL, capture_output=True, timeout=_CANCEL_SECONDS, start_new_session=True
+            words, stdin=subprocess.DEVNULL, capture_output=True, timeout=_ANSWER_SECONDS, start_new_session=True
         ).stdout.decode(errors="replace")
     return ""

@@ -63,6 +63,7 @@ class Channel:
 
     def __init__(self, source: int, sink: int) -> None:
         self.bytes_sent = 0
+        self._banner = bytearray()
         self._heard_at = time.monotonic()
         self._is_beating = False
         self._inbox: queue.SimpleQueue[Envelope | Broken] = queue.SimpleQueue()
@@ -79,6 +80,11 @@ class Channel:
     def silence(self) -> float:
         """Seconds since the last frame."""
         return time.monotonic() - self._heard_at
+
+    @property
+    def banner(self) -> str:
+        """What the far side printed before its first frame."""
+        return self._banner.decode(errors="replace")
 
     def start_beating(self) -> None:
         self._is_beating = True
@@ -146,7 +152,7 @@ class Channel:
     def _envelopes(self, source: IO[bytes]) -> Iterator[Envelope]:
         body = bytearray()
         file: IO[bytes] | None = None
-        for kind, piece in _pieces(source):
+        for kind, piece in _pieces(source, self._banner):
             self._heard_at = time.monotonic()
             if kind == _FILE:
                 file = file or tempfile.TemporaryFile()  # noqa: SIM115
@@ -162,15 +168,15 @@ class Channel:
                     body, file = bytearray(), None
 
 
-def _pieces(source: IO[bytes]) -> Iterator[tuple[str, bytes]]:
+def _pieces(source: IO[bytes], banner: bytearray) -> Iterator[tuple[str, bytes]]:
     """A login script may print before the first frame, and a cluster's epilogue after the last. Nothing may between."""
-    banner_bytes, has_begun = 0, False
+    has_begun = False
     while line := source.readline(MAX_FRAME_BYTES):
         if frame := _FRAME.fullmatch(line) if has_begun else _FRAME.search(line):
             has_begun = True
             yield frame[1].decode(), b64decode(frame[2])
-        elif not has_begun and banner_bytes < MAX_BANNER_BYTES:
-            banner_bytes += len(line)
+        elif not has_begun and len(banner) < MAX_BANNER_BYTES:
+            banner += line
         else:
             raise Broken(f"sent something that is not Relay's protocol: {one_line(line.decode(errors='replace'), 60)}")
 

@@ -11,7 +11,7 @@ from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.process.runner import TICK_SECONDS, Runner
 from relay.supervisor.process.watcher import Activity
 from relay.supervisor.remote import commands
-from relay.supervisor.remote.job import INSTALL, Job, NodeLost, Obstacle
+from relay.supervisor.remote.job import INSTALL, Job, NodeLost, Obstacle, OutOfTime
 from relay.supervisor.remote.kept import project_name
 from relay.supervisor.remote.launcher import Launcher
 from relay.supervisor.remote.messages import JobKind, Settings
@@ -19,6 +19,10 @@ from relay.supervisor.text import duration
 
 _LONGEST_BACKOFF = 5 * 60
 _NO_SUCH_PROGRAM = (126, 127)
+_MORE_TIME = (
+    "Raise --time in the executor's args, or lower judge.timeout_seconds so that a command which hangs fails first. "
+    "Then run `relay amend`, and run again"
+)
 
 T = TypeVar("T")
 
@@ -57,11 +61,15 @@ class Executor:
 
     def outlast(self, work: Callable[[], T], timing: SessionConfig) -> T:
         """Do the work again from its start for as long as it loses its node. It must be work that costs no money."""
-        pause, began = timing.backoff_seconds, None
+        pause, began, was_out_of_time = timing.backoff_seconds, None, False
         while True:
             try:
                 return work()
             except NodeLost as lost:
+                if isinstance(lost, OutOfTime):
+                    if was_out_of_time:  # The first job may have spent its time on a cold setup.
+                        raise Stop(f"{lost}, twice. {_MORE_TIME}", Exit.HARNESS) from None
+                    was_out_of_time = True
                 began = began or time.monotonic()
                 if timing.outage_seconds is not None and time.monotonic() - began >= timing.outage_seconds:
                     outage = f"no job has come back for {duration(timing.outage_seconds)}: {lost}"

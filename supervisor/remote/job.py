@@ -1,5 +1,6 @@
 """The supervisor's end of one job: start a worker, wait out the queue, talk to it, and leave nothing behind."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,7 +19,7 @@ from relay.supervisor.process.watcher import Activity
 from relay.supervisor.remote.channel import Broken, Envelope
 from relay.supervisor.remote.launcher import Launcher
 from relay.supervisor.remote.messages import PROTOCOL, Cancel, Doing, Hello, JobKind, Refused, Said, Welcome
-from relay.supervisor.text import duration, local_time, one_line
+from relay.supervisor.text import duration, local_time, one_line, redact, secrets_in
 
 # A job that starts within this time was never really waiting.
 QUEUE_SECONDS = 3.0
@@ -32,6 +33,10 @@ Obstacle = Callable[[], Stop | None]
 
 class NodeLost(Exception):
     """The job ended, or went silent, before it returned a result. That says nothing about the work."""
+
+
+class OutOfTime(NodeLost):
+    """Slurm ended the job at its time limit."""
 
 
 class Job:
@@ -61,6 +66,10 @@ class Job:
     @property
     def bytes_sent(self) -> int:
         return self._channel.bytes_sent
+
+    def seconds_left(self) -> float | None:
+        """Until the scheduler ends the job, where that is known."""
+        return slurm.seconds_left(self._slurm_job) if self._slurm_job else None
 
     def greet(self, kind: JobKind, project: str, obstacle: Obstacle) -> None:
         with self.distrusting():
@@ -130,7 +139,12 @@ class Job:
         who = f"the worker on {self.node}" if self.hello else f"`{self.config.program}`"
         if not self.hello and self.exit_code is not None:
             how = f"exited {self.exit_code}"
-        complaint = one_line(self._launcher.stderr[-300:], 300)
+        stderr = self._launcher.stderr
+        if slurm.met_time_limit(stderr):
+            return OutOfTime(f"Slurm ended the job for {self.purpose} at its time limit")
+        # With a terminal, the far side's complaints arrive on standard output.
+        printed = "" if self.hello else redact(self._channel.banner, secrets_in(os.environ))
+        complaint = one_line(f"{printed[-300:]} {stderr[-300:]}", 600)
         return NodeLost(f"{who} {how} ({complaint})" if complaint else f"{who} {how}")
 
     def end(self) -> None:

@@ -270,7 +270,7 @@ class Engine:
             session_id=session_id,
             started=time.time(),
             run_seconds=self.account.spent.seconds,
-            deadline=self.account.deadline(spec.role),
+            deadline=spec.deadline or self.account.deadline(spec.role),
             prompt_bytes=len(prompt.encode(errors="replace")),
             cwd=spec.cwd,
             scratch=scratch,

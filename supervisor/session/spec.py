@@ -38,6 +38,8 @@ class SessionSpec:
     doorbell: int | None = None
     directory: str | None = None
     """The folder inside `cwd` where the CLI starts. The rules still speak of all of `cwd`."""
+    deadline: float | None = None
+    """In seconds, in place of the role's usual one."""
     elsewhere: "Callable[[Ticket, Path, Allowance], Outcome] | None" = None
     """Runs it on another machine, given the folder for its logs."""
     is_called_off: Callable[[], bool] | None = None

@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from relay.supervisor.text import duration
 from tests.harnesses import runs
 from tests.harnesses.script import Shell
 from tests.support import wait_for
@@ -128,6 +129,14 @@ def test_time_in_the_queue_is_no_part_of_the_deadline(scripted, slurm):
     assert "in the queue" in scripted.run().output
 
     assert scripted.sessions[-1]["killed"] is None and scripted.promoted == [True]
+
+
+@pytest.mark.parametrize(("limit", "least", "most"), [("10", 540, 600), ("1-0", 3600, 3600)])
+def test_the_deadline_fits_into_the_jobs_time_limit(scripted, slurm, limit, least, most):
+    scripted.plan("score 90", executor={**SLURM, "args": [f"--time={limit}"]}, judge=HERE).run("--once")
+
+    seconds = scripted.sessions[0]["deadline_ms"] / 1000
+    assert least <= seconds <= most and f"({duration(seconds)} from the start)" in scripted.prompt(1)
 
 
 def test_the_hours_cap_cancels_a_builder_that_is_still_queued(scripted, slurm):

@@ -166,3 +166,11 @@ def test_a_request_that_slurm_refuses_stops_the_run_before_any_session(scripted,
     done = scripted.run(code=3)
 
     assert "Requested node configuration is not available" in done.output and not scripted.sessions
+
+
+def test_the_doctor_warns_of_a_time_limit_that_one_command_could_use_up(scripted, slurm):
+    limited = judge(scripted, executor={"name": "slurm", "args": ["--time=20"]})
+
+    assert "a hang would stop the run" in scripted.plan(judge=limited).relay("doctor", "evaluation-job").stdout
+    scripted.edit_config(judge={**limited, "timeout_seconds": 300})
+    assert "0 warnings" in scripted.relay("doctor", "evaluation-job").stdout

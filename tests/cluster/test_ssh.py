@@ -52,3 +52,9 @@ def test_the_doctor_looks_at_the_far_side(scripted, sshd, use_cli):
     sshd.kill("sshd")
     assert "Connection refused" in examined("evaluation-job")["evaluation-job"]["detail"]
     sshd.revive()
+
+
+def test_a_complaint_is_shown_although_a_terminal_sent_it_to_standard_output(scripted, sshd):
+    scripted.plan("score 90", executor={"name": "command", "command": ["ssh", "-tt", *sshd.command[1:]]}, judge=HERE)
+
+    assert "must not be given a terminal" in scripted.run(code=3).output

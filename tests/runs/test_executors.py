@@ -119,6 +119,18 @@ def test_a_command_that_exits_zero_without_a_result_has_judged_nothing(scripted,
     assert "exited 0. That counts against nobody" in done.output and scripted.promoted == [True]
 
 
+def test_a_judging_that_never_fits_its_job_stops_the_run_and_keeps_the_round(scripted, tmp_path):
+    words = "slurmstepd-node2: error: *** STEP 17.0 ON node2 CANCELLED AT 2026-01-01T00:00:00 DUE TO TIME LIMIT ***"
+    limited = f'[ -e {tmp_path}/slow ] || exec "$@"; echo job >> {tmp_path}/slow; echo "{words}" >&2; exit 143'
+    judge = {**THERE, "executor": {"name": "command", "command": ["sh", "-c", limited, "sh"]}}
+    scripted.plan(f"touch {tmp_path}/slow; score 90", judge=judge, session={"backoff_seconds": 0.01})
+
+    done = scripted.run(code=6)
+
+    assert "time limit, twice. Raise --time" in done.output and "Round 1 is not judged yet" in done.output
+    assert (tmp_path / "slow").read_text().split() == ["job", "job"]
+
+
 def test_a_metric_that_dies_with_its_job_has_not_failed(scripted, tmp_path):
     """A scheduler signals every process of a job, in no fixed order."""
     executor = {"name": "command", "command": ["sh", "-c", 'WORKER=$$ exec "$@"', "sh"]}

@@ -64,7 +64,7 @@ class Builder:
             from relay.supervisor.ratchet.build.remote.place import run_elsewhere
 
             return run_elsewhere(
-                self.state, self.engine, order.harness, lambda place: self._session(order, lease, place.champion, place)
+                self.state, self.engine, order, lambda timed, place: self._session(timed, lease, place.champion, place)
             )
         champion = self.state.history.champion
         with turns.aside():

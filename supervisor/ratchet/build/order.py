@@ -23,6 +23,8 @@ class Order:
     resolves: int | None = None
     """A round whose work did not merge onto the champion."""
     task: TaskOrder | None = None
+    deadline: float | None = None
+    """In seconds, for a session in a job, which may have less time than the usual one."""
 
 
 def tasks_of(orders: Collection[Order]) -> list[str]:

@@ -19,7 +19,7 @@ _FIRST_HANDOVER = "# Handover\n\nThis is the first round. The champion is round 
 
 def builder_prompt(state: RunState, order: Order, asked: bar.Bar, now: float) -> str:
     config, history, paths = state.config, state.history, state.paths
-    seconds = state.account.deadline(BUILDER)
+    seconds = order.deadline or state.account.deadline(BUILDER)
     own = _TEMPLATES / ("task.md" if order.task else "builder.md")
     template = paths.root / config.prompt_template if config.prompt_template else own
     recorded = Measurements(paths, config).read(history.champion.commit) if history.start else None

@@ -1,6 +1,7 @@
 """A builder's session as the engine is asked for it: its prompt and its variables."""
 
 import time
+from dataclasses import replace
 
 from relay.supervisor.ratchet.build.order import Order
 from relay.supervisor.ratchet.build.prompt import builder_prompt
@@ -20,4 +21,5 @@ def session_spec(state: RunState, order: Order, brief: str | None = None) -> Ses
     }
     if order.task:
         env["RELAY_TASK"] = order.task.given.id
-    return spec_in(paths, state.config, clone, order.harness, builder_prompt(state, order, asked, time.time()), env)
+    prompt = builder_prompt(state, order, asked, time.time())
+    return replace(spec_in(paths, state.config, clone, order.harness, prompt, env), deadline=order.deadline)

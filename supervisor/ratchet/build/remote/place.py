@@ -7,10 +7,10 @@ from functools import partial
 from io import BytesIO
 from pathlib import Path
 
-from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.instructions import builders_carry
 from relay.supervisor.ratchet.build.in_session.assignment import Assignment
 from relay.supervisor.ratchet.build.in_session.board import Board
+from relay.supervisor.ratchet.build.order import Order
 from relay.supervisor.ratchet.build.remote.messages import CarriedOn, CarryOn, Prepare, Ready, Start
 from relay.supervisor.ratchet.build.remote.mirror import Mirror
 from relay.supervisor.ratchet.build.remote.session import RemoteSession
@@ -26,6 +26,7 @@ from relay.supervisor.session.live import Allowance
 from relay.supervisor.session.spec import Outcome, SessionSpec, Ticket
 from relay.supervisor.store.git import Git
 
+_WRAP_UP_SECONDS = 20
 _PATH_VARIABLES = ("RELAY_ROOT", "RELAY_WORKTREE")
 
 
@@ -35,6 +36,12 @@ class Place:
     def __init__(self, job: Job, git: Git, champion: Champion, ready: Ready) -> None:
         self.champion = champion
         self._job, self._git, self._ready = job, git, ready
+
+    def deadline(self, usual: float) -> float:
+        """Early enough for the session to be ended, and its work sent, within the job's time limit."""
+        if (left := self._job.seconds_left()) is None:
+            return usual
+        return min(usual, max(left - self._job.runner.grace - _WRAP_UP_SECONDS, left / 2, 1))
 
     def carry_on(self, assignment: Assignment) -> str | None:
         """As `resume.carry_on` does, in the clone there."""
@@ -66,17 +73,18 @@ class Place:
         return replace(spec, elsewhere=run)
 
 
-def run_elsewhere(state: RunState, engine: Engine, harness: HarnessConfig, run: Callable[[Place], Outcome]) -> Outcome:
+def run_elsewhere(state: RunState, engine: Engine, order: Order, run: Callable[[Order, Place], Outcome]) -> Outcome:
     """A node that is lost before the session starts is replaced. One that is lost later is part of the outcome."""
     git, config = state.paths.git, state.config
     executor = Executor(config.executor, git.root, engine.runner, partial(engine.obstacle, BUILDER))
 
     def attempt() -> Outcome:
-        job = executor.start("builder", "a builder", Settings.of(config, [harness]))
+        job = executor.start("builder", "a builder", Settings.of(config, [order.harness]))
         champion = state.history.champion  # Only now, since it may change during a long wait in the queue.
         try:
             supply(job, git, [champion.commit], builders_carry(config))
-            return run(Place(job, git, champion, job.ask(Prepare(champion=champion.commit), Ready)))
+            place = Place(job, git, champion, job.ask(Prepare(champion=champion.commit), Ready))
+            return run(replace(order, deadline=place.deadline(state.account.deadline(BUILDER))), place)
         finally:
             job.end()
 
