@@ -35,6 +35,8 @@ from relay.teams.disk import keep_out_of_git
 from relay.teams.settings import GivenCaps
 from relay.teams.team import Team
 
+_CAP_FLAGS = {"token": "--max-tokens", "dollar": "--max-usd", "hours": "--max-hours"}
+
 
 @contextmanager
 def claim(team: Team, config: Config) -> Iterator[None]:
@@ -102,6 +104,9 @@ def _how_to_carry_on(workflow: Workflow, account: Account, stop: Stop) -> str:
         if reason := brake(alone, account.spent, Cost()):
             reached[f"--max-{name}"] = reason
     others = [f"Also, {reason}." for reason in reached.values() if reason.split(":")[0] not in stop.reason]
+    for word, flag in _CAP_FLAGS.items():
+        if stop.reason.startswith(f"the {word} cap "):  # It may have too little left for one more session.
+            reached.setdefault(flag, stop.reason)
     if reached:
         return " ".join([*others, f"To carry on, give `{workflow.command}` a higher {' and '.join(reached)}."])
     return f"`{workflow.command}` carries on, under the same caps unless you give others."

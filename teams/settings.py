@@ -1,5 +1,8 @@
 """A team's configuration: relay.json or the defaults, the caps that a run was given earlier, and today's flags."""
 
+import os
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field
@@ -9,8 +12,10 @@ from relay.supervisor.config.models import VERSION, Config
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.harness import registry
 from relay.supervisor.store import files
+from relay.supervisor.store.clone.settings_files import variables_in
 from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.model import Model
+from relay.supervisor.text import secrets_in
 
 
 class GivenCaps(Model):
@@ -48,6 +53,17 @@ def load_team_config(root: Path, overrides: Overrides) -> Config:
         return overrides.apply(load_config(root))
     harness = {} if overrides.harness else {"harness": registry.detect() or "claude"}
     return overrides.apply(parse_config({"version": VERSION, **harness}, "The defaults"))
+
+
+def project_secrets(root: Path) -> list[str]:
+    """What a team's record must not hold: those of the environment, of the harness and of the carried .env files."""
+    more: list[Mapping[str, str]] = []
+    with suppress(RelayError, OSError):  # Whatever needs relay.json reports what is wrong with it.
+        if config_path(root).exists():
+            config = load_config(root)
+            more += [one.env for one in (config.harness, *config.harness.fallback)]
+            more += variables_in(root / one.path for one in config.carried)
+    return secrets_in(os.environ, *more)
 
 
 def _copies(paths: EnginePaths) -> tuple[Path, Path]:

@@ -43,7 +43,7 @@ def render(store: PairStore, role: Role, state: State, history: Sequence[Event],
         exchanges = [event for event in history if event.exchange]
         shown = exchanges[:1] + exchanges[1:][-_LATEST_EXCHANGES:]
         if len(shown) < len(exchanges):
-            parts.append(f"The exchanges that are left out below are in .relay/exchanges/{history[0].task_id}-*.md.")
+            parts.append(f"The exchanges that are left out below are in {store.exchanges}/{history[0].task_id}-*.md.")
         for event in shown:
             parts += [f"## {heading(event)}", _fenced(event.content)]
             if event.kind == "report":

@@ -1,6 +1,5 @@
 """What an Engineer's turn really changed: the files at the directive against the files at the report."""
 
-import os
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -87,7 +86,7 @@ def diff_of(store: PairStore, report: Event) -> str | None:
     with suppress(FileNotFoundError):
         text = plain(path.read_text(encoding="utf-8"))
         if len(text) > _QUOTED_CHARACTERS:
-            return f"{text[:_QUOTED_CHARACTERS]}\n[It goes on in {os.path.relpath(path, store.root)}]"
+            return f"{text[:_QUOTED_CHARACTERS]}\n[It goes on in {path}]"
         return text
     return None
 

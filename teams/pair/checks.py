@@ -47,7 +47,7 @@ class Checks:
                 # Reading a JUnit report begins by deleting the old one, which here would be the user's.
                 request = request.model_copy(update={"junit": None, "output_limit": share})
                 result = commands.run_check(runner, self._store.root / (config.directory or ""), request)
-                result.name, result.output = one_line(self._hide(result.name)), plain(result.output)
+                result.name, result.output = one_line(self._hide(result.name)), self._hide(plain(result.output))
                 results.append(result)
         return tuple(results)
 

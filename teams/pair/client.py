@@ -1,6 +1,5 @@
 """Making a move: the table's rules, the rules for approval and the checks, then one line in the log."""
 
-import os
 import time
 import uuid
 from dataclasses import dataclass, replace
@@ -8,13 +7,14 @@ from typing import Literal
 
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.store import files
-from relay.supervisor.text import redact, secrets_in
+from relay.supervisor.text import redact
 from relay.teams.pair import changes, machine
 from relay.teams.pair.arguments import Cancel, Directive, PlanTask, Report
 from relay.teams.pair.checks import Checks, describe
 from relay.teams.pair.events import Decision, Event, FileChange, ReportStatus, StoredCheck
 from relay.teams.pair.machine import CamelModel, Move
 from relay.teams.pair.store import PairStore, Snapshot
+from relay.teams.settings import project_secrets
 
 _CHECKING = "checking.json"
 _KINDS: dict[Move, Literal["plan", "directive", "report", "cancel"]] = {
@@ -74,12 +74,11 @@ class PairClient:
 
     def __init__(self, store: PairStore) -> None:
         self.store = store
-        self._secrets = secrets_in(os.environ)
         self.checks = Checks(store, self.hide)
 
     def hide(self, text: str) -> str:
         """These files are meant to be committed."""
-        return redact(text, self._secrets)
+        return redact(text, project_secrets(self.store.root))
 
     def plan(self, call: PlanTask) -> Event:
         return self._make(_Attempt("plan", str(uuid.uuid4()), self.hide(call.description), self.hide(call.title)))
@@ -99,6 +98,7 @@ class PairClient:
         return self.store.commit(decide)
 
     def report(self, call: Report) -> Event:
+        self.store.restore_from_spare()
         attempt = _Attempt("report", call.task_id, self.hide(call.content), status=call.status)
         # Before the checks run, because what they write is not the Engineer's doing.
         if (found := changes.measure(self.store, attempt.decide(self.store.read()).state, self.hide)) is not None:

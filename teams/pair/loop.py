@@ -44,6 +44,8 @@ def run(root: Path, wish: str | None, overrides: Overrides) -> Exit:
     """Start the task, or carry it on if it is the latest one. With no `wish`, carry on the latest."""
     store, config = PairStore(root), load_team_config(root, overrides)
     client = PairClient(store)
+    if not store.team.workflow().status().is_live:
+        store.restore_from_spare()
     wanted = _wanted(client, wish)
 
     def play(task_id: str, given: GivenCaps) -> Exit:
@@ -159,15 +161,17 @@ class _Turns:
         engine.admit(engine.config.harness, state.turn)
         if not self._has_saved:
             self._save_working_tree(engine)
-        if state.turn == "engineer" and not changes.has_start(self._store, state):
-            changes.note_start(self._store, state)
+        if state.turn == "engineer":
+            self._store.keep_spare()
+            if not changes.has_start(self._store, state):
+                changes.note_start(self._store, state)
 
         def is_cancelled() -> bool:
             """An Architect that cancels the task itself is left to end its turn."""
             if state.turn == "architect" and not engine.paths.stop_request.exists():
                 return False
             with suppress(RelayError):
-                return self._store.read().state.active_task_id != self._task_id
+                return self._store.is_cancelled(self._task_id)
             return False
 
         return engine.run(replace(_spec(self._store, engine.config, history), is_called_off=is_cancelled))
@@ -186,6 +190,8 @@ class _Turns:
         """Write the session's line. Returns the fault that stops the run, if there is one."""
         ticket = outcome.ticket
         began = _SessionContext.model_validate(ticket.context)
+        self._store.restore_from_spare()
+        self._store.drop_spare()
         if not (fault := self._changed_checks(began.checks)):
             self._finish_cut_off(engine)
         try:

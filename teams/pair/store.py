@@ -59,6 +59,7 @@ class PairStore:
         self.exchanges = self.path / "exchanges"
         self._state = self.path / "state.json"
         self._tasks = self.path / "tasks.jsonl"
+        self._spare = self.path / "pair-run" / "pair.jsonl.spare"
         if self.path.exists() and not self.path.is_dir():
             raise RelayError(f"{self.path} is a file, and the pair needs a folder there. Move it away.")
 
@@ -114,6 +115,31 @@ class PairStore:
                 if event.kind == "plan":
                     break
         return found[::-1]
+
+    def is_cancelled(self, task_id: str) -> bool:
+        """Only a cancel in the log counts, and nothing is mended: git may have stashed these files for a moment."""
+        last = next((event for event in events.newest_first(self.log) if event.task_id == task_id), None)
+        return last is not None and last.kind == "cancel"
+
+    def keep_spare(self) -> None:
+        """For an Engineer's session, whose `git clean`, `git stash` or `git reset` can take the log away."""
+        with self._lock():
+            if self.log.exists():
+                files.replace(self.local(self._spare.name), self.log.read_bytes(), durable=False)
+
+    def restore_from_spare(self) -> None:
+        """If the log is gone, or back at an earlier length."""
+        if not self._spare.exists():
+            return
+        with self._lock():
+            spare, present = (path.read_bytes() if path.exists() else b"" for path in (self._spare, self.log))
+            if spare != present and spare.startswith(present):
+                files.replace(self.log, spare)
+                files.remove(self._state)
+                self._mend(self._read())
+
+    def drop_spare(self) -> None:
+        files.remove(self._spare)
 
     def version(self) -> object:
         """Changes with every move, and costs two system calls."""

@@ -3,6 +3,7 @@
 import io
 import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from relay.supervisor.store.clone.git_directory import GitDirectory
@@ -15,9 +16,13 @@ def carried_variables(folder: Path) -> list[dict[str, str]]:
     """One mapping for each such file of the clone that `folder` is in."""
     for root in (folder, *folder.parents):
         if carried := GitDirectory(root / ".git").carried.read():
-            paths = (root / path for path in carried)
-            return [_variables(path) for path in paths if ENV_FILE.fullmatch(path.name) and path.is_file()]
+            return variables_in(root / path for path in carried)
     return []
+
+
+def variables_in(paths: Iterable[Path]) -> list[dict[str, str]]:
+    """One mapping for each .env file among these."""
+    return [_variables(path) for path in paths if ENV_FILE.fullmatch(path.name) and path.is_file()]
 
 
 def _variables(path: Path) -> dict[str, str]:

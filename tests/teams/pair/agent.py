@@ -14,6 +14,8 @@ step, *rest = json.loads((notes / "steps.json").read_text())
 print(json.dumps({"type": "usage", "input_tokens": 900, "output_tokens": 100, "cost_usd": 0.01}), flush=True)
 for name, content in step.get("write", {}).items():
     Path(name).write_text(content)
+if "shell" in step:
+    subprocess.run(step["shell"], shell=True, check=True, stdout=sys.stderr)
 
 if word := step.get("say"):
     server = subprocess.Popen(["relay", "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)

@@ -73,3 +73,18 @@ def test_files_that_swap_places_with_folders_and_large_ones_are_listed(project):
             file.truncate(30 * 1024**2)
     added = dict.fromkeys(("a/z", "d", "link", "inner/", "big"), "added")
     assert found(pair.report()) == {"a": "deleted", "d/b": "deleted", "README.md": "changed", **added}
+
+
+def test_in_a_package_the_checks_start_there_and_a_carried_secret_stays_out_of_the_record(project):
+    project.commit({"shop/a.txt": "Old\n", ".gitignore": ".env\n"})
+    project.write({"shop/.env": "API_KEY=open-sesame-123\n"})
+    pair = Pair(project.root)
+    pair.configure("cat a.txt", directory="shop", carry=["shop/.env"])
+    pair.plan()
+    pair.direct()
+    project.write({"shop/a.txt": "New open-sesame-123\n", "README.md": "Outside\n" * 3000})
+    report = pair.report("I used open-sesame-123.")
+    assert found(report) == {"shop/a.txt": "changed", "README.md": "changed"}
+    assert report.checks[0].output.strip() == "New [hidden]"
+    assert f"It goes on in {pair.path}/pair-run/" in briefing.prompt(pair.store, "architect")
+    assert not any(b"sesame" in path.read_bytes() for path in pair.path.rglob("*.*") if path.is_file())

@@ -155,3 +155,29 @@ def test_what_cannot_work_is_refused_before_a_task_is_planned(project):
     assert "blank" in project.relay("pair", "run", " ", code=2).output
     assert "needs the program claude" in project.relay("pair", "run", WISH, code=3).output
     assert not (project.root / ".relay").exists()
+
+
+def test_the_record_survives_an_engineer_who_tidies_up_with_git(run, project):
+    project.commit({"relay.json": project.read("relay.json")})
+    run.midway()
+    run.script({"shell": "git clean -fdq"}, {"shell": "git stash -uq", "say": "COMPLETED"}, "APPROVE")
+    assert "approved the task after 1 report" in run()
+    assert run.sessions("killed", "worked") == [(None, False), (None, True), (None, True)]
+    assert len(list(run.pair.path.glob("exchanges/*"))) == 3
+
+
+def test_a_stashed_record_is_no_cancel_and_can_be_popped(run, project):
+    run.midway()
+    task = run.pair.task
+    project.git("stash", "-u")
+    assert not run.pair.store.is_cancelled(task)
+    project.git("stash", "pop")
+    run.pair.cancel()
+    run.pair.plan()
+    assert run.pair.store.is_cancelled(task)
+
+
+def test_a_cap_that_cannot_cover_the_next_session_is_the_one_to_raise(run):
+    run.script("REJECT", "COMPLETED")
+    output = run("--max-usd", "0.025")
+    assert "cap leaves" in output and "a higher --max-usd" in output
