@@ -17,6 +17,8 @@ from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.session.sandboxing import sandbox_for
 from relay.supervisor.store.git import Git
+from relay.teams.settings import load_team_config
+from relay.teams.team import find_teams
 
 Status = Literal["pass", "warn", "fail", "skip"]
 T = TypeVar("T")
@@ -90,6 +92,8 @@ class Context:
     @cached_property
     def config(self) -> Config:
         """relay.json with the flags applied."""
+        if self.is_only_for_teams:
+            return load_team_config(self.root, self.overrides)
         return self.overrides.apply(load_config(self.root))
 
     @property
@@ -121,6 +125,12 @@ class Context:
     @property
     def is_before_init(self) -> bool:
         return not (config_path(self.root).exists() or self.paths.gauntlet.exists() or self.paths.has_run)
+
+    @cached_property
+    def is_only_for_teams(self) -> bool:
+        """A pair or a chain has run here, and they need nothing of what `relay init` writes."""
+        has_ratchet = self.is_preflight or self.paths.gauntlet.exists() or self.paths.has_run
+        return not has_ratchet and bool(find_teams(self.root))
 
     @property
     def is_resuming(self) -> bool:

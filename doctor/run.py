@@ -34,6 +34,7 @@ _SUBJECTS = (
     browser,
     capture,
 )
+_INIT = "relay init"
 _START_PROGRAMS = (harness, commands)
 CHECKS: list[Check] = [
     replace(check, needs=(*check.needs, "sandbox")) if subject in _START_PROGRAMS else check
@@ -53,7 +54,9 @@ def examine(context: Context, names: Sequence[str] = (), *, fix: bool = False) -
             blocker = next((blockers[need] for need in check.needs if need in blockers), None)
             if not blocker and check.needs_init and "config" in blockers and context.is_before_init:
                 blocker = "config"
-            finding = skipped(f'It needs "{blocker}" to pass first.') if blocker else _look(check, context, fix)
+            if not blocker and check.needs_init and context.is_only_for_teams:
+                blocker = _INIT
+            finding = skipped(_why_skipped(blocker)) if blocker else _look(check, context, fix)
             if blocker or finding.status == "fail":
                 blockers[check.id] = blocker or check.id
             if not names or check.id in names or finding.status == "fail":
@@ -72,6 +75,12 @@ def preflight(paths: RunPaths, config: Config, runner: Runner) -> None:
             failures.append(f"{check.id}: {finding.detail}\nFix: {finding.fix}".replace("\n", "\n    "))
     if failures:
         raise RelayError("\n  ".join(["The doctor refused to start, and nothing was spent.", *failures]), Exit.DOCTOR)
+
+
+def _why_skipped(blocker: str) -> str:
+    if blocker == _INIT:
+        return "A team does not need this. `relay init` sets it up for `relay run`."
+    return f'It needs "{blocker}" to pass first.'
 
 
 def _with_needs(names: Sequence[str]) -> set[str]:

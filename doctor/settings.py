@@ -4,6 +4,7 @@ import re
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
 from relay.hooks.patterns import matches
+from relay.supervisor.config.load import config_path
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.errors import RelayError
 from relay.supervisor.harness.registry import HARNESSES
@@ -21,6 +22,8 @@ _SCRIPT = re.compile(r"[\w./-]+\.(?:py|sh|[cm]?js|ts|rb|pl)\b")
 
 def _config(context: Context) -> Finding:
     config = context.config
+    if not config_path(context.root).exists():
+        return passed(f"There is no relay.json, so a team takes the defaults: harness {config.harness.name}.")
     return passed(f"relay.json is valid: harness {config.harness.name}, judge {config.judge.kind}.")
 
 

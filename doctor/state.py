@@ -78,6 +78,8 @@ def _left_by(shared: EnginePaths, engine_paths: EnginePaths) -> Finding:
 
 
 def _record(context: Context) -> Finding:
+    if context.is_only_for_teams:
+        return worst(teams.records(context))
     findings = boundary.check(context.state)
     if findings.faults and is_held(context.paths.engine.lock):
         time.sleep(0.3)  # The supervisor may have written between two reads.

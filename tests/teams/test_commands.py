@@ -72,3 +72,13 @@ def test_the_builder_is_told_what_its_work_must_pass(project):
     chain.send("examiner>builder", "expectation", "E1: It greets.", "--refs", "B1")
     preview = project.relay("chain", "run", "--dry-run").stdout
     assert "must not begin to fail: make lint" in preview and "Change no file that matches: tests/" in preview
+
+
+def test_the_doctor_asks_a_team_for_nothing_that_only_the_ratchet_needs(project, tmp_path):
+    run = Run(project, tmp_path)
+    run.script("cancel")
+    run()
+    checks = ("config", "brief", "criteria", "ignore", "bar", "record")
+    assert "A team does not need this" in project.relay("doctor", *checks).stdout
+    (project.root / "relay.json").unlink()
+    assert "a team takes the defaults" in project.relay("doctor", *checks).stdout
