@@ -1,6 +1,7 @@
 """relay chain show, trace, audit, status and replay"""
 
 import json
+import os
 from dataclasses import asdict
 from pathlib import Path
 
@@ -59,13 +60,14 @@ def trace(paths: ChainPaths, target: str, as_json: bool) -> None:
 @json_option
 @with_paths
 def audit(paths: ChainPaths, warn: bool, as_json: bool) -> None:
-    """Run the Sentinel's model-free pass, and print the findings."""
+    """Run the Sentinel's model-free pass, and print the findings. In Relay's own folder, new ones are recorded."""
     refuse_agents(but=SENTINEL)
     mailboxes = Mailboxes(paths.require())
     state = ChainState(mailboxes.ledger)
+    is_recorded = warn or (not paths.is_foreign and os.access(paths.root, os.W_OK))
     if warn:
         Sentinel(mailboxes, state).first_pass(warn=True, start=0)
-    elif not paths.is_foreign:
+    elif is_recorded:
         Sentinel(mailboxes, state).look()
     found = all_findings(paths, state)
     for one in found:
@@ -73,9 +75,7 @@ def audit(paths: ChainPaths, warn: bool, as_json: bool) -> None:
         click.echo(json.dumps(asdict(one)) if as_json else line)
     if not as_json:
         total = f"{counted(len(found), 'finding')} in {counted(len(state.messages), 'message')}"
-        click.echo(
-            f"{total}." if paths.is_foreign and not warn else f"{total}. The report: {paths.audit / 'report.md'}"
-        )
+        click.echo(f"{total}. The report: {paths.audit / 'report.md'}" if is_recorded else f"{total}.")
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """Where a chain stands, as data and as text. Nothing here writes."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.report.status import columns
@@ -66,7 +67,7 @@ class ChainStatus:
         rows = [
             ("State", said),
             ("Problem", one_line(state.problem.body) if state.problem else "none yet"),
-            *self._summary.rows(),
+            *self._spend(),
             ("Ledger", f"{counted(len(state.messages), 'message')}, {counted(self._findings, 'finding')}"),
             ("Unread", ", ".join(mail) or "nothing"),
             *self._progress(),
@@ -88,6 +89,11 @@ class ChainStatus:
             return "running"
         return "finished" if state.is_stopped or (state.is_over and not any(self._inboxes.values())) else "paused"
 
+    def _spend(self) -> list[tuple[str, str]]:
+        if self._is_running or self._summary.workflow.has_run or not self._state.messages:
+            return self._summary.rows()
+        return [("Spend", "unknown, because `relay chain run` has not worked on this problem")]
+
     def _progress(self) -> Iterator[tuple[str, str]]:
         if self._roadmap:
             done = sum(one.is_done for one in self._roadmap)
@@ -95,7 +101,8 @@ class ChainStatus:
         for step in self._roadmap:
             yield "", f"{step.number}. {'done' if step.is_done else 'to do'}: {one_line(step.text, 100)}"
         for behaviour in self._state.behaviours:
-            labels = ", ".join(f"{one.id} {one.label}" for one in behaviour.expectations.values())
+            alike = groupby(behaviour.expectations.values(), key=lambda one: one.label)
+            labels = "; ".join(f"{', '.join(one.id for one in group)} {label}" for label, group in alike)
             yield behaviour.id or "Behaviour", f"{behaviour.state}: {labels}" if labels else behaviour.state
             gates = (one.run.gate for one in behaviour.evidence if one.run and one.run.gate)
             for gate in dict.fromkeys(gates):

@@ -1,7 +1,7 @@
 """From the Owner's sentence to a commit."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from relay.supervisor.errors import RelayError
@@ -56,6 +56,8 @@ def _line(state: ChainState, by_seq: dict[int, Message], target: Message) -> dic
         # The way up passes through earlier behaviours, which came before this one but did not cause it.
         if step.touches(OWNER) or step.seq >= start:
             line[step.seq] = step
+    for report in list(line.values()):
+        line |= {one.seq: one for one in _reported_on(state, report)}
     if behaviour:
         ids = state.expectations_of(target)
         for one in behaviour.messages:
@@ -68,6 +70,23 @@ def _line(state: ChainState, by_seq: dict[int, Message], target: Message) -> dic
             if cause and cause.seq >= target.seq and cause.seq in line:
                 line[one.seq] = one
     return line
+
+
+def _reported_on(state: ChainState, report: Message) -> Iterator[Message]:
+    """A status or an increment that replies to nothing rests on all the work that it sums up."""
+    if report.type not in ("behaviour-status", "increment") or report.in_reply_to is not None:
+        return
+    place = state.places.of(report)
+    if place.behaviour:
+        yield from (one for one in place.behaviour.messages if one.seq < report.seq)
+    if place.named and report.type != "increment":
+        return
+    for one in reversed([one for one in state.messages if one.seq < report.seq]):
+        if (one.sender, one.type) == (report.sender, report.type):
+            return
+        if (one.to, one.type) == (report.sender, "behaviour-status"):
+            yield one
+            yield from _reported_on(state, one)
 
 
 def _evidence_containing(state: ChainState, name: str, project: Path) -> list[Message]:

@@ -87,6 +87,8 @@ class Places:
             return Place(None, (), expectations)
         behaviour = self._replied(message) or self._by_order(message)
         strange = [ref for ref in self._new_ids(refs) if not (behaviour and self._belongs(ref, behaviour))]
+        if message.type == "behaviour-status":  # It may report on a whole iteration, by that one's number.
+            strange = [ref for ref in strange if ref.upper() not in self._from_owner]
         is_new_name = message.type == "behaviour" or (message.type == "behaviour-status" and behaviour and behaviour.id)
         return Place(None, strange) if strange and is_new_name else Place(behaviour, (), expectations)
 

@@ -82,8 +82,17 @@ class Sentinel:
     def look(self, start: int = 0) -> list[Finding]:
         """Record the findings. The cursor stays, so their warnings are still to be sent."""
         found = list(audit_rules.examine(self.state, self.state.messages[start:]))
-        self.record(found)
+        if not self._is_recorded(found):
+            self.record(found)
         return found
+
+    def _is_recorded(self, found: Sequence[Finding]) -> bool:
+        """So that an audit with nothing to add writes nothing, not even a lock."""
+        every, report = read_findings(self.paths), self.paths.audit / "report.md"
+        if not (report.exists() and (self.paths.audit / "findings.jsonl").exists()):
+            return False
+        has_news = bool({(one.seq, one.rule) for one in found} - {(one.seq, one.rule) for one in every})
+        return not has_news and report.read_bytes() == _report(every, len(self.state.messages)).encode(errors="replace")
 
     def record(self, found: Iterable[Finding]) -> None:
         refusal = "Another audit is running. Let it finish, then try again."

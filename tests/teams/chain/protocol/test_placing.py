@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from relay.teams.chain.evidence import lineage
 from relay.teams.chain.protocol import audit_rules, roadmap, wording
 from relay.teams.chain.protocol.message import Message
 from relay.teams.chain.protocol.state import ChainState
@@ -104,7 +105,7 @@ def test_a_ledger_of_the_original_is_read_rightly_and_left_as_it_is(tmp_path):
 
     behaviours = json.loads(chain("status", "--json"))["behaviours"]
     assert [(one["id"], one["state"]) for one in behaviours] == [("1.1", "satisfied"), ("1.2", "open"), ("1.3", "open")]
-    assert "E1 accepted as narrated, E2 accepted as narrated" in chain("status")
+    assert "E1, E2 accepted as narrated" in chain("status") and "$0.00" not in chain("status")
     assert seqs("show", "--ref", "1.2,EX-1") == [15, 16]
     assert seqs("trace", 16) == seqs("trace", "1.2") == [0, 2, 14, 15, 16]
     assert "narrated-evidence" in chain("audit") and "mismatched-id" not in chain("audit")
@@ -142,3 +143,14 @@ def test_one_leak_is_one_finding_however_far_it_travels():
     )
     leaks = [(one.seq, one.rule) for one in audit_rules.examine(state, state.messages) if one.rule.endswith("ward")]
     assert leaks == [(0, "solution-term-downward"), (2, "file-name-upward")]
+
+
+def test_a_report_on_a_whole_iteration_is_no_wrong_id_and_its_increment_rests_on_every_behaviour():
+    steps = [(NEED, "*"), ("behaviour", "*"), ("expectation", "*,E1,EI"), ("evidence", "E1"), ("evidence", "EI")]
+    steps.append(("behaviour-status", "*"))
+    work = [(kind, refs.replace("*", name)) for name in ("1.1", "1.2") for kind, refs in steps]
+    state = conversation(("problem", ""), ("feedback", "1"), *work)
+    summary = Message("analyst", "interpreter", "behaviour-status", "Both are satisfied.", ("1",), seq=14)
+    state.extend([summary, increment := replace(message("increment", "1"), seq=15)])
+    assert not list(audit_rules.examine(state, [summary]))
+    assert [one.seq for one in lineage.trace(state, [increment])] == list(range(16))

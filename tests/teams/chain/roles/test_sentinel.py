@@ -68,3 +68,16 @@ def test_looking_at_the_findings_does_not_use_up_their_warnings(chain):
     mailboxes = Mailboxes(ChainPaths(chain.root))
     Sentinel(mailboxes, ChainState(mailboxes.ledger)).first_pass(warn=True)
     assert [one["to"] for one in chain.messages("warning")] == ["examiner"]
+
+
+def test_reading_writes_nothing_and_nor_does_an_audit_with_nothing_to_add(chain):
+    def stamps():
+        return {path: (path.stat().st_ino, path.stat().st_mtime_ns) for path in chain.root.rglob("*")}
+
+    chain.specify()
+    chain.send("builder>examiner", "evidence", "Trust me.", "--refs", "B1,E1")
+    assert rules(chain) == [(3, "narrated-evidence")]
+    before = stamps()
+    for command in (["audit"], ["status"], ["show"], ["trace", "B1"], ["verify"], ["inbox", "--as", "examiner"]):
+        chain(*command)
+    assert stamps() == before
