@@ -4,10 +4,31 @@ import os
 from collections.abc import Iterator
 from math import inf
 from pathlib import Path
+from typing import TypeVar
 
+from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.store import files
 
+T = TypeVar("T")
 _CHUNK = 8 * 1024
+
+
+def read_state(path: Path, kind: type[T]) -> T | None:
+    """A file of work in flight, or None when there is none. `kind` is a model or a dataclass."""
+    try:
+        data = path.read_bytes()
+    except FileNotFoundError:
+        return None
+    from pydantic import TypeAdapter  # Only now, because `relay chain send` must start quickly.
+
+    try:
+        return TypeAdapter(kind).validate_json(data)
+    except ValueError:
+        raise damaged(path) from None
+
+
+def damaged(path: Path) -> RelayError:
+    return RelayError(f"{path} is damaged.", Exit.FAULT, remedy="Delete it, and Relay does that step again.")
 
 
 def pieces_backwards(path: Path, longest: float = inf) -> Iterator[bytes]:

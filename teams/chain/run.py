@@ -110,7 +110,7 @@ def _send_problem(mailboxes: Mailboxes, state: ChainState, clone: BuilderClone, 
     if state.is_over or not state.messages:
         # The earlier work was called off, given up, or its ledger deleted. A new problem must not bring it back.
         clone.abandon(proven_commit(state))
-        for path in (*mailboxes.paths.drafts.glob("*.json"), mailboxes.paths.turn):
+        for path in (*mailboxes.paths.drafts.glob("*.json"), mailboxes.paths.turn, mailboxes.paths.left_out):
             files.remove(path)
         for role in mailboxes.topology.mailbox_roles:
             for message in mailboxes.pending(role):

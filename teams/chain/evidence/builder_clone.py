@@ -9,6 +9,8 @@ from relay.supervisor.store.clone import Clone, contents, message
 from relay.supervisor.store.git import AS_RELAY, Git, GitError
 from relay.supervisor.store.model import Model
 from relay.teams.chain.evidence.delivery import LATEST, REFS, current_branch, is_delivered
+from relay.teams.chain.mail.paths import ChainPaths
+from relay.teams.disk import read_state
 
 _MOST_COMMITS = 100
 _TRAILER = "Relay-Chain: `relay chain trace` on this commit says why"
@@ -31,6 +33,21 @@ class Committed:
     notes: Sequence[str] = ()
     """What was left out, and why."""
     warnings: Sequence[str] = ()
+    is_new: bool = False
+    """The clone held something that Relay had not seen."""
+
+
+class LeftOut(Model):
+    """What the latest commit of the Builder's work lacks. It is made after the session, so the next one is told."""
+
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def read(cls, paths: ChainPaths) -> "LeftOut":
+        return read_state(paths.left_out, cls) or cls()
+
+    def save(self, paths: ChainPaths) -> None:
+        files.replace(paths.left_out, self.model_dump_json())
 
 
 class BuilderClone:
@@ -93,7 +110,7 @@ class BuilderClone:
             self.user("update-ref", f"{REFS}/commits/{commit}", commit)
         self._save(position.model_copy(update={"tip": commit}))
         self.clone.clean(commit)
-        return Committed(commit, found.notes, found.warnings)
+        return Committed(commit, found.notes, found.warnings, is_new=True)
 
     def base_of(self, commit: str) -> str:
         """The latest of the user's commits that this one builds on."""
@@ -133,9 +150,7 @@ class BuilderClone:
         return self._position() or self._create(None)
 
     def _position(self) -> _Position | None:
-        try:
-            position = _Position.model_validate_json(self._position_file.read_bytes())
-        except FileNotFoundError:
+        if not (position := read_state(self._position_file, _Position)):
             return self._adopt()
         return position if all(self.user.resolve(position.base, position.tip)) else None
 

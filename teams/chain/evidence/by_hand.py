@@ -16,7 +16,7 @@ from relay.teams.chain.evidence.runner import EvidenceRunner, stale
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import Message
 from relay.teams.chain.protocol.state import ChainState
-from relay.teams.settings import load_team_config
+from relay.teams.settings import load_team_config, project_secrets
 
 
 def execute(paths: ChainPaths, claim: Claim) -> Message:
@@ -44,4 +44,4 @@ def _evidence_runner(paths: ChainPaths) -> Iterator[EvidenceRunner]:
         tempfile.TemporaryDirectory(prefix="relay-evidence-") as scratch,
         Runner(Path(scratch, "owned.md"), sandbox=sandbox) as runner,
     ):
-        yield EvidenceRunner(runner, paths, root, commit, config, is_dirty)
+        yield EvidenceRunner(runner, paths, root, commit, config, project_secrets(root), is_dirty)

@@ -6,12 +6,14 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from relay.supervisor.store import files
 from relay.teams.chain.mail.ledger import VERSION
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import Message
-from relay.teams.chain.protocol.stamps import RecheckSummary, Regression, Stamp
+from relay.teams.chain.protocol.stamps import RecheckSummary, Regression
+from relay.teams.disk import read_state
 
 
 @dataclass(frozen=True)
@@ -28,20 +30,29 @@ class Claim:
         return paths.drafts / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
 
     def save(self, paths: ChainPaths) -> None:
-        data = {"message": self.message.as_json(), "command": self.command, "attachments": list(self.attachments)}
-        files.replace(self.path(paths), json.dumps({"v": VERSION, "at": time.time_ns(), **data}))
+        saved = _SavedClaim(time.time_ns(), self.message.as_json(), self.command, list(self.attachments))
+        files.replace(self.path(paths), json.dumps({"v": VERSION, **asdict(saved)}))
 
     @classmethod
     def waiting(cls, paths: ChainPaths) -> list["Claim"]:
-        saved = sorted((json.loads(path.read_bytes()) for path in paths.drafts.glob("*.json")), key=lambda d: d["at"])
-        return [
-            cls(Message.parse(json.dumps(data["message"]).encode()), data["command"], data["attachments"])
-            for data in saved
-        ]
+        """Oldest first."""
+        saved = filter(None, (read_state(path, _SavedClaim) for path in paths.drafts.glob("*.json")))
+        return [cls(one.draft, one.command, one.attachments) for one in sorted(saved, key=lambda one: one.at)]
+
+
+@dataclass
+class _SavedClaim:
+    at: int
+    message: dict[str, Any]
+    command: str
+    attachments: list[str]
+
+    def __post_init__(self) -> None:
+        self.draft = Message.parse(json.dumps(self.message).encode())
 
 
 @dataclass(frozen=True)
-class Rerun(Stamp):
+class Rerun:
     """One earlier command, run again."""
 
     seq: int
@@ -65,11 +76,7 @@ class Recheck:
 
     @classmethod
     def read(cls, paths: ChainPaths) -> "Recheck":
-        try:
-            data = json.loads(paths.recheck.read_bytes())
-        except FileNotFoundError:
-            return cls()
-        return cls(data["commit"], [Rerun.parse(one) for one in data["results"]])
+        return read_state(paths.recheck, cls) or cls()
 
     def save(self, paths: ChainPaths) -> None:
         files.replace(paths.recheck, json.dumps({"v": VERSION, **asdict(self)}))

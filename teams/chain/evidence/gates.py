@@ -13,6 +13,7 @@ from relay.supervisor.store.git import Git
 from relay.supervisor.text import counted, one_line, some
 from relay.teams.chain.evidence.runner import presentable
 from relay.teams.chain.protocol.stamps import FailedGate
+from relay.teams.settings import project_secrets
 
 
 class Gates:
@@ -86,7 +87,7 @@ class Gates:
         return None
 
     def _failed(self, reason: str, which: str, result: CheckResult) -> FailedGate:
-        return FailedGate(reason, presentable(f"{which}\n{result.output}".strip(), self._config))
+        return FailedGate(reason, presentable(f"{which}\n{result.output}".strip(), project_secrets(self._user.root)))
 
     def _measure(self, commit: str) -> Measurement:
         """One run of every check, on a clean clone."""

@@ -16,7 +16,7 @@ from relay.supervisor.store.git import Git
 from relay.supervisor.text import one_line
 from relay.supervisor.workflow.driver import Driver
 from relay.teams.chain.evidence import delivery
-from relay.teams.chain.evidence.builder_clone import BuilderClone
+from relay.teams.chain.evidence.builder_clone import BuilderClone, LeftOut
 from relay.teams.chain.evidence.claims import Claim, Recheck
 from relay.teams.chain.evidence.clones import builders_folder, evidence_folder
 from relay.teams.chain.evidence.delivery import Undelivered, is_delivered
@@ -27,6 +27,7 @@ from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.protocol.message import Message
 from relay.teams.chain.protocol.stamps import FailedGate
 from relay.teams.chain.protocol.state import ChainState
+from relay.teams.settings import project_secrets
 from relay.teams.team import Team
 
 OWN_PATHS = ("relay.json", "gauntlet", ".relay")
@@ -136,6 +137,8 @@ class Prover:
         behaviour = self._state.behaviour_of(asked) if asked else None
         subject = f"{behaviour.id or 'Build'}: {behaviour.messages[0].body}" if behaviour else "The Builder's work"
         made = self._builder.commit(one_line(subject, 72))
+        if made.is_new:
+            LeftOut(notes=[*made.notes, *(f"Warning: {one}." for one in made.warnings)]).save(self._paths)
         for note in made.notes:
             self._announcer.say(note)
         for warning in made.warnings:
@@ -145,5 +148,5 @@ class Prover:
     def _on(self, commit: str) -> EvidenceRunner:
         """Each command gets a clean clone of the commit, so it can rest on nothing that the Builder left lying."""
         prepare = partial(self._evaluator.prepare, PrepareRequest(commit=commit, recipe=self._recipe))
-        root = self._evaluator.clone().path / (self._config.directory or "")
-        return EvidenceRunner(self._runner, self._paths, root, commit, self._config, prepare=prepare)
+        root, secrets = self._evaluator.clone().path, project_secrets(self._user.root)
+        return EvidenceRunner(self._runner, self._paths, root, commit, self._config, secrets, prepare=prepare)

@@ -12,7 +12,7 @@ from relay.supervisor.evaluate.requests import CommandRequest
 from relay.supervisor.evaluate.results import CheckResult
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.store import files
-from relay.supervisor.text import HIDDEN, plain, redact, secrets_in
+from relay.supervisor.text import HIDDEN, plain, redact
 from relay.teams.chain.evidence.claims import Claim, Rerun
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.behaviour import Behaviour
@@ -27,16 +27,21 @@ _EXCERPT_BYTES = 2000
 
 @dataclass(frozen=True)
 class EvidenceRunner:
-    """Runs evidence in one folder."""
+    """Runs evidence in one checkout, starting in its `directory`."""
 
     runner: Runner
     paths: ChainPaths
     root: Path
     commit: str | None
     config: Config
+    secrets: Sequence[str]
     is_dirty: bool = False
     prepare: Callable[[], CheckResult | None] | None = None
     """Called before each command, to make the folder clean. It returns a setup that failed."""
+
+    @property
+    def _folder(self) -> Path:
+        return self.root / (self.config.directory or "")
 
     def execute(self, claim: Claim, made: Sequence[str] = (), gate: FailedGate | None = None) -> Message:
         result, seconds = self._run(
@@ -66,17 +71,17 @@ class EvidenceRunner:
     def _run(self, command: str, label: str) -> tuple[CheckResult, float]:
         """The result keeps the start of the output as well as its end, because the Examiner judges by it."""
         if self.prepare and (setup := self.prepare()):
-            ending, output = f"was not run, because setup {setup.ending}", presentable(setup.output, self.config)
+            ending, output = f"was not run, because setup {setup.ending}", presentable(setup.output, self.secrets)
             return CheckResult(name=command, result="fail", ending=ending, output=output), 0
         request = CommandRequest(command=command, label=label, timeout_seconds=self.config.judge.timeout_seconds)
-        done = commands.run(self.runner, self.root, request)
-        result = commands.result_of(request, done, self.root)
+        done = commands.run(self.runner, self._folder, request)
+        result = commands.result_of(request, done, self._folder)
         output = "\n".join(part.rstrip() for part in (done.stdout, done.stderr) if part.strip())
-        result.output = presentable(output, self.config)
+        result.output = presentable(output, self.secrets)
         return result, done.seconds
 
     def _keep(self, name: str) -> Attachment:
-        path = Path(os.path.realpath(self.root / name))
+        path = Path(os.path.realpath(self._folder / name))
         if not path.is_relative_to(self.root.resolve()) or not os.path.isfile(path):
             return Attachment(name, problem="is not a file in the repository")
         if not os.access(path, os.R_OK):
@@ -84,7 +89,7 @@ class EvidenceRunner:
         if path.stat().st_size > MAX_ATTACHMENT_BYTES:
             return Attachment(name, problem=f"is larger than the limit of {MAX_ATTACHMENT_BYTES // 1024**2} MiB")
         data = path.read_bytes()
-        for secret in _secrets(self.config):
+        for secret in self.secrets:
             data = data.replace(os.fsencode(secret), HIDDEN.encode())
         digest = hashlib.sha256(data).hexdigest()
         files.replace(self.paths.attachments / digest, data)
@@ -104,13 +109,8 @@ def stale(state: ChainState, commit: str | None) -> Iterator[tuple[Behaviour, Me
                     yield behaviour, evidence
 
 
-def _secrets(config: Config) -> list[str]:
-    """The command is not given the harness's variables, but the Builder was, and may have saved one in a file."""
-    return secrets_in(os.environ, *(one.env for one in (config.harness, *config.harness.fallback)))
-
-
-def presentable(output: str, config: Config) -> str:
-    text = redact(plain(output), _secrets(config))
+def presentable(output: str, secrets: Sequence[str]) -> str:
+    text = redact(plain(output), secrets)
     half = _OUTPUT_CHARACTERS // 2
     if len(text) <= _OUTPUT_CHARACTERS:
         return text

@@ -98,6 +98,10 @@ class ChainPaths:
     def delivery(self) -> Path:
         return self.local / "delivery.json"
 
+    @property
+    def left_out(self) -> Path:
+        return self.local / "left-out.json"
+
 
 def launched_role() -> str | None:
     return os.environ.get("RELAY_ROLE", "").strip().lower() or None

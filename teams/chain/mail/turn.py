@@ -9,6 +9,7 @@ from relay.teams.chain.mail.ledger import VERSION
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import BUILDER, INTERPRETER, Message
 from relay.teams.chain.protocol.state import ChainState, needs_reply
+from relay.teams.disk import damaged
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,17 @@ class Turn:
 
     @classmethod
     def read(cls, paths: ChainPaths) -> "Turn | None":
+        """Without pydantic, because every `send` of a session reads it."""
         try:
             data = json.loads(paths.turn.read_bytes())
+            turn = cls(*(data[one.name] for one in fields(cls)))
+            if all(type(seq) is int for seq in (turn.since, *turn.mail, *turn.sent_before, *turn.handled)):
+                return turn
         except FileNotFoundError:
             return None
-        return cls(*(data[one.name] for one in fields(cls)))
+        except (ValueError, KeyError, TypeError):
+            pass
+        raise damaged(paths.turn)
 
     def save(self, paths: ChainPaths) -> None:
         files.replace(paths.turn, json.dumps({"v": VERSION, **asdict(self)}))

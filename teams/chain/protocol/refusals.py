@@ -71,7 +71,7 @@ def check_command(draft: Message, command: str, attachments: Sequence[str], *, i
         raise Rejected(f"the limit is {limits}. Put the steps in a script, and attach less.")
     for name in attachments:
         if name.startswith("/") or ".." in PurePosixPath(name).parts or not name.isprintable():
-            raise Rejected(f"the attachment {one_line(name)} must be a path from the repository's root, without `..`.")
+            raise Rejected(f"the attachment {one_line(name)} must be a path from where the command runs, without `..`.")
 
 
 def needs_evidence(draft: Message) -> bool:

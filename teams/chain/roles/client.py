@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 from relay.supervisor.text import one_line, redact, secrets_in
 from relay.teams.chain.evidence.claims import Claim, Recheck
@@ -11,7 +12,7 @@ from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.mail.paths import launched_role
 from relay.teams.chain.mail.turn import Turn
 from relay.teams.chain.protocol import refusals
-from relay.teams.chain.protocol.message import SENTINEL, Message, Rejected
+from relay.teams.chain.protocol.message import BUILDER, SENTINEL, Message, Rejected
 from relay.teams.chain.protocol.state import ChainState, needs_reply
 
 
@@ -167,4 +168,13 @@ def as_body(text: str) -> str:
 
 
 def _recordable(text: str) -> str:
-    return redact(text.encode(errors="replace").decode(), secrets_in(os.environ))
+    return redact(text.encode(errors="replace").decode(), secrets_in(os.environ, *_carried()))
+
+
+def _carried() -> list[dict[str, str]]:
+    """Only the Builder can read the .env files that were carried into its clone."""
+    if launched_role() != BUILDER:
+        return []
+    from relay.supervisor.store.clone.settings_files import carried_variables
+
+    return carried_variables(Path.cwd())

@@ -11,8 +11,11 @@ from relay.supervisor.session.hooking import Rules
 from relay.supervisor.session.spec import SessionSpec
 from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.text import one_line
+from relay.teams.chain.evidence.builder_clone import LeftOut
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import BUILDER
+
+_MOST_NOTES = 20
 
 
 def session_spec(
@@ -34,7 +37,7 @@ def session_spec(
     if role != BUILDER:
         return spec
     rules = Rules([root, engine.private], [engine.root, root], [*config.protect, "relay.json"])
-    folder, prompt = builders_folder / (config.directory or ""), prompt + _gates(config)
+    folder, prompt = builders_folder / (config.directory or ""), prompt + _gates(config) + _left_out(chain)
     return replace(spec, prompt=prompt, cwd=folder, access="write", neutral=False, rules=rules)
 
 
@@ -44,6 +47,11 @@ def _gates(config: Config) -> str:
     if config.protect:
         lines.append(f"- Change no file that matches: {one_line(', '.join(config.protect), 2000)}")
     return "\n# What your work must pass\n\n" + "\n".join(lines) + "\n" if lines else ""
+
+
+def _left_out(chain: ChainPaths) -> str:
+    lines = [f"- {one_line(note, 1200)}" for note in LeftOut.read(chain).notes[:_MOST_NOTES]]
+    return "\n# What Relay left out when it last committed your work\n\n" + "\n".join(lines) + "\n" if lines else ""
 
 
 def _anchored(harness: HarnessConfig, project: Path, *, with_arguments: bool) -> HarnessConfig:

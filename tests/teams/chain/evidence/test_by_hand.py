@@ -2,9 +2,12 @@
 
 import pytest
 
+from relay.supervisor.errors import RelayError
+from relay.teams.chain.evidence.claims import Claim, Recheck
 from relay.teams.chain.evidence.lineage import proven_commit
 from relay.teams.chain.mail.ledger import Ledger
 from relay.teams.chain.mail.paths import ChainPaths
+from relay.teams.chain.mail.turn import Turn
 from relay.teams.chain.protocol.state import ChainState
 from tests.support import is_running
 
@@ -132,3 +135,26 @@ def test_a_secret_of_the_harness_stays_out_of_the_output_and_the_attachments(pro
     chain.prove("B1,E1", "cat .env", "--attach", ".env")
     assert chain.messages("evidence")[0]["run"]["output"] == "SHOP_API_KEY=[hidden]"
     assert not any(b"dummy-0123" in content for content in chain.snapshot().values())
+
+
+def test_it_starts_in_the_directory_and_hides_carried_secrets(project, chain):
+    project.commit({"shop/a.txt": "", "relay.json": '{"version": 1, "directory": "shop", "carry": ["shop/.env"]}'})
+    project.write({"shop/.env": "API_KEY=open-sesame-123\n"})
+    chain.specify()
+    chain.prove("B1,E1", "cat .env", "--attach", ".env")
+    run = chain.messages("evidence")[0]["run"]
+    assert run["output"] == run["attachments"][0]["excerpt"].strip() == "API_KEY=[hidden]"
+
+
+@pytest.mark.parametrize(
+    "text", ["{", "[]", '{"at": 1, "command": "", "attachments": [], "message": {}, "results": 1}']
+)
+@pytest.mark.parametrize(
+    ("name", "read"), [("turn.json", Turn.read), ("recheck.json", Recheck.read), ("drafts/a.json", Claim.waiting)]
+)
+def test_a_damaged_file_of_work_in_flight_is_named_with_its_remedy(tmp_path, name, read, text):
+    paths = ChainPaths(tmp_path)
+    paths.drafts.mkdir(parents=True)
+    (paths.local / name).write_text(text)
+    with pytest.raises(RelayError, match=f"{name} is damaged. Delete it"):
+        read(paths)

@@ -18,6 +18,7 @@ from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import Message
 from relay.teams.chain.protocol.state import ChainState
 from relay.teams.chain.roles import briefing
+from relay.teams.chain.roles.sessions import session_spec
 from relay.teams.chain.run import team_of
 from relay.teams.settings import load_team_config
 
@@ -38,7 +39,7 @@ class Work:
         with drive(Account(workflow.paths, config), config, Announcer(workflow, Terminal(self.screen), {})) as driver:
             yield Prover(self.mailboxes, ChainState(self.mailboxes.ledger), driver, self.clone)
 
-    def build(self, files, command="cat hello.txt", **stamps):
+    def build(self, files, command="cat hello.txt", attachments=(), **stamps):
         """Returns the evidence's run."""
         self.chain.specify()
         with self.prover() as prover:
@@ -46,7 +47,7 @@ class Work:
             for name, text in files.items():
                 (self.clone.root / name).write_text(text)
             draft = Message("builder", "examiner", "evidence", "Seen.", ("B1", "E1", "EI"), extra=stamps)
-            Claim(draft, command).save(self.mailboxes.paths)
+            Claim(draft, command, attachments).save(self.mailboxes.paths)
             prover.send_evidence([])
         return self.chain.messages("evidence")[-1]["run"]
 
@@ -153,3 +154,31 @@ def test_protecting_the_tests_protects_their_runners_configuration(work, project
     configure(project, protect=["tests/"])
     run = work.build({"hello.txt": "Hi\n", "conftest.py": "collect_ignore = ['tests']\n"})
     assert run["gate"]["output"] == "conftest.py"
+
+
+def test_in_a_package_the_evidence_starts_there_and_carried_secrets_stay_out_of_the_ledger(
+    work, project, chain, monkeypatch
+):
+    project.commit({"shop/a.txt": "", ".gitignore": ".env\n"})
+    project.write({"shop/.env": "API_KEY=open-sesame-123\n"})
+    configure(project, directory="shop", carry=["shop/.env"], checks=["test ! -e hello.txt"])
+    run = work.build({"shop/hello.txt": "Hi\n"}, "cat hello.txt .env", attachments=[".env"])
+    assert run["output"] == "Hi\nAPI_KEY=[hidden]" and run["attachments"][0]["excerpt"] == "API_KEY=[hidden]\n"
+    assert run["gate"]["reason"] == "it fails a check that passed before"
+    monkeypatch.chdir(work.clone.root / "shop")
+    chain.send("builder>examiner", "evidence", "I used open-sesame-123.", "--refs", "B1,E1", role="builder")
+    assert not any(b"sesame" in data for data in chain.snapshot().values())
+
+
+def test_the_builders_next_prompt_says_what_was_left_out_until_a_commit_lacks_nothing(work, project):
+    configure(project, harness={"name": "command", "command": ["true"]})
+
+    def prompt():
+        config, paths = load_team_config(project.root, Overrides()), work.mailboxes.paths
+        engine = team_of(paths, project.root).workflow().paths
+        return session_spec("builder", "", config, paths, engine, work.clone.root).prompt
+
+    work.build({"hello.txt": "Hi\n", "relay.json": "{}"})
+    assert "never holds them: relay.json" in prompt()
+    work.build({"hello.txt": "Hello\n"})
+    assert "left out" not in prompt().lower()
