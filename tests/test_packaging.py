@@ -43,4 +43,4 @@ def test_an_installed_relay_is_complete_and_runs_the_demo(tmp_path, route):
 
     assert [name for name in expected if not (site / "relay" / name).exists()] == []
     assert not (site / "supervisor").exists()
-    assert "Champion: round 4" in run(tmp_path / "env/bin/relay", "demo", cwd=tmp_path)
+    assert "Champion: round 5" in run(tmp_path / "env/bin/relay", "demo", cwd=tmp_path)
