@@ -223,6 +223,15 @@ def test_contradictory_settings_are_refused(scripted, executor, complaint):
     assert complaint in scripted.plan("score 90", executor=executor).run(code=2).output
 
 
+def test_a_dry_run_shows_how_each_job_would_be_started(scripted):
+    judge = {**THERE, "executor": {"name": "slurm", "args": ["--gres=gpu:1"]}}
+
+    shown = scripted.plan(executor=NEAR, judge=judge).run("--dry-run").output
+
+    assert "starts through: env relay worker" in shown and "judged through: srun --export" in shown
+    assert "--gres=gpu:1" in shown
+
+
 def test_the_sandbox_holds_on_the_far_side(scripted, tmp_path):
     escape = f"echo out > {tmp_path}/escaped"
     scripted.write({"gauntlet/sealed/check": f"#!/bin/sh\n{escape}; true\n"})

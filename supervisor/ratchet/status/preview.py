@@ -1,20 +1,34 @@
 """`relay run --dry-run`: the next spawn, exactly, with nothing started and nothing written."""
 
+import shlex
+
+from relay.supervisor.config.models import Config
 from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.build.order import planned_order
 from relay.supervisor.ratchet.build.session import session_spec
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.remote import commands
 from relay.supervisor.workflow.preview import describe_spawn
 
 
 def preview(state: RunState, brief: str | None = None) -> str:
     """`brief` stands in for one that is not written yet."""
     account, spec = state.account, session_spec(state, planned_order(state), brief)
-    notes = []
+    notes = _executors(state.config)
     if not (brief or bar.Bar.read(state.paths).brief):
         notes.append("A real run would refuse to start: gauntlet/brief.md states no goal.")
     obstacle = state.history.start and stops.due(state)
     if reason := obstacle.reason if obstacle else account.brake(*stops.roles_of_a_round(state.config)):
         notes.append(f"A real run would stop before this session: {reason}.")
     return describe_spawn(spec, state.config, account, account.caps.describe(), notes)
+
+
+def _executors(config: Config) -> list[str]:
+    notes = []
+    if config.executor.is_remote:
+        notes.append(f"The session starts through: {shlex.join(commands.argv(config.executor, 'relay-ID'))}")
+        notes.append("It gets that machine's paths and variables in place of those above, and harness.env.")
+    if config.judge_executor.is_remote:
+        notes.append(f"Its round is judged through: {shlex.join(commands.argv(config.judge_executor, 'relay-ID'))}")
+    return notes
