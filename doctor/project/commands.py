@@ -51,10 +51,11 @@ def prepare(context: Context) -> CheckResult | None:
 def measured(context: Context) -> Measurement:
     """`relay run` takes over what is known, unless something went wrong then that the user may since have mended."""
     paths, config, own = context.paths, context.config, context.once(evaluator)
-    recorded = Measurements(paths, config).read(context.champion)
+    store = Measurements(paths, config)
+    recorded = store.read(context.champion)
     # Left by a look that found a program missing, so that the next start looks too, and refuses if it must.
     doubt = paths.engine.private / "measure-again"
-    is_known = recorded and recorded.setup == config.setup and _still_holds(context, recorded.measurement)
+    is_known = recorded and not store.has_new_inputs(recorded) and _still_holds(context, recorded.measurement)
     if recorded and is_known and context.is_preflight and not doubt.exists():
         return recorded.measurement
     found = champion.measure(paths, config, own, context.champion)
