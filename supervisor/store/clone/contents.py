@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from relay.supervisor.store.clone import filters, hazards
 from relay.supervisor.store.clone.clone import Clone
 from relay.supervisor.store.clone.index import ABSENT, SUBMODULE, Change, literal
+from relay.supervisor.store.clone.leaks import leaks
 from relay.supervisor.store.git import Git, GitError
 from relay.supervisor.text import counted, one_line, some
 
@@ -36,7 +37,7 @@ class Snapshot:
 def snapshot(clone: Clone, base: str, leave_out: Sequence[str] = (), *, strict: bool = True) -> Snapshot:
     """Everything that is not ignored, with the paths in `leave_out` and the carried ones as `base` has them.
 
-    Of the user's repository it reads only the objects. `strict` refuses conflicts and unreadable files.
+    Of the user's repository it needs only the objects. `strict` refuses conflicts and unreadable files.
     """
     git = clone.git
     staged = clone.index.stage_everything(base, strict=strict)
@@ -44,8 +45,14 @@ def snapshot(clone: Clone, base: str, leave_out: Sequence[str] = (), *, strict: 
     own = [one for one in staged.changes if unwanted(one.path)]
     line_ends = _changed_by_line_end_rules(git, base, staged.changes)
     out_of_reach = [one for one in staged.changes if one.new_mode == SUBMODULE and not _user_can_get(git, one)]
-    locked = set(filters.locked(git, [one.path for one in staged.changes if not unwanted(one.path)]))
-    undone = {*own, *line_ends, *out_of_reach, *(one for one in staged.changes if one.path in locked)}
+    meant = [one.path for one in staged.changes if not unwanted(one.path)]
+    locked, leaking = set(filters.locked(git, meant)), leaks(clone, base, meant)
+    undone = {
+        *own,
+        *line_ends,
+        *out_of_reach,
+        *(one for one in staged.changes if one.path in locked or one.path in leaking),
+    }
     if any(one.old_mode == ABSENT for one in out_of_reach):
         undone |= {one for one in staged.changes if one.path == ".gitmodules"}
     clone.index.undo(list(undone))
@@ -69,6 +76,11 @@ def snapshot(clone: Clone, base: str, leave_out: Sequence[str] = (), *, strict: 
         warnings.append(
             f"the changes to {some(sorted(locked), 10)} are left out, because the repository is locked "
             "and they would be committed unencrypted"
+        )
+    if leaking:
+        warnings.append(
+            f"the changes to {some(list(leaking), 10)} are left out, because they hold the value of "
+            f"{some(sorted(set(leaking.values())))} from a carried file"
         )
     warnings += hazards.in_working_tree(git, changes)
     return Snapshot(clone.index.write_tree(), changes, notes, warnings)

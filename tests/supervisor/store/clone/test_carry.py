@@ -70,6 +70,17 @@ def test_nothing_is_written_through_a_link_that_a_commit_holds(project, clone_of
     assert (tmp_path / "outside/a").read_text() == "precious"
 
 
+def test_a_carried_key_is_committed_under_no_other_name(project, clone_of, sh):
+    project.commit({"example": "public-0123456789abc\n", "app.py": ""})
+    project.write({".env": "API_KEY=sk-0123456789abcdef\nTEST_TOKEN=public-0123456789abc\nTOKENIZER=Llama-3-8B\n"})
+    clone = clone_of(project, ENV)
+    sh(clone.path, ". ./.env; echo $API_KEY > app.py; echo $TEST_TOKEN $TOKENIZER > tests.py; mv .env .env.bak")
+
+    found = snapshot(clone, "HEAD")
+    assert [one.path for one in found.changes] == ["tests.py"]
+    assert ".env.bak, app.py are left out, because they hold the value of API_KEY" in found.warnings[0]
+
+
 def test_they_stay_out_of_work_that_is_salvaged(project, clone_of, sh):
     clone = clone_of(project, ENV)
     sh(clone.path, "touch work; rm -rf .git")

@@ -1,0 +1,56 @@
+"""Files that would bring a key out of a carried .env file into a commit, as a backup of that file does."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from relay.supervisor.store.clone.clone import Clone
+from relay.supervisor.store.clone.index import literal
+from relay.supervisor.store.clone.settings_files import variables_in
+from relay.supervisor.store.git import Git, GitError
+from relay.supervisor.text import is_secret_name
+
+# Values such as "dev-secret", or a TOKENIZER of "Llama-3-8B", have their place in code.
+_RANDOM = re.compile(r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{12}", re.IGNORECASE | re.ASCII)
+_NOT_THE_KEY_ITSELF = ("_FILE", "_PATH", "_DIR", "_URL", "_ID")
+_PATHS_PER_CALL = 500
+
+
+def leaks(clone: Clone, base: str, paths: Sequence[str]) -> dict[str, str]:
+    """Each of these staged files that holds such a key, with the variable's name. `base` may have made a key public."""
+    keys = _keys(clone) if paths else {}
+    suspects = [
+        path
+        for start in range(0, len(paths) if keys else 0, _PATHS_PER_CALL)
+        for path in _holding(clone.git, list(keys), "--cached", paths[start : start + _PATHS_PER_CALL])
+    ]
+    found: dict[str, str] = {}
+    for key, name in keys.items() if suspects else ():
+        holders = set(_holding(clone.git, [key], "--cached", ())) & set(suspects)
+        if holders and not _holding(clone.git, [key], base, ()):
+            found |= dict.fromkeys(sorted(holders), name)
+    return found
+
+
+def _keys(clone: Clone) -> dict[str, str]:
+    """The user's files count too, where they can be read, because the builder may have renamed its copies."""
+    files, carried = [], clone.directory.carried.read()
+    for root in (clone.path, clone.origin.root):
+        with suppress(OSError):
+            files += variables_in(root / path for path in carried)
+    return {
+        line: name
+        for variables in files
+        for name, value in variables.items()
+        if is_secret_name(name) and not name.upper().endswith(_NOT_THE_KEY_ITSELF)
+        for line in value.splitlines()
+        if _RANDOM.search(line)
+    }
+
+
+def _holding(git: Git, keys: Sequence[str], where: str, paths: Sequence[str]) -> list[str]:
+    """git searches what it stores, so an encrypted file is no match. The keys stay off the command line."""
+    options = ("-lzF", "--no-color", "--no-recurse-submodules", "-f", "-")
+    with suppress(GitError):  # Nothing matches.
+        return git("grep", *options, where, "--", *literal(paths), stdin="\n".join(keys).encode()).split("\0")[:-1]
+    return []
