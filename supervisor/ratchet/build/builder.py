@@ -119,6 +119,8 @@ class Builder:
         except RelayError:
             if not findings.faults:
                 raise  # The ticket stays, so the next start takes the submission. After a fault it is saved below.
+        if facts.config and not findings.faults:
+            self._edits.take(facts.config.caps)
         submitted = next((one for one in history.waiting.values() if one.session == number), None)
         last = submitted or intake.no_change
         warnings = [*findings.warnings, *intake.warnings]
@@ -133,8 +135,6 @@ class Builder:
             warnings.append("two rounds were submitted in one session; the last is judged")
         if submitted and not (submitted.handover or intake.has_notes):
             warnings.append("the handover is stale: the session left no notes")
-        if facts.config and not findings.faults:
-            self._edits.take(facts.config.caps)
         had_its_chance, worked, work = not (outcome.is_excused or never_ran), submitted is not None, None
         if context.task and state.tasks:
             work = task_work(context.task, last, had_its_chance=had_its_chance)
@@ -242,12 +242,14 @@ class Builder:
         parent, saved = submitted.commit if submitted else base, self._unsubmitted_ref(session)
         try:
             clone.unlock()
-            condition = clone.condition()
+            with turns.aside():
+                condition = clone.condition()
             if not condition.is_dirty and condition.head == parent:
                 self._clean_at = parent if clone.path == self.clone.path else None
                 return None
             task_list = [self.state.tasks.name] if self.state.tasks else []
-            taken = salvage(clone, base, [*left_out(self.state.config), *task_list])
+            with turns.aside():
+                taken = salvage(clone, base, [*left_out(self.state.config), *task_list])
             warnings.extend([warning for warning in taken.warnings if warning not in warnings])
             if taken.tree in (context.carried, *clone.git.resolve(f"{parent}^{{tree}}")):
                 return None
