@@ -36,6 +36,7 @@ from relay.supervisor.session.live import Allowance, LiveSession
 from relay.supervisor.session.retries import Hold, Now, Retries
 from relay.supervisor.session.sandboxing import sandbox_for
 from relay.supervisor.session.spec import Outcome, SessionSpec, Ticket
+from relay.supervisor.session.stagger import Stagger
 from relay.supervisor.store import files
 from relay.supervisor.store.engine_paths import EnginePaths, state_directory
 from relay.supervisor.store.lock import locked
@@ -69,6 +70,7 @@ class _Shared:
     budget: Budget
     retries: Retries
     due: Stop | None = None
+    stagger: Stagger | None = None
 
 
 class Engine:
@@ -100,7 +102,7 @@ class Engine:
                     account.save_clock()
 
     def expect_slots(self, count: int) -> None:
-        self._retries.slots = count
+        self._retries.slots, self._shared.stagger = count, Stagger()
 
     @contextmanager
     def for_slot(self, slot: int, watcher: Watcher, variables: Mapping[str, str]) -> Iterator["Engine"]:
@@ -174,6 +176,8 @@ class Engine:
 
     def run_reserved(self, spec: SessionSpec, lease: Lease) -> Outcome:
         """On the very harness that the spec names, which `admit` chose."""
+        if self._shared.stagger:
+            self._shared.stagger.wait(spec.harness.name, self.runner)
         if spec.elsewhere:
             return self._run_elsewhere(spec, lease)
         settings = spec.harness

@@ -2,8 +2,10 @@
 
 import re
 import threading
+from datetime import datetime
 
 from relay.supervisor.harness.base import Tokens
+from relay.supervisor.session.stagger import LOGIN_SECONDS
 from tests.harnesses.runs import as_recorded
 from tests.harnesses.script import Say, Shell
 
@@ -31,3 +33,19 @@ def test_two_clis_build_at_once_and_are_charged_what_was_served(project, model, 
     assert [line["harness"] for line in lines] == ["claude", "codex"]
     assert [line["tokens"] for line in lines] == [as_recorded(session.served) for session in served]
     assert project.status()["spend"]["tokens"] == model.served.total != Tokens().total
+
+
+def test_two_sessions_of_a_cli_start_apart_though_their_setups_end_together(project, model, use_cli, tmp_path):
+    both = f"touch {tmp_path}/in-$RELAY_SLOT; until [ $(ls {tmp_path} | grep -c ^in-) = 2 ]; do sleep 0.05; done"
+    setup = f"case $PWD in */slots/*) {both};; esac"
+    judge = {"command": "ls | wc -l", "better": "higher"}
+    project.configure(harness=use_cli("claude").harness(), parallel=2, setup=setup, judge=judge, caps={"rounds": 2})
+
+    def steps(session):
+        yield from (Shell("touch gain-$RELAY_ROUND && relay round submit --summary Gain --handover More"), Say("Done."))
+
+    model.direct(steps)
+    project.relay("run")
+
+    first, second = sorted(datetime.fromisoformat(line["started_at"]) for line in project.sessions)
+    assert (second - first).total_seconds() > LOGIN_SECONDS - 0.5

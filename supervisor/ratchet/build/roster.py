@@ -7,10 +7,9 @@ from relay.supervisor.config.models import Config, HarnessConfig
 from relay.supervisor.harness.registry import CLIS
 from relay.supervisor.ratchet.build.order import Order
 from relay.supervisor.ratchet.record.history import History
+from relay.supervisor.session.stagger import LOGIN_SECONDS
 
 LOSSES_IN_A_ROW = 2
-LOGIN_SECONDS = 3.0
-"""Between two starts of a CLI. Two that refresh one login together can log each other out."""
 _PROGRAM_SECONDS = 0.1
 
 
@@ -49,6 +48,7 @@ class Roster:
         return name
 
     def stagger(self, now: float) -> float:
+        """The engine spaces the launches too. Waiting here keeps a slot from holding an old champion meanwhile."""
         return max(0, self._next_start - now)
 
 

@@ -1,7 +1,8 @@
 from relay.supervisor.config.load import Overrides, parse_config
 from relay.supervisor.ratchet.build.order import Order
-from relay.supervisor.ratchet.build.roster import LOGIN_SECONDS, Roster, names
+from relay.supervisor.ratchet.build.roster import Roster, names
 from relay.supervisor.ratchet.record.history import History
+from relay.supervisor.session.stagger import LOGIN_SECONDS
 
 CONFIG = parse_config({"version": 1, "Builders": ["Codex", {"name": "grok", "fallback": ["gemini"]}, "codex"]}, "test")
 
