@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -114,7 +115,7 @@ def _mark(text: str) -> str:
 
 def _slug(title: str) -> str:
     """It depends on this title alone. When the words leave something out, a digest of the whole makes up for it."""
-    spoken = " ".join(title.casefold().split()).rstrip(".")
+    spoken = " ".join(unicodedata.normalize("NFC", title).casefold().split()).rstrip(".")
     slug = "-".join(re.findall(r"[^\W_]+", spoken))
     if slug and slug.replace("-", " ") == spoken and len(slug) <= _LONGEST_SLUG:
         return slug

@@ -1,6 +1,7 @@
 """From the words that name a task's dependencies to the tasks that they mean."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 
@@ -60,5 +61,5 @@ def _parts(phrase: str) -> list[tuple[int, int]]:
 
 
 def _spelling(name: str) -> str:
-    bare = " ".join(name.replace("`", "").casefold().split()).strip(' "*_.')
+    bare = " ".join(unicodedata.normalize("NFC", name).replace("`", "").casefold().split()).strip(' "*_.')
     return bare.removeprefix("#").removeprefix("task ")

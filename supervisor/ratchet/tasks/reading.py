@@ -40,7 +40,10 @@ def _read_markdown(text: str) -> Reading:
 
     document = markdown.Document(text)
     document.refuse_broken_boxes()
-    return ralphex.read(document) or spec_kit.read(document) or kiro.read(document) or checklist.read(document)
+    if reading := ralphex.read(document):
+        return reading
+    document.refuse_stray_lines()
+    return spec_kit.read(document) or kiro.read(document) or checklist.read(document)
 
 
 def _read_json(text: str, source: str) -> Reading:

@@ -18,9 +18,14 @@ MAX_NESTING = 32
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _BOX = re.compile(r"\[( {0,2}|[ ]?[xX✓✔][ ]?|[-~/])\](?![(\[:])(?:\\?\*(?=\s))?\s*")
 _ALMOST_A_BOX = re.compile(r"(?:[-*+]|[•\u2013\u2014]\s*)\[[ xX]\](?![(\[])")
+_OPEN_BOX = re.compile(r"\s*(?:[-*+]|\d+[.)]) +\[ \] ")
+_QUOTED_HTML = re.compile(r"\s*<(?:!--|pre|script|style|textarea)", re.I)
+_STRUCK = re.compile(r"~~(?:(?!~~).)+~~")
+_SPAN = re.compile(r"(`++)((?:(?!\1).)+)\1")
 _VERIFY = r"(?:^|(?<=[\s(]))[*_]{0,2}verify[*_]{0,2}\s?:[*_]{0,2}\s*"
 _VERIFY_SPAN = re.compile(_VERIFY + r"(`++)((?:(?!\1).)+)\1(?: passes| succeeds)?[.)*_\s]*$", re.I | re.M)
 _VERIFY_BLOCK = re.compile(_VERIFY + r"\Z", re.I)
+_VERIFY_LIST = re.compile(rf"^{_VERIFY}\Z", re.I | re.M)
 _DEPENDS = r"(?:depends on|blocked by)"
 _DEPENDS_LINE = re.compile(rf"^\s*[*_]{{0,2}}{_DEPENDS}[*_]{{0,2}}:[*_]{{0,2}}(.+)$", re.I | re.M)
 _DEPENDS_ASIDE = re.compile(rf"\({_DEPENDS}:?\s([^()]+)\)", re.I)
@@ -57,7 +62,7 @@ class Box:
 
     @property
     def status(self) -> Status:
-        if self.mark == "-":
+        if self.mark == "-" or (self.mark == "" and _STRUCK.fullmatch(self.title)):
             return "cancelled"
         return "open" if self.mark in ("", "~", "/") else "done"
 
@@ -81,8 +86,10 @@ class Document:
         self._offsets = [0, *accumulate(map(len, self.lines))]
         self._paragraphs: dict[int, str] = {}
         self._commands: dict[int, list[str]] = {}
+        self._listed_commands: dict[int, list[str]] = {}
         self._listed_needs: dict[int, list[str]] = {}
-        self._walk(_parse(text))
+        self._tokens = _parse(text)
+        self._walk(self._tokens)
 
     def entry(self, box: Box) -> Entry:
         entry = self.passage(box.title, box.line, box.end)
@@ -91,7 +98,8 @@ class Document:
 
     def passage(self, title: str, start: int, end: int) -> Entry:
         """The task that these lines describe, with the proof and the dependencies that they state."""
-        commands = [command for line in range(start, end) for command in self._commands.get(line, ())]
+        places = self._commands, self._listed_commands
+        commands = [command for line in range(start, end) for place in places for command in place.get(line, ())]
         verify = commands[0] if len(commands) == 1 else " && ".join(f"({command})" for command in commands)
         bare_title = _DEPENDS_ASIDE.sub("", _VERIFY_SPAN.sub("", title)).strip(" (")
         entry = Entry(bare_title or title, self.text(start, end), f"line {start + 1}", verify=verify)
@@ -115,6 +123,23 @@ class Document:
                         f"line {number}", "Markdown does not read this as a task.", "Start it with `- [ ] `."
                     )
 
+        for token in self._tokens:
+            is_raw = token.type == "code_block" or (
+                token.type == "html_block" and not _QUOTED_HTML.match(token.content)
+            )
+            if is_raw and token.level == 0 and token.map:
+                if boxes := [at for at in range(*token.map) if _OPEN_BOX.match(self.lines[at])]:
+                    remedy = "Put a blank line before it and no indent, or put it in a code fence if it is none."
+                    raise ListError(f"line {boxes[0] + 1}", "Markdown does not read this as a task.", remedy)
+
+    def refuse_stray_lines(self) -> None:
+        """After a blank line, a proof or a dependency with no indent belongs to no task."""
+        ends = {box.end for box in self.boxes if box.status == "open"}
+        for start, paragraph in self._paragraphs.items():
+            is_stray = start in ends and self.lines[start].startswith(paragraph.partition("\n")[0])
+            if is_stray and (_VERIFY_SPAN.match(paragraph) or _DEPENDS_LINE.match(paragraph)):
+                raise ListError(f"line {start + 1}", "this line belongs to no task.", "Indent it under its task.")
+
     def _walk(self, tokens: Sequence[Token]) -> None:
         above: list[Heading] = []
         items: list[Box | str] = []
@@ -132,7 +157,10 @@ class Document:
                 self._paragraphs[start] = token.content
                 self._commands[start] = [found[2].strip() for found in _VERIFY_SPAN.finditer(token.content)]
             elif token.type == "fence" and index > 1 and _VERIFY_BLOCK.search(tokens[index - 2].content):
-                self._commands[start] = [f"set -e\n{token.content}"]
+                self._commands[start] = [f"set -e\n{_without_prompts(token.content)}"]
+            elif token.type == "bullet_list_open" and index > 1 and _VERIFY_LIST.search(tokens[index - 2].content):
+                spans = [_SPAN.fullmatch(line) for line in _bullets(tokens, index)]
+                self._listed_commands[start] = [span[2].strip() for span in spans if span and all(spans)]
             elif token.type == "bullet_list_open" and index > 1 and _DEPENDS_LIST.search(tokens[index - 2].content):
                 self._listed_needs[start] = list(_bullets(tokens, index))
 
@@ -181,3 +209,10 @@ def _bullets(tokens: Sequence[Token], opening: int) -> Iterator[str]:
             line = tokens[index + 2].content.partition("\n")[0]
             if not (_BOX.match(line) or re.match(_VERIFY, line, re.I)):
                 yield line
+
+
+def _without_prompts(block: str) -> str:
+    """In a pasted terminal session, the commands are the lines that open with `$ `."""
+    if not block.startswith("$ "):
+        return block
+    return "".join(re.findall(r"^\$ ((?:.*\\\n)*.*\n?)", block, re.M))

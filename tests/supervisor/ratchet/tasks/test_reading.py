@@ -117,6 +117,28 @@ def test_the_ways_to_name_a_dependency(said, after):
     assert list(last.after) == [earlier[position].id for position in after]
 
 
+@pytest.mark.parametrize(
+    ("said", "command"),
+    [
+        ("Verify:\n  - `one`\n  - `two`", "(one) && (two)"),
+        ("Verify:\n  - `one`\n  - that the page looks right", ""),
+        ("Files to verify:\n  - `a.py`", ""),
+        ("Verify:\n  ```console\n  $ npm test \\\n    -- a\n  ok 1\n  ```", "set -e\nnpm test \\\n  -- a\n"),
+    ],
+)
+def test_the_ways_to_write_a_proof(said, command):
+    assert parse(f"- [ ] a\n  {said}\n").tasks[0].verify == command
+
+
+def test_a_struck_task_is_cancelled():
+    assert [task.title for task in parse("- [ ] ~~a~~\n- [ ] ~~b~~ c ~~d~~\n").tasks] == ["~~b~~ c ~~d~~"]
+
+
+def test_an_accent_is_the_same_however_it_is_stored():
+    backlog = parse("- [ ] Cafe\u0301\n- [ ] b\n  Depends on: Caf\xe9\n")
+    assert outline(backlog) == [("caf\xe9", False), ("b", False, "caf\xe9")]
+
+
 def test_ids_survive_edits_to_other_items():
     items = ["Support C++", "Support C#", "A very long title " * 5 + "one", "A very long title " * 5 + "two", "日本語"]
 
@@ -154,6 +176,9 @@ def test_namesakes_do_not_swap_when_reordered_and_numbers_may_change():
         ("a.md", "- [ ] a\n- [ ] b (depends on T9)\n", 'line 2: it depends on "T9", which is no task'),
         ("a.md", "# Notes\n\n- a bullet\n- [x](https://example.invalid)\n", "a.md: it holds no tasks"),
         ("a.md", "- [ ] a\n-[ ] b\n", "line 2: Markdown does not read this as a task"),
+        ("a.md", "- [ ] a\n\n<details>\n- [ ] b\n</details>\n", "line 4: Markdown does not read this as a task"),
+        ("a.md", "# Plan\n\n    - [ ] a\n\n- [ ] b\n", "line 3: Markdown does not read this as a task"),
+        ("a.md", "- [ ] a\n\nVerify: `true`\n\n- [ ] b\n", "line 3: this line belongs to no task"),
         ("a.md", "".join("  " * n + "- [ ] a\n" for n in range(40)), "nested deeper than the limit of 32"),
         ("a.json", '{"userStories": []}', "it holds no tasks"),
         ("a.json", '{"name": "a package"}', "it holds no tasks"),
