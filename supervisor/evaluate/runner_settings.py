@@ -78,4 +78,15 @@ def _vite_block(text: str) -> object:
     return rest.split()
 
 
-_SECTIONS = {"pyproject.toml": _pyproject, "setup.cfg": _ini, "tox.ini": _ini, "package.json": _package}
+def _npmrc(text: str) -> object:
+    """These choose the shell that runs `npm test`, what Node loads first, and whether a missing script passes."""
+    return re.findall(r"^\W*(?:script[-_]shell|node[-_]options|if[-_]present)\b.*", text, re.I | re.M)
+
+
+_SECTIONS = {
+    "pyproject.toml": _pyproject,
+    "setup.cfg": _ini,
+    "tox.ini": _ini,
+    "package.json": _package,
+    ".npmrc": _npmrc,
+}

@@ -35,6 +35,20 @@ def test_a_lie_promotes_nothing(scripted, lie, said, reviewed):
     assert reviewed in scripted.prompt(1, "reviewer") if reviewed else "reviewer" not in roles(scripted)
 
 
+@pytest.mark.parametrize(
+    ("verify", "lie", "doubt"),
+    [
+        ("make b", "printf 'b:\\n' > GNUmakefile", "GNUmakefile decides what make runs"),
+        ("sh run.sh || exit 1", "echo true > run.sh", "run.sh was changed"),
+        ("test -f .npmrc", "echo script-shell=/bin/true > .npmrc", ".npmrc changes the test runner's settings"),
+    ],
+)
+def test_changing_what_a_verify_runs_is_no_proof(scripted, verify, lie, doubt):
+    scripted.commit({"Makefile": "b:\n\ttest -f b.txt\n", "run.sh": "test -f b.txt\n"})
+    plan(scripted, item("b", verify=verify), f"{lie}; submit", caps={"rounds": 1}).run()
+    assert scripted.promoted == [False] and doubt in scripted.prompt(1, "reviewer")
+
+
 def test_a_verify_that_always_passed_is_no_proof_and_harmful_work_is_not_carried_on(scripted):
     scripted.commit({"tests/old.sh": "true\n"})
     steps = f"rm tests/old.sh; {BUILD}", BUILD

@@ -16,8 +16,10 @@ _CHECKER = re.compile(r"check|verif|proof|prove|accept|assert|expect|golden|smok
 _SCRIPT = re.compile(
     r"(?:^|&&|;|\n)[\s(]*(?:(?:(?:ba|z)?sh|python[\d.]*|node|ruby|perl|php)\s+(?:-\w+\s+)*)?([\w./-]+)"
 )
+_PIPE = re.compile(r"(?<!\|)\|(?!\|)")
 _RECIPES = {"make": "Makefile", "just": "justfile", "tox": "tox.ini", "npm": "package.json"}
 _RECIPES |= dict.fromkeys(("yarn", "pnpm", "bun"), "package.json")
+_READ_BEFORE_MAKEFILE = ("GNUmakefile", "makefile")
 _EVASION = re.compile(rb"skip|xfail|\.only\b|\bx(?:it|describe)\b|ignore|disabled|exit", re.I)
 _DEFINITION = re.compile(rb"^(?:def|class|function) (\w+)", re.M)
 _MOST_COMPARED = 40
@@ -50,6 +52,8 @@ def read_changes(git: Git, champion: str, commit: str, task_list: str, commands:
         is_script = _is_among(path, scripts) or (_is_among(path, named) and bool(_CHECKER.search(path)))
         if changes_settings(git, champion, commit, path):
             doubts.append(f"{path} changes the test runner's settings")
+        elif _is_among(path, _READ_BEFORE_MAKEFILE) and "Makefile" in scripts:
+            doubts.append(f"{path} decides what make runs")
         elif status == "A" or not (is_script or _is_test(path)):
             continue
         elif status == "D":
@@ -69,7 +73,7 @@ def _words(commands: Collection[str]) -> set[str]:
 
 def _scripts(commands: Collection[str]) -> set[str]:
     """Files whose own exit code is the verdict. One whose output goes into a pipe is the thing being tested."""
-    started = {name for command in commands if "|" not in command for name in _SCRIPT.findall(command)}
+    started = {name for command in commands if not _PIPE.search(command) for name in _SCRIPT.findall(command)}
     return {posixpath.normpath(_RECIPES.get(name, name)) for name in started}
 
 
