@@ -1,8 +1,10 @@
 """The backlog."""
 
+import json
 import re
 
 from relay.doctor.base import Check, Context, Finding, passed, skipped, warned
+from relay.supervisor.init import repository
 from relay.supervisor.ratchet.record.backlog.tracker import ATTEMPTS
 from relay.supervisor.text import counted, some
 
@@ -25,6 +27,11 @@ def _tasks(context: Context) -> Finding:
     if cap and cap - rounds < len(left):
         fix = f"Set caps.rounds to {rounds + ATTEMPTS * len(left)}, which gives each task its {ATTEMPTS} attempts."
         return warned(f"{detail} The round cap of {cap} ends the run before the list does.", fix)
+    if proofs and not (context.config.setup or context.config.checks or context.config.carry):
+        guesses = repository.commands(context.git.root, context.config.directory, context.tracked)
+        if setup := " && ".join(guess.setup for guess in guesses if guess.setup):
+            problem = "The Verify commands run in a clean clone, where nothing is installed."
+            return warned(f"{detail} {problem}", f'If they need it, add "setup": {json.dumps(setup)} to relay.json.')
     if unread := [task.id for task in left if not task.verify and _VERIFY.search(task.text)]:
         fix = "To make one a proof, write Verify: `command`, in backticks and with nothing after it on the line."
         return warned(f"{detail} No command could be read from the Verify line of {some(unread)}.", fix)

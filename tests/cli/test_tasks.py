@@ -2,7 +2,7 @@
 
 import json
 
-from tests.backlog import BUILD, item, says, states
+from tests.backlog import BUILD, item, plan, says, states
 from tests.support import FIXTURES, read_lines
 
 
@@ -26,6 +26,13 @@ def test_init_fits_the_round_cap_and_the_doctor_counts_the_proofs(project):
     assert "read from the Verify line of a." in project.relay("doctor", "tasks", "--json").stdout
     project.write({"docs/todo.md": item("a", "Depends on: z")})
     assert "docs/todo.md, line 1" in project.relay("run", code=3).stderr
+
+
+def test_the_doctor_warns_that_nothing_installs_what_a_verify_needs(scripted):
+    package = {"devDependencies": {"tape": "5"}, "scripts": {"test": "tape test.js"}}
+    scripted.commit({"package.json": json.dumps(package), "package-lock.json": "{}"})
+    plan(scripted, item("a", verify="npm test"))
+    assert "npm ci" in scripted.relay("doctor", "tasks").stdout
 
 
 def test_a_bad_list_sets_nothing_up(project):
