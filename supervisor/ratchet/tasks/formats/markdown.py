@@ -123,14 +123,10 @@ class Document:
                         f"line {number}", "Markdown does not read this as a task.", "Start it with `- [ ] `."
                     )
 
-        for token in self._tokens:
-            is_raw = token.type == "code_block" or (
-                token.type == "html_block" and not _QUOTED_HTML.match(token.content)
-            )
-            if is_raw and token.level == 0 and token.map:
-                if boxes := [at for at in range(*token.map) if _OPEN_BOX.match(self.lines[at])]:
-                    remedy = "Put a blank line before it and no indent, or put it in a code fence if it is none."
-                    raise ListError(f"line {boxes[0] + 1}", "Markdown does not read this as a task.", remedy)
+        for token in filter(_hides_boxes, self._tokens):
+            if boxes := [at for at in range(*token.map or (0,)) if _OPEN_BOX.match(self.lines[at])]:
+                remedy = "Put a blank line before it and no indent, or put it in a code fence if it is none."
+                raise ListError(f"line {boxes[0] + 1}", "Markdown does not read this as a task.", remedy)
 
     def refuse_stray_lines(self) -> None:
         """After a blank line, a proof or a dependency with no indent belongs to no task."""
@@ -197,6 +193,12 @@ def _parse(text: str) -> list[Token]:
     if deep := next((token.map for token in tokens if token.level >= deepest and token.map), None):
         raise ListError(f"line {deep[0] + 1}", f"this is nested deeper than the limit of {MAX_NESTING}.", "Flatten it.")
     return tokens
+
+
+def _hides_boxes(token: Token) -> bool:
+    """Indented code or raw HTML, outside any item."""
+    is_html = token.type == "html_block" and not _QUOTED_HTML.match(token.content)
+    return token.level == 0 and (is_html or token.type == "code_block")
 
 
 def _bullets(tokens: Sequence[Token], opening: int) -> Iterator[str]:
