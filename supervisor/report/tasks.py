@@ -34,6 +34,8 @@ class TasksView:
     """In file order. Of a long list it may hold only those that matter now."""
     tokens_to_finish: int | None = None
     usd_to_finish: float | None = None
+    removed: Sequence[TaskView] = ()
+    """Done in this run, and since taken off the list or renamed."""
 
     @property
     def total(self) -> int:
@@ -81,7 +83,7 @@ def overview(view: TasksView | None) -> list[tuple[str, str]]:
 def for_review(view: TasksView) -> str:
     """For pull-request.md, whose length GitHub limits."""
     rows = [["Task", "Proof", "Commit", "Cost"], ["---"] * 4]
-    done = [task for task in view.tasks if task.commit]
+    done = [task for task in (*view.removed, *view.tasks) if task.commit]
     rows += [
         [f"{one.id}: {one.title}", one.remark, one.commit[:12], cost(one.tokens, one.usd)] for one in done[:_REVIEWED]
     ]

@@ -44,3 +44,9 @@ def test_sync_gives_a_committed_edit_the_ticks(scripted):
     scripted.relay("sync")
     assert scripted.read("TODO.md") == ticked(edited, "a", "b")
     assert states(scripted) == {"a": "done", "b": "done", "c": "todo"}
+
+
+def test_a_finished_task_that_leaves_the_list_stays_in_the_pull_request(scripted):
+    (scripted.agent / "edited").write_text(item("b"))
+    plan(scripted, item("a") + item("b"), BUILD, f"{EDIT}; {BUILD}").run()
+    assert "| a: a | proved by" in scripted.read("gauntlet/pull-request.md")

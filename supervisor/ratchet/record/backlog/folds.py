@@ -27,6 +27,7 @@ class Attempt:
 @dataclass(frozen=True)
 class Done:
     id: str
+    title: str
     session: int
     commit: str
     proof: Proof | None
@@ -45,7 +46,7 @@ class TaskRounds:
         if not (task and outcome):
             return
         if verdict.promoted:
-            self.done[task.key] = Done(task.id, one.session, one.commit, outcome.proof, task.verify)
+            self.done[task.key] = Done(task.id, task.title, one.session, one.commit, outcome.proof, task.verify)
             self.attempts.pop(task.key, None)
         else:
             said = verdict.reason, verdict.detail, one.handover

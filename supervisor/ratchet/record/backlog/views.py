@@ -33,12 +33,22 @@ def tasks_view(tracker: Tracker, with_builders: Iterable[str] = (), *, most: int
     view = TasksView(
         tracker.name, counts, [task_view(tracker, task, state, blockers.get(task.id, "")) for task, state in shown]
     )
+    if not most:
+        removed = {key: done for key, done in tracker.done.items() if key not in backlog.by_key}
+        view = replace(view, removed=[_removed_view(tracker, key, done) for key, done in removed.items()])
     settled, left = {*standing.done, *standing.parked}, counts["todo"] + counts["running"]
     if not (settled and left):
         return view
     spent, share = tracker.cost(settled), left / len(settled)
     return replace(
         view, tokens_to_finish=round(spent.tokens * share), usd_to_finish=round(spent.usd * share, 4) or None
+    )
+
+
+def _removed_view(tracker: Tracker, key: str, done: Done) -> TaskView:
+    cost = tracker.cost([key])
+    return TaskView(
+        done.id, done.title, "done", (), _proof(done), "", done.commit, round(cost.tokens), cost.usd or None
     )
 
 
