@@ -84,6 +84,16 @@ def test_archived_runs_are_listed_shown_and_cleaned_but_for_an_unmerged_champion
     assert scripted.read("score.txt") == "70\n"
 
 
+def test_the_users_own_description_is_never_overwritten(scripted):
+    scripted.plan("score 90", "score 95", "score 80").run("--once")
+    scripted.write({"gauntlet/pull-request.md": "# Mine\n"})
+    scripted.run("--once")
+    assert scripted.read("gauntlet/pull-request.md") == "# Mine\n"
+    scripted.run()
+    assert scripted.read("gauntlet/pull-request.edited-1.md") == "# Mine\n"
+    assert "Round 3" in scripted.read("gauntlet/pull-request.md")
+
+
 def test_clean_leaves_a_clone_in_use_or_with_unsaved_work(scripted):
     process = scripted.plan("echo work > new.txt; hang").start("run")
     scripted.marked()

@@ -1,5 +1,9 @@
 """gauntlet/pull-request.md: the run as a reviewer needs it. Its first line is the title."""
 
+import hashlib
+from itertools import count
+from pathlib import Path
+
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.deliver.upstream import review_base
 from relay.supervisor.ratchet.judge.modes import mode_of
@@ -19,7 +23,22 @@ _TEXT_LIMIT = 4000
 
 
 def write(state: RunState) -> None:
-    files.replace(state.paths.pull_request, render(state), durable=False)
+    """A file that the user has edited stays until the champion changes, and is then renamed."""
+    path, stamp = state.paths.pull_request, state.paths.engine.private / "pull-request"
+    champion, text = state.history.champion.commit, render(state)
+    written_for, _, written = (stamp.read_text() if stamp.is_file() else "").partition(" ")
+    if written and path.is_file() and _digest(path) != written:
+        if written_for == champion:
+            return
+        names = (path.with_name(f"pull-request.edited-{number}.md") for number in count(1))
+        path.rename(next(name for name in names if not name.exists()))
+    files.remove(stamp)  # A crash must not make Relay's own text pass for an edit.
+    files.replace(path, text, durable=False)
+    files.replace(stamp, f"{champion} {_digest(path)}", durable=False)
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def render(state: RunState) -> str:

@@ -45,7 +45,7 @@ def archive(paths: RunPaths) -> Path:
         target = paths.gauntlet / "archive" / name
         target.mkdir(parents=True, exist_ok=True)
         state = (paths.ledger.path, paths.champion, paths.promotion_marker, engine_paths.folder)
-        reports = (paths.handover, paths.workbench, paths.progress, paths.pull_request)
+        reports = (paths.handover, paths.workbench, paths.progress, *paths.gauntlet.glob("pull-request*.md"))
         for path in (paths.brief, paths.criteria, *reports, *state):
             if path.exists():
                 path.rename(_unused(target / path.name))
