@@ -137,10 +137,12 @@ class Prover:
         behaviour = self._state.behaviour_of(asked) if asked else None
         subject = f"{behaviour.id or 'Build'}: {behaviour.messages[0].body}" if behaviour else "The Builder's work"
         made = self._builder.commit(one_line(subject, 72))
+        said = LeftOut.read(self._paths).notes
         if made.is_new:
             LeftOut(notes=[*made.notes, *(f"Warning: {one}." for one in made.warnings)]).save(self._paths)
         for note in made.notes:
-            self._announcer.say(note)
+            if note not in said:
+                self._announcer.say(note)
         for warning in made.warnings:
             self._announcer.warn(warning)
         return made.commit

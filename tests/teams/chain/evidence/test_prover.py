@@ -179,6 +179,7 @@ def test_the_builders_next_prompt_says_what_was_left_out_until_a_commit_lacks_no
         return session_spec("builder", "", config, paths, engine, work.clone.root).prompt
 
     work.build({"hello.txt": "Hi\n", "relay.json": "{}"})
-    assert "never holds them: relay.json" in prompt()
+    work.build({"hello.txt": "Hey\n", "relay.json": "{}"})
+    assert "never holds them: relay.json" in prompt() and work.screen.getvalue().count("Left out") == 1
     work.build({"hello.txt": "Hello\n"})
     assert "left out" not in prompt().lower()
