@@ -3,6 +3,7 @@
 import glob
 import os
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from relay.supervisor.process.policy import Grant, Policy, Sandbox
 from relay.supervisor.session import hooking
 from relay.supervisor.session.spec import SessionSpec
 from relay.supervisor.store import files
-from relay.supervisor.store.clone.settings_files import carried_variables
+from relay.supervisor.store.clone.settings_files import carried_variables, variables_in
 from relay.supervisor.store.engine_paths import state_directory
 from relay.supervisor.text import secrets_in
 
@@ -26,6 +27,7 @@ class LaunchPlan:
     launch: Launch
     rules: hooking.Rules = field(default_factory=hooking.Rules)
     """The session's own, joined with the sandbox's."""
+    carried: Sequence[Path] = ()
 
     @property
     def env(self) -> dict[str, str]:
@@ -34,7 +36,8 @@ class LaunchPlan:
 
     @property
     def secrets(self) -> list[str]:
-        return secrets_in({**self.request.env, **self.launch.env}, *carried_variables(self.request.cwd))
+        in_files = [*carried_variables(self.request.cwd), *variables_in(self.carried)]
+        return secrets_in({**self.request.env, **self.launch.env}, *in_files)
 
     @property
     def grant(self) -> Grant:
@@ -99,4 +102,4 @@ def plan(spec: SessionSpec, settings: HarnessConfig, budget_usd: float | None, s
         mcp=spec.mcp,
         is_confined=sandbox is not None,
     )
-    return LaunchPlan(harness, request, harness.launch(request), rules)
+    return LaunchPlan(harness, request, harness.launch(request), rules, spec.carried)

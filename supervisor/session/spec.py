@@ -30,6 +30,8 @@ class SessionSpec:
     rules: Rules | None = None
     """What the hooks enforce. None registers no hook."""
     writable: Sequence[Path] = ()
+    carried: Sequence[Path] = ()
+    """For a session outside a clone, the paths under `carry`. The secrets in their .env files stay out of its logs."""
     mcp: Sequence[McpServer] = ()
     context: Mapping[str, Any] = field(default_factory=dict)
     """JSON that comes back with the outcome, even after a crash of the supervisor."""

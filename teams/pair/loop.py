@@ -107,6 +107,7 @@ def _spec(store: PairStore, config: Config, history: Sequence[Event]) -> Session
         config.harness,
         access="read" if state.turn == "architect" else "write",
         writable=[root],  # For both roles: their tools write .relay/ and run the checks.
+        carried=[root / one.path for one in config.carried],
         mcp=[McpServer("relay", [*RELAY_ARGV, "mcp", "--root", str(root), "--role", state.turn, "--one-turn"])],
         context=_SessionContext(after=state.updated_at, checks=_fingerprint(config)).model_dump(),
     )

@@ -181,3 +181,13 @@ def test_a_cap_that_cannot_cover_the_next_session_is_the_one_to_raise(run):
     run.script("REJECT", "COMPLETED")
     output = run("--max-usd", "0.025")
     assert "cap leaves" in output and "a higher --max-usd" in output
+
+
+def test_a_carried_secret_stays_out_of_the_sessions_logs(run, project):
+    project.commit({".gitignore": ".env\n"})
+    project.write({".env": "API_KEY=open-sesame-123\n"})
+    run.pair.configure(harness={"name": "command", "command": ["cat", ".env"]}, carry=[".env"])
+
+    run(code=5)
+
+    assert "API_KEY=[hidden]" in (run.run_folder / "sessions/0001/stream.jsonl").read_text()
