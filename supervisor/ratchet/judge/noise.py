@@ -40,4 +40,5 @@ def gain(found: Comparison) -> str:
     assert found.gain
     share, low, high = found.gain.share, found.gain.low, found.gain.high
     size, pairs = f"{abs(share):.1%} {'worse' if share < 0 else 'better'}", counted(len(found.champion), "pair")
-    return f"{size} (95% interval of the gain {low:+.1%} to {high:+.1%}, from {pairs})"
+    # On a drifting machine the two sides' medians can point the other way.
+    return f"{size} pair by pair (95% interval of the gain {low:+.1%} to {high:+.1%}, from {pairs})"

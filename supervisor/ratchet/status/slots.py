@@ -80,9 +80,8 @@ class _SlotWatcher(Watcher):
 
     def began(self, activity: Activity) -> None:
         if activity.kind == "session":
-            self.say(
-                f"Started {activity.label} in slot {self._slot}, with a deadline of {duration(activity.deadline or 0)}."
-            )
+            place = f" in slot {self._slot}" if self._slot else ""
+            self.say(f"Started {activity.label}{place}, with a deadline of {duration(activity.deadline or 0)}.")
         self._show(activity, since=time.time())
 
     def tick(self, activity: Activity) -> None:
