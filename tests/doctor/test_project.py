@@ -180,11 +180,11 @@ def test_a_sealed_file_is_tracked_or_in_the_history(doctor, project):
 
 
 @pytest.mark.parametrize("bring", [shutil.copytree, lambda source, link: link.symlink_to(source)], ids=["copy", "link"])
-def test_a_sealed_file_is_visible_in_the_worktree(doctor, project, bring):
+def test_a_sealed_file_is_visible_in_the_builders_clone(doctor, project, bring):
     project.write({"gauntlet/sealed/answers.txt": "42"})
     (doctor.paths.builder_clone / "gauntlet").mkdir(parents=True)
     bring(doctor.paths.sealed, doctor.paths.builder_clone / "gauntlet/sealed")
-    doctor.sees("sealed-hidden", "fail", "worktree holds 1 sealed file", "--fix")
+    doctor.sees("sealed-hidden", "fail", "clone holds 1 sealed file", "--fix")
     doctor.repairs("sealed-hidden")
     assert project.read("gauntlet/sealed/answers.txt") == "42"
 
