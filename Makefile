@@ -3,6 +3,8 @@ BIN := .venv/bin
 READY := .venv/.ready
 NAMESPACE := .cache/namespace
 FOLDERS := cli doctor teams supervisor hooks
+# Tests often wait for a process, so one more worker than there are cores keeps them all busy.
+SPREAD := -n $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1) --dist worksteal
 
 # Relay starts many short Python processes; without bytecode each one compiles its source again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -13,10 +15,10 @@ demo: $(READY)
 	$(BIN)/relay demo
 
 test: $(READY)
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q $(SPREAD)
 
 test-harnesses: $(READY)
-	tests/harnesses/run $(BIN)/pytest -q -n auto tests/harnesses
+	tests/harnesses/run $(BIN)/pytest -q $(SPREAD) tests/harnesses
 
 test-cluster: $(READY)
 	tests/cluster/run $(BIN)/pytest -q -n 2 tests/cluster

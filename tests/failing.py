@@ -12,13 +12,14 @@ from relay.supervisor.store import files
 from relay.supervisor.store.git import Git
 
 MODES = ("kill", "full disk", "io error")
-FROM_FILE = "FAILING_FROM_FILE"
-"""With this variable, writes count only once the file that it names exists."""
 
 
-def sabotage(mode, number, fired):
-    """A kill or a full disk comes in the middle of the write. An I/O error comes once the data is written."""
-    calls, armed = count(1), Path(os.environ.get(FROM_FILE, "/"))
+def sabotage(mode, number, fired, armed=Path("/")):
+    """A kill or a full disk comes in the middle of the write. An I/O error comes once the data is written.
+
+    Writes count only once the file `armed` exists.
+    """
+    calls = count(1)
 
     def wrap(owner, name, is_write=lambda *args: True, half=lambda *args: None):
         real = getattr(owner, name)

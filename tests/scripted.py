@@ -4,7 +4,8 @@ import os
 import signal
 from pathlib import Path
 
-from tests.support import Project, wait_for
+from tests import forked
+from tests.support import Project, checked, wait_for
 
 AGENT = Path(__file__).with_name("agent.sh")
 METRIC = {"mode": "metric", "command": "cat score.txt", "better": "lower", "margin": 0.01}
@@ -33,8 +34,8 @@ class Scripted(Project):
         for name, step in [*enumerate(steps, 1), ("rest", rest)]:
             (self.agent / f"{role}-{name}").write_text(step + "\n")
 
-    def run(self, *args, **options):
-        return self.relay("run", *args, **options)
+    def run(self, *args, code=0, env=None):
+        return checked(forked.relay_run(self.root, *args, env=env), code)
 
     def prompt(self, number, role="builder"):
         return (self.agent / f"{role}-{number}.prompt").read_text()

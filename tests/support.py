@@ -53,6 +53,13 @@ def read_lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
 
+def checked(done, code):
+    done.output = done.stdout + done.stderr
+    assert "Traceback" not in done.stderr and "bug in Relay" not in done.stderr, done.output
+    assert code is None or done.returncode == code, f"exit {done.returncode}, not {code}:\n{done.output}"
+    return done
+
+
 class Project:
     def __init__(self, root, files=None):
         self.root = root
@@ -108,10 +115,7 @@ class Project:
             capture_output=True,
             text=True,
         )
-        done.output = done.stdout + done.stderr
-        assert "Traceback" not in done.stderr and "bug in Relay" not in done.stderr, done.output
-        assert code is None or done.returncode == code, f"exit {done.returncode}, not {code}:\n{done.output}"
-        return done
+        return checked(done, code)
 
     def start(self, *args, env=None):
         """Run in the background, with stderr joined to stdout."""

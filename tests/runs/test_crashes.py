@@ -1,12 +1,12 @@
 """Fail write 1, then write 2, and so on until a run meets no fault. Only the old state or the new one may remain."""
 
-import subprocess
 import sys
+from functools import partial
 from itertools import count
 
 import pytest
 
-from tests import failing
+from tests import failing, forked
 from tests.scripted import Scripted
 from tests.support import is_running
 
@@ -30,8 +30,7 @@ def test_the_supervisor_at_every_write(tmp_path, mode, shard):
     for number in count(1 + shard, SHARDS):
         scripted, fired = Scripted(tmp_path / str(number)), tmp_path / f"fired-{number}"
         scripted.plan(rest=COUNTING, session={"grace_seconds": 60})
-        argv = [sys.executable, "-P", failing.__file__, mode, str(number), str(fired), "run"]
-        first = subprocess.run(argv, cwd=scripted.root, capture_output=True, text=True)
+        first = forked.relay_run(scripted.root, prepare=partial(failing.sabotage, mode, number, fired))
         if not fired.exists():
             break
         print(number, fired.read_text(), first.stderr)

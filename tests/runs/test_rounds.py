@@ -183,7 +183,7 @@ def test_a_note_reaches_the_next_round_exactly_once(scripted):
 def test_nothing_can_ask_a_person(scripted):
     asks = "read line </dev/tty || read line || echo unanswered"
     scripted.plan(f"({asks}) > $DIR/answer; score 90", checks=[f'test "$({asks})" = unanswered'])
-    scripted.run(stdin="typed\n" * 10)
+    scripted.relay("run", stdin="typed\n" * 10)
 
     assert (scripted.agent / "answer").read_text() == "unanswered\n"
     assert scripted.ledger("verdict")[0]["passed"] == 1
@@ -243,7 +243,7 @@ def test_once_runs_one_session_and_says_how_it_fitted(scripted):
 
 def test_commands_work_from_a_subfolder_and_uncommitted_work_is_named(scripted):
     scripted.plan("test ! -e deep && score 90").write({"deep/er/draft.txt": "mine"})
-    shown = scripted.run(cwd=scripted.root / "deep/er").stdout
+    shown = scripted.relay("run", cwd=scripted.root / "deep/er").stdout
     assert "not part of round 0" in shown and scripted.promoted == [True]
     assert json.loads(scripted.relay("status", "--json", cwd=scripted.root / "deep").stdout)["rounds"] == 1
 

@@ -1,12 +1,11 @@
 """Kill the supervisor at each write from a task's submit to the end of the run. No task is lost or done twice."""
 
-import subprocess
-import sys
+from functools import partial
 from itertools import count
 
 import pytest
 
-from tests import failing
+from tests import failing, forked
 from tests.backlog import BUILD, item, plan, review
 from tests.scripted import Scripted
 
@@ -23,9 +22,8 @@ def test_the_supervisor_at_every_write(tmp_path, shard):
         plan(scripted, todo := item("a", verify=""), rest=COUNTING, session={"grace_seconds": 60})
         scripted.steps("reviewer", rest=review(True))
         start = scripted.git("rev-parse", "HEAD")
-        argv = [sys.executable, "-P", failing.__file__, "kill", str(number), str(fired), "run"]
-        armed = f"{failing.FROM_FILE}={scripted.agent / 'armed'}"
-        first = subprocess.run(["env", armed, *argv], cwd=scripted.root, capture_output=True, text=True)
+        sabotage = partial(failing.sabotage, "kill", number, fired, armed=scripted.agent / "armed")
+        first = forked.relay_run(scripted.root, prepare=sabotage)
         if not fired.exists():
             break
         print(number, fired.read_text(), first.stderr)
