@@ -17,7 +17,6 @@ from relay.supervisor.init.backlog import list_name
 from relay.supervisor.loop import supervise
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.state import RunState
-from relay.supervisor.ratchet.status.preview import preview
 from relay.supervisor.text import plain
 
 
@@ -44,6 +43,8 @@ def command(
     listed = list_name(paths.root, tasks) if tasks else None
     sets_up = goal is not None or listed is not None
     if dry_run:
+        from relay.supervisor.ratchet.status.preview import preview  # A run that lasts for days need not hold it.
+
         for run in team_runs():
             click.echo(run.headline)
         planned = plan(paths, goal, overrides, tasks=listed) if sets_up else None
