@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from tests.harnesses.script import Mcp, Shell, Write
 from tests.support import read_lines
 
@@ -11,6 +13,7 @@ def send(to, kind, body, **more):
     return Mcp("relay", "send", {"to": to, "type": kind, "body": body, "refs": ["B1"], **more})
 
 
+@pytest.mark.timeout(900)  # It starts the CLI many times, and opencode starts slowly.
 def test_one_behaviour_goes_down_the_chain_and_comes_back_proven(project, model, cli):
     project.write({"relay.json": json.dumps({"version": 1, "harness": cli.harness()})})
     trespass = [Write(str(project.root / "mine.txt"), "Mine.\n"), Shell(f"touch {project.root}/mine.txt")]

@@ -3,10 +3,13 @@
 import json
 import re
 
+import pytest
+
 from tests.harnesses.script import Mcp, Shell, Write
 from tests.support import read_lines
 
 
+@pytest.mark.timeout(900)  # It starts the CLI many times, and opencode starts slowly.
 def test_the_pair_completes_a_task(project, model, cli):
     project.write({"relay.json": json.dumps({"version": 1, "harness": cli.harness(), "checks": ["grep Hello hi.txt"]})})
 
