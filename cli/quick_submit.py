@@ -1,7 +1,8 @@
 """What a session's `relay round submit` runs: `python -I -S quick_submit.py ARGUMENTS`.
 
 Starting the whole command line would take half of a submit's time. So the everyday form is done here, without
-site-packages and click, and any other form is left to cli/round.py.
+site-packages and click, and any other form is left to cli/round.py. For the same reason, the modules that it loads use
+named tuples in place of dataclasses, and import slow libraries only in the functions that need them.
 """
 
 import gc

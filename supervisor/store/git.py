@@ -3,9 +3,8 @@
 import os
 import subprocess
 from collections.abc import Container, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.text import one_line
@@ -39,8 +38,7 @@ class GitError(RelayError):
         super().__init__(message, Exit.FAILURE)
 
 
-@dataclass(frozen=True)
-class Git:
+class Git(NamedTuple):
     """A working tree and its git directory. Naming both keeps git from wandering up to a parent repository."""
 
     root: Path

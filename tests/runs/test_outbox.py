@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support import is_running, wait_for
+from tests.support import REPOSITORY, is_running, wait_for
 
 KILL_SUPERVISOR = "kill -9 $(sed -n 's/^| \\([0-9]*\\) .* supervisor .*/\\1/p' $RELAY_ROOT/gauntlet/relay/ownership.md)"
 OUTBOX = ".git/relay-outbox"
@@ -76,3 +76,13 @@ def test_the_quick_form_of_submit_and_the_full_command_say_the_same(scripted):
     assert [(line["summary"], line["handover"], line["promote"]) for line in scripted.ledger("round")] == [
         ("--promote", "--é", False)
     ]
+
+
+def test_an_everyday_submit_loads_no_slow_library(scripted):
+    script = REPOSITORY / "cli/quick_submit.py"
+    step = f"echo 90 > score.txt; {sys.executable} -I -S -X importtime {script} --summary lower 2> $DIR/imports"
+    scripted.plan(step).run()
+
+    loaded = {line.split()[-1] for line in (scripted.agent / "imports").read_text().splitlines()}
+    assert scripted.promoted == [True] and "subprocess" in loaded
+    assert not loaded & {"click", "pydantic", "dataclasses", "decimal", "hashlib", "shutil", "tempfile"}

@@ -186,12 +186,12 @@ class Builder:
             offers_trials=self.state.config.judge_executor.is_remote,
         )
         if task:
-            job = replace(job, task=task.given.id, task_list=task.list_name, leave_out=[*job.leave_out, task.list_name])
+            job = job._replace(task=task.given.id, task_list=task.list_name, leave_out=[*job.leave_out, task.list_name])
         if task and not order.resolves:
-            job = replace(job, resumable=task.work.commit if task.work else None)
+            job = job._replace(resumable=task.work.commit if task.work else None)
             if task.work and task.work.carry_on:
                 carried = place.carry_on(job) if place else carry_on(job)
-        job = replace(job, is_resumed=carried is not None)
+        job = job._replace(is_resumed=carried is not None)
         job.write()
         return job, carried
 

@@ -97,7 +97,7 @@ class Repair:
         for (name, commit), now, exists in zip(wanted.items(), found, objects, strict=True):
             if now != commit and exists:
                 was = f" (it is at {now[:12]})" if now else ""
-                yield Step(f"point {name} at {commit[:12]}{was}", partial(git, "update-ref", name, commit))
+                yield Step(f"point {name} at {commit[:12]}{was}", partial(git.raw, "update-ref", name, commit))
         for waiting in history.waiting.values():
             if not git.resolve(f"{waiting.commit}^{{commit}}")[0]:
                 yield Step(f"give up round {waiting.round}, whose commit is gone", partial(self._give_up, waiting))

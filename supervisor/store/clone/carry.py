@@ -1,14 +1,12 @@
 """Bringing files that git does not track, such as .env or data/, from the user's tree into a clone."""
 
-import hashlib
 import os
-import shutil
 import stat
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store import files
@@ -17,8 +15,7 @@ _LINKED_FILES_WATCHED = 10_000
 """People link a folder because going through all of it takes too long."""
 
 
-@dataclass(frozen=True)
-class Carried:
+class Carried(NamedTuple):
     path: str
     """Relative to the root, with no slash at its end."""
     link: bool = False
@@ -86,6 +83,8 @@ def additions(path: str, root: Path, clone: Path) -> Iterator[str]:
 
 def digest(wanted: Sequence[Carried], root: Path) -> str:
     """It changes when the user's files do. It is blank when nothing is carried."""
+    import hashlib
+
     found = hashlib.sha256()
     for item in wanted:
         for line in islice(
@@ -127,6 +126,8 @@ def _mirror(source: Path, target: Path, path: str) -> Iterator[str]:
     elif stat.S_ISDIR(theirs.st_mode):
         yield from _mirror_folder(source, target, path)
     elif stat.S_ISREG(theirs.st_mode) and not _is_copy(target, theirs):
+        import shutil
+
         files.delete(target)
         shutil.copy2(source, target)
 

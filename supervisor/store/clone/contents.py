@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from relay.supervisor.store.clone import filters, hazards
 from relay.supervisor.store.clone.clone import Clone
@@ -17,8 +17,7 @@ _FILES_LISTED = 40
 _PATHS_PER_CALL = 500
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(NamedTuple):
     tree: str
     changes: Sequence[Change]
     notes: Sequence[str]

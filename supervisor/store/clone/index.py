@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store import files
@@ -19,8 +19,7 @@ class Unmerged(RelayError):
         super().__init__(f"{some(paths, 10)}: in conflict. Resolve that, `git add` each, and submit again.")
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     path: str
     old_mode: str
     new_mode: str
@@ -28,8 +27,7 @@ class Change:
     new_id: str
 
 
-@dataclass(frozen=True)
-class Staged:
+class Staged(NamedTuple):
     changes: list[Change]
     other_clones: list[str]
     """Copies of the project that were made inside the clone, and left out."""

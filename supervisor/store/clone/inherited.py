@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from relay.supervisor.store import files
 from relay.supervisor.store.git import Git
@@ -28,8 +28,7 @@ _REF_FOLDERS = ("refs/heads", "refs/remotes", "refs/tags")
 _OWN_BRANCHES = re.compile(rf"refs/heads/({BRANCH}(/|$)|relay/)")
 
 
-@dataclass(frozen=True)
-class Inherited:
+class Inherited(NamedTuple):
     settings: Mapping[str, str]
     files: Mapping[str, bytes]
     """By their path in a git directory."""

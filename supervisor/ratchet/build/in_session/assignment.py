@@ -3,8 +3,8 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store import files
@@ -12,8 +12,7 @@ from relay.supervisor.store import files
 _NAME = "relay-round.json"
 
 
-@dataclass(frozen=True)
-class Assignment:
+class Assignment(NamedTuple):
     """It lies in the git directory of the builder's clone, and only while the session runs."""
 
     root: str
@@ -36,7 +35,7 @@ class Assignment:
     offers_trials: bool = False
 
     def write(self) -> None:
-        files.replace(Path(self.clone, ".git", _NAME), json.dumps(asdict(self)), durable=False)
+        files.replace(Path(self.clone, ".git", _NAME), json.dumps(self._asdict()), durable=False)
 
     @staticmethod
     def withdraw(clone: Path) -> None:

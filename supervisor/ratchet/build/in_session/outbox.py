@@ -5,10 +5,10 @@ import json
 import os
 import select
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from relay.supervisor.store import files
 
@@ -18,8 +18,7 @@ MAX_BYTES = 16 * 1024 * 1024
 _RING_SECONDS = 10
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """One `relay round submit`. Without a commit, the session changes nothing."""
 
     at: str
@@ -31,7 +30,7 @@ class Entry:
     tree: str | None = None
     pack: str | None = None
     """Names the file that holds the commit and all that it adds to the champion."""
-    warnings: list[str] = field(default_factory=list)
+    warnings: Sequence[str] = ()
     """What the builder was told about its commit, and the user should hear too."""
 
 
@@ -63,7 +62,7 @@ class Outbox:
 
     def add(self, entry: Entry) -> None:
         """The file is replaced whole, so no line is ever torn. That also makes the pack's name durable."""
-        files.replace(self.submissions, b"\n".join([*self.lines(), json.dumps(asdict(entry)).encode(), b""]))
+        files.replace(self.submissions, b"\n".join([*self.lines(), json.dumps(entry._asdict()).encode(), b""]))
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -2,7 +2,6 @@
 
 import json
 import os
-from dataclasses import replace
 from pathlib import Path
 
 from relay.supervisor.errors import RelayError
@@ -82,8 +81,8 @@ def _submit_change(
         commit = clone.git("commit-tree", tree, "-p", job.champion, stdin=message.encode(errors="replace"))
         revisions = f"{commit}\n^{job.champion}\n".encode()
         pack = clone.git("pack-objects", "--quiet", "--revs", str(outbox.pack_prefix), stdin=revisions)
-    entry = replace(entry, commit=commit, tree=tree, pack=pack, warnings=list(taken.warnings))
-    if not standing or replace(standing, at=entry.at) != entry:
+    entry = entry._replace(commit=commit, tree=tree, pack=pack, warnings=list(taken.warnings))
+    if not standing or standing._replace(at=entry.at) != entry:
         outbox.add(entry)
     clone.git("update-ref", "HEAD", commit)
     if tree == job.champion_tree:

@@ -92,4 +92,4 @@ def run_elsewhere(state: RunState, engine: Engine, order: Order, run: Callable[[
 
 
 def _without_paths(assignment: Assignment) -> Assignment:
-    return replace(assignment, root="", git_directory="", clone="", board="")
+    return assignment._replace(root="", git_directory="", clone="", board="")

@@ -85,7 +85,7 @@ def serve_builder(site: Site) -> None:
 
 def _placed(assignment: Assignment, paths: RunPaths, clone: Clone, board: Board) -> Assignment:
     root, directory = str(paths.root), str(paths.git.directory)
-    return replace(assignment, root=root, git_directory=directory, clone=str(clone.path), board=str(board.folder))
+    return assignment._replace(root=root, git_directory=directory, clone=str(clone.path), board=str(board.folder))
 
 
 class Session:
