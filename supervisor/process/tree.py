@@ -4,7 +4,7 @@ import ctypes
 import os
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -71,7 +71,8 @@ class Tree:
         if leader and leader.is_alive():
             # As Ctrl+C would: the leader's group only. A CLI then ends its own commands and reports its spend.
             group = {member for member in self.members() if _group(member) == leader.pid} | {leader}
-            _send(group - walls, signal.SIGINT)
+            # Parents go first, or a shell could see its command die, and exit before it hears the signal itself.
+            _send(sorted(group - walls, key=_depth), signal.SIGINT)
             outlasts(leader.is_alive, grace / 2)
         else:
             # A CLI's helpers exit by themselves once their pipes close.
@@ -89,7 +90,7 @@ class Tree:
         return swept - walls - {leader}
 
 
-def _send(processes: set[Process], number: int) -> None:
+def _send(processes: Iterable[Process], number: int) -> None:
     for process in processes:
         process.signal(number)
         process.signal(signal.SIGCONT)
@@ -100,6 +101,13 @@ def _parent(process: Process) -> int | None:
         return psutil.Process(process.pid).ppid()
     except psutil.Error:
         return None
+
+
+def _depth(process: Process) -> int:
+    try:
+        return len(psutil.Process(process.pid).parents())
+    except psutil.Error:
+        return 0
 
 
 def _group(process: Process) -> int | None:
