@@ -60,6 +60,7 @@ class LazyGroup(click.Group):
             return None
         gc.disable()  # Imports make little garbage, and looking for it takes a tenth of their time.
         command: click.Command = import_module(f"relay.cli.{cmd_name}").command
+        gc.freeze()
         gc.enable()
         return command
 

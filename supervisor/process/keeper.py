@@ -216,3 +216,4 @@ if __name__ == "__main__":
     _, descriptor, listing, marker, mode = sys.argv
     os.set_inheritable(int(descriptor), False)
     Keeper(Connection(int(descriptor)), Path(listing), marker, mode == "reap" and tree.become_subreaper()).serve()
+    os._exit(0)  # The supervisor waits for this, and the interpreter has nothing worth tidying up.
