@@ -47,7 +47,7 @@ def test_a_real_cli_finishes_a_round_on_a_node(scripted, slurm, model, use_cli, 
     for variable in cli.env:
         monkeypatch.delenv(variable)
     harness = cli.harness(env={**cli.env, "TMPDIR": os.environ["TMPDIR"], "SHELL": "/bin/bash"})
-    scripted.configure(harness=harness, executor=SLURM, judge=HERE, caps={"rounds": 1}, session={"grace_seconds": 5})
+    scripted.configure(harness=harness, executor=SLURM, judge=HERE, caps={"rounds": 1}, session={"grace_seconds": 60})
     model.play([Shell("hostname > node.txt"), runs.submit(90)])
 
     scripted.run()

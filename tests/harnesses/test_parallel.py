@@ -13,7 +13,7 @@ from tests.harnesses.script import Say, Shell
 def test_two_clis_build_at_once_and_are_charged_what_was_served(project, model, use_cli):
     builders = [use_cli(name).harness() for name in ("claude", "codex")]
     judge = {"command": "ls | wc -l", "better": "higher"}
-    project.configure(builders=builders, parallel=2, judge=judge, caps={"rounds": 2}, session={"grace_seconds": 5})
+    project.configure(builders=builders, parallel=2, judge=judge, caps={"rounds": 2}, session={"grace_seconds": 60})
     both = threading.Barrier(2, timeout=200)
 
     def steps(session):

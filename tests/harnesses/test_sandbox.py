@@ -65,7 +65,7 @@ def test_a_round_with_exact_tokens_working_hooks_and_no_way_out(cli, model, proj
 
 @pytest.mark.parametrize("name", ["claude", "codex"])
 def test_a_pause_loses_no_spend(use_cli, model, project, name):
-    configure(project, use_cli(name), sandbox=SANDBOX, session={"grace_seconds": 60})
+    configure(project, use_cli(name), sandbox=SANDBOX)
     model.play([Shell("echo working"), Hang()])
     run = project.start("run")
     wait_for(lambda: model.sessions and len(model.sessions[0].requests) == 2, "the second request")
