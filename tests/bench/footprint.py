@@ -32,7 +32,7 @@ def measure():
             time.sleep(SILENT_SECONDS)
             cpu = (_cpu_seconds(own) - before) / SILENT_SECONDS * 100
             figures.append(
-                (f"MB (PSS) in a session, {place}", sum(one.memory_full_info().pss for one in own) / 1e6, 65)
+                (f"MB (PSS) in a session, {place}", sum(one.memory_full_info().pss for one in own) / 1e6, 60)
             )
             figures.append((f"% of a core while a session is silent, {place}", cpu, 0.1))
     with _running(FLOOD) as (scripted, relay):
