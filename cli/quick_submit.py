@@ -13,8 +13,8 @@ from getopt import GetoptError, getopt
 
 def main(arguments: list[str]) -> None:
     if options := _everyday_options(arguments):
-        from relay.supervisor.ratchet.build.in_session.assignment import Assignment
-        from relay.supervisor.ratchet.build.in_session.submit import submit
+        from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
+        from relay.supervisor.ratchet.builder.in_session.submit import submit
 
         summary, handover = options["--summary"], options.get("--handover", "")
         try:

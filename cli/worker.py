@@ -26,7 +26,7 @@ def _evaluate(site: Site) -> None:
 
 
 def _build(site: Site) -> None:
-    from relay.supervisor.ratchet.build.remote.worker import serve_builder
+    from relay.supervisor.ratchet.builder.remote.worker import serve_builder
 
     serve_builder(site)
 

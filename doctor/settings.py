@@ -9,8 +9,8 @@ from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.errors import RelayError
 from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.process import environment
-from relay.supervisor.ratchet.build.order import planned_order
-from relay.supervisor.ratchet.build.session import session_spec
+from relay.supervisor.ratchet.builder.order import planned_order
+from relay.supervisor.ratchet.builder.session import session_spec
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.text import counted, dollars, some

@@ -73,7 +73,7 @@ def test_every_key_is_documented_with_its_default():
 
 
 def test_every_variable_of_the_builders_prompts_is_documented():
-    for path in (REPOSITORY / "supervisor/ratchet/build/templates").glob("*.md"):
+    for path in (REPOSITORY / "supervisor/ratchet/builder/templates").glob("*.md"):
         text = path.read_text()
         names = meta.find_undeclared_variables(Environment().parse(text)) - {*re.findall(r"% set (\w+)", text)}
         assert [name for name in names if f"`{name}`" not in page("configuration.md")] == []

@@ -9,7 +9,7 @@ from relay.doctor.base import Check, Context, Finding, failed, passed, skipped
 from relay.supervisor.harness.base import HookCommands
 from relay.supervisor.harness.diagnosis import HookWords
 from relay.supervisor.harness.registry import CLIS
-from relay.supervisor.ratchet.build.rules import rules as builders_rules
+from relay.supervisor.ratchet.builder.rules import rules as builders_rules
 from relay.supervisor.session import hooking
 from relay.supervisor.text import one_line
 

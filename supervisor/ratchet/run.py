@@ -8,8 +8,8 @@ from relay.supervisor.budget.spend import Cost
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.ratchet import stops
-from relay.supervisor.ratchet.build.order import planned_order
-from relay.supervisor.ratchet.build.session import session_spec
+from relay.supervisor.ratchet.builder.order import planned_order
+from relay.supervisor.ratchet.builder.session import session_spec
 from relay.supervisor.ratchet.deliver import delivery, pull_request
 from relay.supervisor.ratchet.judge import baseline, closing
 from relay.supervisor.ratchet.judge.evaluators import evaluator_for

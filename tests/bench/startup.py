@@ -5,7 +5,7 @@ import os
 import sys
 
 from relay.supervisor.config.load import load_config
-from relay.supervisor.ratchet.build.rules import rules as builders_rules
+from relay.supervisor.ratchet.builder.rules import rules as builders_rules
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.session import hooking
 from tests.bench.rig import ratio, repository

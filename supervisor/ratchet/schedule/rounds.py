@@ -10,11 +10,11 @@ from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.reservations import Lease
 from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.ratchet import stops
-from relay.supervisor.ratchet.build.builder import Builder
-from relay.supervisor.ratchet.build.edits import Edits
-from relay.supervisor.ratchet.build.in_session.board import Board
-from relay.supervisor.ratchet.build.order import Order, next_order, tasks_of
-from relay.supervisor.ratchet.build.roster import Roster
+from relay.supervisor.ratchet.builder.builder import Builder
+from relay.supervisor.ratchet.builder.edits import Edits
+from relay.supervisor.ratchet.builder.in_session.board import Board
+from relay.supervisor.ratchet.builder.order import Order, next_order, tasks_of
+from relay.supervisor.ratchet.builder.roster import Roster
 from relay.supervisor.ratchet.judge import merging
 from relay.supervisor.ratchet.judge.evaluators import evaluator_for
 from relay.supervisor.ratchet.judge.judging import Judging

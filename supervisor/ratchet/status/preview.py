@@ -4,8 +4,8 @@ import shlex
 
 from relay.supervisor.config.models import Config
 from relay.supervisor.ratchet import stops
-from relay.supervisor.ratchet.build.order import planned_order
-from relay.supervisor.ratchet.build.session import session_spec
+from relay.supervisor.ratchet.builder.order import planned_order
+from relay.supervisor.ratchet.builder.session import session_spec
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.remote import commands

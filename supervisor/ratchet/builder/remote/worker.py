@@ -17,13 +17,13 @@ from relay.supervisor.evaluate.requests import Recipe
 from relay.supervisor.evaluate.setup import Setup
 from relay.supervisor.harness.base import Progress
 from relay.supervisor.harness.instructions import builders_carry
-from relay.supervisor.ratchet.build.in_session.assignment import Assignment
-from relay.supervisor.ratchet.build.in_session.board import Board
-from relay.supervisor.ratchet.build.in_session.outbox import Outbox
-from relay.supervisor.ratchet.build.in_session.resume import carry_on
-from relay.supervisor.ratchet.build.in_session.trial import report_path
-from relay.supervisor.ratchet.build.remote.drafts import Drafts
-from relay.supervisor.ratchet.build.remote.messages import (
+from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
+from relay.supervisor.ratchet.builder.in_session.board import Board
+from relay.supervisor.ratchet.builder.in_session.outbox import Outbox
+from relay.supervisor.ratchet.builder.in_session.resume import carry_on
+from relay.supervisor.ratchet.builder.in_session.trial import report_path
+from relay.supervisor.ratchet.builder.remote.drafts import Drafts
+from relay.supervisor.ratchet.builder.remote.messages import (
     MIRRORED,
     Begun,
     CarriedOn,
@@ -39,7 +39,7 @@ from relay.supervisor.ratchet.build.remote.messages import (
     Taken,
     Tried,
 )
-from relay.supervisor.ratchet.build.rules import spec_in
+from relay.supervisor.ratchet.builder.rules import spec_in
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.remote import parcels
 from relay.supervisor.remote.channel import Broken, Envelope

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from relay.supervisor.config.models import Config, HarnessConfig
 from relay.supervisor.harness.registry import CLIS
-from relay.supervisor.ratchet.build.order import Order
+from relay.supervisor.ratchet.builder.order import Order
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.session.stagger import LOGIN_SECONDS
 

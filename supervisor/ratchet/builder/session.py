@@ -3,9 +3,9 @@
 import time
 from dataclasses import replace
 
-from relay.supervisor.ratchet.build.order import Order
-from relay.supervisor.ratchet.build.prompt import builder_prompt
-from relay.supervisor.ratchet.build.rules import spec_in
+from relay.supervisor.ratchet.builder.order import Order
+from relay.supervisor.ratchet.builder.prompt import builder_prompt
+from relay.supervisor.ratchet.builder.rules import spec_in
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.session.spec import SessionSpec

@@ -7,8 +7,8 @@ from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
-from relay.supervisor.ratchet.build.in_session.assignment import Assignment
-from relay.supervisor.ratchet.build.remote.messages import Draft
+from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
+from relay.supervisor.ratchet.builder.remote.messages import Draft
 from relay.supervisor.remote import bundles
 from relay.supervisor.remote.link import Link
 from relay.supervisor.store import files

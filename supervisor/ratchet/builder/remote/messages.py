@@ -4,8 +4,8 @@ import re
 
 from relay.supervisor.budget.log import Gate
 from relay.supervisor.harness.base import Progress
-from relay.supervisor.ratchet.build.in_session.assignment import Assignment
-from relay.supervisor.ratchet.build.in_session.trial import Report
+from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
+from relay.supervisor.ratchet.builder.in_session.trial import Report
 from relay.supervisor.remote.parcels import Parcel
 from relay.supervisor.session.spec import Ticket
 from relay.supervisor.store.model import Model

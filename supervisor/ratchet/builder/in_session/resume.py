@@ -4,9 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet.build.in_session.assignment import Assignment
-from relay.supervisor.ratchet.build.in_session.board import Board
-from relay.supervisor.ratchet.build.in_session.outbox import Outbox
+from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
+from relay.supervisor.ratchet.builder.in_session.board import Board
+from relay.supervisor.ratchet.builder.in_session.outbox import Outbox
 from relay.supervisor.store import files
 from relay.supervisor.store.git import Git, GitError
 

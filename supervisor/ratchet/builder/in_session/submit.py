@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet.build.in_session.assignment import Assignment
-from relay.supervisor.ratchet.build.in_session.outbox import HANDOVER_LIMIT, SUMMARY_LIMIT, Entry, Outbox
+from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
+from relay.supervisor.ratchet.builder.in_session.outbox import HANDOVER_LIMIT, SUMMARY_LIMIT, Entry, Outbox
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.clone.contents import snapshot

@@ -14,16 +14,16 @@ from relay.supervisor.evaluate.setup import Setup
 from relay.supervisor.harness.instructions import builders_carry
 from relay.supervisor.process import turns
 from relay.supervisor.ratchet import stops
-from relay.supervisor.ratchet.build import handover
-from relay.supervisor.ratchet.build.edits import Edits
-from relay.supervisor.ratchet.build.in_session.assignment import Assignment
-from relay.supervisor.ratchet.build.in_session.board import Board
-from relay.supervisor.ratchet.build.in_session.resume import carry_on
-from relay.supervisor.ratchet.build.in_session.snapshot import left_out
-from relay.supervisor.ratchet.build.intake import BuilderContext, Intake
-from relay.supervisor.ratchet.build.order import Order, planned_order
-from relay.supervisor.ratchet.build.session import session_spec
-from relay.supervisor.ratchet.build.task_order import moves_the_list_on, task_work
+from relay.supervisor.ratchet.builder import handover
+from relay.supervisor.ratchet.builder.edits import Edits
+from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
+from relay.supervisor.ratchet.builder.in_session.board import Board
+from relay.supervisor.ratchet.builder.in_session.resume import carry_on
+from relay.supervisor.ratchet.builder.in_session.snapshot import left_out
+from relay.supervisor.ratchet.builder.intake import BuilderContext, Intake
+from relay.supervisor.ratchet.builder.order import Order, planned_order
+from relay.supervisor.ratchet.builder.session import session_spec
+from relay.supervisor.ratchet.builder.task_order import moves_the_list_on, task_work
 from relay.supervisor.ratchet.record import boundary, notes
 from relay.supervisor.ratchet.record.lines import Champion, NoChange, Submission
 from relay.supervisor.ratchet.record.paths import ref
@@ -37,7 +37,7 @@ from relay.supervisor.store.clone.contents import salvage
 from relay.supervisor.store.git import GitError
 
 if TYPE_CHECKING:
-    from relay.supervisor.ratchet.build.remote.place import Place
+    from relay.supervisor.ratchet.builder.remote.place import Place
 
 
 def spec(state: RunState) -> SessionSpec:
@@ -61,7 +61,7 @@ class Builder:
     def run(self, order: Order, lease: Lease) -> Outcome:
         if self.state.config.executor.is_remote:
             # Most runs have no executor, and need none of this in memory.
-            from relay.supervisor.ratchet.build.remote.place import run_elsewhere
+            from relay.supervisor.ratchet.builder.remote.place import run_elsewhere
 
             return run_elsewhere(
                 self.state, self.engine, order, lambda timed, place: self._session(timed, lease, place.champion, place)
@@ -218,7 +218,7 @@ class Builder:
         if not assignment.offers_trials:
             yield lambda: None
             return
-        from relay.supervisor.ratchet.build.remote.trials import Trials
+        from relay.supervisor.ratchet.builder.remote.trials import Trials
 
         with closing(Trials(self.state.paths, self.state.config, assignment)) as trials:
             yield trials.attend

@@ -1,6 +1,6 @@
 from relay.supervisor.config.load import Overrides, parse_config
-from relay.supervisor.ratchet.build.order import Order
-from relay.supervisor.ratchet.build.roster import Roster, names
+from relay.supervisor.ratchet.builder.order import Order
+from relay.supervisor.ratchet.builder.roster import Roster, names
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.session.stagger import LOGIN_SECONDS
 

@@ -8,12 +8,12 @@ from io import BytesIO
 from pathlib import Path
 
 from relay.supervisor.harness.instructions import builders_carry
-from relay.supervisor.ratchet.build.in_session.assignment import Assignment
-from relay.supervisor.ratchet.build.in_session.board import Board
-from relay.supervisor.ratchet.build.order import Order
-from relay.supervisor.ratchet.build.remote.messages import CarriedOn, CarryOn, Prepare, Ready, Start
-from relay.supervisor.ratchet.build.remote.mirror import Mirror
-from relay.supervisor.ratchet.build.remote.session import RemoteSession
+from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
+from relay.supervisor.ratchet.builder.in_session.board import Board
+from relay.supervisor.ratchet.builder.order import Order
+from relay.supervisor.ratchet.builder.remote.messages import CarriedOn, CarryOn, Prepare, Ready, Start
+from relay.supervisor.ratchet.builder.remote.mirror import Mirror
+from relay.supervisor.ratchet.builder.remote.session import RemoteSession
 from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.record.state import RunState

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from relay.supervisor.errors import Exit, RelayError
-from relay.supervisor.ratchet.build.in_session.assignment import Assignment
-from relay.supervisor.ratchet.build.in_session.outbox import Outbox
+from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
+from relay.supervisor.ratchet.builder.in_session.outbox import Outbox
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.clone.contents import snapshot

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet.build.in_session.assignment import Assignment
-from relay.supervisor.ratchet.build.in_session.board import Board, PastRound
-from relay.supervisor.ratchet.build.in_session.outbox import SUMMARY_LIMIT, Outbox
+from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
+from relay.supervisor.ratchet.builder.in_session.board import Board, PastRound
+from relay.supervisor.ratchet.builder.in_session.outbox import SUMMARY_LIMIT, Outbox
 from relay.supervisor.store import files
 from relay.supervisor.text import clip, counted, one_line, plain, redact, secrets_in
 

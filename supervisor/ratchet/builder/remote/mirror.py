@@ -3,12 +3,12 @@
 import stat
 from pathlib import Path
 
-from relay.supervisor.ratchet.build.in_session.assignment import Assignment
-from relay.supervisor.ratchet.build.in_session.board import Board
-from relay.supervisor.ratchet.build.in_session.outbox import Outbox
-from relay.supervisor.ratchet.build.in_session.resume import read_wanted
-from relay.supervisor.ratchet.build.in_session.trial import Report
-from relay.supervisor.ratchet.build.remote.messages import (
+from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
+from relay.supervisor.ratchet.builder.in_session.board import Board
+from relay.supervisor.ratchet.builder.in_session.outbox import Outbox
+from relay.supervisor.ratchet.builder.in_session.resume import read_wanted
+from relay.supervisor.ratchet.builder.in_session.trial import Report
+from relay.supervisor.ratchet.builder.remote.messages import (
     MIRRORED,
     Draft,
     Outgoing,

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.ratchet.build.task_order import TaskOrder, task_order
+from relay.supervisor.ratchet.builder.task_order import TaskOrder, task_order
 from relay.supervisor.ratchet.record import notes
 from relay.supervisor.ratchet.record.state import RunState
 

@@ -11,9 +11,9 @@ from relay.supervisor.evaluate.requests import CheckRequest, PrepareRequest, Rec
 from relay.supervisor.evaluate.results import CheckResult
 from relay.supervisor.process import turns
 from relay.supervisor.process.runner import Runner
-from relay.supervisor.ratchet.build.in_session.assignment import Assignment
-from relay.supervisor.ratchet.build.in_session.outbox import Outbox
-from relay.supervisor.ratchet.build.in_session.trial import Report, Request, report_path
+from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
+from relay.supervisor.ratchet.builder.in_session.outbox import Outbox
+from relay.supervisor.ratchet.builder.in_session.trial import Report, Request, report_path
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.judge.remote import RemoteEvaluator
 from relay.supervisor.ratchet.record.paths import RunPaths

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import Field, TypeAdapter
 
-from relay.supervisor.ratchet.build.in_session.outbox import HANDOVER_LIMIT, SUMMARY_LIMIT, Entry, Outbox
+from relay.supervisor.ratchet.builder.in_session.outbox import HANDOVER_LIMIT, SUMMARY_LIMIT, Entry, Outbox
 from relay.supervisor.ratchet.record.backlog.fields import GivenTask
 from relay.supervisor.ratchet.record.boundary import EditableInputs
 from relay.supervisor.ratchet.record.ledger import Ledger

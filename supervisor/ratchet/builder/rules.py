@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from relay.supervisor.config.models import Config, HarnessConfig
-from relay.supervisor.ratchet.build.in_session.outbox import Outbox
+from relay.supervisor.ratchet.builder.in_session.outbox import Outbox
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.session.hooking import GateRules, Rules

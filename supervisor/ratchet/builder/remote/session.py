@@ -10,7 +10,7 @@ from pathlib import Path
 from relay.supervisor.budget.spend import Cost
 from relay.supervisor.harness.base import Failure, Progress
 from relay.supervisor.harness.registry import HARNESSES
-from relay.supervisor.ratchet.build.remote.messages import (
+from relay.supervisor.ratchet.builder.remote.messages import (
     Begun,
     Draft,
     Finished,
@@ -18,7 +18,7 @@ from relay.supervisor.ratchet.build.remote.messages import (
     Logged,
     Spent,
 )
-from relay.supervisor.ratchet.build.remote.mirror import Mirror
+from relay.supervisor.ratchet.builder.remote.mirror import Mirror
 from relay.supervisor.remote.channel import Envelope
 from relay.supervisor.remote.job import Job, NodeLost
 from relay.supervisor.session.live import CHECKPOINT, Allowance
