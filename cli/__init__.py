@@ -1,3 +1,3 @@
 """The `relay` command: one module per command, each of which parses, calls and prints."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
