@@ -13,5 +13,5 @@ WORK = "work"
 REF = "ref"
 """Not a path: a git ref that is moved."""
 
-Access = tuple[str, str]
+PathAccess = tuple[str, str]
 """One of the above, and a path."""

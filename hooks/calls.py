@@ -5,7 +5,7 @@ import os
 import re
 
 from relay.hooks import programs
-from relay.hooks.access import LIST, READ, REF, REMOVE, SEARCH, WORK, WRITE, Access
+from relay.hooks.access import LIST, READ, REF, REMOVE, SEARCH, WORK, WRITE, PathAccess
 from relay.hooks.processes import signature
 from relay.hooks.shell import UNKNOWN, Shell, expand
 
@@ -29,11 +29,11 @@ _SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
 _INTERPRETERS = {"python", "node", "ruby", "perl", "php", "deno", "bun"}
 
 
-class Call(Shell):
+class ToolCall(Shell):
     def __init__(self, payload: dict[str, object], default_cwd: str) -> None:
         cwd = payload.get("cwd")
         super().__init__(cwd if isinstance(cwd, str) and cwd else default_cwd)
-        self.accesses: list[Access] = []
+        self.accesses: list[PathAccess] = []
         """With absolute paths."""
         self.commands: list[str] = []
         """The signature of each process that it would start."""
@@ -115,7 +115,7 @@ class Call(Shell):
         self.variables["OLDPWD"] = self.cwd
         self.cwd = UNKNOWN if folder.startswith(UNKNOWN) else os.path.normpath(os.path.join(self.cwd, folder))
 
-    def _touch(self, accesses: list[Access]) -> None:
+    def _touch(self, accesses: list[PathAccess]) -> None:
         for kind, path in accesses:
             absolute = os.path.join(self.cwd, path)
             if kind == REF:

@@ -4,14 +4,14 @@ import os
 import time
 
 from relay.hooks import processes
-from relay.hooks.session import Session
+from relay.hooks.session import HookSession
 
 MAX_REFUSALS = 5
 """Claude Code and Grok Build overrule the ninth in silence. Giving way first leaves a true record."""
 _ENDED = ("completed", "failed", "killed", "stopped", "cancelled", "exited")
 
 
-def refusal(session: Session, payload: dict[str, object]) -> str | None:
+def refusal(session: HookSession, payload: dict[str, object]) -> str | None:
     if not session.outbox or not _ends_the_turn(payload):
         return None
     problems = _on_disk(session) + _still_running(session, payload)
@@ -36,14 +36,14 @@ def _ends_the_turn(payload: dict[str, object]) -> bool:
     return is_stop and payload.get("reason", "end_turn") == "end_turn" and not payload.get("subagentType")
 
 
-def _on_disk(session: Session) -> list[str]:
+def _on_disk(session: HookSession) -> list[str]:
     problems = [text for path, text in session.markers.items() if os.path.lexists(path)]
     if not problems and not session.has_submitted():
         problems.append(f"Nothing is submitted: the outbox has no new line. {session.remedy}")
     return problems
 
 
-def _still_running(session: Session, payload: dict[str, object]) -> list[str]:
+def _still_running(session: HookSession, payload: dict[str, object]) -> list[str]:
     listed = payload.get("background_tasks") or payload.get("backgroundTasks")
     tasks = [
         f"{task.get('id', '')} ({str(task.get('description') or task.get('command') or task.get('type'))[:80]})"

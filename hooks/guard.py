@@ -5,20 +5,20 @@ import sys
 
 from relay.hooks import processes
 from relay.hooks.access import LIST, READ, REF, REMOVE, SEARCH, WORK
-from relay.hooks.calls import Call
-from relay.hooks.session import Session
-from relay.hooks.shell import TooInvolved
+from relay.hooks.calls import ToolCall
+from relay.hooks.session import HookSession
+from relay.hooks.shell import TooComplex
 
 _CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules"}
 
 
-def denial(session: Session, payload: dict[str, object]) -> str | None:
+def denial(session: HookSession, payload: dict[str, object]) -> str | None:
     if session.outbox and not session.has_marks("helpers"):
         processes.note_helpers(session)
     try:
-        call = Call(payload, session.cwd)
+        call = ToolCall(payload, session.cwd)
         reason = next(filter(None, (_objection(session, *access) for access in dict.fromkeys(call.accesses))), None)
-    except TooInvolved as limit:
+    except TooComplex as limit:
         reason = f"this command {limit}, so it cannot be checked. Split it up."
     if reason:
         session.mark("guard", "denied")
@@ -27,7 +27,7 @@ def denial(session: Session, payload: dict[str, object]) -> str | None:
     return None
 
 
-def _objection(session: Session, kind: str, path: str) -> str | None:
+def _objection(session: HookSession, kind: str, path: str) -> str | None:
     if kind == REF:
         if path.lstrip("+").startswith(("refs/relay/", "refs/*")):
             return f"{path[:200]} would move Relay's own refs, which hold the rounds. Use a branch of your own."
@@ -61,18 +61,18 @@ def _within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
-def _is_barred(session: Session, path: str, roots: list[str]) -> bool:
+def _is_barred(session: HookSession, path: str, roots: list[str]) -> bool:
     is_own = _within(path, session.cwd)
     return any(_within(path, root) and not (is_own and _within(session.cwd, root)) for root in roots)
 
 
-def _would_reach(session: Session, start: str, sealed: str) -> bool:
+def _would_reach(session: HookSession, start: str, sealed: str) -> bool:
     # A session must be able to search its own folder, whatever Relay keeps in the git directory there.
     is_own_git = _within(sealed, f"{session.cwd}/.git") and start == session.cwd
     return _within(sealed, start) and not is_own_git and os.path.exists(sealed)
 
 
-def _protected(session: Session, kind: str, path: str) -> str | None:
+def _protected(session: HookSession, kind: str, path: str) -> str | None:
     """The protected file that this would change, relative to the session's folder."""
     if not session.protect or not _within(path, session.cwd):
         return None
@@ -94,7 +94,7 @@ def _protected(session: Session, kind: str, path: str) -> str | None:
     return name if hits else None
 
 
-def _git(session: Session, *arguments: str) -> str | None:
+def _git(session: HookSession, *arguments: str) -> str | None:
     import subprocess
 
     try:

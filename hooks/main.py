@@ -3,12 +3,12 @@
 import json
 import sys
 
-from relay.hooks.session import Session
+from relay.hooks.session import HookSession
 
 
 def main(hook: str = "", folder: str = "") -> None:
     data = sys.stdin.buffer.read()
-    session = Session.load(folder)
+    session = HookSession.load(folder)
     if not session:
         return
     try:
@@ -21,7 +21,7 @@ def main(hook: str = "", folder: str = "") -> None:
         print(json.dumps(answer))
 
 
-def _answer(hook: str, session: Session, data: bytes) -> object:
+def _answer(hook: str, session: HookSession, data: bytes) -> object:
     if hook == "start":
         session.mark(hook, "loaded")
         return None

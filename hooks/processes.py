@@ -7,7 +7,7 @@ started for a shell command that the guard saw. A language server or another hoo
 import os
 import time
 
-from relay.hooks.session import Session
+from relay.hooks.session import HookSession
 
 _MARKER_PREFIX = "RELAY_OWNER_"
 _AGENTS = ("gpg-agent", "keyboxd", "dirmngr", "ssh-agent", "dbus-daemon", "dbus-launch", "git", "watchman", "sccache")
@@ -15,7 +15,7 @@ _AGENTS = ("gpg-agent", "keyboxd", "dirmngr", "ssh-agent", "dbus-daemon", "dbus-
 _SETTLE_SECONDS = 0.5
 
 
-class Process:
+class ListedProcess:
     def __init__(self, pid: int, parent: int, words: list[str]) -> None:
         self.pid = pid
         self.parent = parent
@@ -28,12 +28,12 @@ def signature(words: list[str]) -> str:
     return " ".join([os.path.basename(words[0]), *words[1:2]])[:80]
 
 
-def note_helpers(session: Session) -> None:
-    """Call it before the first tool runs."""
+def note_helpers(session: HookSession) -> None:
+    """ToolCall it before the first tool runs."""
     session.mark("helpers", *(str(process.pid) for process in _below(table(), _top(session))))
 
 
-def lasting_work(session: Session) -> list[Process]:
+def lasting_work(session: HookSession) -> list[ListedProcess]:
     """Work that is not merely on its way out after a `kill`."""
     limit = time.monotonic() + _SETTLE_SECONDS
     while (work := _work(session)) and time.monotonic() < limit:
@@ -41,12 +41,12 @@ def lasting_work(session: Session) -> list[Process]:
     return work
 
 
-def _top(session: Session) -> int:
+def _top(session: HookSession) -> int:
     """The process that adopts the session's orphans."""
     return 1 if session.is_confined else session.keeper_pid
 
 
-def _work(session: Session) -> list[Process]:
+def _work(session: HookSession) -> list[ListedProcess]:
     every, top = table(), _top(session)
     ancestors: list[int] = []
     pid = os.getpid()
@@ -70,14 +70,14 @@ def _work(session: Session) -> list[Process]:
     return work
 
 
-def _runs(process: Process, commands: set[str]) -> bool:
+def _runs(process: ListedProcess, commands: set[str]) -> bool:
     """A script's own name comes after its interpreter's, and some programs rewrite their arguments as one title."""
     words = " ".join(process.words).split()
     return any(signature(form[at:]) in commands for form in (process.words, words) for at in range(min(3, len(form))))
 
 
-def _below(every: dict[int, Process], pid: int) -> list[Process]:
-    children: dict[int, list[Process]] = {}
+def _below(every: dict[int, ListedProcess], pid: int) -> list[ListedProcess]:
+    children: dict[int, list[ListedProcess]] = {}
     for process in every.values():
         children.setdefault(process.parent, []).append(process)
     found = children.pop(pid, [])
@@ -90,7 +90,7 @@ def _has_proc() -> bool:
     return os.path.exists("/proc/self/stat")
 
 
-def table() -> dict[int, Process]:
+def table() -> dict[int, ListedProcess]:
     """Every live process."""
     if not _has_proc():
         return from_ps()
@@ -103,11 +103,11 @@ def table() -> dict[int, Process]:
         except (OSError, ValueError):
             continue
         if state not in (b"Z", b"X"):
-            found[int(name)] = Process(int(name), int(parent), words)
+            found[int(name)] = ListedProcess(int(name), int(parent), words)
     return found
 
 
-def from_ps(options: str = "axww") -> dict[int, Process]:
+def from_ps(options: str = "axww") -> dict[int, ListedProcess]:
     import subprocess
 
     columns = [word for column in ("pid=", "ppid=", "stat=", "command=") for word in ("-o", column)]
@@ -117,7 +117,7 @@ def from_ps(options: str = "axww") -> dict[int, Process]:
         return {}
     rows = [row for line in os.fsdecode(listing).splitlines() if len(row := line.split()) > 3]
     live = [row for row in rows if row[0].isdigit() and row[1].isdigit() and not row[2].startswith("Z")]
-    return {int(row[0]): Process(int(row[0]), int(row[1]), row[3:]) for row in live}
+    return {int(row[0]): ListedProcess(int(row[0]), int(row[1]), row[3:]) for row in live}
 
 
 def _adopted_by_init() -> set[int]:

@@ -3,7 +3,7 @@
 import os
 import re
 
-from relay.hooks.access import LIST, READ, REF, REMOVE, SEARCH, WORK, WRITE, Access
+from relay.hooks.access import LIST, READ, REF, REMOVE, SEARCH, WORK, WRITE, PathAccess
 
 _TEXT_ONLY = {"echo", "printf", "relay", "true", "false", ":", "kill", "sleep", "basename", "dirname", "case"}
 _REMOVERS = {"rm", "rmdir", "unlink", "shred", "trash"}
@@ -27,7 +27,7 @@ _GIT_LISTERS = {"branch", "tag", "remote", "config", "stash", "worktree", "reflo
 _GIT_LISTING = {"list", "--list", "-l", "show", "status", "get", "--get", "get-url", "--contains", "--merged"}
 
 
-def accesses(program: str, arguments: list[str], cwd: str) -> list[Access]:
+def accesses(program: str, arguments: list[str], cwd: str) -> list[PathAccess]:
     """Paths are as they were written, relative to `cwd`."""
     if program in _TEXT_ONLY:
         return []
@@ -68,7 +68,7 @@ def accesses(program: str, arguments: list[str], cwd: str) -> list[Access]:
     return found
 
 
-def in_code(code: str) -> list[Access]:
+def in_code(code: str) -> list[PathAccess]:
     """The literal paths in a few lines of Python, JavaScript or the like."""
     found = []
     for match in re.finditer(r"""(['"])([^'"\n]{1,1000})\1""", code):
@@ -87,7 +87,7 @@ def in_code(code: str) -> list[Access]:
     return found
 
 
-def in_patch(patch: str) -> list[Access]:
+def in_patch(patch: str) -> list[PathAccess]:
     """The files of a patch in the form that Codex and opencode use."""
     kinds = {"*** Add File": WRITE, "*** Update File": WRITE, "*** Move to": WRITE, "*** Delete File": REMOVE}
     headers = (line.partition(":") for line in patch.split("\n") if line.startswith("*** "))
@@ -121,7 +121,7 @@ def _is_in_place(arguments: list[str]) -> bool:
     return any(flag.startswith("--in-place") or flag[1:].lstrip("0Eanprsuwzl").startswith("i") for flag in flags)
 
 
-def _copy(program: str, arguments: list[str], cwd: str) -> list[Access]:
+def _copy(program: str, arguments: list[str], cwd: str) -> list[PathAccess]:
     sources = _operands(arguments, "-t", "--target-directory", "-m", "--exclude")
     targets = _values(arguments, "-t", "--target-directory") or [sources.pop() if len(sources) > 1 else "."]
     found = [({"mv": REMOVE, "ln": READ}.get(program, SEARCH), source) for source in sources]
@@ -130,7 +130,7 @@ def _copy(program: str, arguments: list[str], cwd: str) -> list[Access]:
     return found + [(REMOVE if program == "ln" and _has_flag(arguments, "n") else WRITE, path) for path in targets]
 
 
-def _grep(program: str, arguments: list[str]) -> list[Access]:
+def _grep(program: str, arguments: list[str]) -> list[PathAccess]:
     valued = ("-e", "--regexp", "-f", "-A", "-B", "-C", "-m", "-g", "--glob", "-t", "--type", "--include", "--exclude")
     paths = _operands(arguments, *valued, "--exclude-dir")
     if not _values(arguments, "-e", "--regexp", "-f") and "--files" not in arguments:
@@ -140,7 +140,7 @@ def _grep(program: str, arguments: list[str]) -> list[Access]:
     return [(READ, path) for path in paths + _values(arguments, "-f")]
 
 
-def _find(arguments: list[str]) -> list[Access]:
+def _find(arguments: list[str]) -> list[PathAccess]:
     words = [word for word in arguments if word not in ("-L", "-H", "-P")]
     end = next((at for at, word in enumerate(words) if word.startswith(("-", "(", "!"))), len(words))
     run = set(_values(words, "-exec", "-execdir"))
@@ -150,7 +150,7 @@ def _find(arguments: list[str]) -> list[Access]:
     return [(kind, path) for path in words[:end] or ["."]]
 
 
-def _git(arguments: list[str], cwd: str) -> list[Access]:
+def _git(arguments: list[str], cwd: str) -> list[PathAccess]:
     at = 0
     while at < len(arguments) and arguments[at].startswith("-"):
         at += 2 if arguments[at] in ("-C", "-c", "--git-dir", "--work-tree", "--namespace") else 1

@@ -11,7 +11,7 @@ VERSION = 1
 FACTS = "facts.json"
 
 
-class Session:
+class HookSession:
     def __init__(self, folder: str, text: bytes) -> None:
         facts = json.loads(text)
         if facts["v"] != VERSION:
@@ -31,7 +31,7 @@ class Session:
         self.markers: dict[str, str] = facts.get("markers", {})
 
     @classmethod
-    def load(cls, folder: str) -> "Session | None":
+    def load(cls, folder: str) -> "HookSession | None":
         """None when the folder is no session's."""
         try:
             with open(f"{folder}/{FACTS}", "rb") as file:

@@ -11,7 +11,7 @@ _WORD_ENDS = " \t\r\n;&|()<>"
 _REDIRECTIONS = ("<<<", "<<-", "&>>", "<<", ">>", ">|", ">&", "<&", "<>", "&>", ">", "<")
 
 
-class TooInvolved(Exception):
+class TooComplex(Exception):
     pass
 
 
@@ -34,7 +34,7 @@ class Shell:
 
     def script(self, text: str) -> None:
         if len(text) > MAX_CHARACTERS:
-            raise TooInvolved(f"is longer than {MAX_CHARACTERS:,} characters")
+            raise TooComplex(f"is longer than {MAX_CHARACTERS:,} characters")
         _Parser(text, self).subshell("")
 
 
@@ -48,7 +48,7 @@ class _Parser:
         shell, cwd = self.shell, self.shell.cwd
         shell.depth += 1
         if shell.depth > MAX_NESTING:
-            raise TooInvolved(f"is nested deeper than {MAX_NESTING} levels")
+            raise TooComplex(f"is nested deeper than {MAX_NESTING} levels")
         while self._command() not in (closer, ""):
             pass
         shell.cwd = cwd

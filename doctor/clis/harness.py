@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
-from relay.doctor.clis.harness_probes import Examined, Subject, examined, locate, program_of
+from relay.doctor.clis.probes import ExaminedCli, InstalledCli, examined, locate, program_of
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.diagnosis import Problem
 from relay.supervisor.harness.launching import has_flag
@@ -27,20 +27,20 @@ def _found(context: Context) -> Finding:
         )
         if settings.command:
             return failed(missing, "Correct harness.command, or make that file executable.")
-        install = f"npm install -g {CLIS[settings.name].TRAITS.package}"
+        install = f"npm install -g {CLIS[settings.name].FACTS.package}"
         return failed(missing, f"Install it with `{install}`, or give its path in harness.command.")
 
     return worst((look(one) for one in context.harnesses if program_of(one)), _NO_CLI)
 
 
-def _each(look: Callable[[Examined], Finding]) -> Callable[[Context], Finding]:
+def _each(look: Callable[[ExaminedCli], Finding]) -> Callable[[Context], Finding]:
     def over_all(context: Context) -> Finding:
         return worst((_named(one, look(one)) for one in context.once(examined)), _NO_CLI)
 
     return over_all
 
 
-def _named(one: Subject, finding: Finding) -> Finding:
+def _named(one: InstalledCli, finding: Finding) -> Finding:
     lines = [f"{one.settings.name}: {line}." for line in finding.detail.split("\n")]
     return Finding(finding.status, "\n".join(lines), finding.fix)
 
@@ -50,40 +50,40 @@ def _unless(problems: Iterable[Problem], otherwise: str) -> Finding:
     return worst(found or [passed(otherwise)])
 
 
-def _version(one: Examined) -> Finding:
-    traits, stated = one.cli.TRAITS, _VERSION.search(one.version.stdout)
-    if stated and stated[0] == traits.version:
-        return passed(f"version {traits.version}, the tested one")
-    fix = f"If sessions misbehave, run `npm install -g {traits.package}@{traits.version}`."
+def _version(one: ExaminedCli) -> Finding:
+    facts, stated = one.cli.FACTS, _VERSION.search(one.version.stdout)
+    if stated and stated[0] == facts.version:
+        return passed(f"version {facts.version}, the tested one")
+    fix = f"If sessions misbehave, run `npm install -g {facts.package}@{facts.version}`."
     what = f"version {stated[0]}" if stated else f"no version could be read ({one.version.complaint})"
-    return warned(f"{what}; Relay is tested with {traits.version}", fix)
+    return warned(f"{what}; Relay is tested with {facts.version}", fix)
 
 
-def _config(one: Examined) -> Finding:
+def _config(one: ExaminedCli) -> Finding:
     settings, problems = one.settings, list(one.diagnosis.config)
     for name, other in CLIS.items():
         if other is one.cli:
             continue
-        traits, switch = other.TRAITS, f'or set harness.name to "{name}"'
-        if one.cli.TRAITS.models and traits.models and re.match(traits.models, settings.model or "", re.IGNORECASE):
+        facts, switch = other.FACTS, f'or set harness.name to "{name}"'
+        if one.cli.FACTS.models and facts.models and re.match(facts.models, settings.model or "", re.IGNORECASE):
             fix = f"Choose a model of {settings.name}, {switch}. Pass a gateway's model with --model in harness.args."
             problems.append(Problem(f"the model {settings.model} is one of {name}'s", fix))
-        for flag in (flag for flag in traits.unique_flags if has_flag(settings.args, flag)):
+        for flag in (flag for flag in facts.unique_flags if has_flag(settings.args, flag)):
             problems.append(Problem(f"{flag} is a flag of {name}", f"Remove it from harness.args, {switch}."))
         if settings.command and os.path.basename(settings.command[0]) == other.PROGRAM:
             problems.append(Problem(f"harness.command starts {name}", f"Remove harness.command, {switch}."))
     return _unless(problems, "the model and the arguments are not another CLI's")
 
 
-def _flags(one: Examined) -> Finding:
+def _flags(one: ExaminedCli) -> Finding:
     if not one.diagnosis.refusal:
         return passed("it accepts the launch's flags")
-    traits = one.cli.TRAITS
-    fix = f"Correct harness.args, harness.model or the CLI's settings, or install {traits.package}@{traits.version}."
+    facts = one.cli.FACTS
+    fix = f"Correct harness.args, harness.model or the CLI's settings, or install {facts.package}@{facts.version}."
     return failed(f"it does not start as Relay launches it: {one.diagnosis.refusal}", fix)
 
 
-def _login(one: Examined) -> Finding:
+def _login(one: ExaminedCli) -> Finding:
     if one.diagnosis.has_login is None:
         return skipped("only a session can tell whether it has a login")
     if one.diagnosis.has_login:
@@ -91,8 +91,8 @@ def _login(one: Examined) -> Finding:
     return failed(f"it has no login; it would use {one.diagnosis.route}", f"{one.cli.LOGIN_REMEDY}.")
 
 
-def _billing(one: Examined) -> Finding:
-    env, routes = one.plan.env, one.cli.TRAITS.billing
+def _billing(one: ExaminedCli) -> Finding:
+    env, routes = one.plan.env, one.cli.FACTS.billing
     first, *others = [name for name in routes if env.get(name, "").lower() not in _OFF] or [""]
     if not first:
         return passed(f"sessions are billed to {one.diagnosis.route}")
@@ -102,31 +102,31 @@ def _billing(one: Examined) -> Finding:
     return passed(detail)
 
 
-def _memory(one: Examined) -> Finding:
+def _memory(one: ExaminedCli) -> Finding:
     return _unless(one.diagnosis.memory, "memory is off in each launch")
 
 
-def _variables(one: Examined) -> Finding:
+def _variables(one: ExaminedCli) -> Finding:
     env = one.plan.request.env
     problems = [
         Problem(f"{name} would {harm}, so sessions do not get it", f"Unset {name}.", is_fatal=False)
-        for name, harm in one.cli.TRAITS.harmful.items()
+        for name, harm in one.cli.FACTS.harmful.items()
         if env.get(name, "").lower() not in _OFF
     ]
     return _unless(problems, "no harmful variable is set")
 
 
-def _permissions(one: Examined) -> Finding:
+def _permissions(one: ExaminedCli) -> Finding:
     return _unless(
         one.diagnosis.permissions, f"no known rule stands in a session's way{'' if os.geteuid() else ', as root'}"
     )
 
 
-def _hooks_registered(one: Examined) -> Finding:
+def _hooks_registered(one: ExaminedCli) -> Finding:
     launch, hooks = one.plan.launch, one.plan.request.hooks
     problems = [
         Problem(f"{flag} would replace Relay's hooks or turn them off", f"Remove {flag} from harness.args.")
-        for flag in one.cli.TRAITS.unhooking
+        for flag in one.cli.FACTS.unhooking
         if has_flag([*(one.settings.command or ()), *one.settings.args], flag)
     ]
     due = {"guard": hooks and hooks.guard, "gate": hooks and one.cli.HOOKS == "both" and hooks.gate}
@@ -136,12 +136,12 @@ def _hooks_registered(one: Examined) -> Finding:
     return _unless(problems, "the hooks are registered for each launch alone")
 
 
-def _policies(one: Examined) -> Finding:
+def _policies(one: ExaminedCli) -> Finding:
     return _unless(one.diagnosis.policies, "neither folder trust nor a policy drops the hooks")
 
 
-def _hooks_loaded(one: Examined) -> Finding:
-    if not one.cli.TRAITS.proves_hooks:
+def _hooks_loaded(one: ExaminedCli) -> Finding:
+    if not one.cli.FACTS.proves_hooks:
         return skipped("it fires no hook before a model request, so each session's marks are checked instead")
     if one.has_loaded_hooks:
         return passed("a launch without a model request fired Relay's start hook")
@@ -151,7 +151,7 @@ def _hooks_loaded(one: Examined) -> Finding:
     return failed("it started and did not fire Relay's start hook, so a session would have no guard and no gate", fix)
 
 
-def _check(name: str, purpose: str, look: Callable[[Examined], Finding]) -> Check:
+def _check(name: str, purpose: str, look: Callable[[ExaminedCli], Finding]) -> Check:
     return Check(name, purpose, _each(look))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped
 from relay.supervisor.harness.base import HookCommands
-from relay.supervisor.harness.diagnosis import HookWords
+from relay.supervisor.harness.diagnosis import HookPayloadNames
 from relay.supervisor.harness.registry import CLIS
 from relay.supervisor.ratchet.builder.rules import rules as builders_rules
 from relay.supervisor.session import hooking
@@ -18,13 +18,13 @@ _NO_HOOKS = skipped("This harness has no hooks.")
 _SECONDS = 60
 
 
-class _Broken(Exception):
+class _HookFailure(Exception):
     pass
 
 
-def _hooked(context: Context) -> HookWords | None:
+def _hooked(context: Context) -> HookPayloadNames | None:
     builders = context.config.builder_harnesses
-    return next((CLIS[one.name].TRAITS.hook_words for one in builders if one.name in CLIS), None)
+    return next((CLIS[one.name].FACTS.hook_payload for one in builders if one.name in CLIS), None)
 
 
 def _armed(context: Context) -> HookCommands:
@@ -44,9 +44,9 @@ def _fire(context: Context, argv: Sequence[str], **payload: object) -> str:
             argv, input=data, capture_output=True, env=os.environ | env, timeout=_SECONDS, start_new_session=True
         )
     except subprocess.TimeoutExpired:
-        raise _Broken(f"gave no answer in {_SECONDS} s") from None
+        raise _HookFailure(f"gave no answer in {_SECONDS} s") from None
     if done.returncode:
-        raise _Broken(f"exited {done.returncode}: {one_line(done.stderr.decode(errors='replace')[-200:])}")
+        raise _HookFailure(f"exited {done.returncode}: {one_line(done.stderr.decode(errors='replace')[-200:])}")
     return done.stdout.decode(errors="replace")
 
 
@@ -73,8 +73,8 @@ def _guard(context: Context) -> Finding:
         for what, (tool, arguments, is_barred) in calls.items():
             answer = _fire(context, guard, hook_event_name=words.guard_event, tool_name=tool, tool_input=arguments)
             if ('"deny"' in answer) != is_barred:
-                raise _Broken(f"{'allowed' if is_barred else 'denied'} {what}")
-    except _Broken as problem:
+                raise _HookFailure(f"{'allowed' if is_barred else 'denied'} {what}")
+    except _HookFailure as problem:
         return failed(f"The boundary guard {problem}.", _REINSTALL)
     return passed("It denied a write to the ledger and a read of a sealed file, and allowed ordinary work.")
 
@@ -84,8 +84,8 @@ def _gate(context: Context) -> Finding:
         return _NO_HOOKS
     try:
         if '"block"' not in _fire(context, context.once(_armed).gate or (), hook_event_name=words.gate_event):
-            raise _Broken("let a turn end with no round submitted")
-    except _Broken as problem:
+            raise _HookFailure("let a turn end with no round submitted")
+    except _HookFailure as problem:
         return failed(f"The stop gate {problem}.", _REINSTALL)
     return passed("It refused to end a turn with no round submitted.")
 

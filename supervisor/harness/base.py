@@ -115,7 +115,7 @@ class HookCommands:
 
 
 @dataclass(frozen=True)
-class Request:
+class LaunchRequest:
     settings: HarnessConfig
     prompt: str
     cwd: Path
@@ -165,7 +165,7 @@ class Launch:
 class Reader:
     """Follows one session. No method may raise on odd output, and memory stays bounded however much there is."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: LaunchRequest) -> None:
         self.request = request
         self.progress = Progress()
 
@@ -200,10 +200,10 @@ class Harness(Protocol):
     def needs(self, settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
         """What the sandbox must let it have. May read the user's settings, and never the project's."""
 
-    def launch(self, request: Request) -> Launch:
+    def launch(self, request: LaunchRequest) -> Launch:
         """May read files, and writes none."""
 
-    def reader(self, request: Request) -> Reader: ...
+    def reader(self, request: LaunchRequest) -> Reader: ...
 
     def describe(self, event: Event) -> str | None:
         """The event as a line of `relay logs`, or None to leave it out."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal, cast, get_args
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness.base import Event, Failure, FailureKind, Launch, Progress, Reader, Request, Tokens
+from relay.supervisor.harness.base import Event, Failure, FailureKind, Launch, LaunchRequest, Progress, Reader, Tokens
 from relay.supervisor.harness.fields import cost, count, epoch, string
 from relay.supervisor.process.policy import Needs
 
@@ -23,11 +23,11 @@ def needs(settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
     return Needs()
 
 
-def launch(request: Request) -> Launch:
+def launch(request: LaunchRequest) -> Launch:
     return Launch([*(request.settings.command or ()), *request.settings.args], request.prompt)
 
 
-def reader(request: Request) -> Reader:
+def reader(request: LaunchRequest) -> Reader:
     return CommandReader(request)
 
 
@@ -42,7 +42,7 @@ def describe(event: Event) -> str | None:
 
 
 class CommandReader(Reader):
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: LaunchRequest) -> None:
         super().__init__(request)
         self._usage_lines = 0
         self._usd: float | None = None

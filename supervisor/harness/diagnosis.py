@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from relay.supervisor.harness.base import Event, Harness, Launch, Request
+from relay.supervisor.harness.base import Event, Harness, Launch, LaunchRequest
 from relay.supervisor.harness.reading import parse
 from relay.supervisor.text import one_line
 
 
 @dataclass(frozen=True)
-class HookWords:
+class HookPayloadNames:
     """How its hook payloads name things. The defaults are Claude Code's, which the others mostly follow."""
 
     guard_event: str = "PreToolUse"
@@ -24,7 +24,7 @@ class HookWords:
 
 
 @dataclass(frozen=True)
-class Traits:
+class CliFacts:
     package: str
     """Its name on npm."""
     version: str
@@ -39,13 +39,13 @@ class Traits:
     """Variables that the launch drops or overrides, each with what it would do."""
     unhooking: Sequence[str]
     """Flags that would replace Relay's hooks or turn them off."""
-    hook_words: HookWords = field(default_factory=HookWords)
+    hook_payload: HookPayloadNames = field(default_factory=HookPayloadNames)
     proves_hooks: bool = True
     """Whether it fires its start hook in a launch that sends no request."""
 
 
 @dataclass(frozen=True)
-class Answer:
+class ProbeResult:
     """How a probe ended."""
 
     exit_code: int | None
@@ -88,10 +88,10 @@ class Diagnosis:
 class Cli(Harness, Protocol):
     """The adapter of a coding CLI, as opposed to the `command` harness and the stand-in."""
 
-    TRAITS: Traits
+    FACTS: CliFacts
 
-    def probes(self, request: Request) -> dict[str, Launch]:
+    def probes(self, request: LaunchRequest) -> dict[str, Launch]:
         """Launches that run side by side. None may send a model request, whatever harness.args holds."""
 
-    def examine(self, request: Request, answers: Mapping[str, Answer], project: Path) -> Diagnosis:
+    def examine(self, request: LaunchRequest, answers: Mapping[str, ProbeResult], project: Path) -> Diagnosis:
         """The probes ran in an empty folder, so the project's own settings are read from `project`."""

@@ -13,7 +13,7 @@ from typing import Any
 
 import jsonc  # type: ignore[import-untyped]
 
-from relay.supervisor.harness.base import Launch, Request
+from relay.supervisor.harness.base import Launch, LaunchRequest
 from relay.supervisor.harness.fields import items, obj
 from relay.supervisor.process.policy import stand_in
 
@@ -23,11 +23,11 @@ COMMAND_SECONDS = 25 * 60
 _URL = re.compile(r"http(?P<secure>s)?://(?:[^/@]*@)?(?P<host>[\w.-]+|\[::1])(?::(?P<port>\d{1,5}))?(?:/|$)")
 
 
-def program(request: Request, name: str) -> list[str]:
+def program(request: LaunchRequest, name: str) -> list[str]:
     return list(request.settings.command or [name])
 
 
-def subcommand(request: Request, launch: Launch, name: str, *words: str) -> Launch:
+def subcommand(request: LaunchRequest, launch: Launch, name: str, *words: str) -> Launch:
     """Another command of the CLI, in the environment of `launch`."""
     return replace(launch, argv=[*program(request, name), *words], prompt="")
 
@@ -45,7 +45,7 @@ def folder(env: Mapping[str, str], variable: str, default: str) -> Path:
     return Path(env.get(variable) or home(env) / default)
 
 
-def state_folder(request: Request, variable: str, default: str) -> Path:
+def state_folder(request: LaunchRequest, variable: str, default: str) -> Path:
     """Where the CLI writes its logs: its own folder, or the stand-in that the sandbox put there."""
     own = folder(request.env, variable, default)
     return stand_in(request.stand_ins, own) if request.stand_ins.exists() else own

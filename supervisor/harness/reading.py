@@ -20,7 +20,7 @@ _SUBJECTS = ("file_path", "filePath", "target_file", "pattern", "path", "url", "
 _buckets = attrgetter("input", "output", "cache_read", "cache_write")
 
 
-class Tail:
+class LogTail:
     """The JSON lines that a file has gained since the last look."""
 
     def __init__(self, path: Path) -> None:
@@ -40,7 +40,7 @@ class Tail:
             return
 
 
-class Tally:
+class ReplyTotals:
     """A sum over replies, each of which may be reported several times as it grows."""
 
     def __init__(self) -> None:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness import command
-from relay.supervisor.harness.base import Launch, Request
+from relay.supervisor.harness.base import Launch, LaunchRequest
 
 PROGRAM: str | None = None
 HOOKS: Literal["both", "guard", "none"] = "none"
@@ -23,6 +23,6 @@ def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | N
     return True
 
 
-def launch(request: Request) -> Launch:
+def launch(request: LaunchRequest) -> Launch:
     agent = [sys.executable, "-P", "-m", "relay.supervisor.harness.stand_in_agent"]
     return Launch([*agent, *request.settings.args], request.prompt)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from relay.hooks import gate, session
-from relay.hooks.session import Session
+from relay.hooks.session import HookSession
 from relay.supervisor.budget.log import Gate
 from relay.supervisor.harness.base import HookCommands, Progress
 from relay.supervisor.process.policy import Policy
@@ -67,7 +67,7 @@ def arm(scratch: Path, rules: Rules, cwd: Path, deadline: float, keeper_pid: int
 
 def ask_gate(scratch: Path) -> str | None:
     """For a CLI with no stop hook, once it has exited: the refusal to resume it with."""
-    armed = Session.load(str(_folder(scratch)))
+    armed = HookSession.load(str(_folder(scratch)))
     if not armed:
         return None
     armed.is_confined = False  # This process is outside, where the first process is the machine's own.
@@ -76,13 +76,13 @@ def ask_gate(scratch: Path) -> str | None:
 
 def has_fired(scratch: Path, hook: str) -> bool:
     """`hook` is start, guard or gate."""
-    armed = Session.load(str(_folder(scratch)))
+    armed = HookSession.load(str(_folder(scratch)))
     return bool(armed and armed.has_marks(hook))
 
 
 def read_marks(scratch: Path, rules: Rules, progress: Progress, ended_its_turn: bool) -> tuple[Gate, list[str]]:
     """What the gate did, and a warning for each hook that should have fired and did not."""
-    armed = Session.load(str(_folder(scratch)))
+    armed = HookSession.load(str(_folder(scratch)))
     if not armed:
         return "not_fired", ["the hooks' file of facts was removed or damaged, so they allowed everything"]
     guarded, gated = armed.marks("guard"), armed.marks("gate")

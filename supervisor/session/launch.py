@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness.base import Harness, Launch, Request
+from relay.supervisor.harness.base import Harness, Launch, LaunchRequest
 from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.process import environment
 from relay.supervisor.process.policy import Grant, Policy, Sandbox
@@ -23,7 +23,7 @@ from relay.supervisor.text import secrets_in
 @dataclass(frozen=True)
 class LaunchPlan:
     harness: Harness
-    request: Request
+    request: LaunchRequest
     launch: Launch
     rules: hooking.Rules = field(default_factory=hooking.Rules)
     """The session's own, joined with the sandbox's."""
@@ -85,7 +85,7 @@ def plan(spec: SessionSpec, settings: HarnessConfig, budget_usd: float | None, s
     env |= {**spec.env, "RELAY_ROLE": spec.role}
     env["PATH"] = os.pathsep.join([str(environment.launcher().parent), env.get("PATH", os.defpath)])
     rules = (spec.rules or hooking.Rules()).within(sandbox)
-    request = Request(
+    request = LaunchRequest(
         settings=settings,
         prompt=spec.prompt,
         cwd=start,

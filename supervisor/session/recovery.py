@@ -7,7 +7,7 @@ from typing import cast
 
 from relay.supervisor.config.models import Config, HarnessConfig, HarnessName
 from relay.supervisor.errors import Exit, RelayError
-from relay.supervisor.harness.base import Request
+from relay.supervisor.harness.base import LaunchRequest
 from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.process import environment
 from relay.supervisor.session import live
@@ -39,7 +39,9 @@ def replay(ticket: Ticket, paths: EnginePaths, config: Config) -> Outcome:
     bare = HarnessConfig.model_construct(name=cast(HarnessName, ticket.harness), model=ticket.model)
     settings = next((one for one in config.harnesses if (one.name, one.model) == (bare.name, bare.model)), bare)
     env = {**environment.inherited(), **settings.env}
-    reader = HARNESSES[settings.name].reader(Request(settings, "", ticket.cwd, ticket.scratch, ticket.session_id, env))
+    reader = HARNESSES[settings.name].reader(
+        LaunchRequest(settings, "", ticket.cwd, ticket.scratch, ticket.session_id, env)
+    )
     folder = paths.session(ticket.session)
     with suppress(FileNotFoundError), (stream := folder / "stream.jsonl").open("rb") as lines:
         for line in lines:

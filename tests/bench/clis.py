@@ -10,7 +10,7 @@ from statistics import median
 import pytest
 
 from relay.doctor.base import Context
-from relay.doctor.clis import harness_probes
+from relay.doctor.clis import probes
 from tests.bench.rig import repository, seconds
 from tests.harnesses import clis
 from tests.harnesses.model import Model
@@ -67,7 +67,7 @@ def _bare_launches(project):
 
     context = Context(project.root)
     with context.cleanup:
-        plans = [plan for one in harness_probes.subjects(context) for plan in harness_probes.prepared(one).values()]
+        plans = [plan for one in probes.installed_clis(context) for plan in probes.prepared(one).values()]
         began = time.perf_counter()
         with ThreadPoolExecutor(max_workers=16) as pool:
             list(pool.map(start, plans))

@@ -23,7 +23,7 @@ def assert_reported(check, status, detail, fix):
 def test_the_adapters_name_the_versions_that_are_tested():
     pinned = json.loads(Path(__file__).with_name("package.json").read_text())["dependencies"]
 
-    assert {CLIS[name].TRAITS.package: CLIS[name].TRAITS.version for name in CODING_CLIS} == pinned
+    assert {CLIS[name].FACTS.package: CLIS[name].FACTS.version for name in CODING_CLIS} == pinned
 
 
 def test_a_sound_set_up_passes_without_a_model_request(cli, model, project):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from relay.hooks import guard
-from relay.hooks.session import Session
+from relay.hooks.session import HookSession
 from relay.supervisor.harness.base import Progress
 from relay.supervisor.session import hooking
 from tests.support import FIXTURES, Project
@@ -62,7 +62,7 @@ class Armed:
     def denial(self, tool, **arguments):
         """In this process, for the long tables."""
         payload = {"cwd": str(self.work), "tool_name": tool, "tool_input": arguments}
-        return guard.denial(Session.load(self.commands.guard[-1]), payload)
+        return guard.denial(HookSession.load(self.commands.guard[-1]), payload)
 
     def marks(self, turns=1, ended_its_turn=True):
         return hooking.read_marks(self.scratch, self.rules, Progress(turns=turns), ended_its_turn)

@@ -7,9 +7,9 @@ from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.claude.doctor import examine, probes
 from relay.supervisor.harness.claude.output import describe, reader
 from relay.supervisor.harness.claude.start import launch, needs
-from relay.supervisor.harness.diagnosis import Traits
+from relay.supervisor.harness.diagnosis import CliFacts
 
-__all__ = ["CAPS_TURNS", "HOOKS", "LOGIN_REMEDY", "PROGRAM", "TAKES_BUDGET", "TRAITS"]
+__all__ = ["CAPS_TURNS", "FACTS", "HOOKS", "LOGIN_REMEDY", "PROGRAM", "TAKES_BUDGET"]
 __all__ += ["describe", "examine", "launch", "needs", "probes", "reader", "reports_dollars"]
 
 PROGRAM: str | None = "claude"
@@ -17,7 +17,7 @@ HOOKS: Literal["both", "guard", "none"] = "both"
 CAPS_TURNS = True
 TAKES_BUDGET = True
 LOGIN_REMEDY = "Run `claude auth login`, or set ANTHROPIC_API_KEY"
-TRAITS = Traits(
+FACTS = CliFacts(
     package="@anthropic-ai/claude-code",
     version="2.1.358",
     models="claude|opus|sonnet|haiku",

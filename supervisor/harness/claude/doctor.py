@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from relay.supervisor.harness.base import Event, Launch, Request
+from relay.supervisor.harness.base import Event, Launch, LaunchRequest
 from relay.supervisor.harness.claude.start import launch
-from relay.supervisor.harness.diagnosis import Answer, Diagnosis, Problem
+from relay.supervisor.harness.diagnosis import Diagnosis, ProbeResult, Problem
 from relay.supervisor.harness.fields import dig, items, string
 from relay.supervisor.harness.launching import folder, program, read_settings, subcommand
 from relay.supervisor.harness.reading import parse
@@ -17,14 +17,14 @@ _MANAGED = [
 _AGAINST_SUBMIT = re.compile(r"Bash(\((relay( round( submit)?)?[: ]?)?\*\))?")
 
 
-def probes(request: Request) -> dict[str, Launch]:
+def probes(request: LaunchRequest) -> dict[str, Launch]:
     real = launch(request)
     # It answers this command by itself. As the first word, it also keeps a stray argument from becoming a prompt.
     start = subcommand(request, real, "claude", "/usage", *real.argv[len(program(request, "claude")) :])
     return {"start": start, "login": subcommand(request, real, "claude", "auth", "status")}
 
 
-def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Diagnosis:
+def examine(request: LaunchRequest, answers: Mapping[str, ProbeResult], project: Path) -> Diagnosis:
     login = parse(answers["login"].stdout)
     start = next((event for event in answers["start"].events if event.get("subtype") == "init"), {})
     diagnosis = Diagnosis(refusal="" if start else answers["start"].complaint, has_login=login.get("loggedIn"))
@@ -44,7 +44,7 @@ def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> D
     return diagnosis
 
 
-def _obstacles(request: Request, start: Event, project: Path) -> list[Problem]:
+def _obstacles(request: LaunchRequest, start: Event, project: Path) -> list[Problem]:
     problems = []
     if "Bash" not in items(start.get("tools")) or start.get("permissionMode") == "plan":
         fix = "Remove plan mode, or the rule against Bash, from harness.args and Claude Code's settings."

@@ -4,12 +4,12 @@ import time
 from pathlib import Path
 from typing import Any
 
-from relay.supervisor.harness.base import Event, Failure, Progress, Reader, Request, Tokens
+from relay.supervisor.harness.base import Event, Failure, LaunchRequest, Progress, Reader, Tokens
 from relay.supervisor.harness.fields import cost, count, epoch, items, obj, string
 from relay.supervisor.harness.launching import state_folder
 from relay.supervisor.harness.reading import (
-    Tail,
-    Tally,
+    LogTail,
+    ReplyTotals,
     anthropic_tokens,
     found,
     most,
@@ -35,7 +35,7 @@ _REFUSALS: Refusals = (
 _MODEL_BUCKETS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
-def reader(request: Request) -> Reader:
+def reader(request: LaunchRequest) -> Reader:
     return ClaudeReader(request)
 
 
@@ -62,13 +62,13 @@ class ClaudeReader(Reader):
     The transcript has both, so it is read alongside.
     """
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: LaunchRequest) -> None:
         super().__init__(request)
-        self._streamed, self._logged, self._own = Tally(), Tally(), Tally()
+        self._streamed, self._logged, self._own = ReplyTotals(), ReplyTotals(), ReplyTotals()
         self._reported = Tokens()
         self._reported_usd: float | None = None
         self._transcript: Path | None = None
-        self._tails: dict[Path, Tail] = {}
+        self._tails: dict[Path, LogTail] = {}
         self._calls: dict[str, str] = {}
         self._error = ""
         self._resets_at: float | None = None
@@ -94,7 +94,7 @@ class ClaudeReader(Reader):
         if not self._transcript:
             return
         for path in (self._transcript, *found(self._transcript.with_suffix(""), "subagents/**/*.jsonl")):
-            for line in self._tails.setdefault(path, Tail(path)).read(b'"usage"', b'"cost-state"'):
+            for line in self._tails.setdefault(path, LogTail(path)).read(b'"usage"', b'"cost-state"'):
                 if line.get("type") == "assistant":
                     self._logged.add(*_usage(line, self.progress))
                 elif line.get("type") == "cost-state":

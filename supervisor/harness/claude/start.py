@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness.base import Launch, Request
+from relay.supervisor.harness.base import Launch, LaunchRequest
 from relay.supervisor.harness.fields import obj
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
@@ -67,7 +67,7 @@ def needs(settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
     return Needs([own], [home(env) / ".claude.json"], readable, variables, hosts)
 
 
-def launch(request: Request) -> Launch:
+def launch(request: LaunchRequest) -> Launch:
     settings, tools = request.settings, _TOOLS[request.access]
     env = _FORCED | ({"CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"} if request.neutral else {})
     own, servers = request.scratch / "settings.json", request.scratch / "mcp.json"
@@ -122,7 +122,7 @@ def _budget(usd: float | None) -> str | None:
     return None if usd is None else f"{max(usd, 0.0001):.4f}"
 
 
-def _settings(request: Request, env: Mapping[str, str]) -> dict[str, Any]:
+def _settings(request: LaunchRequest, env: Mapping[str, str]) -> dict[str, Any]:
     """The variables are repeated here because an `env` block in the user's settings beats the environment."""
     deny = [rule for path in request.deny_read for rule in _rules("Read", path)]
     deny += [rule for path in request.deny_write for rule in _rules("Edit", path)]

@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from relay.supervisor.harness.base import Launch, Request
+from relay.supervisor.harness.base import Launch, LaunchRequest
 from relay.supervisor.harness.codex.start import launch
-from relay.supervisor.harness.diagnosis import Answer, Diagnosis, Problem
+from relay.supervisor.harness.diagnosis import Diagnosis, ProbeResult, Problem
 from relay.supervisor.harness.fields import obj, string
 from relay.supervisor.harness.launching import folder, has_flag, read_settings, subcommand, value_of
 
 _REQUIREMENTS = Path("/etc/codex/requirements.toml")
 
 
-def probes(request: Request) -> dict[str, Launch]:
+def probes(request: LaunchRequest) -> dict[str, Launch]:
     real = launch(request)
     made = {"start": replace(real, prompt=""), "login": subcommand(request, real, "codex", "login", "status")}
     if "default_permissions" in " ".join(real.argv) or value_of(real.argv, "-s", "--sandbox") == "read-only":
@@ -22,7 +22,7 @@ def probes(request: Request) -> dict[str, Launch]:
     return made
 
 
-def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Diagnosis:
+def examine(request: LaunchRequest, answers: Mapping[str, ProbeResult], project: Path) -> Diagnosis:
     args, start = request.settings.args, answers["start"]
     diagnosis = Diagnosis(refusal="" if "No prompt provided" in start.stderr else start.complaint)
     config = read_settings(folder(request.env, "CODEX_HOME", ".codex") / "config.toml")

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from relay.supervisor.harness.base import Event, Failure, Progress, Reader, Request, Tokens
+from relay.supervisor.harness.base import Event, Failure, LaunchRequest, Progress, Reader, Tokens
 from relay.supervisor.harness.fields import count, epoch, items, obj, string
 from relay.supervisor.harness.launching import state_folder
-from relay.supervisor.harness.reading import Tail, Tally, found, most, note_denial, note_failure, step
+from relay.supervisor.harness.reading import LogTail, ReplyTotals, found, most, note_denial, note_failure, step
 from relay.supervisor.harness.refusals import Refusals, classify
 from relay.supervisor.harness.resets import reset_time
 
@@ -27,7 +27,7 @@ _THREAD = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _REJECTED = re.compile(r"`(.{1,500}?)` rejected: (.{0,300})")
 
 
-def reader(request: Request) -> Reader:
+def reader(request: LaunchRequest) -> Reader:
     return CodexReader(request)
 
 
@@ -52,11 +52,11 @@ def describe(event: Event) -> str | None:
 class CodexReader(Reader):
     """The stream gives spend once, after a success, and without sub-agents. Each thread's own log has every reply."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: LaunchRequest) -> None:
         super().__init__(request)
-        self._logged, self._own = Tally(), Tally()
+        self._logged, self._own = ReplyTotals(), ReplyTotals()
         self._reported: Tokens | None = None
-        self._tails: list[Tail] = []
+        self._tails: list[LogTail] = []
         self._strangers: set[Path] = set()
         self._searched_at = 0.0
         self._resets_at: float | None = None
@@ -101,18 +101,18 @@ class CodexReader(Reader):
         self._searched_at = time.monotonic()
         sessions, thread = state_folder(self.request, "CODEX_HOME", ".codex") / "sessions", self.progress.session_id
         if thread and not self._tails:
-            self._tails = [Tail(path) for path in found(sessions, f"*/*/*/rollout-*-{thread}.jsonl")[:1]]
+            self._tails = [LogTail(path) for path in found(sessions, f"*/*/*/rollout-*-{thread}.jsonl")[:1]]
         if not self._tails:
             return
         first, known = self._tails[0].path, {tail.path for tail in self._tails}
         days = [day for day in found(sessions, "*/*/*") if day >= first.parent]
         for path in (path for day in days for path in found(day, "rollout-*.jsonl") if path > first):
-            if path in known or path in self._strangers or not (opening := next(Tail(path).read(b"{"), None)):
+            if path in known or path in self._strangers or not (opening := next(LogTail(path).read(b"{"), None)):
                 continue
             meta = obj(opening.get("payload"))
             origin = json.dumps([meta.get(key) for key in ("session_id", "parent_thread_id", "source")])
             if any(tail.path.stem[-36:] in origin for tail in self._tails):
-                self._tails.append(Tail(path))
+                self._tails.append(LogTail(path))
             else:
                 self._strangers.add(path)
 

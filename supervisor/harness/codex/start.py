@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness.base import Launch, Request
+from relay.supervisor.harness.base import Launch, LaunchRequest
 from relay.supervisor.harness.fields import obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
@@ -43,7 +43,7 @@ def needs(settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
     return Needs([own], variables=["CODEX_*", "OPENAI_*", *keys], hosts=hosts)
 
 
-def launch(request: Request) -> Launch:
+def launch(request: LaunchRequest) -> Launch:
     settings = request.settings
     # Left alone, it waits for ever for a network that is down.
     off = ["memories", "unbounded_connection_retries"]
@@ -81,7 +81,7 @@ def launch(request: Request) -> Launch:
     return Launch([*argv, *args, "-"], request.prompt, drop=_OUTER_SESSION)
 
 
-def _sandbox(request: Request) -> dict[str, Any]:
+def _sandbox(request: LaunchRequest) -> dict[str, Any]:
     """The system then lets commands write only the worktree, temporary files, caches and what a submit needs."""
     if request.is_confined:
         return {"sandbox_mode": "danger-full-access"}  # Relay's own holds it, and is the stricter.

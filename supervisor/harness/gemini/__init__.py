@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from typing import Literal
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness.diagnosis import HookWords, Traits
+from relay.supervisor.harness.diagnosis import CliFacts, HookPayloadNames
 from relay.supervisor.harness.gemini.doctor import examine, probes
 from relay.supervisor.harness.gemini.output import describe, reader
 from relay.supervisor.harness.gemini.start import launch, needs
 
-__all__ = ["CAPS_TURNS", "HOOKS", "LOGIN_REMEDY", "PROGRAM", "TAKES_BUDGET", "TRAITS"]
+__all__ = ["CAPS_TURNS", "FACTS", "HOOKS", "LOGIN_REMEDY", "PROGRAM", "TAKES_BUDGET"]
 __all__ += ["describe", "examine", "launch", "needs", "probes", "reader", "reports_dollars"]
 
 PROGRAM: str | None = "gemini"
@@ -21,7 +21,7 @@ HOOKS: Literal["both", "guard", "none"] = "both"
 CAPS_TURNS = True
 TAKES_BUDGET = False
 LOGIN_REMEDY = "Run `gemini` and sign in, or set GEMINI_API_KEY"
-TRAITS = Traits(
+FACTS = CliFacts(
     package="@google/gemini-cli",
     version="0.72.0",
     models="gemini",
@@ -29,7 +29,7 @@ TRAITS = Traits(
     billing={},  # Its settings choose the route, whichever keys are there.
     harmful={"GEMINI_RESTRICTED_MODE": "distrust the folder, which turns approvals back on"},
     unhooking=(),
-    hook_words=HookWords("BeforeTool", "AfterAgent", shell="run_shell_command", write="write_file"),
+    hook_payload=HookPayloadNames("BeforeTool", "AfterAgent", shell="run_shell_command", write="write_file"),
 )
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from relay.supervisor.harness.base import Launch, Request
-from relay.supervisor.harness.diagnosis import Answer, Diagnosis, Problem
+from relay.supervisor.harness.base import Launch, LaunchRequest
+from relay.supervisor.harness.diagnosis import Diagnosis, ProbeResult, Problem
 from relay.supervisor.harness.fields import dig, string
 from relay.supervisor.harness.gemini.output import NO_INPUT, NO_LOGIN
 from relay.supervisor.harness.gemini.start import launch
@@ -22,14 +22,14 @@ _ROUTES = {
 }
 
 
-def probes(request: Request) -> dict[str, Launch]:
+def probes(request: LaunchRequest) -> dict[str, Launch]:
     """With no input it fires the start hook and exits. A stray argument would be input, so those are tried apart."""
     bare = launch(replace(request, prompt="", settings=request.settings.model_copy(update={"args": []})))
     flags = replace(bare, argv=[*bare.argv, "--list-extensions", *request.settings.args])
     return {"start": bare} | ({"flags": flags} if request.settings.args else {})
 
 
-def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Diagnosis:
+def examine(request: LaunchRequest, answers: Mapping[str, ProbeResult], project: Path) -> Diagnosis:
     start, args = answers["start"], request.settings.args
     diagnosis = Diagnosis(has_login={NO_LOGIN: False, NO_INPUT: True}.get(start.exit_code or 0))
     if diagnosis.has_login is None:

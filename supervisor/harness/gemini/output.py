@@ -4,13 +4,13 @@ import re
 import time
 from pathlib import Path
 
-from relay.supervisor.harness.base import Event, Failure, Reader, Request, Tokens
+from relay.supervisor.harness.base import Event, Failure, LaunchRequest, Reader, Tokens
 from relay.supervisor.harness.fields import obj, string
 from relay.supervisor.harness.gemini.start import GOOGLE_LOGIN
 from relay.supervisor.harness.reading import (
     MOST_TEXT,
-    Tail,
-    Tally,
+    LogTail,
+    ReplyTotals,
     found,
     most,
     note_denial,
@@ -33,7 +33,7 @@ _QUOTA = re.compile("exhausted your|quota", re.IGNORECASE)
 _DELAY = re.compile(r"^\s*retryDelayMs: (\d{1,12})", re.MULTILINE)
 
 
-def reader(request: Request) -> Reader:
+def reader(request: LaunchRequest) -> Reader:
     return GeminiReader(request)
 
 
@@ -55,11 +55,11 @@ def describe(event: Event) -> str | None:
 class GeminiReader(Reader):
     """The stream gives spend only at the end. The chat logs in the session's own home have each reply."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: LaunchRequest) -> None:
         super().__init__(request)
-        self._logged, self._own = Tally(), Tally()
+        self._logged, self._own = ReplyTotals(), ReplyTotals()
         self._reported: Tokens | None = None
-        self._tails: dict[Path, Tail] = {}
+        self._tails: dict[Path, LogTail] = {}
         self._calls: dict[str, str] = {}
         self._error: str | None = None
         self._last_complaint = ""
@@ -88,7 +88,7 @@ class GeminiReader(Reader):
 
     def poll(self) -> None:
         for path in found(self.request.scratch / "home/.gemini/tmp", "*/chats/**/*.jsonl"):
-            for line in self._tails.setdefault(path, Tail(path)).read(b'"tokens"'):
+            for line in self._tails.setdefault(path, LogTail(path)).read(b'"tokens"'):
                 if line.get("type") == "gemini" and (tokens := obj(line.get("tokens"))):
                     reply = string(line.get("id"))
                     figures = map(tokens.get, ("input", "cached", "total"))

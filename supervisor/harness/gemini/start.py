@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness.base import Launch, Request
+from relay.supervisor.harness.base import Launch, LaunchRequest
 from relay.supervisor.harness.fields import dig, items
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
@@ -52,7 +52,7 @@ def needs(settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
     return Needs([own], readable=readable, variables=["GEMINI_*", "GOOGLE_*"], hosts=hosts)
 
 
-def launch(request: Request) -> Launch:
+def launch(request: LaunchRequest) -> Launch:
     users, own = folder(request.env, "GEMINI_CLI_HOME", ""), request.scratch / "home"
     policy = own / ".gemini/policies/relay.toml"
     theirs = read_settings(users / ".gemini/settings.json")
@@ -71,7 +71,7 @@ def launch(request: Request) -> Launch:
     return Launch([*argv, *request.settings.args], prompt, env=env, drop=_OUTER_SESSION, files=files, links=links)
 
 
-def _settings(request: Request, users: Mapping[str, Any]) -> dict[str, Any]:
+def _settings(request: LaunchRequest, users: Mapping[str, Any]) -> dict[str, Any]:
     left_out = ("mcpServers", "mcp", *(("hooks", "context") if request.neutral else ()))
     theirs = {key: value for key, value in users.items() if key not in left_out}
     ours: dict[str, Any] = {
@@ -102,7 +102,7 @@ def _settings(request: Request, users: Mapping[str, Any]) -> dict[str, Any]:
     return merged(merged({"tools": {"shell": {"inactivityTimeout": COMMAND_SECONDS}}}, theirs), ours)
 
 
-def _policy(request: Request) -> str:
+def _policy(request: LaunchRequest) -> str:
     rules: list[dict[str, Any]] = []
     if request.access != "write":
         rules.append({"toolName": "*", "decision": "deny", "priority": 990})

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from relay.supervisor.harness.base import Launch, Request
-from relay.supervisor.harness.diagnosis import Answer, Diagnosis, Problem
+from relay.supervisor.harness.base import Launch, LaunchRequest
+from relay.supervisor.harness.diagnosis import Diagnosis, ProbeResult, Problem
 from relay.supervisor.harness.fields import dig, items
 from relay.supervisor.harness.grok.output import offers_memory
 from relay.supervisor.harness.grok.start import launch
@@ -15,13 +15,13 @@ _POLICIES = ("requirements.toml", "managed_config.toml")
 _CLOSED_SANDBOXES = ("workspace", "read-only", "strict")
 
 
-def probes(request: Request) -> dict[str, Launch]:
+def probes(request: LaunchRequest) -> dict[str, Launch]:
     real = launch(request)
     # It answers this command by itself, after firing the start hook.
     return {"start": replace(real, files={**real.files, request.scratch / "prompt.md": "/context"})}
 
 
-def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Diagnosis:
+def examine(request: LaunchRequest, answers: Mapping[str, ProbeResult], project: Path) -> Diagnosis:
     start, own = answers["start"], folder(request.env, "GROK_HOME", ".grok")
     is_signed_out = "Not signed in" in start.stdout
     diagnosis = Diagnosis(refusal="" if start.exit_code == 0 or is_signed_out else start.complaint)

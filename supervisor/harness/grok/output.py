@@ -3,7 +3,7 @@
 import re
 import time
 
-from relay.supervisor.harness.base import Event, Reader, Request
+from relay.supervisor.harness.base import Event, LaunchRequest, Reader
 from relay.supervisor.harness.fields import cost, count, items, obj, string
 from relay.supervisor.harness.grok.start import FAILURE_FILE
 from relay.supervisor.harness.launching import read_settings
@@ -35,7 +35,7 @@ def offers_memory(event: Event) -> bool:
     return any(string(tool).startswith("memory_") for tool in items(event.get("tools")))
 
 
-def reader(request: Request) -> Reader:
+def reader(request: LaunchRequest) -> Reader:
     return GrokReader(request)
 
 
@@ -57,7 +57,7 @@ def describe(event: Event) -> str | None:
 class GrokReader(Reader):
     """Tokens stream with each reply, sub-agents' too. Dollars come only at the end."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: LaunchRequest) -> None:
         super().__init__(request)
         self._calls: dict[str, str] = {}
         self._delegations: dict[str, bool] = {}

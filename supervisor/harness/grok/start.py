@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness.base import Launch, Request
+from relay.supervisor.harness.base import Launch, LaunchRequest
 from relay.supervisor.harness.fields import obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
@@ -51,7 +51,7 @@ def needs(settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
     return Needs([own], variables=["XAI_*", "GROK_*", *(string(one.get("env_key")) for one in models)], hosts=hosts)
 
 
-def launch(request: Request) -> Launch:
+def launch(request: LaunchRequest) -> Launch:
     settings, prompt = request.settings, _inert(request.prompt, request.cwd)
     prompt_file, agent_file = request.scratch / "prompt.md", request.scratch / "agent.md"
     argv = [*program(request, "grok"), "--prompt-file", str(prompt_file), "--verbatim"]
@@ -87,7 +87,7 @@ def _rules(tool: str, path: Path) -> list[str]:
     return [f"{tool}({pattern})", f"{tool}({pattern}/**)"]
 
 
-def _agent(request: Request) -> dict[str, Any]:
+def _agent(request: LaunchRequest) -> dict[str, Any]:
     """An agent file is the one way to give it hooks and MCP servers for a single launch."""
     # Only this hook's payload tells a 429 from other errors.
     events = {"StopFailure": hook(["tee", str(request.scratch / FAILURE_FILE)])}

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from typing import Literal
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness.diagnosis import HookWords, Traits
+from relay.supervisor.harness.diagnosis import CliFacts, HookPayloadNames
 from relay.supervisor.harness.opencode.doctor import examine, probes
 from relay.supervisor.harness.opencode.output import describe, reader
 from relay.supervisor.harness.opencode.start import HARMFUL, launch, needs
 
-__all__ = ["CAPS_TURNS", "HOOKS", "LOGIN_REMEDY", "PROGRAM", "TAKES_BUDGET", "TRAITS"]
+__all__ = ["CAPS_TURNS", "FACTS", "HOOKS", "LOGIN_REMEDY", "PROGRAM", "TAKES_BUDGET"]
 __all__ += ["describe", "examine", "launch", "needs", "probes", "reader", "reports_dollars"]
 
 PROGRAM: str | None = "opencode"
@@ -20,7 +20,7 @@ HOOKS: Literal["both", "guard", "none"] = "guard"
 CAPS_TURNS = False
 TAKES_BUDGET = False
 LOGIN_REMEDY = "Run `opencode auth login`, or set your provider's key"
-TRAITS = Traits(
+FACTS = CliFacts(
     package="opencode-ai",
     version="1.19.5",
     models=None,
@@ -28,7 +28,7 @@ TRAITS = Traits(
     billing={},  # Each provider has its own.
     harmful=HARMFUL,
     unhooking=("--pure", "--attach"),
-    hook_words=HookWords(shell="bash", write="write", write_argument="filePath"),
+    hook_payload=HookPayloadNames(shell="bash", write="write", write_argument="filePath"),
 )
 
 

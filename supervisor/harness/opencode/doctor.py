@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from relay.supervisor.harness.base import Launch, Request
-from relay.supervisor.harness.diagnosis import Answer, Diagnosis, Problem
+from relay.supervisor.harness.base import Launch, LaunchRequest
+from relay.supervisor.harness.diagnosis import Diagnosis, ProbeResult, Problem
 from relay.supervisor.harness.fields import dig
 from relay.supervisor.harness.launching import read_settings, subcommand
 from relay.supervisor.harness.opencode.start import launch
 from relay.supervisor.harness.reading import parse
 
 
-def probes(request: Request) -> dict[str, Launch]:
+def probes(request: LaunchRequest) -> dict[str, Launch]:
     """It loads its plugins, then finds no message. Should a stray argument be one, it finds no such session.
 
     Each probe needs the plugin. Without one it exits in the middle of an install, and its lock blocks the next start.
@@ -26,7 +26,7 @@ def probes(request: Request) -> dict[str, Launch]:
     return made
 
 
-def examine(request: Request, answers: Mapping[str, Answer], project: Path) -> Diagnosis:
+def examine(request: LaunchRequest, answers: Mapping[str, ProbeResult], project: Path) -> Diagnosis:
     start, model, usable = answers["start"], request.settings.model, answers["models"].stdout.split()
     provider, has_provider, _ = (model or "").partition("/")
     diagnosis = Diagnosis(route=f"the provider {provider}" if has_provider else "the provider of its default model")

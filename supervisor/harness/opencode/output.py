@@ -1,9 +1,9 @@
 """Reading opencode's output: progress, spend and refusals."""
 
-from relay.supervisor.harness.base import Event, Failure, Progress, Reader, Request, Tokens
+from relay.supervisor.harness.base import Event, Failure, LaunchRequest, Progress, Reader, Tokens
 from relay.supervisor.harness.fields import cost, count, dig, epoch, obj, string
 from relay.supervisor.harness.opencode.start import LOG
-from relay.supervisor.harness.reading import Tail, Tally, note_denial, note_failure, step
+from relay.supervisor.harness.reading import LogTail, ReplyTotals, note_denial, note_failure, step
 from relay.supervisor.harness.refusals import Refusals, classify
 
 _REFUSALS: Refusals = (
@@ -13,7 +13,7 @@ _REFUSALS: Refusals = (
 _DENIALS = ("The user rejected permission", "The user has specified a rule")
 
 
-def reader(request: Request) -> Reader:
+def reader(request: LaunchRequest) -> Reader:
     return OpencodeReader(request)
 
 
@@ -34,7 +34,7 @@ class _Steps:
     """Tokens and dollars of the steps that one source has shown."""
 
     def __init__(self) -> None:
-        self.tally = Tally()
+        self.tally = ReplyTotals()
         self.usd: float | None = 0.0
 
     def add(self, part: Event, progress: Progress) -> None:
@@ -51,10 +51,10 @@ class _Steps:
 class OpencodeReader(Reader):
     """The stream has the main session's steps. The plugin's log has those of sub-agents too."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: LaunchRequest) -> None:
         super().__init__(request)
         self._streamed, self._logged = _Steps(), _Steps()
-        self._tail = Tail(request.scratch / LOG)
+        self._tail = LogTail(request.scratch / LOG)
         self._wait: Failure | None = None
 
     def feed(self, event: Event) -> None:

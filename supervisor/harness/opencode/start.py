@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness.base import Launch, Request
+from relay.supervisor.harness.base import Launch, LaunchRequest
 from relay.supervisor.harness.fields import dig, items, obj, string
 from relay.supervisor.harness.launching import (
     COMMAND_SECONDS,
@@ -62,7 +62,7 @@ def needs(settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
     return Needs([config, data, state], variables=variables, hosts=hosts)
 
 
-def launch(request: Request) -> Launch:
+def launch(request: LaunchRequest) -> Launch:
     plugin, hooks = request.scratch / "plugin.js", request.hooks
     options: dict[str, Any] = {"log": str(request.scratch / LOG), "neutral": request.neutral}
     options |= {"hookMs": HOOK_SECONDS * 1000, "longestWaitMs": _LONGEST_WAIT_SECONDS * 1000}
@@ -84,7 +84,7 @@ def launch(request: Request) -> Launch:
     return Launch([*argv, *request.settings.args], request.prompt, env=env, drop=_DROPPED, files=files)
 
 
-def _config(request: Request, plugin: Path) -> dict[str, Any]:
+def _config(request: LaunchRequest, plugin: Path) -> dict[str, Any]:
     sealed = _denials(request.deny_read, request.cwd)
     rules = {"read": sealed, "external_directory": sealed, "edit": _denials(request.deny_write, request.cwd)}
     config: dict[str, Any] = {

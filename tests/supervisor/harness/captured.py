@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness.base import Request
+from relay.supervisor.harness.base import LaunchRequest
 from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.session import live
 from tests.support import FIXTURES
@@ -15,7 +15,7 @@ SESSION_ID = "11111111-2222-4333-8444-555555555555"
 def request_for(cli, settings=None, **more):
     home = Path.home()
     given = {"prompt": "Do it.", "cwd": home / "work", "scratch": home / "scratch", "env": {"HOME": str(home)}} | more
-    return Request(HarnessConfig(name=cli, **settings or {}), session_id=SESSION_ID, **given)
+    return LaunchRequest(HarnessConfig(name=cli, **settings or {}), session_id=SESSION_ID, **given)
 
 
 def events(cli, name):

@@ -40,12 +40,12 @@ def test_the_harness_section_reaches_the_command_line(cli):
 
 @pytest.mark.parametrize("cli", CLIS)
 def test_each_harmful_variable_is_dropped_or_overridden(cli):
-    harmful = dict.fromkeys(CLIS[cli].TRAITS.harmful, "1")
+    harmful = dict.fromkeys(CLIS[cli].FACTS.harmful, "1")
 
     planned = launch(cli, env=harmful)
 
     assert all(name in planned.drop or planned.env[name] == "0" for name in harmful)
-    assert not set(planned.drop) & set(CLIS[cli].TRAITS.billing)
+    assert not set(planned.drop) & set(CLIS[cli].FACTS.billing)
 
 
 def test_claude_gets_what_is_left_of_the_dollar_cap():

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from relay.supervisor.harness.base import Tokens
 from relay.supervisor.harness.launching import read_settings, toml
-from relay.supervisor.harness.reading import Tail, Tally
+from relay.supervisor.harness.reading import LogTail, ReplyTotals
 from relay.supervisor.harness.registry import CLIS
 from relay.supervisor.harness.resets import reset_time
 from tests.supervisor.harness.captured import CAPTURES, SESSION_ID, events, put, replay, request_for
@@ -84,7 +84,7 @@ def test_a_readers_memory_stops_growing(cli, capture, name):
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 99))))
 def test_a_reply_that_is_reported_again_counts_once_at_its_largest(reports):
-    tally = Tally()
+    tally = ReplyTotals()
     for reply, output in reports:
         tally.add(reply, Tokens(output=output))
 
@@ -96,7 +96,7 @@ def test_a_reply_that_is_reported_again_counts_once_at_its_largest(reports):
 def test_a_log_gives_each_line_once_however_it_is_written(lines, step):
     content = b"".join(b"{\xff no\n" + json.dumps(line, ensure_ascii=False).encode() + b"\n" for line in lines)
     path = Path.home() / "log"
-    tail, seen = Tail(path), []
+    tail, seen = LogTail(path), []
     for size in range(0, len(content) + step, step):
         path.write_bytes(content[:size])
         seen += tail.read(b"{")
@@ -107,7 +107,7 @@ def test_a_log_gives_each_line_once_however_it_is_written(lines, step):
 def test_a_huge_line_in_a_log_is_skipped():
     put("log", json.dumps({"a": "x" * 20_000_000}) + '\n{"a": 1}\n')
 
-    assert list(Tail(Path.home() / "log").read(b'"a"')) == [{"a": 1}]
+    assert list(LogTail(Path.home() / "log").read(b'"a"')) == [{"a": 1}]
 
 
 @given(PLAIN)

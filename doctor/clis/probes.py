@@ -9,7 +9,7 @@ from pathlib import Path
 from relay.doctor.base import Context
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Launch
-from relay.supervisor.harness.diagnosis import Answer, Cli, Diagnosis
+from relay.supervisor.harness.diagnosis import Cli, Diagnosis, ProbeResult
 from relay.supervisor.harness.registry import CLIS, HARNESSES
 from relay.supervisor.process import environment
 from relay.supervisor.process.messages import Spawn
@@ -27,7 +27,7 @@ PROBE_SECONDS = 90
 
 
 @dataclass(frozen=True)
-class Subject:
+class InstalledCli:
     """One harness whose CLI is installed."""
 
     cli: Cli
@@ -39,9 +39,9 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Examined(Subject):
+class ExaminedCli(InstalledCli):
     diagnosis: Diagnosis
-    version: Answer
+    version: ProbeResult
     has_loaded_hooks: bool
 
 
@@ -56,7 +56,7 @@ def locate(settings: HarnessConfig, root: Path) -> str | None:
     return shutil.which(str(root / name)) if os.sep in name else shutil.which(name, path=path)
 
 
-def subjects(context: Context) -> list[Subject]:
+def installed_clis(context: Context) -> list[InstalledCli]:
     builders = context.config.builder_harnesses
     found = []
     for number, settings in enumerate(context.harnesses):
@@ -68,7 +68,7 @@ def subjects(context: Context) -> list[Subject]:
             plan = _plan(settings, place, is_builder, context.sandbox)
             if is_builder:
                 _copy_named_files(settings.args, context.root / (context.config.directory or ""), plan.request.cwd)
-            found.append(Subject(CLIS[settings.name], plan))
+            found.append(InstalledCli(CLIS[settings.name], plan))
     return found
 
 
@@ -79,8 +79,8 @@ def _copy_named_files(args: list[str], project: Path, probe: Path) -> None:
             files.replace(probe / path, (project / path).read_bytes(), durable=False, mode=0o600)
 
 
-def examined(context: Context) -> list[Examined]:
-    every = context.once(subjects)
+def examined(context: Context) -> list[ExaminedCli]:
+    every = context.once(installed_clis)
     with ThreadPoolExecutor(max_workers=16) as pool:
         running = [
             {name: pool.submit(_ask, plan, name, context.sandbox) for name, plan in prepared(subject).items()}
@@ -93,7 +93,7 @@ def examined(context: Context) -> list[Examined]:
             subject.cli.examine(request, answers, context.root),
             hooking.has_fired(request.scratch, "start"),
         )
-        results.append(Examined(subject.cli, subject.plan, diagnosis, answers["version"], has_fired))
+        results.append(ExaminedCli(subject.cli, subject.plan, diagnosis, answers["version"], has_fired))
     return results
 
 
@@ -111,7 +111,7 @@ def _plan(settings: HarnessConfig, place: Path, is_builder: bool, sandbox: Sandb
     return LaunchPlan(planned.harness, request, planned.harness.launch(request))
 
 
-def prepared(subject: Subject) -> dict[str, LaunchPlan]:
+def prepared(subject: InstalledCli) -> dict[str, LaunchPlan]:
     real, settings = subject.plan.launch, subject.settings
     version = Launch(
         [*(settings.command or [program_of(settings) or ""]), "--version"], "", env=real.env, drop=real.drop
@@ -123,7 +123,7 @@ def prepared(subject: Subject) -> dict[str, LaunchPlan]:
     return plans
 
 
-def _ask(plan: LaunchPlan, name: str, sandbox: Sandbox | None) -> Answer:
+def _ask(plan: LaunchPlan, name: str, sandbox: Sandbox | None) -> ProbeResult:
     place, label = plan.request.scratch.parent / name, f"the {name} probe of {plan.request.settings.name}"
     stdin, stdout, stderr = place / "stdin", place / "stdout", place / "stderr"
     files.replace(stdin, plan.launch.prompt if plan.launch.on_stdin else "", durable=False)
@@ -132,4 +132,4 @@ def _ask(plan: LaunchPlan, name: str, sandbox: Sandbox | None) -> Answer:
     with Runner(place / "ownership.md", sandbox=sandbox, grace=2) as runner:
         ended, killed = runner.follow(spawn, Monitor(Activity("command", label, deadline=PROBE_SECONDS)))
     out, err = (redact(path.read_bytes().decode(errors="replace"), plan.secrets) for path in (stdout, stderr))
-    return Answer(ended.exit_code, out, f"error: no answer in {duration(PROBE_SECONDS)}" if killed else err)
+    return ProbeResult(ended.exit_code, out, f"error: no answer in {duration(PROBE_SECONDS)}" if killed else err)
