@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from relay.supervisor.backoff import Backoff
 from relay.supervisor.config.models import ExecutorConfig, SessionConfig
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.process.runner import TICK_SECONDS, Runner
@@ -61,22 +62,22 @@ class Executor:
 
     def outlast(self, work: Callable[[], T], timing: SessionConfig) -> T:
         """Do the work again from its start for as long as it loses its node. It must be work that costs no money."""
-        pause, began, was_out_of_time = timing.backoff_seconds, None, False
-        while True:
-            try:
-                return work()
-            except NodeLost as lost:
-                if isinstance(lost, OutOfTime):
-                    if was_out_of_time:  # The first job may have spent its time on a cold setup.
-                        raise Stop(f"{lost}, twice. {_MORE_TIME}", Exit.HARNESS) from None
-                    was_out_of_time = True
-                began = began or time.monotonic()
-                if timing.outage_seconds is not None and time.monotonic() - began >= timing.outage_seconds:
-                    outage = f"no job has come back for {duration(timing.outage_seconds)}: {lost}"
-                    raise Stop(f"{outage}. Check the cluster, then run again", Exit.HARNESS) from None
-                self._runner.watcher.say(f"Warning: {lost}. That counts against nobody, and the job is started again.")
-            self._wait(pause)
-            pause = min(2 * pause, _LONGEST_BACKOFF)
+        was_out_of_time = False
+
+        def wait(seconds: float, lost: NodeLost) -> None:
+            nonlocal was_out_of_time
+            if isinstance(lost, OutOfTime):
+                if was_out_of_time:  # The first job may have spent its time on a cold setup.
+                    raise Stop(f"{lost}, twice. {_MORE_TIME}", Exit.HARNESS)
+                was_out_of_time = True
+            self._runner.watcher.say(f"Warning: {lost}. That counts against nobody, and the job is started again.")
+            self._wait(seconds)
+
+        try:
+            return Backoff(timing.backoff_seconds, _LONGEST_BACKOFF, timing.outage_seconds).retry(work, NodeLost, wait)
+        except NodeLost as lost:
+            outage = f"no job has come back for {duration(timing.outage_seconds or 0)}: {lost}"
+            raise Stop(f"{outage}. Check the cluster, then run again", Exit.HARNESS) from None
 
     def _wait(self, seconds: float) -> None:
         runner, label = self._runner, "the end of an outage of the executor"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from math import inf
 
+from relay.supervisor.backoff import Backoff
 from relay.supervisor.config.models import HarnessConfig, SessionConfig
 from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.harness.base import Failure
@@ -139,14 +140,14 @@ class Retries:
 
     def _hold_for_a_node(self, health: _Health, now: Now) -> Hold:
         """The harness is not at fault, so no fallback takes its place."""
-        if (limit := self._outlasted_limit(health, now)) is not None:
+        if (limit := self._passed_limit(health, now)) is not None:
             problem = f"sessions have been losing their nodes for {duration(limit)}"
             stop = Stop(f"{problem}. Check the cluster, then run again", Exit.HARNESS)
             return Hold(stop.reason, inf, allows_fallback=False, stop=stop)
         until = now.awake + self._backoff(health, "transient")
         return Hold("the end of an outage of the executor", until, allows_fallback=False)
 
-    def _outlasted_limit(self, health: _Health, now: Now) -> float | None:
+    def _passed_limit(self, health: _Health, now: Now) -> float | None:
         """Notes that the trouble goes on. Returns `outage_seconds` once it has lasted that long."""
         if health.failing_since is None:
             health.failing_since = now.awake
@@ -159,9 +160,8 @@ class Retries:
         return Hold(reason, now.awake + self._backoff(health, failure.kind))
 
     def _backoff(self, health: _Health, kind: str) -> float:
-        doublings = min(health.backoffs, 60)
         health.backoffs += 1
-        return min(self._timing.backoff_seconds * 2.0**doublings, LONGEST_BACKOFF[kind])
+        return Backoff(self._timing.backoff_seconds, LONGEST_BACKOFF[kind]).pause(health.backoffs)
 
     def _out_of_patience(self, name: str, failure: Failure, health: _Health, now: Now) -> Stop | None:
         """A limit that says "in 20 seconds" each time has stated no end either."""
@@ -169,7 +169,7 @@ class Retries:
         if stated > LONGEST_BACKOFF["rate_limit"]:
             health.failing_since = None
             return None
-        if (limit := self._outlasted_limit(health, now)) is None:
+        if (limit := self._passed_limit(health, now)) is None:
             return None
         if failure.kind == "rate_limit":
             problem = f"{name}'s usage limit has lasted {duration(limit)}, with no end in sight{_aside(failure)}"
