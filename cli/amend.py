@@ -6,9 +6,9 @@ from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.deliver.upstream import holds
 from relay.supervisor.ratchet.judge import baseline
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.record.wins import wins_in
 from relay.supervisor.ratchet.run import open_run
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import views
 from relay.supervisor.ratchet.status.resume import how_to_go_on
 from relay.supervisor.report.terminal import Terminal

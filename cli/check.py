@@ -5,9 +5,9 @@ import time
 import click
 
 from relay.supervisor.errors import Exit
-from relay.supervisor.ratchet.record import boundary
+from relay.supervisor.ratchet import boundary
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.store.lock import is_held
 from relay.supervisor.text import counted, plain
 

@@ -11,16 +11,16 @@ from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.init.planner import conclude_lost, write_plan
 from relay.supervisor.init.scaffold import clean_goal
+from relay.supervisor.ratchet.backlog import read_list
 from relay.supervisor.ratchet.record.bar import digest
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.tasks.reading import read_backlog
 from relay.supervisor.report.tasks import cost
 from relay.supervisor.report.terminal import Terminal
 from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.user_files import locate
 from relay.supervisor.text import counted
 from relay.supervisor.workflow.driver import Announcer, drive, lock
-from relay.supervisor.workflow.standing import Workflow
+from relay.supervisor.workflow.state import Workflow
 from relay.teams.disk import keep_out_of_git
 from relay.teams.driver import refuse_damage, refuse_unusable
 from relay.teams.settings import load_team_config
@@ -71,7 +71,7 @@ def _refuse_to_plan(paths: RunPaths, output: Path) -> None:
 def _next_step(path: Path) -> str:
     start = f"`relay run --tasks {shlex.quote(str(path))}`"
     try:
-        tasks = read_backlog(path).tasks
+        tasks = read_list(path).tasks
     except RelayError as error:
         return f"It needs mending before {start}. {error}"
     proofs = sum(bool(task.verify) for task in tasks)

@@ -6,7 +6,7 @@ import click
 
 from relay.supervisor.ratchet.deliver import publishing
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.text import plain
 
 

@@ -5,10 +5,10 @@ import sys
 import click
 
 from relay.supervisor.errors import Exit
-from relay.supervisor.ratchet.record import boundary
+from relay.supervisor.ratchet import boundary
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.repair import Repair
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status.resume import as_last_started, how_to_go_on
 from relay.supervisor.session.engine import hold_lock
 from relay.supervisor.text import plain

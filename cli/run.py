@@ -16,7 +16,7 @@ from relay.supervisor.init import initialise, plan
 from relay.supervisor.init.backlog import list_name
 from relay.supervisor.loop import supervise
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.text import plain
 
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import click
 
 from relay.cli.workflows import repository, team_runs
+from relay.supervisor.ratchet import boundary
 from relay.supervisor.ratchet.deliver.upstream import upstream
-from relay.supervisor.ratchet.record import boundary
 from relay.supervisor.ratchet.record.archive import ArchivedPaths
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import runs
 from relay.supervisor.ratchet.status.lookup import first_builder_sessions
 from relay.supervisor.ratchet.status.views import run_view, workflow

@@ -9,13 +9,11 @@ import click
 
 from relay.cli.options import json_option
 from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet.record.backlog.tracker import ATTEMPTS, Tracker
-from relay.supervisor.ratchet.record.backlog.views import list_view, tasks_view
+from relay.supervisor.ratchet.backlog import ATTEMPTS, Backlog, list_view, read_list, tasks_view
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status.resume import as_last_started, how_to_go_on
 from relay.supervisor.ratchet.status.views import tasks_with_builders, workflow
-from relay.supervisor.ratchet.tasks.reading import read_backlog
 from relay.supervisor.report import tasks as report
 from relay.supervisor.text import one_line, plain
 
@@ -31,11 +29,11 @@ def command(context: click.Context, path: Path | None, as_json: bool) -> None:
     if context.invoked_subcommand:
         return
     if path:
-        view = list_view(str(path), read_backlog(path))
+        view = list_view(str(path), read_list(path))
     else:
         state = RunState.read(RunPaths.discover())
         view = tasks_view(
-            _tracker(state), tasks_with_builders(state.paths) if workflow(state.paths).status().is_live else ()
+            _backlog(state), tasks_with_builders(state.paths) if workflow(state.paths).status().is_live else ()
         )
     if as_json:
         click.echo(json.dumps({"tasks": [asdict(task) for task in view.tasks]}, indent=2))
@@ -58,8 +56,8 @@ def retry(name: str, note: str, reopen: bool) -> None:
     if len(note) > _NOTE_LIMIT:
         raise RelayError(f"The note is longer than {_NOTE_LIMIT} characters.", remedy="Put it under the task instead.")
     paths = RunPaths.discover()
-    tracker = _tracker(RunState.read(paths))
-    tasks = {task.id.casefold(): task for task in tasks_view(tracker).tasks}
+    backlog = _backlog(RunState.read(paths))
+    tasks = {task.id.casefold(): task for task in tasks_view(backlog).tasks}
     task = next((one for one in tasks.values() if one.id == name), tasks.get(name.casefold()))
     titled = [one for one in tasks.values() if one.title.casefold() == name.casefold()]
     if not task and len(titled) == 1:
@@ -67,20 +65,20 @@ def retry(name: str, note: str, reopen: bool) -> None:
     if not task:
         near = "".join(f'Did you mean "{tasks[one].id}"? ' for one in get_close_matches(name.casefold(), tasks, 1))
         raise RelayError(f'There is no task "{one_line(name, 80)}".', remedy=f"{near}`relay tasks` lists the ids.")
-    listed = tracker.backlog.by_id[task.id]
+    listed = backlog.task_list.by_id[task.id]
     if reopen and listed.is_ticked:
-        raise RelayError(f"{task.id} is ticked in {tracker.name}.", remedy="Untick it there first.")
+        raise RelayError(f"{task.id} is ticked in {backlog.name}.", remedy="Untick it there first.")
     if task.state != "parked" and not (reopen and task.state == "done"):
         why = f" ({one_line(task.remark)})" if task.state == "blocked" else ""
         raise RelayError(
             f"{task.id} is {task.state}{why}.", remedy="Only a parked task can be retried, or a done one with --reopen."
         )
-    tracker.retry(listed.key, plain(note).strip())
+    backlog.retry(listed.key, plain(note).strip())
     then = "the live run takes it up" if workflow(paths).status().is_live else how_to_go_on(as_last_started(paths))
     click.echo(f"{task.id} has {ATTEMPTS} more attempts, and {then}.")
 
 
-def _tracker(state: RunState) -> Tracker:
+def _backlog(state: RunState) -> Backlog:
     if not state.tasks:
         remedy = "Run `relay init --tasks FILE`, or read a list with `relay tasks --file FILE`."
         raise RelayError("relay.json names no task list.", remedy=remedy)

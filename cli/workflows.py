@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.status.views import workflow
-from relay.supervisor.workflow.standing import Workflow
+from relay.supervisor.workflow.state import Workflow
 from relay.teams.team import find_teams
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from relay.supervisor.config.models import Config, HarnessConfig
 from relay.supervisor.process.policy import Sandbox
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.session.sandboxing import sandbox_for
 from relay.supervisor.store.git import Git
 from relay.teams.settings import load_team_config

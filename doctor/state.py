@@ -9,8 +9,8 @@ from relay.doctor import teams
 from relay.doctor.base import Check, Context, Finding, failed, passed, warned, worst
 from relay.supervisor.process import ownership
 from relay.supervisor.process.runner import Runner
-from relay.supervisor.ratchet.record import boundary
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet import boundary
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.session.engine import hold_lock
 from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.lock import is_held

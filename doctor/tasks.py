@@ -5,23 +5,23 @@ import re
 
 from relay.doctor.base import Check, Context, Finding, passed, skipped, warned
 from relay.supervisor.init import repository
-from relay.supervisor.ratchet.record.backlog.tracker import ATTEMPTS
+from relay.supervisor.ratchet.backlog import ATTEMPTS
 from relay.supervisor.text import counted, some
 
 _VERIFY = re.compile(r"\bverify[*_]{0,2}:", re.I)
 
 
 def _tasks(context: Context) -> Finding:
-    if not (context.config.tasks and (tracker := context.state.tasks)):
+    if not (context.config.tasks and (backlog := context.state.tasks)):
         return skipped("There is no task list.")
-    backlog, standing = tracker.backlog, tracker.standing()
-    left = [task for task in backlog.tasks if not standing.is_done(task)]
+    task_list, progress = backlog.task_list, backlog.progress()
+    left = [task for task in task_list.tasks if not progress.is_done(task)]
     proofs = sum(bool(task.verify) for task in left)
     detail = (
-        f"{tracker.name} ({backlog.format}) has {counted(len(backlog.tasks), 'task')}, {len(left)} of them open: "
+        f"{backlog.name} ({task_list.format}) has {counted(len(task_list.tasks), 'task')}, {len(left)} of them open: "
         f"{proofs} with a proof, and {len(left) - proofs} that will need a reviewer."
     )
-    if tracker.name not in context.tracked:
+    if backlog.name not in context.tracked:
         detail += " git does not track it, so it stays as it is and the record keeps what is done."
     cap, rounds = context.config.caps.rounds, context.state.history.rounds
     if cap and cap - rounds < len(left):

@@ -30,7 +30,7 @@ from relay.supervisor.store.follower import describe_damage
 from relay.supervisor.store.lock import is_held
 from relay.supervisor.workflow.driver import Announcer, Driver, drive, lock
 from relay.supervisor.workflow.preview import NOTHING_STARTS, describe_spawn
-from relay.supervisor.workflow.standing import Workflow
+from relay.supervisor.workflow.state import Workflow
 from relay.teams.disk import keep_out_of_git
 from relay.teams.settings import GivenCaps
 from relay.teams.team import Team

@@ -13,7 +13,7 @@ from relay.supervisor.errors import RelayError
 from relay.supervisor.report import wording
 from relay.supervisor.session.recovery import open_tickets
 from relay.supervisor.session.spec import Ticket
-from relay.supervisor.workflow.standing import SupervisorStatus, Workflow
+from relay.supervisor.workflow.state import SupervisorStatus, Workflow
 from relay.teams.settings import GivenCaps, load_team_config
 
 

@@ -11,7 +11,7 @@ from pydantic import ConfigDict
 from relay.supervisor.store import files
 from relay.supervisor.store.engine_paths import EnginePaths, lasting_folder, state_directory
 from relay.supervisor.store.model import Model
-from relay.supervisor.workflow.standing import Workflow
+from relay.supervisor.workflow.state import Workflow
 
 TeamName = Literal["pair", "chain"]
 _ADDRESS = "team.json"

@@ -6,9 +6,8 @@ from typing import Any
 
 from relay.supervisor.config.models import Caps
 from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet.record.backlog.tracker import ATTEMPTS
+from relay.supervisor.ratchet.backlog import ATTEMPTS, read_list
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.tasks.reading import read_backlog
 from relay.supervisor.store.user_files import locate
 
 _OF_OTHER_MODES = ("target", "stop_when_passing")
@@ -16,7 +15,7 @@ _OF_OTHER_MODES = ("target", "stop_when_passing")
 
 def list_name(root: Path, typed: Path) -> str:
     """The path from the repository's root, of a list that can be read."""
-    read_backlog(typed)
+    read_list(typed)
     path = locate(typed.parent.resolve() / typed.name)
     if not path.is_relative_to(root):
         raise RelayError(f"{typed} is outside the repository.", remedy="Copy it in. git need not track it.")
@@ -29,7 +28,7 @@ def goal_for(name: str) -> str:
 
 def fitting_caps(root: Path, name: str) -> dict[str, int | None]:
     """Enough rounds for every attempt at every open task. A backlog has no plateau."""
-    left = sum(not task.is_ticked for task in read_backlog(root / name).tasks)
+    left = sum(not task.is_ticked for task in read_list(root / name).tasks)
     return {"rounds": max(Caps().rounds or 0, ATTEMPTS * left), "rounds_without_promotion": None}
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError, Stop
+from relay.supervisor.ratchet.backlog import parse_list
 from relay.supervisor.ratchet.judge import blind_copies
 from relay.supervisor.ratchet.judge.answers import final_text
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.tasks.reading import parse_backlog
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.hooking import Rules
 from relay.supervisor.session.spec import Outcome, SessionSpec
@@ -55,7 +55,7 @@ def _list_in(answer: str) -> str:
     if _ITEM.search(text):
         return f"{text}\n"
     try:
-        parse_backlog(text.encode(), "The answer")
+        parse_list(text.encode(), "The answer")
     except RelayError:
         return ""
     return f"{text}\n"

@@ -7,17 +7,16 @@ from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.spend import Cost
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import Exit, RelayError, Stop
-from relay.supervisor.ratchet import stops
+from relay.supervisor.ratchet import boundary, stops
 from relay.supervisor.ratchet.builder.order import planned_order
 from relay.supervisor.ratchet.builder.session import session_spec
 from relay.supervisor.ratchet.deliver import delivery, pull_request
 from relay.supervisor.ratchet.judge import baseline, closing
 from relay.supervisor.ratchet.judge.evaluators import evaluator_for
-from relay.supervisor.ratchet.record import boundary
 from relay.supervisor.ratchet.record.mirror import mirror_sealed_checks, mirror_user_files
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.schedule.rounds import Rounds
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import summary, views
 from relay.supervisor.ratchet.status.reporter import Reporter
 from relay.supervisor.report.terminal import Terminal

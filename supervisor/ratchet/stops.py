@@ -1,15 +1,11 @@
 """The reasons to stop that depend on rounds. The session engine has those that depend on spend."""
 
-from dataclasses import replace
-
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.judge.modes.metric import reaches_target
-from relay.supervisor.ratchet.record.backlog.tracker import Tracker
 from relay.supervisor.ratchet.record.sessions import BUILDER
-from relay.supervisor.ratchet.record.state import RunState
-from relay.supervisor.ratchet.tasks import order
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.text import counted
 
 ONCE = Stop("--once: one session has run")
@@ -41,23 +37,12 @@ def final(state: RunState, stop: Stop) -> Stop:
     """A backlog that ends as asked, but with tasks that need the user, has an exit code of its own."""
     if not state.tasks or stop.code != Exit.OK or stop is ONCE:
         return stop
-    states = order.states(state.tasks.backlog, state.tasks.standing()).values()
-    return Stop(stop.reason, Exit.PARKED) if "parked" in states or "blocked" in states else stop
-
-
-def _end_of_list(tasks: Tracker) -> Stop | None:
-    backlog, standing = tasks.backlog, replace(tasks.standing(), in_work=frozenset())
-    if order.next_task(backlog, standing):
-        return None
-    done, total = sum(map(standing.is_done, backlog.tasks)), len(backlog.tasks)
-    if done == total:
-        return Stop("the task is done" if total == 1 else f"all {total} tasks are done")
-    return Stop(f"{done} of {counted(total, 'task')} done, and the rest parked or blocked")
+    return Stop(stop.reason, Exit.PARKED) if state.tasks.needs_user() else stop
 
 
 def due(state: RunState) -> Stop | None:
     history = state.history
-    if reached := target(state) or (state.tasks and _end_of_list(state.tasks)):
+    if reached := target(state) or (state.tasks and state.tasks.end_of_list()):
         return reached
     plateau, streak = state.account.caps.rounds_without_promotion, history.rounds_without_promotion
     if plateau and streak >= plateau and not round_cap(state):

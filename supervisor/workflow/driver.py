@@ -25,7 +25,7 @@ from relay.supervisor.report.view import State
 from relay.supervisor.session.engine import Engine, hold_lock
 from relay.supervisor.session.spec import Outcome
 from relay.supervisor.text import one_line, timestamp
-from relay.supervisor.workflow.standing import SupervisorStatus, Workflow
+from relay.supervisor.workflow.state import SupervisorStatus, Workflow
 
 _KEPT_WARNINGS = 8
 

@@ -14,7 +14,7 @@ from relay.supervisor.session.spec import Ticket
 from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.journal import parse_line
 from relay.supervisor.text import duration, one_line
-from relay.supervisor.workflow.standing import Workflow
+from relay.supervisor.workflow.state import Workflow
 
 _POLL_SECONDS = 0.25
 

@@ -13,7 +13,8 @@ from relay.supervisor.evaluate.requests import Recipe
 from relay.supervisor.evaluate.setup import Setup
 from relay.supervisor.harness.instructions import builders_carry
 from relay.supervisor.process import turns
-from relay.supervisor.ratchet import stops
+from relay.supervisor.ratchet import boundary, stops
+from relay.supervisor.ratchet.backlog import moves_the_list_on, task_work
 from relay.supervisor.ratchet.builder import handover
 from relay.supervisor.ratchet.builder.edits import Edits
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
@@ -23,12 +24,11 @@ from relay.supervisor.ratchet.builder.in_session.snapshot import left_out
 from relay.supervisor.ratchet.builder.intake import BuilderContext, Intake
 from relay.supervisor.ratchet.builder.order import Order, planned_order
 from relay.supervisor.ratchet.builder.session import session_spec
-from relay.supervisor.ratchet.builder.task_order import moves_the_list_on, task_work
-from relay.supervisor.ratchet.record import boundary, notes
+from relay.supervisor.ratchet.record import notes
 from relay.supervisor.ratchet.record.lines import Champion, NoChange, Submission
 from relay.supervisor.ratchet.record.paths import ref
 from relay.supervisor.ratchet.record.sessions import BUILDER, RoundFields
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.spec import Outcome, SessionSpec
 from relay.supervisor.store import files

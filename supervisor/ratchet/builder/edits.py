@@ -3,7 +3,8 @@
 from relay.supervisor.budget.account import Account
 from relay.supervisor.config.load import load_config
 from relay.supervisor.config.models import Caps
-from relay.supervisor.ratchet.record import bar, boundary
+from relay.supervisor.ratchet import boundary
+from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.mirror import mirror_user_files
 from relay.supervisor.ratchet.record.paths import RunPaths
 

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from pydantic import Field, TypeAdapter
 
+from relay.supervisor.ratchet.boundary import EditableInputs
 from relay.supervisor.ratchet.builder.in_session.outbox import HANDOVER_LIMIT, SUMMARY_LIMIT, Entry, Outbox
-from relay.supervisor.ratchet.record.backlog.fields import GivenTask
-from relay.supervisor.ratchet.record.boundary import EditableInputs
 from relay.supervisor.ratchet.record.ledger import Ledger
-from relay.supervisor.ratchet.record.lines import NoChange, Submission, parse
+from relay.supervisor.ratchet.record.lines import GivenTask, NoChange, Submission, parse
 from relay.supervisor.ratchet.record.paths import RunPaths, ref
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.git import GitError

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.ratchet.builder.task_order import TaskOrder, task_order
+from relay.supervisor.ratchet.backlog import TaskBriefing, next_briefing
 from relay.supervisor.ratchet.record import notes
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Order:
     """The name of its entry in `builders`."""
     resolves: int | None = None
     """A round whose work did not merge onto the champion."""
-    task: TaskOrder | None = None
+    task: TaskBriefing | None = None
     deadline: float | None = None
     """In seconds, for a session in a job, which may have less time than the usual one."""
 
@@ -38,7 +38,7 @@ def next_order(state: RunState, session: int, harness: HarnessConfig, live: Coll
     given = [*(last[1].notes if last else ()), *(name for other in live for name in other.notes)]
     taken = {other.resolves for other in live}
     conflicts = [number for number in history.conflicts if number not in taken]
-    if task := task_order(state.tasks, tasks_of(live)) if state.tasks else None:
+    if task := next_briefing(state.tasks, tasks_of(live)) if state.tasks else None:
         conflicts = [n for n in conflicts if (built := history.conflicts[n][0].task) and built.key == task.given.key]
     return Order(
         session=session,

@@ -9,7 +9,7 @@ from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.sessions import BUILDER
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.templates import render
 from relay.supervisor.text import duration, fenced, timestamp
 

@@ -7,7 +7,7 @@ from relay.supervisor.ratchet.builder.order import Order
 from relay.supervisor.ratchet.builder.prompt import builder_prompt
 from relay.supervisor.ratchet.builder.rules import spec_in
 from relay.supervisor.ratchet.record import bar
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.session.spec import SessionSpec
 
 

@@ -10,7 +10,7 @@ from itertools import count
 
 from relay.supervisor.config.load import load_config
 from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet.deliver.task_list import EditedList, edited_list
+from relay.supervisor.ratchet.backlog import EditedList, edited_list
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths, is_own_path

@@ -9,7 +9,7 @@ from pathlib import Path
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.ratchet.deliver import delivery, pull_request
 from relay.supervisor.ratchet.deliver.upstream import holds
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.store.git import LOCATION_VARIABLES, Git
 from relay.supervisor.store.user_files import read_text
 from relay.supervisor.text import one_line, redact, secrets_in

@@ -5,13 +5,13 @@ from itertools import count
 from pathlib import Path
 
 from relay.supervisor.errors import RelayError
+from relay.supervisor.ratchet.backlog import tasks_view
 from relay.supervisor.ratchet.deliver.upstream import review_base
 from relay.supervisor.ratchet.judge.modes import mode_of
-from relay.supervisor.ratchet.record.backlog.views import tasks_view
 from relay.supervisor.ratchet.record.bar import Bar
 from relay.supervisor.ratchet.record.lines import Baseline, Champion
-from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.record.wins import Win, wins_in
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.report import tasks
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import hazards

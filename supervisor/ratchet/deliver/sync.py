@@ -4,18 +4,18 @@ import shlex
 
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.evaluate.evaluator import Evaluator
+from relay.supervisor.ratchet import boundary
+from relay.supervisor.ratchet.backlog import conclude_merge
 from relay.supervisor.ratchet.deliver.delivery import new_branch_name
-from relay.supervisor.ratchet.deliver.task_list import conclude_merge
 from relay.supervisor.ratchet.judge import baseline
-from relay.supervisor.ratchet.record import boundary
 from relay.supervisor.ratchet.record.lines import Baseline
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.store import files
 from relay.supervisor.store.clashes import clashes, merge_command
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.git import GitError
 from relay.supervisor.text import one_line, some
-from relay.supervisor.workflow.standing import Workflow
+from relay.supervisor.workflow.state import Workflow
 
 
 def sync(state: RunState, evaluator: Evaluator, workflow: Workflow, name: str | None) -> Baseline | None:

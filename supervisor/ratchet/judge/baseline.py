@@ -6,13 +6,14 @@ import uuid
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.results import Measurement
+from relay.supervisor.ratchet import boundary
 from relay.supervisor.ratchet.judge.champion import measure, measurement
-from relay.supervisor.ratchet.record import bar, boundary
+from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.lines import Baseline, Verdict
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.mirror import mirror_sealed_checks, mirror_user_files
 from relay.supervisor.ratchet.record.paths import ref
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.store.clone.inherited import pin_branch
 from relay.supervisor.store.files import delete
 from relay.supervisor.text import one_line, timestamp

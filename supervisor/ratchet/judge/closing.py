@@ -11,7 +11,7 @@ from relay.supervisor.ratchet.judge.modes.metric import compared
 from relay.supervisor.ratchet.judge.runs import Runs, values
 from relay.supervisor.ratchet.record.lines import Comparison
 from relay.supervisor.ratchet.record.measurements import Measurements
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.store import files
 from relay.supervisor.store.model import Model
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.results import CheckResult, Measurement, Score
-from relay.supervisor.ratchet.record.backlog.fields import GivenTask, Review, TaskOutcome
-from relay.supervisor.ratchet.record.lines import Comparison, Submission, Vote
+from relay.supervisor.ratchet.record.lines import Comparison, GivenTask, Submission, TaskOutcome, Vote
+from relay.supervisor.ratchet.record.tasks import Review
 
 Side = Literal["champion", "challenger"]
 

@@ -28,10 +28,9 @@ from relay.supervisor.ratchet.judge.panel import Panel
 from relay.supervisor.ratchet.judge.review.changes import task_evidence
 from relay.supervisor.ratchet.judge.review.reviewer import Reviewer
 from relay.supervisor.ratchet.judge.review.verifying import verify
-from relay.supervisor.ratchet.record.backlog.fields import TaskOutcome
-from relay.supervisor.ratchet.record.lines import Champion, Submission, Verdict
+from relay.supervisor.ratchet.record.lines import Champion, Submission, TaskOutcome, Verdict
 from relay.supervisor.ratchet.record.measurements import Measurements
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.text import plain, redact, secrets_in, timestamp
 
 _CHAMPIONS_KEPT = 4

@@ -1,6 +1,6 @@
 """Moving a round onto a champion that is newer than the one it started from, so that the gains add up."""
 
-from relay.supervisor.ratchet.record.backlog.ticker import Ticker
+from relay.supervisor.ratchet.backlog import TickedTrees
 from relay.supervisor.ratchet.record.ledger import Ledger
 from relay.supervisor.ratchet.record.lines import Champion, Submission, Verdict
 from relay.supervisor.store.git import Git
@@ -10,7 +10,7 @@ _CONFLICTS_KEPT = 50
 
 
 def onto_champion(
-    git: Git, ledger: Ledger, challenger: Submission, ticker: Ticker | None = None
+    git: Git, ledger: Ledger, challenger: Submission, ticker: TickedTrees | None = None
 ) -> Submission | Verdict:
     """The round as one commit on top of the champion, with its task ticked, or the verdict of one that cannot be."""
     champion, task, tree = ledger.history.champion, challenger.task, challenger.tree

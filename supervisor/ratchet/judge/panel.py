@@ -19,7 +19,7 @@ from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.lines import Submission, Vote
 from relay.supervisor.ratchet.record.paths import is_own_path
 from relay.supervisor.ratchet.record.sessions import JUDGE, RoundFields
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.hooking import Rules
 from relay.supervisor.session.spec import Outcome, SessionSpec

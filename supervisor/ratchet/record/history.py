@@ -3,7 +3,6 @@
 from collections import Counter, deque
 from typing import Any
 
-from relay.supervisor.ratchet.record.backlog.folds import TaskRounds
 from relay.supervisor.ratchet.record.lines import (
     Baseline,
     Champion,
@@ -14,6 +13,7 @@ from relay.supervisor.ratchet.record.lines import (
     Verdict,
     parse,
 )
+from relay.supervisor.ratchet.record.tasks import TaskRounds
 from relay.supervisor.store.numbering import Numbering
 
 RECENT_ROUNDS = 6

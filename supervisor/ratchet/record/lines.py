@@ -5,11 +5,31 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from relay.supervisor.ratchet.record.backlog.fields import GivenTask, TaskOutcome
 from relay.supervisor.store.model import Model
 from relay.supervisor.text import timestamp
 
 ObjectId = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
+Proof = Literal["verify", "review"]
+
+
+class GivenTask(Model):
+    """A task as its builder got it. The round is judged by this, whatever happens to the list meanwhile."""
+
+    id: str
+    key: str
+    title: str
+    text: str
+    section: str = ""
+    verify: str = ""
+
+
+class TaskOutcome(Model):
+    """In a verdict."""
+
+    proof: Proof | None = None
+    """What showed the task to be done."""
+    carry_on: bool = False
+    """It fell short and harmed nothing, so the next attempt starts from its work."""
 
 
 class Vote(Model):

@@ -7,9 +7,8 @@ from pydantic import Field
 
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.config.models import MAX_SLOTS
-from relay.supervisor.ratchet.record.backlog.fields import TaskWork
-from relay.supervisor.ratchet.record.backlog.folds import TaskSessions
 from relay.supervisor.ratchet.record.lines import ObjectId, Vote
+from relay.supervisor.ratchet.record.tasks import TaskSessions, TaskWork
 from relay.supervisor.store.model import Model
 
 BUILDER = "builder"

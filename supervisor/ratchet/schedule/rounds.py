@@ -9,7 +9,8 @@ from functools import partial
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.reservations import Lease
 from relay.supervisor.errors import Exit, Stop
-from relay.supervisor.ratchet import stops
+from relay.supervisor.ratchet import boundary, stops
+from relay.supervisor.ratchet.backlog import TickedTrees, task_view
 from relay.supervisor.ratchet.builder.builder import Builder
 from relay.supervisor.ratchet.builder.edits import Edits
 from relay.supervisor.ratchet.builder.in_session.board import Board
@@ -20,17 +21,13 @@ from relay.supervisor.ratchet.judge.evaluators import evaluator_for
 from relay.supervisor.ratchet.judge.judging import Judging
 from relay.supervisor.ratchet.judge.panel import Panel
 from relay.supervisor.ratchet.judge.review import reviewer
-from relay.supervisor.ratchet.record import boundary
-from relay.supervisor.ratchet.record.backlog.ticker import Ticker
-from relay.supervisor.ratchet.record.backlog.views import task_view
 from relay.supervisor.ratchet.record.lines import Submission, Verdict
 from relay.supervisor.ratchet.record.sessions import BUILDER, REVIEWER
-from relay.supervisor.ratchet.record.state import RunState
 from relay.supervisor.ratchet.schedule.scheduler import Idle, Situation
 from relay.supervisor.ratchet.schedule.slots import Slots
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import views
 from relay.supervisor.ratchet.status.reporter import Reporter
-from relay.supervisor.ratchet.tasks.order import next_task
 from relay.supervisor.report.tasks import sentence
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.retries import Hold
@@ -45,7 +42,7 @@ class Rounds:
         self._state, self._engine, self._reporter, self._once = state, engine, reporter, once
         self._roster = Roster(state.config, self.slots.count)
         self._board, self._edits = Board(state.paths.board), Edits(state.paths, state.account)
-        self._ticker = Ticker(state.paths.git, state.tasks) if state.tasks else None
+        self._ticker = TickedTrees(state.paths.git, state.tasks) if state.tasks else None
         self._builders: dict[int, Builder] = {}
         self._building: dict[int, Order] = {}
         self._judging: dict[int, int] = {}
@@ -78,7 +75,7 @@ class Rounds:
             judges=len(self._judging_slots),
             stop=stop,
             may_judge=self._may_judge and not (stop and stop.code == Exit.PAUSED),
-            has_work=not tasks or bool(next_task(tasks.backlog, tasks.standing(tasks_of(self._building.values())))),
+            has_work=not tasks or bool(tasks.next_task(tasks_of(self._building.values()))),
             has_room=self._engine.budget.has_room(*roles),
             is_held=is_held,
             stagger=self._roster.stagger(time.monotonic()),
@@ -209,8 +206,8 @@ class Rounds:
 
     def _tell_if_parked(self, engine: Engine, key: str) -> None:
         tasks = self._state.tasks
-        if tasks and not tasks.attempts_left(key) and key in tasks.backlog.by_key:
-            task = task_view(tasks, tasks.backlog.by_key[key], "parked")
+        if tasks and not tasks.attempts_left(key) and key in tasks.task_list.by_key:
+            task = task_view(tasks, tasks.task_list.by_key[key], "parked")
             self._reporter.say(f"The task {task.id} is parked: {sentence(task.remark)}")
             engine.notify("parked", task=task.id, reason=task.remark, **views.notified_tasks(self._state))
 

@@ -10,7 +10,7 @@ from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.ratchet.record.lines import Comparison, Verdict
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.sessions import BUILDER
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import views
 from relay.supervisor.report import first_sessions, wording
 from relay.supervisor.report.status import columns

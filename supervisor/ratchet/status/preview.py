@@ -7,7 +7,7 @@ from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.builder.order import planned_order
 from relay.supervisor.ratchet.builder.session import session_spec
 from relay.supervisor.ratchet.record import bar
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.remote import commands
 from relay.supervisor.workflow.preview import describe_spawn
 

@@ -12,7 +12,7 @@ from relay.supervisor.process.watcher import Activity
 from relay.supervisor.ratchet.builder import handover
 from relay.supervisor.ratchet.judge.gates.ungated import Shortfall
 from relay.supervisor.ratchet.record.lines import Verdict
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import views
 from relay.supervisor.ratchet.status.slots import SlotBoard, SlotStatus
 from relay.supervisor.report.progress import render_progress

@@ -4,7 +4,7 @@ from relay.supervisor.budget import brake
 from relay.supervisor.config.models import Caps
 from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import views
 
 _PLACEHOLDERS = {"rounds": "N", "tokens": "AMOUNT", "usd": "DOLLARS", "hours": "HOURS"}

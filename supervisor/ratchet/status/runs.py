@@ -7,7 +7,7 @@ from relay.supervisor.config.models import VERSION, Config
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.record.archive import ArchivedPaths, archived, run_name, working_trees
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import views
 from relay.supervisor.report.runs import RunRow
 from relay.supervisor.store.user_files import read_json

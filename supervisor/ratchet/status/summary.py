@@ -8,12 +8,12 @@ from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.spend import Cost
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.ratchet import stops
+from relay.supervisor.ratchet.backlog import tasks_view
 from relay.supervisor.ratchet.deliver.delivery import Delivery
 from relay.supervisor.ratchet.deliver.upstream import review_base, upstream
-from relay.supervisor.ratchet.record.backlog.views import tasks_view
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import Baseline, Champion
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import views
 from relay.supervisor.ratchet.status.resume import how_to_go_on, how_to_resume
 from relay.supervisor.report import wording

@@ -8,17 +8,17 @@ from dataclasses import replace
 
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.errors import RelayError
+from relay.supervisor.ratchet.backlog import tasks_view
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar, lines
-from relay.supervisor.ratchet.record.backlog.views import tasks_view
 from relay.supervisor.ratchet.record.lines import Baseline, Submission, Verdict
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status.slots import SlotStatus
 from relay.supervisor.report.tasks import TasksView, tasks_object
 from relay.supervisor.report.view import BuilderView, ChampionView, RoundView, RunView, SessionView, VoteView
 from relay.supervisor.session.recovery import open_tickets
-from relay.supervisor.workflow.standing import SupervisorStatus, Workflow
+from relay.supervisor.workflow.state import SupervisorStatus, Workflow
 
 _TASKS_SHOWN = 25
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.git import Git
 from relay.supervisor.workflow.clones import Clones
-from relay.supervisor.workflow.standing import Workflow
+from relay.supervisor.workflow.state import Workflow
 from relay.teams.team import Team, find_teams
 
 

@@ -16,7 +16,7 @@ from relay.supervisor.ratchet.builder.remote.mirror import Mirror
 from relay.supervisor.ratchet.builder.remote.session import RemoteSession
 from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.sessions import BUILDER
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.remote.executor import Executor
 from relay.supervisor.remote.job import Job
 from relay.supervisor.remote.messages import Settings

@@ -9,7 +9,7 @@ from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.results import CheckResult, Measurement
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record.measurements import Measurements
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.store.git import Git
 from relay.supervisor.text import counted, one_line, redact, secrets_in, some
 

@@ -4,7 +4,7 @@ from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.results import CheckResult, Measurement
 from relay.supervisor.ratchet.judge.evidence import Decision, Evidence, Need, NeedReview, NeedVerify, TaskEvidence
 from relay.supervisor.ratchet.judge.modes.base import Mode
-from relay.supervisor.ratchet.record.backlog.fields import TaskOutcome
+from relay.supervisor.ratchet.record.lines import TaskOutcome
 from relay.supervisor.ratchet.record.sessions import REVIEWER
 from relay.supervisor.text import one_line
 

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from relay.supervisor.evaluate.runner_settings import changes_settings
+from relay.supervisor.ratchet.backlog import Backlog
 from relay.supervisor.ratchet.judge.evidence import TaskEvidence
-from relay.supervisor.ratchet.record.backlog.tracker import Tracker
 from relay.supervisor.ratchet.record.lines import Submission
 from relay.supervisor.store.git import Git
 
@@ -33,7 +33,7 @@ class Changes:
 
 
 def task_evidence(
-    git: Git, tracker: Tracker, challenger: Submission, champion: str, missing_tests: Collection[str]
+    git: Git, tracker: Backlog, challenger: Submission, champion: str, missing_tests: Collection[str]
 ) -> TaskEvidence | None:
     if not challenger.task:
         return None

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from relay.supervisor.budget.log import SessionLine
+from relay.supervisor.ratchet.backlog import Backlog
 from relay.supervisor.ratchet.judge import blind_copies
 from relay.supervisor.ratchet.judge.answers import final_text, last_object_with
 from relay.supervisor.ratchet.record import bar
-from relay.supervisor.ratchet.record.backlog.fields import Review, TaskWork
-from relay.supervisor.ratchet.record.backlog.tracker import Tracker
 from relay.supervisor.ratchet.record.lines import Submission
 from relay.supervisor.ratchet.record.sessions import REVIEWER, RoundFields
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.record.tasks import Review, TaskWork
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.hooking import Rules
 from relay.supervisor.session.spec import Outcome, SessionSpec
@@ -42,7 +42,7 @@ def read_review(text: str) -> Review | None:
 
 
 class Reviewer:
-    def __init__(self, state: RunState, engine: Engine, tracker: Tracker) -> None:
+    def __init__(self, state: RunState, engine: Engine, tracker: Backlog) -> None:
         self.state = state
         self.engine = engine
         self.tracker = tracker

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from relay.supervisor.config.load import load_config
 from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet.record.backlog.folds import TaskSessions
-from relay.supervisor.ratchet.record.backlog.tracker import Tracker
+from relay.supervisor.ratchet.backlog.backlog import Backlog
+from relay.supervisor.ratchet.backlog.reading import MAX_BYTES, parse_list
+from relay.supervisor.ratchet.backlog.ticking import tick
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.paths import RunPaths, is_own_path
-from relay.supervisor.ratchet.tasks.reading import MAX_BYTES, parse_backlog
-from relay.supervisor.ratchet.tasks.ticking import tick
+from relay.supervisor.ratchet.record.tasks import TaskSessions
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.git import Git
@@ -48,28 +48,28 @@ def edited_list(paths: RunPaths, history: History, commit: str, uncommitted: lis
         name = load_config(paths.root).tasks
         if not name or len(uncommitted) != 1 or commit != history.champion.commit:
             return None
-        tracker = Tracker(paths, name, history, TaskSessions())
-        tracker.reload()
+        backlog = Backlog(paths, name, history, TaskSessions())
+        backlog.reload()
     except RelayError:
         return None
-    if uncommitted != [tracker.name] or is_own_path(tracker.name) or tracker.path.is_symlink():
+    if uncommitted != [backlog.name] or is_own_path(backlog.name) or backlog.path.is_symlink():
         return None
-    staged, at_head, at_commit = git.resolve(*(f"{place}:{tracker.name}" for place in (":0", "HEAD", commit)))
-    as_edited = git("hash-object", "--", tracker.name)
+    staged, at_head, at_commit = git.resolve(*(f"{place}:{backlog.name}" for place in (":0", "HEAD", commit)))
+    as_edited = git("hash-object", "--", backlog.name)
     if not (at_head and at_commit) or staged not in (at_head, at_commit, as_edited):
         return None
-    return EditedList(git, tracker.name, frozenset(tracker.done))
+    return EditedList(git, backlog.name, frozenset(backlog.done))
 
 
-def conclude_merge(clone: Clone, tracker: Tracker) -> bool:
+def conclude_merge(clone: Clone, backlog: Backlog) -> bool:
     """For a merge of the user's branch whose only conflict is the list. False if their list cannot be read."""
-    path = f":(literal){tracker.name}"
+    path = f":(literal){backlog.name}"
     try:
-        tracker.reload()
+        backlog.reload()
         clone.git("checkout", "--theirs", "--", path)
-        if (clone.path / tracker.name).is_symlink():
+        if (clone.path / backlog.name).is_symlink():
             return False
-        _tick_file(clone.path / tracker.name, frozenset(tracker.done))
+        _tick_file(clone.path / backlog.name, frozenset(backlog.done))
     except RelayError:
         return False
     clone.git("add", "--", path)
@@ -79,5 +79,5 @@ def conclude_merge(clone: Clone, tracker: Tracker) -> bool:
 
 def _tick_file(path: Path, keys: frozenset[str]) -> None:
     data = read_bytes(path, MAX_BYTES)
-    if (ticked := tick(data, parse_backlog(data, path.name), keys)) != data:
+    if (ticked := tick(data, parse_list(data, path.name), keys)) != data:
         files.replace(path, ticked, mode=stat.S_IMODE(path.stat().st_mode))

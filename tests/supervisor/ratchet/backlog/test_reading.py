@@ -4,23 +4,23 @@ import json
 import pytest
 
 from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet.tasks.reading import MAX_BYTES, parse_backlog, read_backlog
-from relay.supervisor.ratchet.tasks.ticking import tick
+from relay.supervisor.ratchet.backlog.reading import MAX_BYTES, parse_list, read_list
+from relay.supervisor.ratchet.backlog.ticking import tick
 from tests.support import FIXTURES
 
 SAMPLES = FIXTURES / "backlogs"
 
 
 def parse(text, name="TODO.md"):
-    return parse_backlog(text.encode(), name)
+    return parse_list(text.encode(), name)
 
 
-def outline(backlog):
-    return [(task.id, task.is_ticked, *task.after) for task in backlog.tasks]
+def outline(task_list):
+    return [(task.id, task.is_ticked, *task.after) for task in task_list.tasks]
 
 
 def test_a_checklist_keeps_what_is_indented_and_skips_fences_and_comments():
-    tasks = read_backlog(SAMPLES / "checklist.md").tasks
+    tasks = read_list(SAMPLES / "checklist.md").tasks
     assert [(task.title, task.is_ticked) for task in tasks] == [
         ("Keep recipes in SQLite", True),
         ("Import a recipe from a URL", False),
@@ -34,7 +34,7 @@ def test_a_checklist_keeps_what_is_indented_and_skips_fences_and_comments():
 
 
 def test_spec_kit_goes_in_steps_and_phases():
-    *named, manual, logs = outline(read_backlog(SAMPLES / "spec-kit.md"))
+    *named, manual, logs = outline(read_list(SAMPLES / "spec-kit.md"))
     assert named == [
         ("T001", True),
         ("T002", False, "T001"),
@@ -58,14 +58,14 @@ def test_spec_kit_goes_in_steps_and_phases():
     ],
 )
 def test_each_format(name, expected):
-    assert outline(read_backlog(SAMPLES / name)) == expected
+    assert outline(read_list(SAMPLES / name)) == expected
 
 
 def test_a_json_task_is_given_whole_with_its_proof():
-    text = read_backlog(SAMPLES / "task-master.json").by_id["2"].text
+    text = read_list(SAMPLES / "task-master.json").by_id["2"].text
     assert "Group them by hour." in text and "Use a day's log." in text and "Parse the time" in text
-    assert read_backlog(SAMPLES / "prd.json").by_id["US-3"].verify == "make test-fetch"
-    assert read_backlog(SAMPLES / "issues.json").by_id["12"].verify == "./run-tests empty"
+    assert read_list(SAMPLES / "prd.json").by_id["US-3"].verify == "make test-fetch"
+    assert read_list(SAMPLES / "issues.json").by_id["12"].verify == "./run-tests empty"
 
 
 @pytest.mark.parametrize(
@@ -91,8 +91,8 @@ def test_no_break_spaces_read_as_spaces():
 
 
 def test_prose_about_a_dependency_is_no_dependency():
-    backlog = parse('- [ ] Salt and pepper\n- [ ] B (depends on the weather)\n  Depends on: "Salt and pepper"\n')
-    assert outline(backlog) == [("salt-and-pepper", False), ("b", False, "salt-and-pepper")]
+    task_list = parse('- [ ] Salt and pepper\n- [ ] B (depends on the weather)\n  Depends on: "Salt and pepper"\n')
+    assert outline(task_list) == [("salt-and-pepper", False), ("b", False, "salt-and-pepper")]
 
 
 @pytest.mark.parametrize(
@@ -135,8 +135,8 @@ def test_a_struck_task_is_cancelled():
 
 
 def test_an_accent_is_the_same_however_it_is_stored():
-    backlog = parse("- [ ] Cafe\u0301\n- [ ] b\n  Depends on: Caf\xe9\n")
-    assert outline(backlog) == [("caf\xe9", False), ("b", False, "caf\xe9")]
+    task_list = parse("- [ ] Cafe\u0301\n- [ ] b\n  Depends on: Caf\xe9\n")
+    assert outline(task_list) == [("caf\xe9", False), ("b", False, "caf\xe9")]
 
 
 def test_ids_survive_edits_to_other_items():
@@ -200,12 +200,12 @@ def test_a_bad_list_is_refused_with_its_place(name, text, said):
 def test_the_size_limit(tmp_path):
     path = tmp_path / "tasks.json"
     path.write_text(json.dumps([{"title": f"Task {n}", "details": "word " * 4000} for n in range(100)]))
-    assert path.stat().st_size > 2_000_000 and len(read_backlog(path).tasks) == 100
+    assert path.stat().st_size > 2_000_000 and len(read_list(path).tasks) == 100
     with pytest.raises(RelayError, match="line 1: this task is longer than the limit"):
         parse("- [ ] A task\n  " + "word " * 101_000)
     path.write_bytes(b" " * (MAX_BYTES + 1))
     with pytest.raises(RelayError, match="larger than the limit"):
-        read_backlog(path)
+        read_list(path)
 
 
 @pytest.mark.parametrize(
@@ -229,5 +229,5 @@ def test_a_tick_changes_only_its_own_bytes(name, ids, changes, saved):
     for change in changes:
         expected = expected.replace(*((change, "[x" + change[2:]) if isinstance(change, str) else change))
     data = saved((SAMPLES / name).read_bytes())
-    backlog = parse_backlog(data, name)
-    assert tick(data, backlog, {backlog.by_id[one].key for one in ids}) == saved(expected.encode())
+    task_list = parse_list(data, name)
+    assert tick(data, task_list, {task_list.by_id[one].key for one in ids}) == saved(expected.encode())

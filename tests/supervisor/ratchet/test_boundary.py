@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relay.supervisor.ratchet.record import boundary
-from relay.supervisor.ratchet.record.boundary import EditableInputs, Facts, assess
+from relay.supervisor.ratchet import boundary
+from relay.supervisor.ratchet.boundary import EditableInputs, Facts, assess
 from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 
 OLD, NEW = Champion(0, "old", "old tree", None, None, None), Champion(1, "new", "new tree", None, None, None)
 SOUND = Facts(

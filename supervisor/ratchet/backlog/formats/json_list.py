@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from relay.supervisor.ratchet.tasks.entries import Edit, Entry, ListError
+from relay.supervisor.ratchet.backlog.entries import Edit, Entry, ListError
 
 _BETWEEN = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()

@@ -9,8 +9,8 @@ from itertools import accumulate
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from relay.supervisor.ratchet.tasks.dependencies import LABEL
-from relay.supervisor.ratchet.tasks.entries import Edit, Entry, ListError, Status
+from relay.supervisor.ratchet.backlog.dependencies import LABEL
+from relay.supervisor.ratchet.backlog.entries import Edit, Entry, ListError, Status
 from relay.supervisor.text import plain
 
 MAX_NESTING = 32

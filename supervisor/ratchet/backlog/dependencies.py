@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 
-from relay.supervisor.ratchet.tasks.entries import Entry, ListError
+from relay.supervisor.ratchet.backlog.entries import Entry, ListError
 from relay.supervisor.text import one_line
 
 LABEL = re.compile(r"\b(?:T\d+|[A-Z]+-\d+)\b")

@@ -3,9 +3,9 @@
 import re
 from itertools import groupby
 
-from relay.supervisor.ratchet.tasks.entries import Reading
-from relay.supervisor.ratchet.tasks.formats.checklist import labelled
-from relay.supervisor.ratchet.tasks.formats.markdown import Box, Document, Heading
+from relay.supervisor.ratchet.backlog.entries import Reading
+from relay.supervisor.ratchet.backlog.formats.checklist import labelled
+from relay.supervisor.ratchet.backlog.formats.markdown import Box, Document, Heading
 
 _ID = re.compile(r"\**T(?:\d+|XXX)\b")
 _TAGS = re.compile(r"(?:\[(?:P|US\d+)\]\s*)*", re.I)

@@ -6,7 +6,7 @@ from relay.supervisor.budget.account import Account
 from relay.supervisor.config.load import Overrides, config_path, load_config
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
-from relay.supervisor.ratchet.record.backlog.tracker import Tracker
+from relay.supervisor.ratchet.backlog import Backlog
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.ledger import Ledger
 from relay.supervisor.ratchet.record.paths import RunPaths
@@ -23,7 +23,7 @@ class RunState:
     ledger: Ledger
     sessions: Sessions
     account: Account
-    tasks: Tracker | None
+    tasks: Backlog | None
     """Only in a backlog."""
 
     @classmethod
@@ -35,7 +35,7 @@ class RunState:
             )
         config = (overrides or Overrides()).apply(config or load_config(paths.root))
         ledger, sessions = Ledger(paths), Sessions()
-        tasks = Tracker(paths, config.tasks, ledger.history, sessions.tasks) if config.tasks else None
+        tasks = Backlog(paths, config.tasks, ledger.history, sessions.tasks) if config.tasks else None
         return cls(paths, config, ledger, sessions, Account(paths.engine, config, sessions.take), tasks)
 
     @property

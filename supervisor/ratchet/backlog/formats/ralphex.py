@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 
-from relay.supervisor.ratchet.tasks.entries import Reading
-from relay.supervisor.ratchet.tasks.formats.markdown import Box, Document, Heading
+from relay.supervisor.ratchet.backlog.entries import Reading
+from relay.supervisor.ratchet.backlog.formats.markdown import Box, Document, Heading
 
 _TASK = re.compile(r"(?:task|iteration) (\d[\w.]*) ?: ?(.*)", re.I)
 

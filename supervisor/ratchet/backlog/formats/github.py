@@ -2,9 +2,9 @@
 
 import re
 
-from relay.supervisor.ratchet.tasks.entries import Entry, Reading
-from relay.supervisor.ratchet.tasks.formats.json_list import Item, Node, items
-from relay.supervisor.ratchet.tasks.formats.markdown import Document
+from relay.supervisor.ratchet.backlog.entries import Entry, Reading
+from relay.supervisor.ratchet.backlog.formats.json_list import Item, Node, items
+from relay.supervisor.ratchet.backlog.formats.markdown import Document
 
 _WAITS = re.compile(r"(?:depends on|blocked by)[*_:\s]*((?:#\d+(?:[,\s]|and)*)+)", re.I)
 

@@ -2,8 +2,8 @@
 
 import re
 
-from relay.supervisor.ratchet.tasks.entries import Entry, Reading
-from relay.supervisor.ratchet.tasks.formats.markdown import Box, Document
+from relay.supervisor.ratchet.backlog.entries import Entry, Reading
+from relay.supervisor.ratchet.backlog.formats.markdown import Box, Document
 
 _NAMED = re.compile(r"[*\[`]{0,3}(T\d+|TX{3}|[A-Z]{1,12}-\d+|#\d+)[*\]`:.]{0,4}\s+(?:[-\u2013\u2014]\s+)?(?=\S)")
 _NUMBERED = re.compile(r"(\d+(?:\.\d+)+(?=\s)|\d+(?:\.\d+)*(?=[.)]\s))[.)]?\s+(?=\S)")

@@ -12,7 +12,7 @@ from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.paths import ref
-from relay.supervisor.ratchet.record.state import RunState
+from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.store.follower import describe_damage
 from relay.supervisor.store.git import GitError
 

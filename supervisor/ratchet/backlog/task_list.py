@@ -11,8 +11,8 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from math import inf
 
-from relay.supervisor.ratchet.tasks import dependencies
-from relay.supervisor.ratchet.tasks.entries import Edit, Entry, ListError, Reading
+from relay.supervisor.ratchet.backlog import dependencies
+from relay.supervisor.ratchet.backlog.entries import Edit, Entry, ListError, Reading
 from relay.supervisor.text import one_line, plain
 
 _LONGEST_SLUG = 40
@@ -41,7 +41,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Backlog:
+class TaskList:
     format: str
     tasks: Sequence[Task]
     """In file order, without those that the list has cancelled or deferred."""
@@ -71,7 +71,7 @@ class Backlog:
         return dict(found)
 
 
-def assemble(reading: Reading) -> Backlog:
+def assemble(reading: Reading) -> TaskList:
     entries = reading.entries
     slugs = [_slug(entry.title) for entry in entries]
     labels = [one_line(entry.label, 80) or slug for entry, slug in zip(entries, slugs, strict=True)]
@@ -86,7 +86,7 @@ def assemble(reading: Reading) -> Backlog:
         for position, n in enumerate(kept, 1)
     ]
     groups = [(frozenset(keys[n] for n in group.members), group.tick) for group in reading.groups]
-    return Backlog(reading.format, tasks, groups, reading.one_at_a_time)
+    return TaskList(reading.format, tasks, groups, reading.one_at_a_time)
 
 
 def _task(entry: Entry, name: str, key: str, position: int, after: list[str]) -> Task:

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Set
 
-from relay.supervisor.ratchet.tasks.backlog import Backlog
+from relay.supervisor.ratchet.backlog.task_list import TaskList
 
 
-def tick(data: bytes, backlog: Backlog, keys: Set[str]) -> bytes:
+def tick(data: bytes, task_list: TaskList, keys: Set[str]) -> bytes:
     """`backlog` is what `data` reads as. Keys that it lacks are passed over."""
-    tasks = backlog.by_key
+    tasks = task_list.by_key
     edits = [edit for key in keys if key in tasks and not tasks[key].is_ticked for edit in tasks[key].tick]
-    for members, edit in backlog.groups:
+    for members, edit in task_list.groups:
         if not members.isdisjoint(keys) and all(key in keys or tasks[key].is_ticked for key in members):
             edits.append(edit)
     encoding = json.detect_encoding(data)

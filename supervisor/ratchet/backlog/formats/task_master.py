@@ -1,8 +1,8 @@
 """Task Master's tasks.json: `{TAG: {"tasks": […]}}`, or `{"tasks": […]}` from before it had tags."""
 
-from relay.supervisor.ratchet.tasks.entries import Entry, ListError, Reading, Status
-from relay.supervisor.ratchet.tasks.formats import prd
-from relay.supervisor.ratchet.tasks.formats.json_list import Item, Node, items
+from relay.supervisor.ratchet.backlog.entries import Entry, ListError, Reading, Status
+from relay.supervisor.ratchet.backlog.formats import prd
+from relay.supervisor.ratchet.backlog.formats.json_list import Item, Node, items
 from relay.supervisor.text import some
 
 _DEFAULT_TAG = "master"

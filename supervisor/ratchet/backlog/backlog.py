@@ -3,20 +3,21 @@
 import hashlib
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from relay.supervisor.budget.spend import Cost
-from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet.record.backlog.fields import Review
-from relay.supervisor.ratchet.record.backlog.folds import Attempt, Done, TaskSessions
+from relay.supervisor.errors import RelayError, Stop
+from relay.supervisor.ratchet.backlog.order import TaskProgress, next_task, states
+from relay.supervisor.ratchet.backlog.reading import MAX_BYTES, parse_list
+from relay.supervisor.ratchet.backlog.task_list import Task, TaskList
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.paths import RunPaths, ref
-from relay.supervisor.ratchet.tasks.backlog import Backlog
-from relay.supervisor.ratchet.tasks.order import Standing
-from relay.supervisor.ratchet.tasks.reading import MAX_BYTES, parse_backlog
+from relay.supervisor.ratchet.record.tasks import Attempt, Done, Review, TaskSessions
 from relay.supervisor.store import files
 from relay.supervisor.store.model import Model
 from relay.supervisor.store.user_files import locate, read_bytes
+from relay.supervisor.text import counted
 
 ATTEMPTS = 3
 
@@ -30,14 +31,14 @@ class Retry(Model):
     note: str = ""
 
 
-class Tracker:
+class Backlog:
     def __init__(self, paths: RunPaths, name: str, history: History, sessions: TaskSessions) -> None:
         self._root = paths.root
         self._name = name
         self._retries = paths.engine.private / "retries"
         self._history = history
         self._sessions = sessions
-        self._read: tuple[bytes, Backlog] | None = None
+        self._read: tuple[bytes, TaskList] | None = None
         self._retried: dict[str, Retry] = {}
         self._problem = ""
 
@@ -51,11 +52,11 @@ class Tracker:
         return self.path.relative_to(self._root).as_posix()
 
     @property
-    def backlog(self) -> Backlog:
+    def task_list(self) -> TaskList:
         return self.contents[1]
 
     @property
-    def contents(self) -> tuple[bytes, Backlog]:
+    def contents(self) -> tuple[bytes, TaskList]:
         """As the last `reload` found them."""
         if not self._read:
             self.reload()
@@ -81,7 +82,7 @@ class Tracker:
         try:
             data = read_bytes(self.path, MAX_BYTES)
             if not self._read or data != self._read[0]:
-                self._read = data, parse_backlog(data, self.name)
+                self._read = data, parse_list(data, self.name)
         except RelayError as error:
             if not self._read:
                 raise
@@ -90,11 +91,27 @@ class Tracker:
         self._problem = ""
         return None
 
-    def standing(self, with_builders: Iterable[str] = ()) -> Standing:
+    def progress(self, with_builders: Iterable[str] = ()) -> TaskProgress:
         waiting = (one.task.key for one in self._history.waiting.values() if one.task)
         tried = (self._history.tasks.attempts.keys() | self._sessions.attempts.keys()) - self.done.keys()
         parked = {key for key in tried if not self.attempts_left(key)}
-        return Standing(set(self.done), parked, {*with_builders, *waiting})
+        return TaskProgress(set(self.done), parked, {*with_builders, *waiting})
+
+    def next_task(self, with_builders: Iterable[str] = ()) -> Task | None:
+        return next_task(self.task_list, self.progress(with_builders))
+
+    def end_of_list(self) -> Stop | None:
+        """Why the run ends, once no task is left that could be built. A task in work is still left."""
+        tasks, progress = self.task_list.tasks, replace(self.progress(), in_work=frozenset())
+        if next_task(self.task_list, progress):
+            return None
+        done, total = sum(map(progress.is_done, tasks)), len(tasks)
+        if done == total:
+            return Stop("the task is done" if total == 1 else f"all {total} tasks are done")
+        return Stop(f"{done} of {counted(total, 'task')} done, and the rest parked or blocked")
+
+    def needs_user(self) -> bool:
+        return not {"parked", "blocked"}.isdisjoint(states(self.task_list, self.progress()).values())
 
     def attempts(self, key: str) -> list[Attempt]:
         """All that fell short, oldest first."""
@@ -103,8 +120,8 @@ class Tracker:
 
     def attempts_left(self, key: str) -> int:
         since = self._retried[key].after_session if key in self._retried else 0
-        counted = [attempt for attempt in self.attempts(key) if attempt.session > since]
-        return 0 if any(attempt.question for attempt in counted) else max(0, ATTEMPTS - len(counted))
+        failed = [attempt for attempt in self.attempts(key) if attempt.session > since]
+        return 0 if any(attempt.question for attempt in failed) else max(0, ATTEMPTS - len(failed))
 
     def last_work(self, key: str) -> Attempt | None:
         interrupted = self._sessions.interrupted.get(key)
@@ -123,7 +140,7 @@ class Tracker:
 
     def gates(self) -> dict[str, str]:
         """The Verify command of each task that this run has done, with its id. The user may have changed it since."""
-        listed = self.backlog.by_key
+        listed = self.task_list.by_key
         tasks = [listed.get(key, done) for key, done in list(self.done.items())]
         return {task.verify: task.id for task in tasks if task.verify}
 

@@ -1,11 +1,11 @@
-"""From a file to a Backlog, whichever format it has."""
+"""From a file to a TaskList, whichever format it has."""
 
 import re
 from pathlib import Path
 
 from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet.tasks.backlog import Backlog, assemble
-from relay.supervisor.ratchet.tasks.entries import ListError, Reading
+from relay.supervisor.ratchet.backlog.entries import ListError, Reading
+from relay.supervisor.ratchet.backlog.task_list import TaskList, assemble
 from relay.supervisor.store import user_files
 
 MAX_BYTES = 8 * 1024 * 1024
@@ -13,12 +13,12 @@ MAX_BYTES = 8 * 1024 * 1024
 _OPENS_AS_JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*\{)')
 
 
-def read_backlog(path: Path) -> Backlog:
+def read_list(path: Path) -> TaskList:
     path = user_files.locate(path)
-    return parse_backlog(user_files.read_bytes(path, MAX_BYTES), str(path))
+    return parse_list(user_files.read_bytes(path, MAX_BYTES), str(path))
 
 
-def parse_backlog(data: bytes, source: str) -> Backlog:
+def parse_list(data: bytes, source: str) -> TaskList:
     """The positions of its ticks count the characters after any byte order mark, with line ends as they are."""
     text = user_files.decode_exactly(data, source)
     try:
@@ -36,7 +36,7 @@ def parse_backlog(data: bytes, source: str) -> Backlog:
 
 
 def _read_markdown(text: str) -> Reading:
-    from relay.supervisor.ratchet.tasks.formats import checklist, kiro, markdown, ralphex, spec_kit
+    from relay.supervisor.ratchet.backlog.formats import checklist, kiro, markdown, ralphex, spec_kit
 
     document = markdown.Document(text)
     document.refuse_broken_boxes()
@@ -47,7 +47,7 @@ def _read_markdown(text: str) -> Reading:
 
 
 def _read_json(text: str, source: str) -> Reading:
-    from relay.supervisor.ratchet.tasks.formats import feature_list, github, json_list, prd, task_master
+    from relay.supervisor.ratchet.backlog.formats import feature_list, github, json_list, prd, task_master
 
     user_files.parse_json(text, source)
     root = json_list.Node.at(text, 0)

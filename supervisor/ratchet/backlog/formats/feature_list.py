@@ -1,8 +1,8 @@
 """feature_list.json: `[{"category", "description", "steps", "passes"}]`, bare or under "features"."""
 
-from relay.supervisor.ratchet.tasks.entries import Reading
-from relay.supervisor.ratchet.tasks.formats.json_list import Node, items
-from relay.supervisor.ratchet.tasks.formats.prd import story
+from relay.supervisor.ratchet.backlog.entries import Reading
+from relay.supervisor.ratchet.backlog.formats.json_list import Node, items
+from relay.supervisor.ratchet.backlog.formats.prd import story
 
 
 def read(root: Node) -> Reading | None:

@@ -1,8 +1,8 @@
 """Kiro's tasks.md: numbered boxes. Where `2.1` and `2.2` stand under `2.`, they are the tasks."""
 
-from relay.supervisor.ratchet.tasks.entries import Entry, Group, Reading
-from relay.supervisor.ratchet.tasks.formats.checklist import is_numbered, labelled
-from relay.supervisor.ratchet.tasks.formats.markdown import Box, Document
+from relay.supervisor.ratchet.backlog.entries import Entry, Group, Reading
+from relay.supervisor.ratchet.backlog.formats.checklist import is_numbered, labelled
+from relay.supervisor.ratchet.backlog.formats.markdown import Box, Document
 
 
 def read(document: Document) -> Reading | None:

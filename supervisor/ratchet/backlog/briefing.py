@@ -3,17 +3,16 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from relay.supervisor.ratchet.record.backlog.fields import GivenTask, TaskWork
-from relay.supervisor.ratchet.record.backlog.folds import Attempt
-from relay.supervisor.ratchet.record.backlog.tracker import ATTEMPTS, Tracker
-from relay.supervisor.ratchet.record.lines import NoChange, Submission
-from relay.supervisor.ratchet.tasks.order import next_task, states
+from relay.supervisor.ratchet.backlog.backlog import ATTEMPTS, Backlog
+from relay.supervisor.ratchet.backlog.order import next_task, states
+from relay.supervisor.ratchet.record.lines import GivenTask, NoChange, Submission
+from relay.supervisor.ratchet.record.tasks import Attempt, TaskWork
 
 _NEIGHBOURS = 4
 
 
 @dataclass(frozen=True)
-class TaskOrder:
+class TaskBriefing:
     given: GivenTask
     list_name: str
     position: int
@@ -31,22 +30,22 @@ class TaskOrder:
     """That work is already in the clone."""
 
 
-def task_order(tracker: Tracker, with_builders: Collection[str]) -> TaskOrder | None:
-    backlog, standing = tracker.backlog, tracker.standing(with_builders)
-    if not (task := next_task(backlog, standing)):
+def next_briefing(backlog: Backlog, with_builders: Collection[str]) -> TaskBriefing | None:
+    task_list, progress = backlog.task_list, backlog.progress(with_builders)
+    if not (task := next_task(task_list, progress)):
         return None
-    state = states(backlog, standing) | {task.id: "yours"}
-    around = backlog.tasks[max(0, task.position - 1 - _NEIGHBOURS) : task.position + _NEIGHBOURS]
-    return TaskOrder(
-        given=GivenTask.of(task),
-        list_name=tracker.name,
+    state = states(task_list, progress) | {task.id: "yours"}
+    around = task_list.tasks[max(0, task.position - 1 - _NEIGHBOURS) : task.position + _NEIGHBOURS]
+    return TaskBriefing(
+        given=GivenTask.model_validate(task, from_attributes=True),
+        list_name=backlog.name,
         position=task.position,
-        total=len(backlog.tasks),
+        total=len(task_list.tasks),
         around=[(state[one.id], one.title) for one in around],
-        attempts=tracker.attempts(task.key)[-ATTEMPTS:],
-        attempts_left=tracker.attempts_left(task.key),
-        work=tracker.last_work(task.key),
-        note=tracker.note(task.key),
+        attempts=backlog.attempts(task.key)[-ATTEMPTS:],
+        attempts_left=backlog.attempts_left(task.key),
+        work=backlog.last_work(task.key),
+        note=backlog.note(task.key),
     )
 
 
@@ -55,11 +54,11 @@ def task_work(task: GivenTask, answer: Submission | NoChange | None, *, had_its_
     return TaskWork(key=task.key, question=question, fell_short=had_its_chance and not answer)
 
 
-def moves_the_list_on(tracker: Tracker, work: TaskWork, empty_in_a_row: int) -> bool:
+def moves_the_list_on(backlog: Backlog, work: TaskWork, empty_in_a_row: int) -> bool:
     """Whether a session that submitted nothing is still no strike, because it parks its task.
 
     One task that defeats three sessions should not end the night. When the next does the same, the harness is suspect.
     """
     if work.question:
         return True
-    return work.fell_short and tracker.attempts_left(work.key) == 1 and empty_in_a_row < ATTEMPTS
+    return work.fell_short and backlog.attempts_left(work.key) == 1 and empty_in_a_row < ATTEMPTS

@@ -5,8 +5,24 @@ from dataclasses import dataclass
 
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.spend import Cost
-from relay.supervisor.ratchet.record.backlog.fields import Proof, Review, TaskWork
-from relay.supervisor.ratchet.record.lines import Submission, Verdict
+from relay.supervisor.ratchet.record.lines import Proof, Submission, Verdict
+from relay.supervisor.store.model import Model
+
+
+class Review(Model):
+    done: bool
+    gap: str = ""
+
+
+class TaskWork(Model):
+    """In the line of a builder's or a reviewer's session."""
+
+    key: str
+    fell_short: bool = False
+    """The builder had its chance and submitted nothing."""
+    question: str = ""
+    """What the builder needs from the user."""
+    review: Review | None = None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """prd.json: `{"userStories": [{"id", "title", "priority", "passes", "dependsOn"}]}`."""
 
-from relay.supervisor.ratchet.tasks.entries import Entry, Reading
-from relay.supervisor.ratchet.tasks.formats.json_list import Item, Node, items
+from relay.supervisor.ratchet.backlog.entries import Entry, Reading
+from relay.supervisor.ratchet.backlog.formats.json_list import Item, Node, items
 
 
 def read(root: Node) -> Reading | None:

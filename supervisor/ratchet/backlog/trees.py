@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet.record.backlog.tracker import Tracker
+from relay.supervisor.ratchet.backlog.backlog import Backlog
+from relay.supervisor.ratchet.backlog.reading import parse_list
+from relay.supervisor.ratchet.backlog.task_list import TaskList
+from relay.supervisor.ratchet.backlog.ticking import tick
 from relay.supervisor.ratchet.record.paths import is_own_path
-from relay.supervisor.ratchet.tasks.backlog import Backlog
-from relay.supervisor.ratchet.tasks.reading import parse_backlog
-from relay.supervisor.ratchet.tasks.ticking import tick
 from relay.supervisor.store.git import Git
 
 _FOLDER = "040000"
@@ -29,55 +29,55 @@ class _Copy:
     """A version of the list, as an earlier one and the ticks since. So a long list is parsed once, not each round."""
 
     data: bytes
-    backlog: Backlog
+    task_list: TaskList
     ticks: frozenset[str] = frozenset()
 
 
-class Ticker:
-    def __init__(self, git: Git, tracker: Tracker) -> None:
+class TickedTrees:
+    def __init__(self, git: Git, backlog: Backlog) -> None:
         self._git = git
-        self._tracker = tracker
+        self._backlog = backlog
         self._copies: dict[str, _Copy] = {}
         """By blob."""
 
     def without_list_edits(self, tree: str, base: str) -> str:
         """With the list as `base` has it. Two such trees never conflict over the list."""
-        return self._put(tree, self._tracker.name.split("/"), self._list_in(base))
+        return self._put(tree, self._backlog.name.split("/"), self._list_in(base))
 
     def ticked(self, tree: str, champion: str, key: str) -> str:
         """With the champion's list, and this task ticked in it. A list that the champion lacks stays out."""
         entry = self._list_in(champion)
-        if entry and entry.mode in _PLAIN_FILES and not is_own_path(self._tracker.name):
+        if entry and entry.mode in _PLAIN_FILES and not is_own_path(self._backlog.name):
             entry = _Entry(entry.mode, entry.kind, self._tick(entry.object, key))
-        return self._put(tree, self._tracker.name.split("/"), entry)
+        return self._put(tree, self._backlog.name.split("/"), entry)
 
     def _tick(self, blob: str, key: str) -> str:
         copy = self._copy(blob)
-        if not copy or key not in copy.backlog.by_key:
+        if not copy or key not in copy.task_list.by_key:
             return self._tick_users_list(key) or blob
-        copy = _Copy(copy.data, copy.backlog, copy.ticks | {key})
-        ticked = self._git("hash-object", "-w", "--stdin", stdin=tick(copy.data, copy.backlog, copy.ticks))
+        copy = _Copy(copy.data, copy.task_list, copy.ticks | {key})
+        ticked = self._git("hash-object", "-w", "--stdin", stdin=tick(copy.data, copy.task_list, copy.ticks))
         self._copies = {**dict(list(self._copies.items())[-_COPIES_KEPT:]), blob: self._copies[blob], ticked: copy}
         return ticked
 
     def _tick_users_list(self, key: str) -> str | None:
         """The user added this task during the run, so their list comes with it, through git's own filters."""
-        data, backlog = self._tracker.contents
-        if key not in backlog.by_key:
+        data, task_list = self._backlog.contents
+        if key not in task_list.by_key:
             return None
-        ticked = tick(data, backlog, {key, *self._tracker.done})
-        return self._git("hash-object", "-w", "--stdin", f"--path={self._tracker.name}", stdin=ticked)
+        ticked = tick(data, task_list, {key, *self._backlog.done})
+        return self._git("hash-object", "-w", "--stdin", f"--path={self._backlog.name}", stdin=ticked)
 
     def _copy(self, blob: str) -> _Copy | None:
         if blob not in self._copies:
-            data, (users_data, users_list) = self._git.raw("cat-file", "blob", blob), self._tracker.contents
+            data, (users_data, users_list) = self._git.raw("cat-file", "blob", blob), self._backlog.contents
             with suppress(RelayError):
-                backlog = users_list if data == users_data else parse_backlog(data, self._tracker.name)
-                self._copies[blob] = _Copy(data, backlog)
+                task_list = users_list if data == users_data else parse_list(data, self._backlog.name)
+                self._copies[blob] = _Copy(data, task_list)
         return self._copies.get(blob)
 
     def _list_in(self, commit: str) -> _Entry | None:
-        return next(iter(self._entries(commit, "--", f":(literal){self._tracker.name}").values()), None)
+        return next(iter(self._entries(commit, "--", f":(literal){self._backlog.name}").values()), None)
 
     def _put(self, tree: str | None, path: list[str], entry: _Entry | None) -> str:
         """Only the folders on the way are rewritten, however large the repository."""

@@ -4,13 +4,13 @@ from collections.abc import Set
 from dataclasses import dataclass
 from typing import Literal
 
-from relay.supervisor.ratchet.tasks.backlog import Backlog, Task
+from relay.supervisor.ratchet.backlog.task_list import Task, TaskList
 
 State = Literal["todo", "running", "done", "parked", "blocked"]
 
 
 @dataclass(frozen=True)
-class Standing:
+class TaskProgress:
     """What the record says, by each task's key."""
 
     done: Set[str] = frozenset()
@@ -22,45 +22,45 @@ class Standing:
         return task.is_ticked or task.key in self.done
 
 
-def next_task(backlog: Backlog, standing: Standing) -> Task | None:
+def next_task(task_list: TaskList, progress: TaskProgress) -> Task | None:
     """The first by priority, then by file order, whose dependencies are all in the champion."""
-    if backlog.one_at_a_time and standing.in_work:
+    if task_list.one_at_a_time and progress.in_work:
         return None
-    tasks = backlog.by_id
-    for task in backlog.by_priority:
-        if standing.is_done(task) or task.key in standing.parked or task.key in standing.in_work:
+    tasks = task_list.by_id
+    for task in task_list.by_priority:
+        if progress.is_done(task) or task.key in progress.parked or task.key in progress.in_work:
             continue
-        if all(earlier in tasks and standing.is_done(tasks[earlier]) for earlier in task.after):
+        if all(earlier in tasks and progress.is_done(tasks[earlier]) for earlier in task.after):
             return task
     return None
 
 
-def blockers(backlog: Backlog, standing: Standing) -> dict[str, str]:
+def blockers(task_list: TaskList, progress: TaskProgress) -> dict[str, str]:
     """For each blocked task's id, the id of a parked or deferred task that it waits for, however indirectly."""
-    parked = [backlog.by_key[key] for key in sorted(standing.parked) if key in backlog.by_key]
-    deferred = sorted(backlog.dependants.keys() - backlog.by_id.keys())
+    parked = [task_list.by_key[key] for key in sorted(progress.parked) if key in task_list.by_key]
+    deferred = sorted(task_list.dependants.keys() - task_list.by_id.keys())
     found: dict[str, str] = {}
-    for cause in [*(task.id for task in parked if not standing.is_done(task)), *deferred]:
+    for cause in [*(task.id for task in parked if not progress.is_done(task)), *deferred]:
         reached = [cause]
         for name in reached:
-            for task in backlog.dependants.get(name, ()):
-                if task.id not in found and not standing.is_done(task):
+            for task in task_list.dependants.get(name, ()):
+                if task.id not in found and not progress.is_done(task):
                     found[task.id] = cause
                     reached.append(task.id)
     return found
 
 
-def states(backlog: Backlog, standing: Standing) -> dict[str, State]:
+def states(task_list: TaskList, progress: TaskProgress) -> dict[str, State]:
     """By id, in file order."""
-    blocked = blockers(backlog, standing)
+    blocked = blockers(task_list, progress)
 
     def state(task: Task) -> State:
-        if standing.is_done(task):
+        if progress.is_done(task):
             return "done"
-        if task.key in standing.in_work:
+        if task.key in progress.in_work:
             return "running"
-        if task.key in standing.parked:
+        if task.key in progress.parked:
             return "parked"
         return "blocked" if task.id in blocked else "todo"
 
-    return {task.id: state(task) for task in backlog.tasks}
+    return {task.id: state(task) for task in task_list.tasks}

@@ -1,1 +1,0 @@
-"""What the record knows of a backlog's tasks."""

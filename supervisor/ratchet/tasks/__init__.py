@@ -1,1 +1,0 @@
-"""A backlog: reading the list, choosing the next task and ticking one off."""
