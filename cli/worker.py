@@ -6,7 +6,7 @@ import click
 
 from relay.cli import VERSION
 from relay.supervisor.errors import RelayError
-from relay.supervisor.remote.worker import Site, serve
+from relay.supervisor.remote.worker import Worker, serve
 
 
 @click.command("worker")
@@ -19,19 +19,19 @@ def command() -> int:
 
 
 # A job waits for its worker to start, so each kind imports only what it needs.
-def _evaluate(site: Site) -> None:
+def _evaluate(worker: Worker) -> None:
     from relay.supervisor.ratchet.judge.remote import serve_evaluation
 
-    serve_evaluation(site)
+    serve_evaluation(worker)
 
 
-def _build(site: Site) -> None:
+def _build(worker: Worker) -> None:
     from relay.supervisor.ratchet.builder.remote.worker import serve_builder
 
-    serve_builder(site)
+    serve_builder(worker)
 
 
-def _probe(site: Site) -> None:
+def _probe(worker: Worker) -> None:
     from relay.doctor.probe_job import serve_probe
 
-    serve_probe(site)
+    serve_probe(worker)

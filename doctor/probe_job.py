@@ -13,10 +13,10 @@ from relay.supervisor.evaluate.requests import PrepareRequest, Recipe
 from relay.supervisor.harness.instructions import builders_carry
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.remote.executor import Executor
-from relay.supervisor.remote.job import INSTALL, Job, NodeLost
-from relay.supervisor.remote.messages import Settings
-from relay.supervisor.remote.supply import supply
-from relay.supervisor.remote.worker import Site
+from relay.supervisor.remote.job import INSTALL, NodeLost, RemoteJob
+from relay.supervisor.remote.messages import JobSettings
+from relay.supervisor.remote.upload import upload
+from relay.supervisor.remote.worker import Worker
 from relay.supervisor.store.model import Model
 from relay.supervisor.text import duration, one_line, redact, secrets_in
 
@@ -41,10 +41,10 @@ class Probed(Model):
 def probe(context: Context, executor: ExecutorConfig, harnesses: list[HarnessConfig]) -> Finding:
     config, starter = context.config, Executor(executor, context.root, context.runner)
     try:
-        job = starter.start("probe", "the doctor's probe", Settings.of(config, harnesses))
+        job = starter.start("probe", "the doctor's probe", JobSettings.of(config, harnesses))
         try:
             limit = job.seconds_left()
-            supply(job, context.git, [context.champion], builders_carry(config))
+            upload(job, context.git, [context.champion], builders_carry(config))
             seen = job.ask(Probe(commit=context.champion, has_harnesses=bool(harnesses)), Probed).seen
         finally:
             job.end()
@@ -56,7 +56,7 @@ def probe(context: Context, executor: ExecutorConfig, harnesses: list[HarnessCon
     return worst(Finding(one.status, f"On {job.node}: {one.detail}", one.fix) for one in findings)
 
 
-def _version(job: Job) -> Finding:
+def _version(job: RemoteJob) -> Finding:
     assert job.hello
     theirs, ours = one_line(job.hello.version, 40), version("relay-supervisor")
     return passed(f"Relay {ours} answers.") if theirs == ours else warned(f"Relay is {theirs}, not {ours}.", INSTALL)
@@ -69,28 +69,28 @@ def _too_short(limit: float, timeout: float) -> Finding:
     )
 
 
-def serve_probe(site: Site) -> None:
-    asked, paths = site.receive().open(Probe), RunPaths(site.kept.git)
-    findings = _look(site, paths, [*sandbox.CHECKS, *(harness.CHECKS if asked.has_harnesses else ())])
-    with site.place(paths.judging) as number:
-        evaluator = LocalEvaluator(paths.git, paths.judging / str(number), site.runner)
-        run = evaluator.prepare(PrepareRequest(commit=asked.commit, recipe=Recipe.of(site.config), from_nothing=True))
-    if run and site.was_signalled(run.exit_code):
+def serve_probe(worker: Worker) -> None:
+    asked, paths = worker.receive().open(Probe), RunPaths(worker.cache.git)
+    findings = _look(worker, paths, [*sandbox.CHECKS, *(harness.CHECKS if asked.has_harnesses else ())])
+    with worker.clone_number(paths.judging) as number:
+        evaluator = LocalEvaluator(paths.git, paths.judging / str(number), worker.runner)
+        run = evaluator.prepare(PrepareRequest(commit=asked.commit, recipe=Recipe.of(worker.config), from_nothing=True))
+    if run and worker.was_signalled(run.exit_code):
         raise Stop("the job was ended")
     if run:
         detail = f"`{one_line(run.name, 120)}` {run.ending} in a clean clone of the champion.\n{run.output[-600:]}"
         findings.append(failed(detail.strip(), 'Install what "setup" calls on that machine.'))
     else:
-        findings.append(passed("setup works." if site.config.setup else "a clone of the champion can be made."))
+        findings.append(passed("setup works." if worker.config.setup else "a clone of the champion can be made."))
     secrets = secrets_in(os.environ)
     seen = [Seen(status=one.status, detail=redact(one.detail, secrets), fix=one.fix) for one in findings]
-    site.link.send(Probed(seen=seen))
+    worker.link.send(Probed(seen=seen))
 
 
-def _look(site: Site, paths: RunPaths, checks: list[Check]) -> list[Finding]:
+def _look(worker: Worker, paths: RunPaths, checks: list[Check]) -> list[Finding]:
     """With checks that the doctor also makes at home."""
     context = Context(paths.root)
-    context.paths, context.config = paths, site.config
+    context.paths, context.config = paths, worker.config
     with context.cleanup:
         found = {check.id: check.look(context) for check in checks}
     return [one for name, one in found.items() if one.status in ("fail", "warn") or name in _SHOWN_WHEN_WELL]

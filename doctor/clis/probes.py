@@ -13,9 +13,8 @@ from relay.supervisor.harness.diagnosis import Cli, Diagnosis, ProbeResult
 from relay.supervisor.harness.registry import CLIS, HARNESSES
 from relay.supervisor.process import environment
 from relay.supervisor.process.messages import Spawn
-from relay.supervisor.process.monitor import Monitor
 from relay.supervisor.process.policy import Sandbox
-from relay.supervisor.process.runner import Runner
+from relay.supervisor.process.runner import Monitor, Runner
 from relay.supervisor.process.watcher import Activity
 from relay.supervisor.session import hooking, launch
 from relay.supervisor.session.launch import LaunchPlan

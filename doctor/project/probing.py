@@ -7,7 +7,7 @@ from pathlib import Path
 from relay.doctor.base import Context
 from relay.doctor.project import commands
 from relay.supervisor.config.models import Config
-from relay.supervisor.process.command_result import CommandResult
+from relay.supervisor.process.runner import CommandResult
 from relay.supervisor.ratchet.judge.modes import mode_of
 
 _SECONDS = 120

@@ -9,9 +9,8 @@ from relay.supervisor.evaluate.requests import CheckRequest, CommandRequest, Sco
 from relay.supervisor.evaluate.results import UNRUNNABLE, CheckResult, Score
 from relay.supervisor.evaluate.scores import read_score
 from relay.supervisor.process import machine
-from relay.supervisor.process.command_result import CommandResult
 from relay.supervisor.process.policy import Policy
-from relay.supervisor.process.runner import Runner
+from relay.supervisor.process.runner import CommandResult, Runner
 from relay.supervisor.store.files import delete
 
 _LENT_FOLDERS = ("RELAY_SEALED", "RELAY_CAPTURE_DIR")

@@ -2,7 +2,7 @@
 
 import re
 
-from relay.supervisor.process.command_result import CommandResult
+from relay.supervisor.process.runner import CommandResult
 from relay.supervisor.text import plain
 
 _FAILURE = re.compile(

@@ -41,12 +41,7 @@ def launcher() -> Path:
 
 
 def install_launcher() -> None:
-    quick_submit = [sys.executable, "-I", "-S", str(Path(__file__).parents[2] / "cli" / "quick_submit.py")]
-    script = (
-        "#!/bin/sh\n"
-        f'if [ "$1 $2" = "round submit" ]; then shift 2; exec {shlex.join(quick_submit)} "$@"; fi\n'
-        f'exec {shlex.join(RELAY_ARGV)} "$@"\n'
-    )
+    script = f'#!/bin/sh\nexec {shlex.join(RELAY_ARGV)} "$@"\n'
     path = launcher()
     if not path.exists() or path.read_text() != script:
         files.replace(path, script, durable=False, mode=0o777)

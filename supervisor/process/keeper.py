@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from relay.supervisor.process import ownership, tree
-from relay.supervisor.process.messages import End, Ended, Spawn, Started
+from relay.supervisor.process.messages import Ended, EndTree, Spawn, Started
 from relay.supervisor.process.ownership import Process
 from relay.supervisor.process.spool import Spool
 
@@ -46,16 +46,16 @@ class Keeper:
     def serve(self) -> None:
         while not self.is_orphaned:
             if isinstance(message := self.receive(), Spawn):
-                self.send(Job(self, message).run())
+                self.send(Execution(self, message).run())
                 with suppress(OSError):
                     ownership.trim(self.listing)
 
-    def receive(self) -> Spawn | End:
+    def receive(self) -> Spawn | EndTree:
         try:
-            message: Spawn | End = self.connection.recv()
+            message: Spawn | EndTree = self.connection.recv()
         except (EOFError, OSError):
             self.is_orphaned = True
-            return End()
+            return EndTree()
         return message
 
     def send(self, message: Started | Ended | bytes) -> None:
@@ -63,7 +63,9 @@ class Keeper:
             self.connection.send(message)
 
 
-class Job:
+class Execution:
+    """One session or command, from its start until its whole tree is gone."""
+
     def __init__(self, keeper: Keeper, spawn: Spawn) -> None:
         self.keeper = keeper
         self.spawn = spawn
@@ -71,7 +73,7 @@ class Job:
         self.stdout = Spool(spawn.stdout, spawn.secrets)
         self.stderr = Spool(spawn.stderr, spawn.secrets)
         self.pipes: dict[IO[bytes], Spool] = {}
-        self.end: End | None = None
+        self.end: EndTree | None = None
         self.confinement: Confinement | None = None
 
     def run(self) -> Ended:
@@ -155,7 +157,7 @@ class Job:
         ready = select.select([keeper.wakeup, *orders, *(pipe.fileno() for pipe in self.pipes)], [], [], timeout)[0]
         for pipe in [pipe for pipe in self.pipes if pipe.fileno() in ready]:
             self._read(pipe)
-        if keeper.connection.fileno() in ready and isinstance(message := keeper.receive(), End):
+        if keeper.connection.fileno() in ready and isinstance(message := keeper.receive(), EndTree):
             self.end = message
         if keeper.wakeup in ready:
             os.read(keeper.wakeup, 4096)

@@ -1,6 +1,8 @@
-"""What all of a user's runs on one machine share: the slot numbers, and the right to time something."""
+"""What all of a user's runs on one machine share: the slot numbers, the right to time something, and staying awake."""
 
+import shutil
 import socket
+import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -8,6 +10,12 @@ from itertools import count
 from filelock import BaseFileLock, FileLock, Timeout
 
 from relay.supervisor.store.engine_paths import state_directory
+
+# Each holds off sleep while `cat` runs, and `cat` ends when its pipe closes: so does a killed supervisor's hold.
+_INHIBITORS = (
+    ("caffeinate", "-i", "cat"),
+    ("systemd-inhibit", "--what=idle:sleep", "--who=relay", "--why=An agent is working", "cat"),
+)
 
 
 @contextmanager
@@ -31,6 +39,24 @@ def timing_alone(wait: Callable[[], None]) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def staying_awake() -> Iterator[None]:
+    """Keep the machine from idling into sleep, where the system offers that."""
+    process = None
+    if argv := next((argv for argv in _INHIBITORS if shutil.which(argv[0])), None):
+        with suppress(OSError):
+            nowhere = subprocess.DEVNULL
+            process = subprocess.Popen(
+                argv, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, start_new_session=True
+            )
+    try:
+        yield
+    finally:
+        if process:
+            with suppress(subprocess.TimeoutExpired):
+                process.communicate(timeout=1)
 
 
 def _try_lock(name: str) -> BaseFileLock | None:

@@ -28,7 +28,7 @@ class Spawn:
 
 
 @dataclass(frozen=True)
-class End:
+class EndTree:
     at_once: bool = False
 
 

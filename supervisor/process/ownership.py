@@ -130,13 +130,13 @@ def trim(path: Path) -> None:
 
 
 @dataclass(frozen=True)
-class Leftovers:
+class LeftoverProcesses:
     keepers: set[Process]
     """Each is ending its tree and will then exit."""
     others: set[Process]
 
 
-def leftovers(path: Path) -> Leftovers:
+def leftovers(path: Path) -> LeftoverProcesses:
     """What still runs of supervisors that are dead. A copied folder can list a live one; that is not ours."""
     keepers, others, markers = set(), set(), set()
     is_abandoned = True
@@ -150,7 +150,9 @@ def leftovers(path: Path) -> Leftovers:
         elif is_abandoned and process.is_alive():
             others |= {process, *descendants(process.pid)}
     others |= in_sessions(process.pid for process in others)
-    return Leftovers({keeper for keeper in keepers if keeper.is_alive()}, (others | marked(markers)) - {myself()})
+    return LeftoverProcesses(
+        {keeper for keeper in keepers if keeper.is_alive()}, (others | marked(markers)) - {myself()}
+    )
 
 
 @cache

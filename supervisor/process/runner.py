@@ -10,7 +10,7 @@ import time
 import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -18,17 +18,76 @@ from typing import Self
 
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.process import environment, machine, ownership, tree, turns
-from relay.supervisor.process.command_result import CommandResult
 from relay.supervisor.process.interrupts import Interrupts
-from relay.supervisor.process.messages import End, Ended, Spawn, Started
-from relay.supervisor.process.monitor import Monitor
+from relay.supervisor.process.messages import Ended, EndTree, Spawn, Started
 from relay.supervisor.process.policy import Grant, Policy, Sandbox
 from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.process.watcher import Activity, Watcher
 from relay.supervisor.store.clone.settings_files import carried_variables
-from relay.supervisor.text import one_line, redact, secrets_in
+from relay.supervisor.text import duration, one_line, redact, secrets_in
 
 TICK_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    """How a command ended, and what it printed."""
+
+    exit_code: int | None
+    timed_out: bool
+    seconds: float
+    stdout: str
+    stderr: str
+    raw: tuple[str, str] = field(default=("", ""), repr=False)
+    """Both again with no secret hidden, if that was asked for. They are for parsing, never for storing or showing."""
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0 and not self.timed_out
+
+    @property
+    def ending(self) -> str:
+        if self.timed_out:
+            return f"timed out after {duration(self.seconds)}"
+        if self.exit_code is not None and self.exit_code < 0:
+            return f"was killed by signal {-self.exit_code}"
+        return f"exited {self.exit_code}"
+
+    def tail(self, limit: int = 1500) -> str:
+        both = (self.stdout.strip(), self.stderr.strip())
+        share = limit // 2 if all(both) else limit
+        ends = (text if len(text) <= share else text[-share:].split("\n", 1)[-1] for text in both if text)
+        return "\n".join(ends)
+
+
+class Monitor:
+    """Decides when a tree must end. This one knows only a deadline, in awake time."""
+
+    def __init__(self, kind_of: Activity) -> None:
+        self._kind_of = kind_of
+        self.began = time.monotonic()
+        self.doorbell: int | None = None
+        """A descriptor that brings the next tick forward when it can be read."""
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.began
+
+    def started(self, pid: int) -> None:
+        pass
+
+    def output(self, lines: bytes) -> None:
+        pass
+
+    def tick(self) -> None:
+        pass
+
+    def limits(self) -> dict[str, float]:
+        """Each reason to end the tree, with the seconds until it applies."""
+        return {"deadline": self._kind_of.deadline - self.elapsed} if self._kind_of.deadline else {}
+
+    def activity(self) -> Activity:
+        return Activity(self._kind_of.kind, self._kind_of.label, self.elapsed, self._kind_of.deadline)
 
 
 class Runner:
@@ -188,9 +247,9 @@ class Runner:
             if pausable and self.interrupts.count > heard:
                 heard = self.interrupts.count
                 killed = killed or self.interrupts.reason
-                _send(keeper, End(at_once=heard > 1))
+                _send(keeper, EndTree(at_once=heard > 1))
             elif killed is None and (killed := next((why for why, left in limits.items() if left <= 0), None)):
-                _send(keeper, End())
+                _send(keeper, EndTree())
             timeout = min([next_tick - time.monotonic(), *limits.values()])
             doorbells = [] if monitor.doorbell is None else [monitor.doorbell]
             with turns.aside():
@@ -251,7 +310,7 @@ class _KeeperLost(Exception):
     pass
 
 
-def _send(keeper: Connection, message: Spawn | End) -> None:
+def _send(keeper: Connection, message: Spawn | EndTree) -> None:
     try:
         keeper.send(message)
     except OSError:

@@ -64,7 +64,7 @@ class Tree:
         if is_confined and leader and leader.is_alive():
             walls = {leader, *(member for member in self.members() if _parent(member) == leader.pid)}
 
-        def outlasts(is_alive: Callable[[], object], seconds: float) -> None:
+        def wait_while(is_alive: Callable[[], object], seconds: float) -> None:
             while is_alive() and time.monotonic() < began + seconds and not wait():
                 pass
 
@@ -73,15 +73,15 @@ class Tree:
             group = {member for member in self.members() if _group(member) == leader.pid} | {leader}
             # Parents go first, or a shell could see its command die, and exit before it hears the signal itself.
             _send(sorted(group - walls, key=_depth), signal.SIGINT)
-            outlasts(leader.is_alive, grace / 2)
+            wait_while(leader.is_alive, grace / 2)
         else:
             # A CLI's helpers exit by themselves once their pipes close.
-            outlasts(self._find, min(0.3, grace / 2))
+            wait_while(self._find, min(0.3, grace / 2))
         swept = self.members()
         if not swept:
             return swept
         _send(swept - walls, signal.SIGTERM)
-        outlasts(self._find, grace)
+        wait_while(self._find, grace)
         limit = time.monotonic() + _KILL_SECONDS
         while (rest := self.members()) and time.monotonic() < limit:
             swept |= rest

@@ -35,7 +35,7 @@ _FRAME = re.compile(rb"@relay (\w+) ([A-Za-z0-9+/=]*)\r?\n")
 M = TypeVar("M", bound=BaseModel)
 
 
-class Broken(Exception):
+class BrokenChannel(Exception):
     """The far side is gone, or says what no Relay would. The text follows the name of that side."""
 
 
@@ -51,11 +51,11 @@ class Envelope:
 
     def open(self, model: type[M]) -> M:
         if not self.holds(model):
-            raise Broken(f"sent {self.kind} in place of {model.__name__}")
+            raise BrokenChannel(f"sent {self.kind} in place of {model.__name__}")
         try:
             return model.model_validate(json.loads(self.body))
         except (ValueError, RecursionError) as error:
-            raise Broken(f"sent a {self.kind} that cannot be read ({one_line(str(error))})") from None
+            raise BrokenChannel(f"sent a {self.kind} that cannot be read ({one_line(str(error))})") from None
 
 
 class Channel:
@@ -66,7 +66,7 @@ class Channel:
         self._banner = bytearray()
         self._heard_at = time.monotonic()
         self._is_beating = False
-        self._inbox: queue.SimpleQueue[Envelope | Broken] = queue.SimpleQueue()
+        self._inbox: queue.SimpleQueue[Envelope | BrokenChannel] = queue.SimpleQueue()
         self._outbox: queue.SimpleQueue[Iterator[bytes] | None] = queue.SimpleQueue()
         self.doorbell, ring = os.pipe()
         """Readable when `take` may have something."""
@@ -98,14 +98,14 @@ class Channel:
         self._outbox.put(_frames(type(message).__name__, body, file or BytesIO()))
 
     def take(self) -> Envelope | None:
-        """The next message, if one has arrived. Raises Broken once all that did arrive has been taken."""
+        """The next message, if one has arrived. Raises BrokenChannel once all that did arrive has been taken."""
         with suppress(BlockingIOError):
             os.read(self.doorbell, 65536)
         try:
             item = self._inbox.get_nowait()
         except queue.Empty:
             return None
-        if isinstance(item, Broken):
+        if isinstance(item, BrokenChannel):
             self._inbox.put(item)
             raise item
         return item
@@ -133,7 +133,7 @@ class Channel:
             return iter([_frame(_BEAT, b"")] if self._is_beating else [])
 
     def _read(self, descriptor: int, ring: int) -> None:
-        def deliver(item: Envelope | Broken) -> None:
+        def deliver(item: Envelope | BrokenChannel) -> None:
             self._inbox.put(item)
             with suppress(OSError):
                 os.write(ring, b"!")
@@ -142,11 +142,11 @@ class Channel:
             try:
                 for envelope in self._envelopes(source):
                     deliver(envelope)
-                deliver(Broken("closed the connection"))
-            except Broken as broken:
+                deliver(BrokenChannel("closed the connection"))
+            except BrokenChannel as broken:
                 deliver(broken)
             except (OSError, ValueError) as error:
-                deliver(Broken(f"could not be read ({error})"))
+                deliver(BrokenChannel(f"could not be read ({error})"))
         os.close(ring)
 
     def _envelopes(self, source: IO[bytes]) -> Iterator[Envelope]:
@@ -160,7 +160,7 @@ class Channel:
             elif kind != _BEAT:
                 body += piece
                 if len(body) > MAX_MESSAGE_BYTES:
-                    raise Broken(f"sent a message past the limit of {MAX_MESSAGE_BYTES // 2**20} MiB")
+                    raise BrokenChannel(f"sent a message past the limit of {MAX_MESSAGE_BYTES // 2**20} MiB")
                 if kind != _PART:
                     file = file or BytesIO()
                     file.seek(0)
@@ -178,7 +178,9 @@ def _pieces(source: IO[bytes], banner: bytearray) -> Iterator[tuple[str, bytes]]
         elif not has_begun and len(banner) < MAX_BANNER_BYTES:
             banner += line
         else:
-            raise Broken(f"sent something that is not Relay's protocol: {one_line(line.decode(errors='replace'), 60)}")
+            raise BrokenChannel(
+                f"sent something that is not Relay's protocol: {one_line(line.decode(errors='replace'), 60)}"
+            )
 
 
 def _frames(kind: str, body: bytes, file: IO[bytes]) -> Iterator[bytes]:

@@ -12,10 +12,10 @@ from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.process.runner import TICK_SECONDS, Runner
 from relay.supervisor.process.watcher import Activity
 from relay.supervisor.remote import commands
-from relay.supervisor.remote.job import INSTALL, Job, NodeLost, Obstacle, OutOfTime
-from relay.supervisor.remote.kept import project_name
+from relay.supervisor.remote.cache import project_name
+from relay.supervisor.remote.job import INSTALL, NodeLost, Obstacle, OutOfTime, RemoteJob
 from relay.supervisor.remote.launcher import Launcher
-from relay.supervisor.remote.messages import JobKind, Settings
+from relay.supervisor.remote.messages import JobKind, JobSettings
 from relay.supervisor.text import duration
 
 _LONGEST_BACKOFF = 5 * 60
@@ -40,13 +40,13 @@ class Executor:
         self._runner = runner
         self._obstacle = obstacle
 
-    def start(self, kind: JobKind, purpose: str, settings: Settings) -> Job:
+    def start(self, kind: JobKind, purpose: str, settings: JobSettings) -> RemoteJob:
         """A worker that has answered. The caller ends the job."""
         self._runner.interrupts.raise_if_paused()
         name = f"relay-{uuid.uuid4().hex[:12]}"
         words, env = commands.argv(self.config, name), commands.variables(self.config)
         launcher = Launcher(self._runner.companion, words, env, self._root, purpose)
-        job = Job(self.config, self._runner, launcher, name, purpose)
+        job = RemoteJob(self.config, self._runner, launcher, name, purpose)
         try:
             job.greet(kind, project_name(self._root), self._obstacle)
         except BaseException as error:
@@ -60,7 +60,7 @@ class Executor:
         job.send(settings)
         return job
 
-    def outlast(self, work: Callable[[], T], timing: SessionConfig) -> T:
+    def retry_lost(self, work: Callable[[], T], timing: SessionConfig) -> T:
         """Do the work again from its start for as long as it loses its node. It must be work that costs no money."""
         was_out_of_time = False
 

@@ -16,9 +16,18 @@ from relay.supervisor.process.ownership import Process
 from relay.supervisor.process.runner import TICK_SECONDS, Runner
 from relay.supervisor.process.slurm import SlurmJob
 from relay.supervisor.process.watcher import Activity
-from relay.supervisor.remote.channel import Broken, Envelope
+from relay.supervisor.remote.channel import BrokenChannel, Envelope
 from relay.supervisor.remote.launcher import Launcher
-from relay.supervisor.remote.messages import PROTOCOL, Cancel, Doing, Hello, JobKind, Refused, Said, Welcome
+from relay.supervisor.remote.messages import (
+    PROTOCOL,
+    CancelJob,
+    Hello,
+    JobKind,
+    Refused,
+    Welcome,
+    WorkerActivity,
+    WorkerNotice,
+)
 from relay.supervisor.text import duration, local_time, one_line, redact, secrets_in
 
 # A job that starts within this time was never really waiting.
@@ -39,7 +48,7 @@ class OutOfTime(NodeLost):
     """Slurm ended the job at its time limit."""
 
 
-class Job:
+class RemoteJob:
     """Any of its methods may raise NodeLost."""
 
     def __init__(self, config: ExecutorConfig, runner: Runner, launcher: Launcher, name: str, purpose: str) -> None:
@@ -108,7 +117,7 @@ class Job:
         """A worker that says what no Relay would counts as lost."""
         try:
             yield
-        except Broken as broken:
+        except BrokenChannel as broken:
             raise self.lose(str(broken)) from None
 
     def receive(self) -> Envelope | None:
@@ -121,10 +130,10 @@ class Job:
         elif envelope.holds(Refused):
             refused = self.open(envelope, Refused)
             raise RelayError(f"On {self.node}: {one_line(refused.message, 1000)}", refused.code)
-        elif envelope.holds(Said):
-            self.runner.watcher.say(one_line(self.open(envelope, Said).text, 1000))
-        elif envelope.holds(Doing):
-            self._show(self.open(envelope, Doing))
+        elif envelope.holds(WorkerNotice):
+            self.runner.watcher.say(one_line(self.open(envelope, WorkerNotice).text, 1000))
+        elif envelope.holds(WorkerActivity):
+            self._show(self.open(envelope, WorkerActivity))
         else:
             return envelope
         return None
@@ -132,7 +141,7 @@ class Job:
     def cancel(self) -> None:
         if not self._is_cancelled:
             self._is_cancelled = True
-            self.send(Cancel())
+            self.send(CancelJob())
 
     def lose(self, how: str) -> NodeLost:
         self._is_lost = True
@@ -197,7 +206,7 @@ class Job:
             # A job whose `srun` was gone at once still needs its row. No process has that id.
             self._slurm_job.enlist(self.runner.listing, self._launcher.process or Process(0, "gone", "srun"))
 
-    def _show(self, doing: Doing) -> None:
+    def _show(self, doing: WorkerActivity) -> None:
         activity = replace(doing.activity, label=f"{one_line(doing.activity.label)} on {self.node}")
         if doing.has_just_begun:
             self.runner.watcher.began(activity)

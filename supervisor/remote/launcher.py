@@ -10,8 +10,7 @@ from pathlib import Path
 
 from relay.supervisor.process import ownership
 from relay.supervisor.process.messages import Spawn
-from relay.supervisor.process.monitor import Monitor
-from relay.supervisor.process.runner import Runner
+from relay.supervisor.process.runner import Monitor, Runner
 from relay.supervisor.process.watcher import Activity
 from relay.supervisor.remote.channel import Channel
 from relay.supervisor.text import secrets_in

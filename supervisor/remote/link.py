@@ -13,8 +13,8 @@ from pydantic import BaseModel
 
 from relay.supervisor.process.interrupts import Interrupts
 from relay.supervisor.process.watcher import Activity, Watcher
-from relay.supervisor.remote.channel import BEAT_SECONDS, Broken, Channel, Envelope
-from relay.supervisor.remote.messages import Cancel, Doing, Said
+from relay.supervisor.remote.channel import BEAT_SECONDS, BrokenChannel, Channel, Envelope
+from relay.supervisor.remote.messages import CancelJob, WorkerActivity, WorkerNotice
 
 
 class Link(Watcher):
@@ -26,14 +26,14 @@ class Link(Watcher):
         self._doorbell_lock = threading.Lock()
         self._channel = channel
         self._interrupts = interrupts
-        self._inbox: queue.SimpleQueue[Envelope | Broken] = queue.SimpleQueue()
+        self._inbox: queue.SimpleQueue[Envelope | BrokenChannel] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
     def send(self, message: BaseModel, file: IO[bytes] | None = None) -> None:
         self._channel.send(message, file)
 
     def receive(self) -> Envelope:
-        """Raises Broken when the supervisor is gone, and Stop for a signal."""
+        """Raises BrokenChannel when the supervisor is gone, and Stop for a signal."""
         while not (envelope := self.poll(BEAT_SECONDS / 4)):
             self._interrupts.raise_if_paused()
         return envelope
@@ -43,7 +43,7 @@ class Link(Watcher):
             item = self._inbox.get(timeout=seconds)
         except queue.Empty:
             return None
-        if isinstance(item, Broken):
+        if isinstance(item, BrokenChannel):
             raise item
         return item
 
@@ -58,26 +58,26 @@ class Link(Watcher):
                 self._doorbell = None
 
     def say(self, text: str) -> None:
-        self.send(Said(text=text))
+        self.send(WorkerNotice(text=text))
 
     def began(self, activity: Activity) -> None:
-        self.send(Doing(activity=activity, has_just_begun=True))
+        self.send(WorkerActivity(activity=activity, has_just_begun=True))
 
     def tick(self, activity: Activity) -> None:
-        self.send(Doing(activity=activity, has_just_begun=False))
+        self.send(WorkerActivity(activity=activity, has_just_begun=False))
 
     def _listen(self) -> None:
         try:
             while self._channel.silence < self.silence_seconds:
                 if not (envelope := self._channel.take()):
                     select.select([self._channel.doorbell], [], [], BEAT_SECONDS)
-                elif envelope.holds(Cancel):
+                elif envelope.holds(CancelJob):
                     self._pause()
                 else:
                     self._inbox.put(envelope)
                     self._ring()
-            self._inbox.put(Broken("went silent"))
-        except Broken as broken:
+            self._inbox.put(BrokenChannel("went silent"))
+        except BrokenChannel as broken:
             self._inbox.put(broken)
         self._pause()
 

@@ -6,11 +6,11 @@ from typing import Any, Literal
 from relay.supervisor.config.models import Config, HarnessConfig
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.process.watcher import Activity
-from relay.supervisor.remote.parcels import Item
+from relay.supervisor.remote.transfer import FileInfo
 from relay.supervisor.store.model import Model
 from relay.supervisor.text import one_line
 
-PROTOCOL = 1
+PROTOCOL = 2
 """Raise it with any change to a message, apart from `Hello` and `Welcome`, which every version must be able to read."""
 
 JobKind = Literal["evaluation", "builder", "probe"]
@@ -35,13 +35,13 @@ class Welcome(Model):
     grace_seconds: float
 
 
-class Settings(Model):
+class JobSettings(Model):
     """As much of relay.json as a job needs. It is the first message after `Welcome`."""
 
     values: dict[str, Any]
 
     @classmethod
-    def of(cls, config: Config, harnesses: Sequence[HarnessConfig] = ()) -> "Settings":
+    def of(cls, config: Config, harnesses: Sequence[HarnessConfig] = ()) -> "JobSettings":
         """`harness.env` may hold keys, so it goes only to a job that starts that harness."""
         values = config.model_dump(mode="json", exclude_unset=True, include=_KEYS_SENT)
         values["judge"] = {"timeout_seconds": config.judge.timeout_seconds}
@@ -59,16 +59,16 @@ class Settings(Model):
             raise RelayError(problem, Exit.HARNESS, remedy="Install the same version on both machines.") from None
 
 
-class Said(Model):
+class WorkerNotice(Model):
     text: str
 
 
-class Doing(Model):
+class WorkerActivity(Model):
     activity: Activity
     has_just_begun: bool
 
 
-class Cancel(Model):
+class CancelJob(Model):
     """End what is running, as a pause does, and still report on it."""
 
 
@@ -79,12 +79,12 @@ class Refused(Model):
     code: Exit
 
 
-class Done(Model):
+class UploadDone(Model):
     pass
 
 
-class Offer(Model):
-    """Opens an exchange that brings the worker's repository up to date. `Done` from each side closes it."""
+class UploadOffer(Model):
+    """Opens an exchange that brings the worker's repository up to date. `UploadDone` from each side closes it."""
 
     formats: dict[str, str]
     """The object format of each repository, by its path: "" for the project's own, and then its submodules."""
@@ -92,16 +92,16 @@ class Offer(Model):
     """Where each linked `carry` path really lies, in case the worker has that place too."""
 
 
-class Stock(Model):
+class CacheContents(Model):
     commits: dict[str, list[str]]
-    manners: dict[str, str]
-    """The digest of each repository's `Manner`."""
+    settings_digests: dict[str, str]
+    """The digest of each repository's `GitSettings`."""
     carry: str
-    """The digest of the last `Carry`."""
+    """The digest of the last `CarriedFiles`."""
     in_place: list[str]
 
 
-class Manner(Model):
+class GitSettings(Model):
     """What makes git behave in a clone there as it does in one here."""
 
     settings: dict[str, str]
@@ -114,7 +114,7 @@ class Bundle(Model):
 
     path: str
     commits: list[str]
-    manner: Manner | None = None
+    git_settings: GitSettings | None = None
     digest: str = ""
 
 
@@ -124,13 +124,13 @@ class LargeFiles(Model):
     paths: list[str]
 
 
-class Carry(Model):
-    items: dict[str, Item]
+class CarriedFiles(Model):
+    items: dict[str, FileInfo]
     links: dict[str, str]
     digest: str = ""
 
 
-class Wanted(Model):
+class WantedFiles(Model):
     paths: list[str]
 
     def among(self, offered: Container[str]) -> list[str]:

@@ -14,10 +14,10 @@ from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.process.policy import Sandbox
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.remote import commands
-from relay.supervisor.remote.channel import Broken, Channel, Envelope
-from relay.supervisor.remote.kept import Kept, free_number
+from relay.supervisor.remote.cache import NodeCache, free_number
+from relay.supervisor.remote.channel import BrokenChannel, Channel, Envelope
 from relay.supervisor.remote.link import Link
-from relay.supervisor.remote.messages import PROTOCOL, Hello, Offer, Refused, Settings, Welcome
+from relay.supervisor.remote.messages import PROTOCOL, Hello, JobSettings, Refused, UploadOffer, Welcome
 from relay.supervisor.store import files
 
 # Until the supervisor has said how long it may be silent.
@@ -27,21 +27,21 @@ _ENDED_FROM_OUTSIDE = {code for one in (signal.SIGINT, signal.SIGTERM, signal.SI
 
 
 @dataclass(frozen=True)
-class Site:
+class Worker:
     """All that a job has on the worker's machine."""
 
     config: Config
     link: Link
     runner: Runner
-    kept: Kept
+    cache: NodeCache
     scratch: Path
     """Removed when the job ends."""
 
     def receive(self) -> Envelope:
-        """The next message that is not about supplies."""
-        while (envelope := self.link.receive()).holds(Offer):
-            self.kept.take_supplies(self.link, envelope.open(Offer))
-            self.runner.sandbox = self._sandbox()  # Nothing runs before the first supplies, which it depends on.
+        """The next message that is not part of an upload."""
+        while (envelope := self.link.receive()).holds(UploadOffer):
+            self.cache.receive_upload(self.link, envelope.open(UploadOffer))
+            self.runner.sandbox = self._sandbox()  # Nothing runs before the first upload, which it depends on.
         return envelope
 
     def _sandbox(self) -> Sandbox | None:
@@ -49,7 +49,7 @@ class Site:
             return None
         from relay.supervisor.session.sandboxing import sandbox_for  # It knows every CLI, so it is slow to import.
 
-        sandbox, borrowed = sandbox_for(self.config, self.kept.git.root), self.kept.objects
+        sandbox, borrowed = sandbox_for(self.config, self.cache.git.root), self.cache.objects
         return sandbox and replace(sandbox, readable=[*sandbox.readable, *borrowed])
 
     def was_signalled(self, exit_code: int | None) -> bool:
@@ -59,17 +59,17 @@ class Site:
         return bool(self.runner.interrupts.count)
 
     @contextmanager
-    def place(self, among: Path) -> Iterator[int]:
+    def clone_number(self, among: Path) -> Iterator[int]:
         """A number for this job's clones in that folder. What a killed worker left running there is ended first."""
         with free_number(among) as number:
             self.runner.listing = among / f"{number}.ownership.md"
             self.runner.end_leftovers()
             files.remove(self.runner.listing)
-            _ = self.runner.keeper_pid  # It starts up while the supplies arrive.
+            _ = self.runner.keeper_pid  # It starts up while the upload arrives.
             yield number
 
 
-def serve(version: str, jobs: Mapping[str, Callable[[Site], None]]) -> Exit:
+def serve(version: str, jobs: Mapping[str, Callable[[Worker], None]]) -> Exit:
     """A job runs until the supervisor hangs up. The exit code is for people: the supervisor trusts only messages."""
     for name in commands.leaked(os.environ):
         del os.environ[name]
@@ -83,16 +83,16 @@ def serve(version: str, jobs: Mapping[str, Callable[[Site], None]]) -> Exit:
         link.send(Hello(protocol=PROTOCOL, version=version, node=node, slurm_job=os.environ.get("SLURM_JOB_ID")))
         channel.start_beating()
         try:
-            with runner.interrupts.from_signals(), suppress(Broken, Stop):
+            with runner.interrupts.from_signals(), suppress(BrokenChannel, Stop):
                 welcome = link.receive().open(Welcome)
                 if welcome.protocol != PROTOCOL:
                     problem = f"The supervisor speaks protocol {welcome.protocol}, and this Relay speaks {PROTOCOL}."
                     raise RelayError(problem, Exit.HARNESS, remedy="Install the same version on both machines.")
                 link.silence_seconds, runner.grace = welcome.silence_seconds, welcome.grace_seconds
-                kept = Kept.on(node, welcome.project)
-                config = link.receive().open(Settings).config
-                site = Site(config, link, runner, kept, Path(scratch).resolve())
-                jobs[welcome.kind](site)
+                cache = NodeCache.on(node, welcome.project)
+                config = link.receive().open(JobSettings).config
+                worker = Worker(config, link, runner, cache, Path(scratch).resolve())
+                jobs[welcome.kind](worker)
                 while True:  # A worker that left first could take its last words with it.
                     link.receive()
         except RelayError as error:

@@ -28,7 +28,7 @@ from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.harness.base import Progress
 from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.process import environment, slurm
-from relay.supervisor.process.awake import staying_awake
+from relay.supervisor.process.machine import staying_awake
 from relay.supervisor.process.runner import TICK_SECONDS, Runner
 from relay.supervisor.process.watcher import Activity, Watcher
 from relay.supervisor.session import charge, launch, recovery

@@ -12,8 +12,7 @@ from relay.supervisor.budget.spend import Cost
 from relay.supervisor.config.models import SessionConfig
 from relay.supervisor.harness.base import Event, Progress
 from relay.supervisor.process.messages import Ended, Spawn
-from relay.supervisor.process.monitor import Monitor
-from relay.supervisor.process.runner import Runner, refused_hosts
+from relay.supervisor.process.runner import Monitor, Runner, refused_hosts
 from relay.supervisor.process.watcher import Activity
 from relay.supervisor.session import hooking
 from relay.supervisor.session.launch import LaunchPlan

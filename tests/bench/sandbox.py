@@ -9,8 +9,8 @@ from statistics import median
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.registry import CLIS
 from relay.supervisor.process.messages import Spawn
-from relay.supervisor.process.monitor import Monitor
 from relay.supervisor.process.policy import Grant
+from relay.supervisor.process.runner import Monitor
 from relay.supervisor.process.watcher import Activity
 from tests.bench.rig import repository
 from tests.confined import confined, plant

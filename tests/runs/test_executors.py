@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from relay.supervisor.remote.kept import free_number
+from relay.supervisor.remote.cache import free_number
 from tests.scripted import AGENT, METRIC
 from tests.support import Project, is_running, wait_for
 

@@ -3,11 +3,10 @@
 import shutil
 import signal
 import subprocess
-import sys
 
 import pytest
 
-from tests.support import REPOSITORY, is_running, wait_for
+from tests.support import is_running, wait_for
 
 KILL_SUPERVISOR = "kill -9 $(sed -n 's/^| \\([0-9]*\\) .* supervisor .*/\\1/p' $RELAY_ROOT/gauntlet/relay/ownership.md)"
 OUTBOX = ".git/relay-outbox"
@@ -61,28 +60,9 @@ def test_a_damaged_submission_does_not_count_and_its_work_is_saved(scripted, har
     assert scripted.show(scripted.relay_ref("unsubmitted/1")) == "50"
 
 
-def test_the_quick_form_of_submit_and_the_full_command_say_the_same(scripted):
-    forms = {"quick": "relay", "full": f"{sys.executable} -P -m relay.cli"}
-    misuses = ["--summ x", "--summary x extra", "--handover x", "--summary=' '", "--summary same", "--help"]
-    step = "".join(
-        f"{command} round submit {words} >> $DIR/{name} 2>&1; echo $? >> $DIR/{name}; "
-        for words in misuses
-        for name, command in forms.items()
-    )
-    scripted.plan(f"{step} echo 9 > score.txt; relay round submit --handover=--é --summary --promote").run()
+def test_a_summary_and_a_handover_may_look_like_options(scripted):
+    scripted.plan("echo 9 > score.txt; relay round submit --handover=--é --summary --promote").run()
 
-    assert (scripted.agent / "quick").read_text() == (scripted.agent / "full").read_text()
-    assert "Nothing changed" in (scripted.agent / "quick").read_text()
     assert [(line["summary"], line["handover"], line["promote"]) for line in scripted.ledger("round")] == [
         ("--promote", "--é", False)
     ]
-
-
-def test_an_everyday_submit_loads_no_slow_library(scripted):
-    script = REPOSITORY / "cli/quick_submit.py"
-    step = f"echo 90 > score.txt; {sys.executable} -I -S -X importtime {script} --summary lower 2> $DIR/imports"
-    scripted.plan(step).run()
-
-    loaded = {line.split()[-1] for line in (scripted.agent / "imports").read_text().splitlines()}
-    assert scripted.promoted == [True] and "subprocess" in loaded
-    assert not loaded & {"click", "pydantic", "dataclasses", "decimal", "hashlib", "shutil", "tempfile"}

@@ -21,7 +21,7 @@ _HOP_HEADERS = (b"connection:", b"proxy-connection:", b"proxy-authorization:", b
 
 
 @dataclass(frozen=True)
-class Request:
+class ProxyRequest:
     method: str
     url: SplitResult
     host: str
@@ -29,7 +29,7 @@ class Request:
     headers: list[bytes]
 
     @classmethod
-    def parse(cls, head: bytes) -> "Request":
+    def parse(cls, head: bytes) -> "ProxyRequest":
         first, *headers = head.split(b"\r\n")
         method, target, _ = first.decode("ascii").split(" ")
         url = urlsplit(f"https://{target}" if method == "CONNECT" else target)
@@ -117,9 +117,9 @@ class Proxy:
     def _answer(self, client: socket.socket) -> None:
         try:
             head, body = _read_head(client)
-            request = Request.parse(head)
+            request = ProxyRequest.parse(head)
         except ValueError:
-            return _reply(client, "400 Bad Request", "Relay's sandbox did not understand this request.")
+            return _reply(client, "400 Bad ProxyRequest", "Relay's sandbox did not understand this request.")
         if not self._hosts.allows(request.host, request.port):
             return self._refuse(client, request)
         try:
@@ -137,14 +137,14 @@ class Proxy:
             _splice(client, server)
         return None
 
-    def _refuse(self, client: socket.socket, request: Request) -> None:
+    def _refuse(self, client: socket.socket, request: ProxyRequest) -> None:
         name = f"[{request.host}]" if ":" in request.host else request.host
         name += "" if request.port in (80, 443) else f":{request.port}"
         if name not in self.refused and len(self.refused) < _MOST_REFUSED:
             self.refused.append(name)
         _reply(client, "403 Forbidden", f"Relay's sandbox refused {name}, which sandbox.network does not list.")
 
-    def _upstream(self, request: Request) -> SplitResult | None:
+    def _upstream(self, request: ProxyRequest) -> SplitResult | None:
         name = f"{request.url.scheme}_proxy"
         address = self._env.get(name) or self._env.get(name.upper())
         if not address or request.host in LOOPBACK:

@@ -10,7 +10,7 @@ from relay.supervisor.ratchet.deliver.delivery import branch_patterns
 from relay.supervisor.ratchet.deliver.upstream import holds
 from relay.supervisor.ratchet.record.archive import archived, run_name, working_trees
 from relay.supervisor.ratchet.record.paths import RunPaths, ref
-from relay.supervisor.remote.kept import Kept, is_in_use
+from relay.supervisor.remote.cache import NodeCache, is_in_use
 from relay.supervisor.store.git import Git
 from relay.supervisor.workflow.clones import Clones
 
@@ -50,7 +50,7 @@ def free(git: Git, found: Leftovers) -> None:
 def _clones(paths: RunPaths, trees: list[RunPaths]) -> Iterator[Clones]:
     for tree in trees:
         yield Clones(f"the run in {tree.root}", [tree.clones], tree.engine, partial(_unsaved, tree))
-        yield from (_workers_clones(tree, kept) for kept in Kept.within_reach(tree.root))
+        yield from (_workers_clones(tree, kept) for kept in NodeCache.within_reach(tree.root))
     if not any(tree.engine.tickets for tree in trees):
         others = set(paths.clones.parent.glob("*")) - {tree.clones for tree in trees}
         yield Clones("a working tree that is gone", [one for one in sorted(others) if _borrows_from(one, paths.git)])
@@ -60,7 +60,7 @@ def _unsaved(tree: RunPaths) -> str:
     return "they hold work that `relay run` will save" if tree.engine.tickets else ""
 
 
-def _workers_clones(tree: RunPaths, kept: Kept) -> Clones:
+def _workers_clones(tree: RunPaths, kept: NodeCache) -> Clones:
     there = RunPaths(kept.git)
 
     def obstacle() -> str:

@@ -12,14 +12,14 @@ from relay.supervisor.evaluate.requests import CheckRequest, CommandRequest, Pre
 from relay.supervisor.evaluate.results import CheckResult, Score
 from relay.supervisor.harness.instructions import builders_carry
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.remote import parcels
-from relay.supervisor.remote.channel import Broken
+from relay.supervisor.remote import transfer
+from relay.supervisor.remote.channel import BrokenChannel
 from relay.supervisor.remote.executor import Executor
-from relay.supervisor.remote.job import Job
-from relay.supervisor.remote.messages import Settings
-from relay.supervisor.remote.parcels import Parcel
-from relay.supervisor.remote.supply import supply
-from relay.supervisor.remote.worker import Site
+from relay.supervisor.remote.job import RemoteJob
+from relay.supervisor.remote.messages import JobSettings
+from relay.supervisor.remote.transfer import FileBatch
+from relay.supervisor.remote.upload import upload
+from relay.supervisor.remote.worker import Worker
 from relay.supervisor.store import files
 from relay.supervisor.store.git import Git
 from relay.supervisor.store.model import Model
@@ -43,18 +43,20 @@ class RemoteEvaluator:
         self._executor = executor
         self._sealed = sealed
         self._is_inside = False
-        self._job: Job | None = None
+        self._job: RemoteJob | None = None
         self._commits_sent: set[str] = set()
         self._has_sent_sealed = False
 
     def undivided(self, work: Callable[[], T]) -> T:
-        return work() if self._is_inside else self._executor.outlast(lambda: self._attempt(work), self._config.session)
+        return (
+            work() if self._is_inside else self._executor.retry_lost(lambda: self._attempt(work), self._config.session)
+        )
 
     def prepare(self, request: PrepareRequest) -> CheckResult | None:
         if request.commit not in self._commits_sent:
             # A builder on the same machine shares these files, and a shorter list would remove some of its own.
             carried = None if self._commits_sent else builders_carry(self._config)
-            supply(self._started(), self._origin, [request.commit], carried)
+            upload(self._started(), self._origin, [request.commit], carried)
             self._commits_sent.add(request.commit)
         return self._started().ask(request, Prepared).failed_setup
 
@@ -76,7 +78,7 @@ class RemoteEvaluator:
         envelope = job.wait()
         files.delete(draft)
         with job.distrusting():
-            parcels.unpack(draft, envelope.open(Parcel), envelope.file)
+            transfer.unpack(draft, envelope.open(FileBatch), envelope.file)
         files.move_folder(draft, target)
         return result
 
@@ -90,58 +92,58 @@ class RemoteEvaluator:
             if job:
                 job.end()
 
-    def _started(self) -> Job:
+    def _started(self) -> RemoteJob:
         assert self._is_inside
-        self._job = self._job or self._executor.start("evaluation", "an evaluation", Settings.of(self._config))
+        self._job = self._job or self._executor.start("evaluation", "an evaluation", JobSettings.of(self._config))
         return self._job
 
     def _send_sealed(self) -> None:
         """Only to a job that gets as far as needing them."""
         if self._sealed and not self._has_sent_sealed:
-            self._started().send(*parcels.pack(self._sealed, parcels.survey(self._sealed, follow_links=True)))
+            self._started().send(*transfer.pack(self._sealed, transfer.scan(self._sealed, follow_links=True)))
             self._has_sent_sealed = True
 
 
-def serve_evaluation(site: Site) -> None:
-    paths = RunPaths(site.kept.git)
-    with site.place(paths.judging) as number:
+def serve_evaluation(worker: Worker) -> None:
+    paths = RunPaths(worker.cache.git)
+    with worker.clone_number(paths.judging) as number:
         folder = paths.judging / str(number)
         # A worker that was killed could not remove its sealed checks.
         _remove_sealed(folder)
         try:
-            evaluator = LocalEvaluator(paths.git, folder, site.runner, folder / "sealed-received")
+            evaluator = LocalEvaluator(paths.git, folder, worker.runner, folder / "sealed-received")
             while True:
-                _answer(site, evaluator, folder)
+                _answer(worker, evaluator, folder)
         finally:
             with suppress(OSError):
                 _remove_sealed(folder)
 
 
-def _answer(site: Site, evaluator: LocalEvaluator, folder: Path) -> None:
-    envelope, link = site.receive(), site.link
+def _answer(worker: Worker, evaluator: LocalEvaluator, folder: Path) -> None:
+    envelope, link = worker.receive(), worker.link
     if envelope.holds(PrepareRequest):
         failed = evaluator.prepare(envelope.open(PrepareRequest))
-        link.send(Prepared(failed_setup=failed and _genuine(site, failed)))
+        link.send(Prepared(failed_setup=failed and _genuine(worker, failed)))
     elif envelope.holds(CheckRequest):
-        link.send(_genuine(site, evaluator.check(envelope.open(CheckRequest))))
+        link.send(_genuine(worker, evaluator.check(envelope.open(CheckRequest))))
     elif envelope.holds(SealedRequest):
-        link.send(_genuine(site, evaluator.sealed_check(envelope.open(SealedRequest))))
+        link.send(_genuine(worker, evaluator.sealed_check(envelope.open(SealedRequest))))
     elif envelope.holds(ScoreRequest):
-        link.send(_genuine(site, evaluator.score(envelope.open(ScoreRequest))))
+        link.send(_genuine(worker, evaluator.score(envelope.open(ScoreRequest))))
     elif envelope.holds(CommandRequest):
-        captured = site.scratch / "captured"
+        captured = worker.scratch / "captured"
         files.delete(captured)
-        link.send(_genuine(site, evaluator.capture(envelope.open(CommandRequest), captured)))
-        link.send(*parcels.pack(captured, parcels.survey(captured)))
-    elif envelope.holds(Parcel):
-        parcels.unpack(folder / "sealed-received", envelope.open(Parcel), envelope.file)
+        link.send(_genuine(worker, evaluator.capture(envelope.open(CommandRequest), captured)))
+        link.send(*transfer.pack(captured, transfer.scan(captured)))
+    elif envelope.holds(FileBatch):
+        transfer.unpack(folder / "sealed-received", envelope.open(FileBatch), envelope.file)
     else:
-        raise Broken(f"asked for {envelope.kind}")
+        raise BrokenChannel(f"asked for {envelope.kind}")
 
 
-def _genuine(site: Site, result: R) -> R:
+def _genuine(worker: Worker, result: R) -> R:
     """A command that died with its job has not failed, and must not be reported as if it had."""
-    if site.was_signalled(result.exit_code):
+    if worker.was_signalled(result.exit_code):
         raise Stop("the job was ended")
     return result
 

@@ -1,5 +1,5 @@
 from relay.supervisor.evaluate.excerpt import excerpt
-from relay.supervisor.process.command_result import CommandResult
+from relay.supervisor.process.runner import CommandResult
 
 PASSES = "".join(f"ok {number} - fine\n" for number in range(300))
 

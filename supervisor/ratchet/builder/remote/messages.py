@@ -6,7 +6,7 @@ from relay.supervisor.budget.log import Gate
 from relay.supervisor.harness.base import Progress
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
 from relay.supervisor.ratchet.builder.in_session.trial import Report
-from relay.supervisor.remote.parcels import Parcel
+from relay.supervisor.remote.transfer import FileBatch
 from relay.supervisor.session.spec import Ticket
 from relay.supervisor.store.model import Model
 
@@ -74,7 +74,7 @@ class Logged(Model):
     is_stderr: bool
 
 
-class Outgoing(Parcel):
+class Outgoing(FileBatch):
     """What has changed in the outbox. The session waits for `Taken`."""
 
 

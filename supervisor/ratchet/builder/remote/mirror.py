@@ -15,16 +15,16 @@ from relay.supervisor.ratchet.builder.remote.messages import (
     Taken,
     Tried,
 )
-from relay.supervisor.remote import bundles, parcels
-from relay.supervisor.remote.channel import Broken, Envelope
-from relay.supervisor.remote.job import Job
-from relay.supervisor.remote.supply import supply
+from relay.supervisor.remote import bundles, transfer
+from relay.supervisor.remote.channel import BrokenChannel, Envelope
+from relay.supervisor.remote.job import RemoteJob
+from relay.supervisor.remote.upload import upload
 from relay.supervisor.store.git import Git, GitError
 from relay.supervisor.text import one_line
 
 
 class Mirror:
-    def __init__(self, job: Job, git: Git, assignment: Assignment, draft_ref: str) -> None:
+    def __init__(self, job: RemoteJob, git: Git, assignment: Assignment, draft_ref: str) -> None:
         self._job, self._git, self._assignment, self._draft_ref = job, git, assignment, draft_ref
         self._outbox, self._board = Outbox(Path(assignment.clone)), Board(Path(assignment.board))
         self._report: Report | None = None
@@ -35,8 +35,8 @@ class Mirror:
         parcel = envelope.open(Outgoing)
         for name, item in parcel.items.items():
             if not (MIRRORED.fullmatch(name) and stat.S_ISREG(item.mode)):
-                raise Broken(f"sent a file that belongs in no outbox: {one_line(name, 80)}")
-        parcels.unpack(self._outbox.folder.parent, parcel, envelope.file)
+                raise BrokenChannel(f"sent a file that belongs in no outbox: {one_line(name, 80)}")
+        transfer.unpack(self._outbox.folder.parent, parcel, envelope.file)
         if any(name.endswith(self._outbox.submissions.name) for name in parcel.items):
             self._drop_draft()
 
@@ -46,7 +46,7 @@ class Mirror:
         if wanted and wanted not in self._supplied:
             self._supplied.add(wanted)
             if wanted in (self._assignment.resumable, *(one.commit for one in self._board.rounds())):
-                supply(self._job, self._git, [wanted])
+                upload(self._job, self._git, [wanted])
         self._job.send(Taken(intentions=self._board.intentions()))
 
     def send_report(self) -> None:

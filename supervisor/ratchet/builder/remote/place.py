@@ -18,9 +18,9 @@ from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.remote.executor import Executor
-from relay.supervisor.remote.job import Job
-from relay.supervisor.remote.messages import Settings
-from relay.supervisor.remote.supply import supply
+from relay.supervisor.remote.job import RemoteJob
+from relay.supervisor.remote.messages import JobSettings
+from relay.supervisor.remote.upload import upload
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.live import Allowance
 from relay.supervisor.session.spec import Outcome, SessionSpec, Ticket
@@ -33,7 +33,7 @@ _PATH_VARIABLES = ("RELAY_ROOT", "RELAY_WORKTREE")
 class Place:
     """A worker whose clone holds the champion and its setup. Nothing has been spent yet."""
 
-    def __init__(self, job: Job, git: Git, champion: Champion, ready: Ready) -> None:
+    def __init__(self, job: RemoteJob, git: Git, champion: Champion, ready: Ready) -> None:
         self.champion = champion
         self._job, self._git, self._ready = job, git, ready
 
@@ -45,7 +45,7 @@ class Place:
 
     def carry_on(self, assignment: Assignment) -> str | None:
         """As `resume.carry_on` does, in the clone there."""
-        supply(self._job, self._git, [assignment.resumable or assignment.champion])
+        upload(self._job, self._git, [assignment.resumable or assignment.champion])
         return self._job.ask(CarryOn(assignment=_without_paths(assignment)), CarriedOn).tree
 
     def spec(self, spec: SessionSpec, assignment: Assignment, draft_ref: str) -> SessionSpec:
@@ -79,16 +79,16 @@ def run_elsewhere(state: RunState, engine: Engine, order: Order, run: Callable[[
     executor = Executor(config.executor, git.root, engine.runner, partial(engine.obstacle, BUILDER))
 
     def attempt() -> Outcome:
-        job = executor.start("builder", "a builder", Settings.of(config, [order.harness]))
+        job = executor.start("builder", "a builder", JobSettings.of(config, [order.harness]))
         champion = state.history.champion  # Only now, since it may change during a long wait in the queue.
         try:
-            supply(job, git, [champion.commit], builders_carry(config))
+            upload(job, git, [champion.commit], builders_carry(config))
             place = Place(job, git, champion, job.ask(Prepare(champion=champion.commit), Ready))
             return run(replace(order, deadline=place.deadline(state.account.deadline(BUILDER))), place)
         finally:
             job.end()
 
-    return executor.outlast(attempt, config.session)
+    return executor.retry_lost(attempt, config.session)
 
 
 def _without_paths(assignment: Assignment) -> Assignment:

@@ -20,7 +20,7 @@ from relay.supervisor.ratchet.builder.remote.messages import (
 )
 from relay.supervisor.ratchet.builder.remote.mirror import Mirror
 from relay.supervisor.remote.channel import Envelope
-from relay.supervisor.remote.job import Job, NodeLost
+from relay.supervisor.remote.job import NodeLost, RemoteJob
 from relay.supervisor.session.live import CHECKPOINT, Allowance
 from relay.supervisor.session.spec import NODE_LOST, Outcome, SessionSpec, Ticket
 from relay.supervisor.store import files
@@ -29,7 +29,7 @@ from relay.supervisor.text import one_line, redact, secrets_in
 
 class RemoteSession:
     def __init__(
-        self, job: Job, spec: SessionSpec, ticket: Ticket, folder: Path, allowance: Allowance, mirror: Mirror
+        self, job: RemoteJob, spec: SessionSpec, ticket: Ticket, folder: Path, allowance: Allowance, mirror: Mirror
     ) -> None:
         self._job, self._spec, self._ticket, self._folder = job, spec, ticket, folder
         self._allowance, self._mirror = allowance, mirror

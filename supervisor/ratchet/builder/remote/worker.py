@@ -41,11 +41,11 @@ from relay.supervisor.ratchet.builder.remote.messages import (
 )
 from relay.supervisor.ratchet.builder.rules import spec_in
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.remote import parcels
-from relay.supervisor.remote.channel import Broken, Envelope
-from relay.supervisor.remote.messages import Offer
-from relay.supervisor.remote.parcels import Item
-from relay.supervisor.remote.worker import Site
+from relay.supervisor.remote import transfer
+from relay.supervisor.remote.channel import BrokenChannel, Envelope
+from relay.supervisor.remote.messages import UploadOffer
+from relay.supervisor.remote.transfer import FileInfo
+from relay.supervisor.remote.worker import Worker
 from relay.supervisor.session import launch
 from relay.supervisor.session.live import Allowance, LiveSession
 from relay.supervisor.store import files
@@ -54,29 +54,29 @@ from relay.supervisor.store.git import GitError
 from relay.supervisor.text import redact
 
 
-def serve_builder(site: Site) -> None:
-    paths, config = RunPaths(site.kept.git), site.config
-    with site.place(paths.slots) as number:
+def serve_builder(worker: Worker) -> None:
+    paths, config = RunPaths(worker.cache.git), worker.config
+    with worker.clone_number(paths.slots) as number:
         clone, board = (
             Clone(paths.git, paths.slot_clone(number), builders_carry(config)),
             Board(paths.board / str(number)),
         )
-        champion = site.receive().open(Prepare).champion
+        champion = worker.receive().open(Prepare).champion
         clone.clean(champion)
         clone.folder(config.directory)
-        if failed := Setup(clone, Recipe.of(config), site.runner).for_building(champion):
-            site.link.say(f"Warning: setup {failed.ending} in the builder's clone.")
+        if failed := Setup(clone, Recipe.of(config), worker.runner).for_building(champion):
+            worker.link.say(f"Warning: setup {failed.ending} in the builder's clone.")
         ledger = board.ledger.read_bytes() if board.ledger.is_file() else b""
-        site.link.send(Ready(ledger_bytes=len(ledger), ledger_digest=hashlib.sha256(ledger).hexdigest()))
-        envelope, carried = site.receive(), None
+        worker.link.send(Ready(ledger_bytes=len(ledger), ledger_digest=hashlib.sha256(ledger).hexdigest()))
+        envelope, carried = worker.receive(), None
         if envelope.holds(CarryOn):
             carried = carry_on(_placed(envelope.open(CarryOn).assignment, paths, clone, board))
-            site.link.send(CarriedOn(tree=carried))
-            envelope = site.receive()
+            worker.link.send(CarriedOn(tree=carried))
+            envelope = worker.receive()
         start = envelope.open(Start)
         files.replace(board.ledger, ledger[: start.ledger_from] + envelope.file.read(), durable=False)
         try:
-            Session(site, paths, clone, board, start, carried).run()
+            Session(worker, paths, clone, board, start, carried).run()
         finally:
             with suppress(OSError):
                 Assignment.withdraw(clone.path)
@@ -90,23 +90,23 @@ def _placed(assignment: Assignment, paths: RunPaths, clone: Clone, board: Board)
 
 class Session:
     def __init__(
-        self, site: Site, paths: RunPaths, clone: Clone, board: Board, start: Start, carried: str | None
+        self, worker: Worker, paths: RunPaths, clone: Clone, board: Board, start: Start, carried: str | None
     ) -> None:
-        self._site, self._link, self._clone, self._board = site, site.link, clone, board
+        self._worker, self._link, self._clone, self._board = worker, worker.link, clone, board
         self._outbox = Outbox(clone.path)
         self._assignment = _placed(start.assignment, paths, clone, board)
         self._carried = carried
-        self._drafts = Drafts(site.link, clone, start.assignment, site.scratch, start.draft_seconds)
-        harness = site.config.harness.model_copy(update={"fallback": []})
-        self._spec = spec_in(paths, site.config, clone.path, harness, start.prompt, start.env)
-        plan = launch.plan(self._spec, harness, start.budget_usd, site.runner.sandbox)
+        self._drafts = Drafts(worker.link, clone, start.assignment, worker.scratch, start.draft_seconds)
+        harness = worker.config.harness.model_copy(update={"fallback": []})
+        self._spec = spec_in(paths, worker.config, clone.path, harness, start.prompt, start.env)
+        plan = launch.plan(self._spec, harness, start.budget_usd, worker.runner.sandbox)
         ticket = start.ticket.model_copy(update={"cwd": self._spec.cwd, "scratch": plan.request.scratch})
         allowance = Allowance(Lease(ticket.session, Cost()), self._left_now, self._usd_of)
-        self._live = LiveSession(plan, ticket, site.scratch, site.config.session, allowance)
+        self._live = LiveSession(plan, ticket, worker.scratch, worker.config.session, allowance)
         self._left, self._left_since = start.left, time.monotonic()
         self._reported = ""
         self._logged = {"stream.jsonl": 0, "stderr.txt": 0}
-        self._mirrored: dict[str, Item] = {}
+        self._mirrored: dict[str, FileInfo] = {}
 
     def run(self) -> None:
         live, link, plan = self._live, self._link, self._live.plan
@@ -115,7 +115,9 @@ class Session:
         link.send(Begun(prompt=prompt, prompt_bytes=size, session_id=plan.request.session_id))
         try:
             with self._outbox.opened() as doorbell, link.ringing(doorbell):
-                outcome = live.run(self._site.runner, replace(self._spec, doorbell=doorbell, on_activity=self._attend))
+                outcome = live.run(
+                    self._worker.runner, replace(self._spec, doorbell=doorbell, on_activity=self._attend)
+                )
         finally:
             shutil.rmtree(plan.request.scratch, ignore_errors=True)
         self._report()
@@ -132,14 +134,14 @@ class Session:
             gate=outcome.gate,
             warnings=outcome.warnings,
             stderr=outcome.stderr,
-            was_signalled=not outcome.killed and self._site.was_signalled(outcome.exit_code),
+            was_signalled=not outcome.killed and self._worker.was_signalled(outcome.exit_code),
         )
         link.send(finished)
 
     def _attend(self) -> None:
         """If the supervisor is gone, the link has already asked for the session to be ended."""
         self._report()
-        with suppress(Broken, Stop, OSError), self._outbox.answering():
+        with suppress(BrokenChannel, Stop, OSError), self._outbox.answering():
             while envelope := self._link.poll():
                 self._heed(envelope)
             if self._send_outbox():
@@ -152,8 +154,8 @@ class Session:
     def _heed(self, envelope: Envelope) -> None:
         if envelope.holds(Left):
             self._left, self._left_since = envelope.open(Left), time.monotonic()
-        elif envelope.holds(Offer):
-            self._site.kept.take_supplies(self._link, envelope.open(Offer))
+        elif envelope.holds(UploadOffer):
+            self._worker.cache.receive_upload(self._link, envelope.open(UploadOffer))
         elif envelope.holds(Tried):
             envelope.open(Tried).report.post(self._board.folder, self._assignment.session)
         else:
@@ -162,7 +164,7 @@ class Session:
     def _report(self) -> None:
         """The log goes first, so that a recovery never finds spend without the lines that show it."""
         for name, sent in self._logged.items():
-            if (path := self._site.scratch / name).exists() and path.stat().st_size > sent:
+            if (path := self._worker.scratch / name).exists() and path.stat().st_size > sent:
                 with path.open("rb") as log:
                     log.seek(sent)
                     rest = log.read()
@@ -176,7 +178,7 @@ class Session:
     def _send_outbox(self) -> bool:
         """Returns whether anything had changed. The list of submissions goes last, after the files that it names."""
         directory = self._clone.git.directory
-        found = parcels.survey(directory, [self._outbox.folder.name, "lfs/objects"])
+        found = transfer.scan(directory, [self._outbox.folder.name, "lfs/objects"])
         changed = [
             name
             for name, item in found.items()
@@ -184,7 +186,7 @@ class Session:
         ]
         if changed:
             changed.sort(key=lambda name: name.endswith(self._outbox.submissions.name))
-            parcel, contents = parcels.pack(directory, {name: found[name] for name in changed})
+            parcel, contents = transfer.pack(directory, {name: found[name] for name in changed})
             self._link.send(Outgoing(items=parcel.items), contents)
             self._mirrored = found
         return bool(changed)

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from relay.supervisor.errors import Exit, RelayError
-from relay.supervisor.process.monitor import Monitor
+from relay.supervisor.process.runner import Monitor
 from relay.supervisor.process.sandbox import bubblewrap
 from tests.confined import plant
 

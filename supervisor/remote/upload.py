@@ -1,4 +1,4 @@
-"""The supervisor's side of bringing a worker's repository up to date. kept.py is the worker's."""
+"""The supervisor's side of bringing a worker's repository up to date. cache.py is the worker's."""
 
 import hashlib
 import os
@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import IO
 
 from relay.supervisor.process import turns
-from relay.supervisor.remote import bundles, parcels
-from relay.supervisor.remote.job import Job
+from relay.supervisor.remote import bundles, transfer
+from relay.supervisor.remote.job import RemoteJob
 from relay.supervisor.remote.messages import (
     Bundle,
-    Carry,
-    Done,
+    CacheContents,
+    CarriedFiles,
+    GitSettings,
     LargeFiles,
-    Manner,
-    Offer,
-    Stock,
-    Wanted,
+    UploadDone,
+    UploadOffer,
+    WantedFiles,
 )
 from relay.supervisor.store.clone.carry import Carried
 from relay.supervisor.store.clone.inherited import inherited
@@ -30,36 +30,38 @@ _SETTINGS_SENT = ("user.", "filter.", "diff.", "merge.", "core.")
 _SETTINGS_KEPT = ("core.sshcommand", "core.attributesfile", "core.excludesfile")
 
 
-def supply(job: Job, git: Git, commits: Sequence[str], carried: Sequence[Carried] | None = None) -> None:
+def upload(job: RemoteJob, git: Git, commits: Sequence[str], carried: Sequence[Carried] | None = None) -> None:
     """Afterwards the worker can make a clone of each commit. Without `carried`, it keeps the files that it has."""
     repositories = {"": (git, list(commits))}
     for commit in commits:
         for path, inner, pointer in _submodules(git, commit):
             repositories.setdefault(path, (inner, []))[1].append(pointer)
-    offer = Offer(
+    offer = UploadOffer(
         formats={path: bundles.object_format(wanted[0]) for path, (_, wanted) in repositories.items()},
         linked={item.path: str((git.root / item.path).resolve()) for item in carried or () if item.link},
     )
-    stock = job.ask(offer, Stock)
+    cached = job.ask(offer, CacheContents)
     for path, (source, wanted) in repositories.items():
-        _send_commits(job, path, source, wanted, stock)
+        _send_commits(job, path, source, wanted, cached)
     if (git.common_directory / "lfs" / "objects").is_dir():
         _send_large_files(job, git, commits)
     if carried is not None:
-        _send_carried(job, git.root, carried, stock)
-    job.ask(Done(), Done)
+        _send_carried(job, git.root, carried, cached)
+    job.ask(UploadDone(), UploadDone)
 
 
-def _send_commits(job: Job, path: str, git: Git, wanted: list[str], stock: Stock) -> None:
-    there = stock.commits.get(path, [])
+def _send_commits(job: RemoteJob, path: str, git: Git, wanted: list[str], cached: CacheContents) -> None:
+    there = cached.commits.get(path, [])
     if not (lacking := [commit for commit in wanted if commit not in there]):
         return
-    manner = _manner(git, wanted[0])
-    if (digest := _digest(manner)) == stock.manners.get(path):
+    git_settings = _git_settings(git, wanted[0])
+    if (digest := _digest(git_settings)) == cached.settings_digests.get(path):
         job.send(Bundle(path=path, commits=lacking), _bundle(git, lacking, there))
     else:
-        objects = list(dict.fromkeys([*lacking, *manner.refs.values()]))
-        job.send(Bundle(path=path, commits=lacking, manner=manner, digest=digest), _bundle(git, objects, there))
+        objects = list(dict.fromkeys([*lacking, *git_settings.refs.values()]))
+        job.send(
+            Bundle(path=path, commits=lacking, git_settings=git_settings, digest=digest), _bundle(git, objects, there)
+        )
 
 
 def _bundle(git: Git, wanted: Sequence[str], there: Sequence[str]) -> IO[bytes]:
@@ -67,12 +69,12 @@ def _bundle(git: Git, wanted: Sequence[str], there: Sequence[str]) -> IO[bytes]:
         return bundles.make(git, wanted, there)
 
 
-def _manner(git: Git, commit: str) -> Manner:
+def _git_settings(git: Git, commit: str) -> GitSettings:
     """Of the branches and tags that a clone has here, it has there those that cost no further commit."""
     here = inherited(git)
     refs = dict(line.split(" ", 1)[::-1] for line in os.fsdecode(here.files["packed-refs"]).splitlines())
     merged = set(git("for-each-ref", f"--merged={commit}", "--format=%(objectname)").split())
-    return Manner(
+    return GitSettings(
         settings={
             key: value
             for key, value in here.settings.items()
@@ -96,21 +98,21 @@ def _submodules(git: Git, commit: str) -> Iterator[tuple[str, Git, str]]:
                     yield f"{path}/{below}", nested, its_pointer
 
 
-def _send_large_files(job: Job, git: Git, commits: Sequence[str]) -> None:
+def _send_large_files(job: RemoteJob, git: Git, commits: Sequence[str]) -> None:
     listings = (git.attempt("lfs", "ls-files", "--long", commit) or "" for commit in commits)
     names = {line[:64] for listing in listings for line in listing.splitlines()}
     paths = [f"lfs/objects/{name[:2]}/{name[2:4]}/{name}" for name in sorted(names)]
-    wanted = job.ask(LargeFiles(paths=paths), Wanted)
-    job.send(*parcels.pack(git.common_directory, parcels.survey(git.common_directory, wanted.among(set(paths)))))
+    wanted = job.ask(LargeFiles(paths=paths), WantedFiles)
+    job.send(*transfer.pack(git.common_directory, transfer.scan(git.common_directory, wanted.among(set(paths)))))
 
 
-def _send_carried(job: Job, root: Path, carried: Sequence[Carried], stock: Stock) -> None:
-    in_place = {item.path: str((root / item.path).resolve()) for item in carried if item.path in stock.in_place}
-    items = parcels.survey(root, [item.path for item in carried if item.path not in in_place])
-    carry = Carry(items=items, links=in_place)
-    if (digest := _digest(carry)) != stock.carry:
-        wanted = job.ask(carry.model_copy(update={"digest": digest}), Wanted)
-        job.send(*parcels.pack(root, {path: items[path] for path in wanted.among(items)}))
+def _send_carried(job: RemoteJob, root: Path, carried: Sequence[Carried], cached: CacheContents) -> None:
+    in_place = {item.path: str((root / item.path).resolve()) for item in carried if item.path in cached.in_place}
+    items = transfer.scan(root, [item.path for item in carried if item.path not in in_place])
+    carry = CarriedFiles(items=items, links=in_place)
+    if (digest := _digest(carry)) != cached.carry:
+        wanted = job.ask(carry.model_copy(update={"digest": digest}), WantedFiles)
+        job.send(*transfer.pack(root, {path: items[path] for path in wanted.among(items)}))
 
 
 def _digest(message: Model) -> str:
