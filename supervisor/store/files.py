@@ -4,6 +4,7 @@ import errno
 import fcntl
 import os
 import stat
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -27,7 +28,7 @@ def append(path: Path, data: bytes, *, durable: bool = True) -> None:
 def replace(path: Path, data: bytes | str, *, durable: bool = True, mode: int = 0o666) -> None:
     """Readers see the old content or the new. `durable=False` is for files that can be derived again."""
     content = data.encode(errors="replace") if isinstance(data, str) else data
-    draft = path.with_name(f".{path.name[:200]}.{os.getpid()}.tmp")
+    draft = path.with_name(f".{path.name[:200]}.{threading.get_native_id()}.tmp")
     try:
         _write(draft, content, os.O_TRUNC, durable, mode)
         os.replace(draft, path)
