@@ -1,5 +1,6 @@
-"""A run's sessions and running time, as read from disk. It needs no lock."""
+"""A run's sessions and running time, as read from disk."""
 
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -24,6 +25,8 @@ class Account:
     def __init__(
         self, paths: EnginePaths, config: Config, listener: Callable[[SessionLine], None] | None = None
     ) -> None:
+        self.lock = threading.RLock()
+        """The record's lock. It guards short steps: no git, no subprocess and no wait happens while it is held."""
         self.paths = paths
         self.caps = config.caps
         self.totals = Totals(config.harness.prices)

@@ -1,5 +1,6 @@
 """The run as it stands on disk. Starting, resuming and recovering all begin by reading this."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from relay.supervisor.budget.account import Account
@@ -34,9 +35,16 @@ class RunState:
                 "relay.json was deleted, and a run is under way here.", Exit.FAULT, remedy="Run `relay repair`."
             )
         config = (overrides or Overrides()).apply(config or load_config(paths.root))
-        ledger, sessions = Ledger(paths), Sessions()
+        sessions = Sessions()
+        account = Account(paths.engine, config, sessions.take)
+        ledger = Ledger(paths, account.lock)
         tasks = Backlog(paths, config.tasks, ledger.history, sessions.tasks) if config.tasks else None
-        return cls(paths, config, ledger, sessions, Account(paths.engine, config, sessions.take), tasks)
+        return cls(paths, config, ledger, sessions, account, tasks)
+
+    @property
+    def lock(self) -> AbstractContextManager[object]:
+        """Hold it to read more than one value while slots are at work. Nothing slow may happen meanwhile."""
+        return self.account.lock
 
     @property
     def history(self) -> History:

@@ -1,6 +1,8 @@
 """ledger.jsonl, with the champion's file and ref, which follow it."""
 
 import json
+import threading
+from contextlib import AbstractContextManager
 
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import Baseline, Line, Revision, Submission, Verdict
@@ -13,10 +15,13 @@ _ONLY_WHEN_USED = ("task", "slot", "builder", "resolves", "conflicts")
 
 
 class Ledger:
-    """Reading needs no lock. The methods that write need the supervisor's."""
+    """Only the supervisor writes. Each method takes the locks that it needs, and some run git, so hold none."""
 
-    def __init__(self, paths: RunPaths) -> None:
+    def __init__(self, paths: RunPaths, record_lock: AbstractContextManager[object]) -> None:
         self._paths = paths
+        self._record_lock = record_lock
+        self.champion_lock = threading.RLock()
+        """Keeps the champion, its file and its ref as they are. Git may run under it, so it is taken first."""
         self.history = History()
         self.follower = Follower(paths.ledger, self.history.take)
         self.follower.catch_up()
@@ -25,13 +30,15 @@ class Ledger:
         """A new champion takes two phases, so that a crash anywhere leaves the old one or the new."""
         unused = {name for name in _ONLY_WHEN_USED if getattr(line, name, None) is None}
         data = {"kind": line.kind, **line.model_dump(exclude=unused)}
-        self.history.validate(data)
-        if isinstance(line, Baseline) or (isinstance(line, Verdict) and line.promoted):
+        if not (isinstance(line, Baseline) or (isinstance(line, Verdict) and line.promoted)):
+            self._write(data)
+            return
+        with self.champion_lock:
+            with self._record_lock:
+                self.history.validate(data)
             files.replace(self._paths.promotion_marker, json.dumps({"round": line.round, "commit": line.commit}))
             self._write(data)
             self.finish_promotion()
-        else:
-            self._write(data)
 
     def revise(self, waiting: Submission, commit: str, tree: str, base: str) -> Submission:
         """Have a commit that Relay made from this round's judged in its place. The builder's own stays pinned."""
@@ -65,5 +72,7 @@ class Ledger:
                 files.remove(lock)
 
     def _write(self, data: dict[str, object]) -> None:
-        self._paths.ledger.append(data)
-        self.follower.catch_up()
+        with self._record_lock:
+            self.history.validate(data)
+            self._paths.ledger.append(data)
+            self.follower.catch_up()
