@@ -13,7 +13,7 @@ from relay.supervisor.config.load import Overrides, config_path, load_config
 from relay.supervisor.config.models import JudgeMode
 from relay.supervisor.init.backlog import list_name
 from relay.supervisor.init.revision import revised
-from relay.supervisor.init.sandbox import OFFER, turn_on
+from relay.supervisor.init.sandbox import switch
 from relay.supervisor.init.scaffold import initialise, put_away, revise
 from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.ratchet.record.bar import Bar, read_prose
@@ -36,7 +36,12 @@ from relay.supervisor.text import plain
 @click.option(
     "--better", type=click.Choice(["lower", "higher"], case_sensitive=False), help="Which score wins. Default: lower."
 )
-@click.option("--sandbox", is_flag=True, help="Confine sessions and checks. It also changes an existing relay.json.")
+@click.option(
+    "--sandbox/--no-sandbox",
+    default=None,
+    help="Confine sessions and checks, or do not. It also changes an existing relay.json. "
+    "Default: on for a new set-up with a coding CLI, where it works.",
+)
 def command(
     goal: str | None,
     new: bool,
@@ -47,7 +52,7 @@ def command(
     judge: str | None,
     metric: str | None,
     better: str | None,
-    sandbox: bool,
+    sandbox: bool | None,
 ) -> None:
     """Write relay.json and gauntlet/ from a goal. Files that exist are kept."""
     judging = _judging(judge, metric, better)
@@ -65,8 +70,6 @@ def command(
         goal = click.prompt("What should the run achieve?", prompt_suffix=" ")
     if sandbox:
         bubblewrap.require()
-    elif is_interactive and not is_configured and bubblewrap.works():
-        sandbox = click.confirm(OFFER, default=True)
     if harness == "command" and not words and not (is_configured and load_config(paths.root).harness.name == harness):
         raise click.UsageError('The harness "command" needs a program. Add --command "python3 /path/agent.py".')
     if new:
@@ -74,13 +77,12 @@ def command(
         put_away(paths, goal, _say)
         if changed:
             revise(paths, changed, _say)
-    initialise(
-        paths.root, goal, Overrides() if is_configured else overrides, _say, judging, tasks=listed, program=words
-    )
+    for_new_file = Overrides() if is_configured else overrides
+    initialise(paths.root, goal, for_new_file, _say, judging, tasks=listed, program=words, sandbox=sandbox)
     if is_configured and not new and (overrides.harness or model or judging):
         _say("relay.json already exists, so the flags for its settings were not used. Edit it, or add --new.")
-    if sandbox:
-        _say(turn_on(paths.root))
+    if sandbox is not None and (switched := switch(paths.root, sandbox)):
+        _say(switched)
     _say("Next: `relay doctor`, then `relay run`." if tasks and not paths.has_run else _next_step(paths))
 
 

@@ -10,7 +10,7 @@ from relay.cli import detach
 from relay.cli.options import override_options, tasks_option
 from relay.cli.workflows import team_runs
 from relay.doctor.run import preflight
-from relay.supervisor.config.load import Overrides, config_path
+from relay.supervisor.config.load import Overrides, config_path, load_config
 from relay.supervisor.config.models import MAX_SLOTS
 from relay.supervisor.init import initialise, plan
 from relay.supervisor.init.backlog import list_name
@@ -27,6 +27,7 @@ from relay.supervisor.text import plain
 @click.option("--detach", "detached", is_flag=True, help="Go on in the background once the start has succeeded.")
 @click.option("--max-rounds", type=click.IntRange(min=1), metavar="N", help="Round cap for the whole run.")
 @click.option("--parallel", type=click.IntRange(1, MAX_SLOTS), metavar="N", help="Run this many builders at once.")
+@click.option("--no-sandbox", is_flag=True, help="Leave the sandbox out of a new relay.json.")
 @tasks_option
 @override_options
 def command(
@@ -35,6 +36,7 @@ def command(
     dry_run: bool,
     detached: bool,
     parallel: int | None,
+    no_sandbox: bool,
     tasks: Path | None,
     overrides: Overrides,
 ) -> int:
@@ -42,19 +44,26 @@ def command(
     paths, overrides = RunPaths.discover(), replace(overrides, parallel=parallel)
     listed = list_name(paths.root, tasks) if tasks else None
     sets_up = goal is not None or listed is not None
+    sandbox = False if no_sandbox else None
+    if no_sandbox and config_path(paths.root).exists() and load_config(paths.root).sandbox.enabled:
+        raise click.UsageError("relay.json has the sandbox on. To turn it off, run `relay init --no-sandbox`.")
     if dry_run:
         from relay.supervisor.ratchet.status.preview import preview  # A run that lasts for days need not hold it.
 
         for run in team_runs():
             click.echo(run.headline)
-        planned = plan(paths, goal, overrides, tasks=listed) if sets_up else None
+        planned = plan(paths, goal, overrides, tasks=listed, sandbox=sandbox) if sets_up else None
         state = RunState.read(paths, overrides, planned.config if planned else None)
         click.echo(preview(state, planned.brief if planned else None))
         return 0
     ready = detach.ready_signal()
     # A run whose relay.json is gone needs `relay repair`, not a new one.
     if sets_up and not ready and (config_path(paths.root).exists() or not paths.has_run):
-        initialise(paths.root, goal, overrides, lambda text: click.echo(plain(text)), with_caps=False, tasks=listed)
+        initialise(paths.root, goal, overrides, _say, with_caps=False, tasks=listed, sandbox=sandbox)
     if detached and not ready:
         return detach.start(paths.engine.folder / "run.log", sys.argv[1:])
     return supervise(paths, overrides, preflight, once=once, ready=ready)
+
+
+def _say(text: str) -> None:
+    click.echo(plain(text))

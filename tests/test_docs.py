@@ -39,7 +39,7 @@ def test_documented_commands_and_flags_exist(page):
         while isinstance(command, click.Group) and words and not words[0].startswith("-"):
             command = command.get_command(None, words.pop(0))
             assert command, line
-        known = {"--help", *(name for option in command.params for name in option.opts)}
+        known = {"--help", *(name for option in command.params for name in option.opts + option.secondary_opts)}
         assert {word for word in words if re.fullmatch("--[a-z-]+", word)} <= known, line
 
 

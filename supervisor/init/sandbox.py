@@ -1,28 +1,40 @@
-"""`relay init --sandbox`."""
+"""The sandbox in a new relay.json, and the flags that turn it on or off in one that exists."""
 
 import json
 from pathlib import Path
 
 from relay.supervisor.config.load import config_path, load_config
+from relay.supervisor.config.models import Config
+from relay.supervisor.harness.registry import CLIS
+from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.store import files
 from relay.supervisor.store.user_files import read_json
 
-OFFER = "Run the agent and the checks in a sandbox, where they can write only their own clone?"
+
+def is_default(harness: str) -> bool:
+    """Relay knows what a coding CLI needs in the sandbox. It cannot know that of the user's own program."""
+    return harness in CLIS and not bubblewrap.obstacle()
 
 
-def turn_on(root: Path) -> str:
-    """Set the one key, and keep the rest of relay.json. Returns what to tell the user."""
-    path, settings = config_path(root).resolve(), load_config(root).sandbox
-    if not settings.enabled:
-        data = read_json(path)
-        section = data.setdefault(_as_written("sandbox", data), {})
-        section[_as_written("enabled", section)] = True
-        files.replace(path, json.dumps(data, indent=2, ensure_ascii=False) + "\n", mode=path.stat().st_mode & 0o777)
-    told = (
-        "The sandbox is on: sessions and checks write only their clone, and your tree and credentials are hidden. "
-        "The rest of your disk can be read, and so can the CLI's own key."
-    )
-    return told + (" The network is open; sandbox.network limits it." if settings.network is None else "")
+def describe(config: Config) -> str:
+    if config.sandbox.enabled:
+        return "on: sessions and checks write only their clone, and your tree and credentials are hidden."
+    off = "off: sessions and checks run with all your rights."
+    if obstacle := bubblewrap.obstacle():
+        return f"{off} {obstacle.problem} {obstacle.remedy}, then run `relay init --sandbox`."
+    return f"{off} `relay init --sandbox` turns it on."
+
+
+def switch(root: Path, is_on: bool) -> str | None:
+    """Set the one key, and keep the rest of relay.json. Returns what to tell the user, if anything changed."""
+    if load_config(root).sandbox.enabled == is_on:
+        return None
+    path = config_path(root).resolve()
+    data = read_json(path)
+    section = data.setdefault(_as_written("sandbox", data), {})
+    section[_as_written("enabled", section)] = is_on
+    files.replace(path, json.dumps(data, indent=2, ensure_ascii=False) + "\n", mode=path.stat().st_mode & 0o777)
+    return f"The sandbox is now {describe(load_config(root))}"
 
 
 def _as_written(key: str, section: dict[str, object]) -> str:

@@ -12,6 +12,7 @@ from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.harness import registry
 from relay.supervisor.init import backlog, repository, settings
+from relay.supervisor.init.sandbox import is_default as is_sandbox_default
 from relay.supervisor.ratchet.record.archive import archive
 from relay.supervisor.ratchet.record.bar import read_prose, sealed_checks
 from relay.supervisor.ratchet.record.paths import IGNORE_LINES, RunPaths
@@ -42,8 +43,9 @@ def plan(
     program: Sequence[str] = (),
     *,
     tasks: str | None = None,
+    sandbox: bool | None = None,
 ) -> InitPlan:
-    """It writes nothing, and makes every refusal."""
+    """It writes nothing, and makes every refusal. `sandbox` is the user's choice for a new relay.json, if any."""
     for folder in (paths.gauntlet, paths.sealed):
         if folder.exists() and not folder.is_dir():
             raise RelayError(f"{folder} is a file, and Relay needs that name for a folder. Rename it.")
@@ -67,6 +69,8 @@ def plan(
             config = parse_config(revision, str(path))
     else:
         data = settings.draft(paths.git, overrides, judge or {}, program)
+        if is_sandbox_default(data["harness"]["name"]) if sandbox is None else sandbox:
+            data["sandbox"] = {"enabled": True}
         if tasks:
             data = backlog.with_tasks(data, paths.root, tasks)
             data["caps"] |= overrides.caps
@@ -86,10 +90,11 @@ def initialise(
     program: Sequence[str] = (),
     with_caps: bool = True,
     tasks: str | None = None,
+    sandbox: bool | None = None,
 ) -> None:
     """Write what is missing, and say what it means. A run that follows at once states its caps itself."""
     paths, is_new = RunPaths.discover(root), not config_path(root).exists()
-    planned = plan(paths, goal, overrides, judge, program, tasks=tasks)
+    planned = plan(paths, goal, overrides, judge, program, tasks=tasks, sandbox=sandbox)
     config = overrides.apply(planned.config)
     paths.sealed.mkdir(parents=True, exist_ok=True)
     for path, content in planned.files.items():

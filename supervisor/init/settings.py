@@ -8,7 +8,7 @@ from typing import Any
 from relay.supervisor.config.load import Overrides, parse_config
 from relay.supervisor.config.models import VERSION, Caps, Config, HarnessConfig
 from relay.supervisor.harness import registry
-from relay.supervisor.init import repository
+from relay.supervisor.init import repository, sandbox
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.store.git import Git
 from relay.supervisor.text import counted
@@ -68,6 +68,8 @@ def describe(config: Config, sealed_checks: int, *, with_caps: bool) -> Iterator
         yield "", "It is scripted, and ignores the goal. For real work, name a coding CLI as harness.name."
     if with_caps:
         yield "Caps", f"{config.caps.describe()}."
+    if config.sandbox.enabled or config.harness.name in registry.CLIS:
+        yield "Sandbox", sandbox.describe(config)
     if config.directory:
         yield "Package", f"{config.directory}. Sessions and the commands below start there."
     if config.setup:

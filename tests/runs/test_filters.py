@@ -10,7 +10,7 @@ from tests.scripted import AGENT
 
 @pytest.mark.parametrize("sandbox", [False, True])
 def test_secrets_stay_encrypted_and_large_files_arrive(scripted, sandbox):
-    if sandbox and not bubblewrap.works():
+    if sandbox and bubblewrap.obstacle():
         pytest.skip("bubblewrap does not work here")
     subprocess.run("git-crypt init && git lfs install --local", shell=True, cwd=scripted.root, check=True)
     rules = "*.secret filter=git-crypt\n*.bin filter=lfs -text\n"

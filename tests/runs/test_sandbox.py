@@ -3,9 +3,7 @@
 import io
 import json
 import os
-import pty
 import signal
-import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -13,11 +11,12 @@ from pathlib import Path
 import psutil
 import pytest
 
+from relay.supervisor.config.load import load_config
 from relay.supervisor.store.engine_paths import state_directory
 from relay.teams.pair.checks import Checks
 from relay.teams.pair.store import PairStore
 from tests.confined import SECRET, plant, web_server
-from tests.support import RELAY, Project, is_running, wait_for
+from tests.support import Project, is_running, wait_for
 from tests.teams.chain.support import Chain, script
 
 
@@ -263,17 +262,44 @@ def test_a_dry_run_names_the_sandbox_and_what_it_withholds(scripted):
     assert "Sandbox:   on" in shown and "Variables that Relay drops: GITHUB_TOKEN" in shown
 
 
-def test_init_turns_the_sandbox_on_for_a_new_or_an_existing_file(project):
-    project.relay("init", "--goal", "Do it")
+def is_on(project):
+    return load_config(project.root).sandbox.enabled
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        (["--harness", "codex"], True),
+        (["--harness", "codex", "--no-sandbox"], False),
+        (["--command", "true"], False),
+        (["--command", "true", "--sandbox"], True),
+    ],
+)
+def test_a_new_set_up_with_a_coding_cli_gets_the_sandbox(project, flags, expected):
+    said = project.relay("init", "--goal", "Do it", *flags).stdout
+
+    assert is_on(project) == expected == ("Sandbox  on" in said)
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-sandbox"]])
+def test_a_run_with_a_goal_sets_it_up_the_same_way(project, flags):
+    said = project.relay("run", "Do it", "--harness", "codex", *flags, code=3).stdout  # Codex is not installed.
+
+    assert is_on(project) == (not flags) == ("Sandbox  on" in said)
+
+
+def test_only_the_flags_of_init_change_an_existing_file(project):
+    project.relay("init", "--goal", "Do it", "--harness", "codex", "--no-sandbox")
     before = json.loads(project.read("relay.json"))
-    assert "sandbox" not in before
+    project.relay("init", "--new", "--goal", "Do more")
+    assert json.loads(project.read("relay.json")) == before
 
-    assert "sandbox" in project.relay("init", "--sandbox").stdout
+    assert "sandbox is now on" in project.relay("init", "--sandbox").stdout
     assert json.loads(project.read("relay.json")) == {**before, "sandbox": {"enabled": True}}
+    assert "relay init --no-sandbox" in project.relay("run", "--no-sandbox", code=2).output
 
-    (project.root / "relay.json").unlink()
-    assert "sandbox" in project.relay("init", "--sandbox").stdout
-    assert json.loads(project.read("relay.json"))["sandbox"]["enabled"] is True
+    assert "sandbox is now off" in project.relay("init", "--no-sandbox").stdout
+    assert not is_on(project)
 
 
 def test_init_writes_nothing_where_the_sandbox_cannot_be_had(project, tmp_path):
@@ -282,16 +308,9 @@ def test_init_writes_nothing_where_the_sandbox_cannot_be_had(project, tmp_path):
     assert not (project.root / "relay.json").exists()
 
 
-@pytest.mark.parametrize(("answer", "works", "is_on"), [("\n", True, True), ("n\n", True, False), ("", False, False)])
-def test_on_a_terminal_init_offers_the_sandbox_where_it_works(project, tmp_path, answer, works, is_on):
-    env = {**os.environ, **({} if works else fake_bwrap(tmp_path, "exit 1"))}
-    ours, theirs = pty.openpty()
-    os.write(ours, answer.encode())
+def test_where_the_sandbox_cannot_be_had_a_new_set_up_says_why(project, tmp_path):
+    env = fake_bwrap(tmp_path, "echo 'No permissions' >&2; exit 1")
 
-    subprocess.run(
-        [RELAY, "init", "--goal", "Do it"], cwd=project.root, env=env, stdin=theirs, stdout=theirs, check=True
-    )
+    said = project.relay("init", "--goal", "Do it", "--harness", "codex", env=env).stdout
 
-    os.close(theirs)
-    os.close(ours)
-    assert ("sandbox" in json.loads(project.read("relay.json"))) == is_on
+    assert not is_on(project) and "No permissions" in said and "user namespaces" in said

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.text import one_line
@@ -13,7 +14,6 @@ from relay.supervisor.text import one_line
 _GPUS = ("nvidia*", "dri", "kfd", "dxg", "accel")
 _MARK = Path("/dev/relay-sandbox")
 _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
-_WITHOUT = 'set "sandbox": {"enabled": false} in relay.json to run unconfined.'
 
 
 def command(*, has_network: bool, devices: Path = Path("/dev")) -> list[str]:
@@ -28,20 +28,33 @@ def command(*, has_network: bool, devices: Path = Path("/dev")) -> list[str]:
     return words
 
 
+class Obstacle(NamedTuple):
+    problem: str
+    remedy: str
+    """It has no full stop, so that a caller can say what comes next."""
+
+
 @cache
-def require(*, has_network: bool = True) -> None:
-    """Raise unless a sandbox starts here."""
+def obstacle(*, has_network: bool = True) -> Obstacle | None:
+    """What keeps a sandbox from starting here, if anything."""
     if sys.platform != "linux":
-        problem = "The sandbox needs Linux, and Relay will not run unconfined when it was asked for."
-        raise RelayError(problem, Exit.DOCTOR, remedy=f"Use a Linux machine or container, or {_WITHOUT}")
+        return Obstacle("The sandbox needs Linux.", "Use a Linux machine or container")
     if not shutil.which("bwrap"):
-        remedy = f"Install it (`sudo apt install bubblewrap`, or `sudo dnf install bubblewrap`), or {_WITHOUT}"
-        raise RelayError("The sandbox needs bubblewrap, and `bwrap` is not on PATH.", Exit.DOCTOR, remedy=remedy)
+        remedy = "Install it (`sudo apt install bubblewrap`, or `sudo dnf install bubblewrap`)"
+        return Obstacle("The sandbox needs bubblewrap, and `bwrap` is not on PATH.", remedy)
     argv = [*command(has_network=has_network), "--", "/bin/sh", "-c", ":"]
     done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, cwd=os.sep, start_new_session=True)
     if done.returncode:
         complaint = one_line(os.fsdecode(done.stderr), 300) or f"it exited {done.returncode}"
-        raise RelayError(f"The sandbox cannot start here: {complaint}.", Exit.DOCTOR, remedy=_remedy())
+        return Obstacle(f"The sandbox cannot start here: {complaint}.", _namespace_remedy())
+    return None
+
+
+def require(*, has_network: bool = True) -> None:
+    """Relay does not run unconfined when the sandbox was asked for."""
+    if found := obstacle(has_network=has_network):
+        remedy = f'{found.remedy}, or set "sandbox": {{"enabled": false}} in relay.json to run unconfined.'
+        raise RelayError(found.problem, Exit.DOCTOR, remedy=remedy)
 
 
 def is_inside() -> bool:
@@ -49,21 +62,10 @@ def is_inside() -> bool:
     return _MARK.exists()
 
 
-def works() -> bool:
-    try:
-        require()
-    except RelayError:
-        return False
-    return True
-
-
-def _remedy() -> str:
+def _namespace_remedy() -> str:
     if _APPARMOR.exists() and _APPARMOR.read_text().strip() == "1":
         return (
             "Ubuntu's AppArmor restricts user namespaces. Give bwrap a profile with the `userns` permission, or lift "
-            f"the restriction with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`, or {_WITHOUT}"
+            "the restriction with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
         )
-    return (
-        "Allow unprivileged user namespaces: `sysctl user.max_user_namespaces` must be above 0, and a container "
-        f"must permit them. Or {_WITHOUT}"
-    )
+    return "Allow user namespaces (`sysctl user.max_user_namespaces` must be above 0, and a container must permit them)"

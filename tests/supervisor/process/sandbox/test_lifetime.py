@@ -16,9 +16,9 @@ from tests.confined import plant
 
 @pytest.fixture(autouse=True)
 def _asked_afresh():
-    bubblewrap.require.cache_clear()
+    bubblewrap.obstacle.cache_clear()
     yield
-    bubblewrap.require.cache_clear()
+    bubblewrap.obstacle.cache_clear()
 
 
 def fake_bwrap(tmp_path, monkeypatch, script):
