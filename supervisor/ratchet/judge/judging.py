@@ -46,7 +46,7 @@ class Judged:
     has_run_commands: bool
 
 
-class Judging:
+class Decider:
     """Several can decide at once, each with an evaluator and a panel of its own. Only one may record at a time."""
 
     def __init__(

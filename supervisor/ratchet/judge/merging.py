@@ -9,11 +9,11 @@ from relay.supervisor.text import one_line, some, timestamp
 _CONFLICTS_KEPT = 50
 
 
-def onto_champion(
-    git: Git, ledger: Ledger, challenger: Submission, ticker: TickedTrees | None = None
+def onto(
+    champion: Champion, git: Git, ledger: Ledger, challenger: Submission, ticker: TickedTrees | None = None
 ) -> Submission | Verdict:
     """The round as one commit on top of the champion, with its task ticked, or the verdict of one that cannot be."""
-    champion, task, tree = ledger.history.champion, challenger.task, challenger.tree
+    task, tree = challenger.task, challenger.tree
     base = challenger.base or champion.commit
     if base != champion.commit:
         work = challenger.commit

@@ -132,21 +132,22 @@ class Panel:
                 rules=Rules(deny_read=[paths.root, paths.git.directory, paths.clones]),
                 context=Seat(ballot=ballot, seat=seat, side=side, round=challenger.round).model_dump(),
             )
-            return self.conclude(engine.run(spec, heed_stop=False))
+            return conclude(engine, engine.run(spec, heed_stop=False))
 
-    def conclude(self, outcome: Outcome) -> SessionLine:
-        """The vote is part of the session's line, so that no crash can separate it from its cost."""
-        seat = Seat.model_validate(outcome.ticket.context)
-        if outcome.killed == "crash":
-            blind_copies.discard(outcome.ticket.cwd)
-        answer = read_vote(final_text(outcome))
-        vote = answer and Vote(seat=seat.seat, challenger_side=seat.side, winner=answer[0], gap=answer[1])
-        number = seat.round
-        fields = RoundFields(round_start=number, round_end=number, round=number, ballot=seat.ballot, vote=vote)
-        return self.engine.record(
-            outcome,
-            worked=vote is not None,
-            reason=f"voted for {_choice(vote)}" if vote else "",
-            warnings=[] if vote or outcome.is_excused else ["the judge gave no valid vote, so its seat is tried again"],
-            fields=fields.model_dump(exclude_defaults=True),
-        )
+
+def conclude(engine: Engine, outcome: Outcome) -> SessionLine:
+    """The vote is part of the session's line, so that no crash can separate it from its cost."""
+    seat = Seat.model_validate(outcome.ticket.context)
+    if outcome.killed == "crash":
+        blind_copies.discard(outcome.ticket.cwd)
+    answer = read_vote(final_text(outcome))
+    vote = answer and Vote(seat=seat.seat, challenger_side=seat.side, winner=answer[0], gap=answer[1])
+    number = seat.round
+    fields = RoundFields(round_start=number, round_end=number, round=number, ballot=seat.ballot, vote=vote)
+    return engine.record(
+        outcome,
+        worked=vote is not None,
+        reason=f"voted for {_choice(vote)}" if vote else "",
+        warnings=[] if vote or outcome.is_excused else ["the judge gave no valid vote, so its seat is tried again"],
+        fields=fields.model_dump(exclude_defaults=True),
+    )

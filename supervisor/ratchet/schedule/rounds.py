@@ -16,13 +16,8 @@ from relay.supervisor.ratchet.builder.edits import Edits
 from relay.supervisor.ratchet.builder.in_session.board import Board
 from relay.supervisor.ratchet.builder.order import Order, next_order, tasks_of
 from relay.supervisor.ratchet.builder.roster import Roster
-from relay.supervisor.ratchet.judge import merging
-from relay.supervisor.ratchet.judge.evaluators import evaluator_for
-from relay.supervisor.ratchet.judge.judging import Judging
-from relay.supervisor.ratchet.judge.panel import Panel
-from relay.supervisor.ratchet.judge.review import reviewer
-from relay.supervisor.ratchet.record.lines import Submission, Verdict
-from relay.supervisor.ratchet.record.sessions import BUILDER, REVIEWER
+from relay.supervisor.ratchet.judge import stages
+from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.schedule.scheduler import Idle, Situation
 from relay.supervisor.ratchet.schedule.slots import Slots
 from relay.supervisor.ratchet.state import RunState
@@ -117,10 +112,8 @@ class Rounds:
         if outcome.ticket.role == BUILDER:
             slot = outcome.ticket.slot if outcome.ticket.slot in self._builders else 0
             line, fault = self._builder(slot, self._engine).conclude(outcome)
-        elif outcome.ticket.role == REVIEWER:
-            line, fault = reviewer.conclude(self._engine, outcome), None
         else:
-            line, fault = Panel(self._state, self._engine).conclude(outcome), None
+            line, fault = stages.conclude(self._engine, outcome), None
         self._reporter.heard(line)
         if fault:
             self._reporter.faults = line.faults
@@ -186,12 +179,13 @@ class Rounds:
 
     def _judge(self, slot: int, number: int) -> None:
         state, engine = self._state, self.slots.engine(slot)
-        evaluator = evaluator_for(state.paths, state.config, engine.runner, engine)
         beside = partial(self._seat_beside, slot, number) if self.slots.count > 1 else None
-        judging = Judging(state, evaluator, Panel(state, engine, beside), self._reporter.heard, self._recheck)
+        judging = stages.Judging(state, engine, self._ticker, self._reporter.heard, self._recheck, beside)
         submission = state.history.waiting[number]
-        while not (verdict := self._verdict(judging, state.history.waiting[number])):
-            pass
+        verdict = None
+        while not verdict:
+            judged = stages.assess(judging, state.history.waiting[number], state.history.champion)
+            verdict = stages.record(judging, judged)
         self._board.withdraw_intention(number)
         if self._building:
             self._board.copy_ledger(state.paths.ledger)
@@ -224,18 +218,6 @@ class Rounds:
                 self._reporter.slots.release(other)
 
         return self.slots.beside(slot, other, work)
-
-    def _verdict(self, judging: Judging, submission: Submission) -> Verdict | None:
-        """None for a win over a champion that another judging slot has replaced meanwhile. It must win again."""
-        ledger, champion = self._state.ledger, self._state.history.champion
-        merged = merging.onto_champion(self._state.paths.git, ledger, submission, self._ticker)
-        if isinstance(merged, Verdict):
-            ledger.append(merged)
-            return merged
-        judged = judging.decide(merged, champion)
-        if judged.verdict.promoted and ledger.history.champion.commit != champion.commit:
-            return None
-        return judging.record(judged)
 
     def _recheck(self) -> None:
         self.raise_faults(boundary.check(self._state))

@@ -1,7 +1,7 @@
 """The supervisor trusts no commit to have left the list alone, and a tick must never conflict with another."""
 
 from relay.supervisor.ratchet.backlog import TickedTrees
-from relay.supervisor.ratchet.judge.merging import onto_champion
+from relay.supervisor.ratchet.judge.merging import onto
 from relay.supervisor.ratchet.record.lines import Baseline, GivenTask, Submission, Verdict
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.state import RunState
@@ -30,11 +30,13 @@ def test_a_round_that_is_already_ticked_merges_past_its_neighbours_tick(project)
             **made(commit),
         }
         ledger.append(Submission(kind="round", **work))
-    first, second = (onto_champion(git, ledger, ledger.history.waiting[number], ticker) for number in (1, 2))
+    first, second = (
+        onto(ledger.history.champion, git, ledger, ledger.history.waiting[number], ticker) for number in (1, 2)
+    )
     assert project.git("show", f"{second.commit}:plan/TODO.md") == "- [ ] a\n- [x] b"
-    assert onto_champion(git, ledger, second, ticker) == second
+    assert onto(ledger.history.champion, git, ledger, second, ticker) == second
 
     ledger.append(Verdict(at="", round=1, commit=first.commit, against=base, promoted=True, reason=""))
-    merged = onto_champion(git, ledger, second, ticker)
+    merged = onto(ledger.history.champion, git, ledger, second, ticker)
     assert project.git("show", f"{merged.commit}:plan/TODO.md") == "- [x] a\n- [x] b"
     assert git.changed_paths(first.commit, merged.commit) == ["b.txt", "plan/TODO.md"]
