@@ -13,7 +13,7 @@ import click
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store import user_files
 from relay.supervisor.text import counted, plain
-from relay.teams.chain.mail.mailboxes import Mailboxes
+from relay.teams.chain.mail.mailboxes import Mailboxes, open_mailboxes
 from relay.teams.chain.mail.paths import ChainPaths, launched_role
 from relay.teams.chain.mail.verify import accept, verify
 from relay.teams.chain.protocol import display, refusals
@@ -63,7 +63,7 @@ def refuse_agents(but: str | None = None) -> None:
 
 
 def _client(paths: ChainPaths, role: str | None) -> RoleClient:
-    return RoleClient(Mailboxes(paths.require()), acting_role(role), is_launched=launched_role() is not None)
+    return RoleClient(open_mailboxes(paths), acting_role(role), is_launched=launched_role() is not None)
 
 
 @click.group("chain", cls=_Group)
@@ -166,7 +166,7 @@ def mcp(paths: ChainPaths, role: str | None) -> None:
     """Serve one role's `send` and `read` as MCP tools over stdio."""
     from relay.teams.chain.roles.mcp_tools import serve
 
-    serve(paths.require(), acting_role(role))
+    serve(open_mailboxes(paths).paths, acting_role(role))
 
 
 def _seq(text: str, flag: str) -> int:

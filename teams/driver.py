@@ -2,7 +2,7 @@
 
 config = load_team_config(root, overrides)
 with claim(team, config):  # The lock, and every refusal that costs nothing.
-    return supervise(team.workflow(run), config, given, play, terminal)  # `play` is the team's loop.
+    return supervise(team.workflow(run), spare, config, given, play, terminal)  # `play` is the team's loop.
 """
 
 import os
@@ -33,6 +33,7 @@ from relay.supervisor.workflow.preview import NOTHING_STARTS, describe_spawn
 from relay.supervisor.workflow.state import Workflow
 from relay.teams.disk import keep_out_of_git
 from relay.teams.settings import GivenCaps
+from relay.teams.spare import Spare
 from relay.teams.team import Team
 
 _CAP_FLAGS = {"token": "--max-tokens", "dollar": "--max-usd", "hours": "--max-hours"}
@@ -50,7 +51,12 @@ def claim(team: Team, config: Config) -> Iterator[None]:
 
 
 def supervise(
-    workflow: Workflow, config: Config, given: GivenCaps, play: Callable[[Driver], str], terminal: Terminal
+    workflow: Workflow,
+    spare: Spare,
+    config: Config,
+    given: GivenCaps,
+    play: Callable[[Driver], str],
+    terminal: Terminal,
 ) -> Exit:
     """`play` starts with `driver.recover()`. It returns why the work is over, or raises Stop."""
     given = GivenCaps.read(workflow.paths).updated(given)
@@ -63,7 +69,8 @@ def supervise(
         terminal.say(f"Harness: {config.harness.name}. Caps: {config.caps.describe(with_rounds=False)}.")
         driver.begin()
         try:
-            stop, word = Stop(play(driver)), "Finished"
+            with spare.during_run(terminal.say):
+                stop, word = Stop(play(driver)), "Finished"
         except Stop as raised:
             stop, word = raised, "Paused" if raised.code == Exit.PAUSED else "Stopped"
         terminal.say(f"{word}: {stop.reason}.")

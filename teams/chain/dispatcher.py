@@ -80,6 +80,7 @@ class Dispatcher:
         while True:
             self._catch_up()
             self._close_turn()
+            self.mailboxes.spare.keep_record()
             # Half an answer is finished before anybody reads or audits it.
             if mail := next((mail for mail in self._waiting() if earlier_replies(self.state, mail)), []):
                 self._attend_to(mail)
@@ -98,6 +99,7 @@ class Dispatcher:
                 self.owner.wait(self.state.question, self._catch_up)
 
     def _catch_up(self) -> bool:
+        self.mailboxes.put_back()
         news = self.mailboxes.ledger.since(len(self.state.messages))
         self.state.extend(news)
         for message in news:
@@ -189,7 +191,10 @@ class Dispatcher:
         spec.cwd.mkdir(parents=True, exist_ok=True)
         turn.save(self.paths)
         spec = replace(spec, context=context.model_dump() if context else {}, is_called_off=self._has_just_said_stop)
-        self._record(self.engine.run(spec))
+        with self.mailboxes.spare.during_session(self.say):
+            outcome = self.engine.run(spec)
+            self.mailboxes.put_back()
+        self._record(outcome)
 
     def _has_just_said_stop(self) -> bool:
         """Whether the Owner has said stop since the live session began."""

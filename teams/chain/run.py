@@ -45,8 +45,11 @@ def run_name(opening: Message | None) -> str:
 def run(
     paths: ChainPaths, problem: str | None, overrides: Overrides, given: GivenCaps, audit_every: int | None
 ) -> Exit:
+    (mailboxes := Mailboxes(paths)).put_back()
     git = _repository(paths, problem)
-    config, mailboxes, team = load_team_config(git.root, overrides), Mailboxes(paths), team_of(paths, git.root)
+    if not (team := team_of(paths, git.root)).workflow().status().is_live:
+        mailboxes.spare.put_back()
+    config = load_team_config(git.root, overrides)
     with claim(team, config), OwnerTerminal() as terminal:
         found = verify(paths, mailboxes.topology)
         if faults := found.broken + found.unanchored:
@@ -65,7 +68,7 @@ def run(
             limits = Limits(GivenCaps.read(workflow.paths).max_verdicts or MAX_VERDICTS, audit_every)
             return Dispatcher(mailboxes, state, driver, clone, terminal, limits).play()
 
-        return supervise(workflow, config, given, play, terminal)
+        return supervise(workflow, mailboxes.spare, config, given, play, terminal)
 
 
 def preview(paths: ChainPaths, problem: str | None, overrides: Overrides, given: GivenCaps) -> str:

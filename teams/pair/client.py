@@ -98,7 +98,7 @@ class PairClient:
         return self.store.commit(decide)
 
     def report(self, call: Report) -> Event:
-        self.store.restore_from_spare()
+        self.store.spare.put_back()  # The checks may need what a `git clean` took.
         attempt = _Attempt("report", call.task_id, self.hide(call.content), status=call.status)
         # Before the checks run, because what they write is not the Engineer's doing.
         if (found := changes.measure(self.store, attempt.decide(self.store.read()).state, self.hide)) is not None:

@@ -27,8 +27,8 @@ from relay.teams.pair.client import PairClient
 from relay.teams.pair.events import Event
 from relay.teams.pair.machine import FRESH, Role, advance
 from relay.teams.pair.store import PairStore
-from relay.teams.pair.working_tree import MAX_FILE_BYTES
 from relay.teams.settings import GivenCaps, load_team_config
+from relay.teams.spare import LARGE_BYTES
 
 _TITLE_LENGTH = 72
 
@@ -42,16 +42,16 @@ class _SessionContext(Model):
 
 def run(root: Path, wish: str | None, overrides: Overrides) -> Exit:
     """Start the task, or carry it on if it is the latest one. With no `wish`, carry on the latest."""
-    store, config = PairStore(root), load_team_config(root, overrides)
-    client = PairClient(store)
+    store = PairStore(root)
     if not store.team.workflow().status().is_live:
-        store.restore_from_spare()
+        store.spare.put_back()
+    client, config = PairClient(store), load_team_config(root, overrides)
     wanted = _wanted(client, wish)
 
     def play(task_id: str, given: GivenCaps) -> Exit:
         with Terminal() as terminal:
             turns = _Turns(client, task_id)
-            return supervise(store.team.workflow(task_id), config, given, turns.play, terminal)
+            return supervise(store.team.workflow(task_id), store.spare, config, given, turns.play, terminal)
 
     with claim(store.team, config):
         store.mend()
@@ -162,10 +162,8 @@ class _Turns:
         engine.admit(engine.config.harness, state.turn)
         if not self._has_saved:
             self._save_working_tree(engine)
-        if state.turn == "engineer":
-            self._store.keep_spare()
-            if not changes.has_start(self._store, state):
-                changes.note_start(self._store, state)
+        if state.turn == "engineer" and not changes.has_start(self._store, state):
+            changes.note_start(self._store, state)
 
         def is_cancelled() -> bool:
             """An Architect that cancels the task itself is left to end its turn."""
@@ -175,7 +173,8 @@ class _Turns:
                 return self._store.is_cancelled(self._task_id)
             return False
 
-        return engine.run(replace(_spec(self._store, engine.config, history), is_called_off=is_cancelled))
+        with self._store.spare.during_session(engine.runner.watcher.say):
+            return engine.run(replace(_spec(self._store, engine.config, history), is_called_off=is_cancelled))
 
     def _save_working_tree(self, engine: Engine) -> None:
         self._has_saved, say = True, engine.runner.watcher.say
@@ -184,15 +183,13 @@ class _Turns:
         except RelayError as error:
             say(f"Warning: your files could not be saved, so the Engineer's changes cannot be undone. {error}")
         else:
-            say(f"Your files are saved as {saved.ref}, but for ignored ones and those over {MAX_FILE_BYTES >> 20} MiB.")
+            say(f"Your files are saved as {saved.ref}, but for ignored ones and those over {LARGE_BYTES >> 20} MiB.")
             say(f"To get them back, in a new folder: {saved.command}")
 
     def _record(self, engine: Engine, outcome: Outcome) -> Stop | None:
         """Write the session's line. Returns the fault that stops the run, if there is one."""
         ticket = outcome.ticket
         began = _SessionContext.model_validate(ticket.context)
-        self._store.restore_from_spare()
-        self._store.drop_spare()
         if not (fault := self._changed_checks(began.checks)):
             self._finish_cut_off(engine)
         try:

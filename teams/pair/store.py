@@ -22,6 +22,7 @@ from relay.teams.disk import keep_out_of_git
 from relay.teams.pair import events, original
 from relay.teams.pair.events import Event
 from relay.teams.pair.machine import FRESH, State
+from relay.teams.spare import Spare
 from relay.teams.team import Team
 
 LOCK_SECONDS = 30
@@ -59,7 +60,7 @@ class PairStore:
         self.exchanges = self.path / "exchanges"
         self._state = self.path / "state.json"
         self._tasks = self.path / "tasks.jsonl"
-        self._spare = self.path / "pair-run" / "pair.jsonl.spare"
+        self.spare = Spare("pair", root, self.path)
         if self.path.exists() and not self.path.is_dir():
             raise RelayError(f"{self.path} is a file, and the pair needs a folder there. Move it away.")
 
@@ -73,6 +74,7 @@ class PairStore:
         return folder / name
 
     def read(self) -> Snapshot:
+        self.spare.put_back_record()
         snapshot = self._read()
         if snapshot.is_behind:
             self.mend()
@@ -89,6 +91,7 @@ class PairStore:
 
     def commit(self, decide: Callable[[Snapshot], Event]) -> Event:
         """`decide` sees the present under the lock, and raises to refuse."""
+        self.spare.put_back_record()
         with self._lock():
             snapshot = self._read()
             if snapshot.is_behind:
@@ -120,26 +123,6 @@ class PairStore:
         """Only a cancel in the log counts, and nothing is mended: git may have stashed these files for a moment."""
         last = next((event for event in events.newest_first(self.log) if event.task_id == task_id), None)
         return last is not None and last.kind == "cancel"
-
-    def keep_spare(self) -> None:
-        """For an Engineer's session, whose `git clean`, `git stash` or `git reset` can take the log away."""
-        with self._lock():
-            if self.log.exists():
-                files.replace(self.local(self._spare.name), self.log.read_bytes(), durable=False)
-
-    def restore_from_spare(self) -> None:
-        """If the log is gone, or back at an earlier length."""
-        if not self._spare.exists():
-            return
-        with self._lock():
-            spare, present = (path.read_bytes() if path.exists() else b"" for path in (self._spare, self.log))
-            if spare != present and spare.startswith(present):
-                files.replace(self.log, spare)
-                files.remove(self._state)
-                self._mend(self._read())
-
-    def drop_spare(self) -> None:
-        files.remove(self._spare)
 
     def version(self) -> object:
         """Changes with every move, and costs two system calls."""

@@ -23,8 +23,8 @@ from relay.supervisor.store.git import AS_RELAY, Git
 from relay.supervisor.store.model import Model
 from relay.supervisor.text import one_line
 from relay.teams.pair.events import FileChange, How
+from relay.teams.spare import LARGE_BYTES, repository_of
 
-MAX_FILE_BYTES = 20 * 1024**2
 MAX_FILES = 20_000
 _LITTER = (".relay", "node_modules", ".venv", "__pycache__")
 _TOO_MANY = f"More than {MAX_FILES:,} files are uncommitted. Have git ignore those that are generated."
@@ -54,7 +54,7 @@ class WorkingTree:
         self._root = root
         self._local = local
         self._last: tuple[object, Picture] | None = None
-        users = _repository(root)
+        users = repository_of(root)
         self._is_private = users is None
         self._git = users or _private_repository(root, local / "pictures.git")
         self._prefix = "".join(f"{part}/" for part in root.resolve().relative_to(self._git.root.resolve()).parts)
@@ -157,14 +157,6 @@ class WorkingTree:
         return {"GIT_OBJECT_DIRECTORY": str(objects)}
 
 
-def _repository(root: Path) -> Git | None:
-    """None also where a repository further up ignores the project."""
-    if not any((folder / ".git").exists() for folder in (root, *root.parents)):
-        return None
-    git = Git.discover(root)
-    return None if git.root != root.resolve() and git.attempt("check-ignore", str(root)) else git
-
-
 def _private_repository(root: Path, directory: Path) -> Git:
     git, rules = Git(root, directory), directory / "info" / "exclude"
     if not rules.exists():
@@ -197,7 +189,7 @@ def _is_gone(path: Path) -> bool:
 def _can_keep(path: Path) -> bool:
     if path.is_symlink() or path.is_dir():
         return True
-    return path.is_file() and path.stat().st_size <= MAX_FILE_BYTES and os.access(path, os.R_OK)
+    return path.is_file() and path.stat().st_size <= LARGE_BYTES and os.access(path, os.R_OK)
 
 
 def _stamp(path: Path) -> str:

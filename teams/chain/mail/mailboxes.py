@@ -16,6 +16,7 @@ from relay.teams.chain.protocol import refusals
 from relay.teams.chain.protocol.message import Message, Rejected
 from relay.teams.chain.protocol.topology import DEFAULT_TEXT, Topology, is_name
 from relay.teams.disk import keep_out_of_git, pieces_backwards
+from relay.teams.spare import Spare
 
 LOCK_SECONDS = 60
 
@@ -23,8 +24,15 @@ LOCK_SECONDS = 60
 class Mailboxes:
     def __init__(self, paths: ChainPaths) -> None:
         self.paths = paths
-        self.topology = Topology.load(paths.topology)
         self.ledger = Ledger(paths)
+        self.spare = Spare("chain", paths.project, paths.root)
+        self.topology = Topology.load(paths.topology)
+
+    def put_back(self) -> None:
+        """If git has taken the ledger away during a run. The spare mailboxes may be older than the spare ledger."""
+        if self.spare.put_back_record():
+            self.topology = Topology.load(self.paths.topology)
+            self.rebuild()
 
     def initialise(self) -> None:
         """Make what is missing, and keep what is there."""
@@ -42,6 +50,7 @@ class Mailboxes:
     @contextmanager
     def settled(self) -> Iterator[Head]:
         """Hold the lock, with any send that a crash interrupted carried through."""
+        self.put_back()
         with self.lock():
             head, unanchored = self.ledger.open()
             for message in unanchored:
@@ -160,6 +169,13 @@ class Mailboxes:
     def _put(self, message: Message, box: str) -> None:
         if message.to in self.topology.mailbox_roles:
             files.replace(self._file(message, box), json.dumps(message.as_json(), indent=2) + "\n")
+
+
+def open_mailboxes(paths: ChainPaths) -> Mailboxes:
+    """For a command that needs the chain to be there."""
+    (mailboxes := Mailboxes(paths)).put_back()
+    paths.require()
+    return mailboxes
 
 
 def _seq_of(path: Path) -> int:

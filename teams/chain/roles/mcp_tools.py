@@ -8,7 +8,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
 from relay.supervisor.errors import RelayError, Stop
-from relay.teams.chain.mail.mailboxes import Mailboxes
+from relay.teams.chain.mail.mailboxes import open_mailboxes
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol import display
 from relay.teams.chain.protocol.message import BUILDER
@@ -28,7 +28,7 @@ _Try = Annotated[str, Field(default="", description="For the Owner: what to type
 def serve(paths: ChainPaths, role: str) -> None:
     def with_client(action: Callable[[RoleClient], str]) -> str:
         try:
-            return action(RoleClient(Mailboxes(paths), role, is_launched=True))
+            return action(RoleClient(open_mailboxes(paths), role, is_launched=True))
         except (RelayError, Stop, OSError) as error:
             raise ToolError(f"rejected: {error}") from None
 

@@ -15,10 +15,12 @@ vague       a failing verdict has no status, and reads like a pass
 astray      the Builder only ever proves E1, in reply to that expectation
 praises     the Examiner also sends a passing verdict, in words of its own, which the Builder leaves unanswered
 gives_up    the Examiner reports unsatisfied in place of a failing verdict
+tidies      a folder in which `git clean -x` runs: before the Builder sends, and after the Analyst has
 """
 
 import json
 import os
+import subprocess
 import sys
 import time
 from contextlib import redirect_stdout
@@ -49,6 +51,11 @@ def send(to, kind, body, *args):
         time.sleep(600)
 
 
+def tidy():
+    if "tidies" in QUIRKS:
+        subprocess.run(["git", "clean", "-fdxq"], cwd=QUIRKS["tidies"], check=True)
+
+
 def interpreter(mail, name):
     needs = [one for one in SEEN if one["type"] == "behaviour-to-implement"]
     is_last = len(needs) >= QUIRKS.get("behaviours", 1)
@@ -73,6 +80,7 @@ def analyst(mail, name):
         send("examiner", "behaviour", f"A visitor gives a name and hears {WORDS[name][1]}.", "--refs", name)
     else:
         send("interpreter", "behaviour-status", "So it is.", "--refs", name, "--status", mail["status"])
+    tidy()
 
 
 def examiner(mail, name):
@@ -96,6 +104,7 @@ def examiner(mail, name):
 def builder(mail, name):
     if mail["body"] == "All as expected.":
         return
+    tidy()
     program, word = WORDS[name]
     attempt = count(f"attempts-{name}")
     is_wrong = name == "B1" and attempt <= QUIRKS.get("wrong", 0)

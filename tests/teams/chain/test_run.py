@@ -273,3 +273,11 @@ def test_a_run_refuses_a_tampered_ledger_and_an_empty_problem(project, chain):
     ledger.write_text(ledger.read_text().replace("polite", "rude"))
     assert "#0 was edited" in project.relay("chain", "run", code=4).output
     assert not chain.sessions
+
+
+def test_a_git_clean_in_the_project_costs_neither_the_ledger_nor_an_ignored_file(project, chain):
+    script(project, direct=True, tidies=str(project.root))
+    project.write({".gitignore": ".env\n", ".env": "My only copy.\n"})
+    project.relay("chain", "run", "Be polite")
+    assert types(chain) == ONE_BEHAVIOUR and chain("verify").startswith("OK") and len(chain.sessions) == 7
+    assert project.read(".env") == "My only copy.\n" and "Hello" in project.read("greet.sh")

@@ -157,11 +157,14 @@ def test_what_cannot_work_is_refused_before_a_task_is_planned(project):
     assert not (project.root / ".relay").exists()
 
 
-def test_the_record_survives_an_engineer_who_tidies_up_with_git(run, project):
-    project.commit({"relay.json": project.read("relay.json")})
+def test_the_record_and_ignored_files_survive_an_engineer_who_tidies_up_with_git(run, project):
+    project.write({".gitignore": ".env\n", ".env": "API_KEY=open-sesame-123\n"})
+    project.edit_config(checks=["test -f .env"])
     run.midway()
-    run.script({"shell": "git clean -fdq"}, {"shell": "git stash -uq", "say": "COMPLETED"}, "APPROVE")
+    run.script({"shell": "git clean -fdxq"}, {"shell": "git stash -aq", "say": "COMPLETED"}, "APPROVE")
     assert "approved the task after 1 report" in run()
+    assert "sesame" in project.read(".env") and "sesame" not in project.git("log", "--all", "-p", "-m")
+    assert not list(project.root.glob(".git/relay-spare/*")) and not (run.pair.path / ".gitignore").exists()
     assert run.sessions("killed", "worked") == [(None, False), (None, True), (None, True)]
     assert len(list(run.pair.path.glob("exchanges/*"))) == 3
 
