@@ -18,7 +18,7 @@ def _capture(context: Context) -> Finding:
         return failed(f"{command} cannot run: {program} was not found.", INSTALL)
     if context.is_resuming:
         return skipped("The run's first start tried it.")
-    return context.once(commands.evaluator).undivided(lambda: _tried(context, capture, command))
+    return context.once(commands.evaluator).on_one_machine(lambda: _tried(context, capture, command))
 
 
 def _tried(context: Context, capture: str, command: str) -> Finding:

@@ -11,10 +11,8 @@ from relay.doctor.project.missing import INSTALL, absent_program, is_installed, 
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.requests import PrepareRequest, Recipe
 from relay.supervisor.evaluate.results import CheckResult, Measurement
-from relay.supervisor.ratchet.judge import champion
-from relay.supervisor.ratchet.judge.evaluators import evaluator_for
-from relay.supervisor.ratchet.judge.evidence_runner import local_evaluator
-from relay.supervisor.ratchet.judge.gates import ungated
+from relay.supervisor.ratchet.judge import champion, ungated
+from relay.supervisor.ratchet.judge.evaluators import evaluator_for, local_evaluator
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.measurements import Measurements
@@ -212,7 +210,7 @@ def _metric(context: Context) -> Finding:
         return problem
     if measurement.score and measurement.score.value is not None:
         own, score = context.once(evaluator), measurement.score
-        return own.undivided(lambda: noise.assess(context, own, score))
+        return own.on_one_machine(lambda: noise.assess(context, own, score))
     detail = f"The champion has no score, so the first round with one wins: the metric {run.ending}."
     fix = "Unless the run has yet to write it, make its last line a number, or set judge.pattern."
     if run.exit_code == 0 and (pattern := patterns.suggest(run.output)):

@@ -6,9 +6,9 @@ from relay.doctor.base import Context, Finding, passed, warned
 from relay.supervisor.config.models import Judge
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.results import Score
+from relay.supervisor.evaluate.workspace import SetupFailed, Workspace
 from relay.supervisor.ratchet.judge import noise, statistics
 from relay.supervisor.ratchet.judge.evidence import seed_for
-from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner, SetupFailed
 from relay.supervisor.ratchet.judge.runs import FIRST_RUNS, first_impression
 
 _TOLERABLE_LUCK = 0.05
@@ -19,7 +19,7 @@ def assess(context: Context, evaluator: Evaluator, score: Score) -> Finding:
     """A stated `repeats` may be too few to show a spread. `relay run` keeps to it, but the doctor measures on."""
     judge = context.config.judge
     if judge.repeats and judge.repeats < FIRST_RUNS and not context.is_preflight:
-        runner = EvidenceRunner(evaluator, context.config, context.paths.sealed)
+        runner = Workspace(evaluator, context.config)
         scores = [score.model_copy(update={"value": sample}) for sample in score.samples]
         with suppress(SetupFailed):
             while not (longer := first_impression(scores)):

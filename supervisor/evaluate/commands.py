@@ -1,10 +1,10 @@
 """Running the project's own commands in a folder. Setup, checks, scores and captures all pass through `run`."""
 
+import re
 from functools import partial
 from pathlib import Path
 
 from relay.supervisor.evaluate import junit
-from relay.supervisor.evaluate.excerpt import excerpt
 from relay.supervisor.evaluate.requests import CheckRequest, CommandRequest, ScoreRequest
 from relay.supervisor.evaluate.results import UNRUNNABLE, CheckResult, Score
 from relay.supervisor.evaluate.scores import read_score
@@ -12,9 +12,14 @@ from relay.supervisor.process import machine
 from relay.supervisor.process.policy import Policy
 from relay.supervisor.process.runner import CommandResult, Runner
 from relay.supervisor.store.files import delete
+from relay.supervisor.text import plain
 
 _LENT_FOLDERS = ("RELAY_SEALED", "RELAY_CAPTURE_DIR")
 """A sandbox lets a command use the folders that these variables name."""
+_FAILURE = re.compile(
+    r"^\s*(not ok\b|(--- )?FAIL(ED|URE)?\b|ERROR\b|[✖✗✕●] |panic:|Traceback\b|\w*Error:|error(\[\w+\])?:)|\bFAILED$",
+    re.MULTILINE,
+)
 
 
 def run(runner: Runner, folder: Path, request: CommandRequest, sealed: Path | None = None) -> CommandResult:
@@ -89,3 +94,20 @@ def _why_no_score(done: CommandResult, pattern: str | None) -> str:
     except ValueError as error:
         return str(error)
     return "printed no score"
+
+
+def excerpt(done: CommandResult, limit: int) -> str:
+    """The end of the output. Some runners end with the tests that passed, and then the first failure comes first."""
+    tail = done.tail(limit)
+    if done.passed or done.timed_out or _is_telling(tail):
+        return tail
+    for text in map(plain, (done.stdout, done.stderr)):
+        if found := _FAILURE.search(text):
+            start = text[found.start() : found.start() + limit * 2 // 3].strip("\n")
+            return f"{start}\n…\n{done.tail(limit // 3 - 3)}"
+    return tail
+
+
+def _is_telling(tail: str) -> bool:
+    """Go ends with a bare FAIL, and with the name of the package."""
+    return bool(_FAILURE.search(re.sub(r"(?m)^FAIL(\t.*)?$", "", plain(tail))))

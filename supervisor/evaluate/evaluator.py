@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from relay.supervisor.evaluate import commands, surroundings
+from relay.supervisor.evaluate import commands, isolation
 from relay.supervisor.evaluate.requests import (
     CheckRequest,
     CloneName,
@@ -33,7 +33,7 @@ class Evaluator(Protocol):
 
     is_remote: bool
 
-    def undivided(self, work: Callable[[], _Result]) -> _Result:
+    def on_one_machine(self, work: Callable[[], _Result]) -> _Result:
         """The work's requests all run on one machine. If that is lost, the work is done again from its start."""
 
     def prepare(self, request: PrepareRequest) -> CheckResult | None:
@@ -62,7 +62,7 @@ class LocalEvaluator:
         self._sealed_copy = folder / "sealed-run"
         self._directories: dict[CloneName, str | None] = {}
 
-    def undivided(self, work: Callable[[], _Result]) -> _Result:
+    def on_one_machine(self, work: Callable[[], _Result]) -> _Result:
         return work()
 
     def clone(self, name: CloneName = "one") -> Clone:
@@ -125,19 +125,19 @@ class LocalEvaluator:
     @turns.aside()  # A large clone takes a while, and meanwhile the other slots must hold their sessions to the caps.
     def _watched(self, name: CloneName, work: Callable[[dict[str, str]], _Result], if_full: _Result) -> _Result:
         """Do the work with folders of its own. If it fills the disk, its clone goes, and must be prepared again."""
-        surroundings.require_room(self._folder)
+        isolation.require_room(self._folder)
         clone = self.clone(name).path
-        with surroundings.own_folders(clone) as env:
+        with isolation.own_folders(clone) as env:
             try:
                 result = work(env)
-                if not surroundings.full_disk(self._folder):
+                if not isolation.full_disk(self._folder):
                     return result
             except (OSError, GitError):
-                if not surroundings.full_disk(self._folder):
+                if not isolation.full_disk(self._folder):
                     raise
         for path in (clone, self._sealed_copy, self._folder / "capture"):
             delete(path)
-        surroundings.require_room(self._folder)
+        isolation.require_room(self._folder)
         clone.mkdir()
         return if_full
 

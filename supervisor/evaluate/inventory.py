@@ -17,7 +17,7 @@ from relay.supervisor.store.files import delete
 from relay.supervisor.store.model import Model
 
 
-class Stamp(Model):
+class SetupStamp(Model):
     """A command that succeeded in a clone."""
 
     command: str
@@ -28,7 +28,7 @@ class Stamp(Model):
     """Tracked files that it changed or deleted."""
 
     @classmethod
-    def read(cls, path: Path, command: str) -> "Stamp | None":
+    def read(cls, path: Path, command: str) -> "SetupStamp | None":
         with suppress(OSError, ValueError):
             stamp = cls.model_validate(json.loads(path.read_bytes()))
             return stamp if stamp.command == command else None
@@ -39,7 +39,7 @@ class Stamp(Model):
         files.replace(path, json.dumps(self.model_dump()), durable=False)
 
 
-class Inventory:
+class SetupInventory:
     """An install can hold a few hundred thousand files, so the list of them is only ever streamed."""
 
     def __init__(self, clone: Clone, name: str) -> None:
@@ -48,8 +48,8 @@ class Inventory:
         self._listing = self._folder / "listing"
         self._copies = self._folder / "rewritten"
 
-    def stamp(self, command: str) -> Stamp | None:
-        return Stamp.read(self._folder / "stamp.json", command)
+    def stamp(self, command: str) -> SetupStamp | None:
+        return SetupStamp.read(self._folder / "stamp.json", command)
 
     def forget(self) -> None:
         files.remove(self._folder / "stamp.json")
@@ -66,9 +66,9 @@ class Inventory:
             listing.writelines(line for _, line in self._walk(made))
         for name in rewritten:
             _copy(clone.path / name, self._copies / name)
-        Stamp(command=command, commit=commit, made=made, rewritten=rewritten).write(self._folder / "stamp.json")
+        SetupStamp(command=command, commit=commit, made=made, rewritten=rewritten).write(self._folder / "stamp.json")
 
-    def restore(self, stamp: Stamp) -> bool:
+    def restore(self, stamp: SetupStamp) -> bool:
         """After a reset, remove all that came later. False when something that setup made was changed or deleted."""
         try:
             added = self._added_to(stamp.made)
@@ -81,7 +81,7 @@ class Inventory:
         self.rewrite(stamp)
         return True
 
-    def rewrite(self, stamp: Stamp) -> None:
+    def rewrite(self, stamp: SetupStamp) -> None:
         """Put back what setup did to tracked files, which a reset undoes."""
         for name in stamp.rewritten:
             _copy(self._copies / name, self._clone.path / name)

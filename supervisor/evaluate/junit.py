@@ -54,7 +54,7 @@ class Todos(Model):
     among: list[str]
 
 
-class Report(Model):
+class JunitReport(Model):
     tests: dict[str, Result] = Field(default_factory=dict)
     faults: list[str] = Field(default_factory=list)
     """Entries that the runner made up for a failed hook, load or build. They are no tests, and go once mended."""
@@ -70,7 +70,7 @@ class _Case:
     took_no_time: bool
 
 
-def read(path: Path, clone: Path) -> Report:
+def read(path: Path, clone: Path) -> JunitReport:
     """Raises ValueError, worded to follow the report's name."""
     if not path.is_file():
         raise ValueError("was not written")
@@ -101,10 +101,10 @@ def read(path: Path, clone: Path) -> Report:
         for case in cases:
             case.result = "skip"
     todos = [Todos(count=count, among=[case.name for case in cases]) for count, cases in doubted]
-    return Report(tests={case.name: case.result for case in tests}, faults=[*dict.fromkeys(faults)], todos=todos)
+    return JunitReport(tests={case.name: case.result for case in tests}, faults=[*dict.fromkeys(faults)], todos=todos)
 
 
-def align(report: Report, earlier: Report) -> dict[str, Result]:
+def align(report: JunitReport, earlier: JunitReport) -> dict[str, Result]:
     """The report's tests, under the names that the earlier one gave them."""
     known = earlier.tests
     renamed = _earlier_names(report.tests, known)

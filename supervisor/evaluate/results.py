@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from relay.supervisor.evaluate.junit import Report, Result, Todos, align
+from relay.supervisor.evaluate.junit import JunitReport, Result, Todos, align
 from relay.supervisor.store.model import Model
 from relay.supervisor.text import one_line, some
 
@@ -36,7 +36,9 @@ class CheckResult(Model):
 
     def after(self, champion: "CheckResult") -> "CheckResult":
         """A test that vanished, or that used to run and is now skipped, has failed, and so has its check."""
-        tests = align(Report(tests=self.tests, todos=self.todos), Report(tests=champion.tests, todos=champion.todos))
+        tests = align(
+            JunitReport(tests=self.tests, todos=self.todos), JunitReport(tests=champion.tests, todos=champion.todos)
+        )
         ran = [name for name, result in champion.tests.items() if result != "skip"]
         gone = [name for name in ran if tests.get(name, "skip") == "skip"]
         if not gone:

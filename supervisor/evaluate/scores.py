@@ -27,12 +27,12 @@ _TIME_COLUMNS = ("Min", "Max", "Mean", "StdDev", "Median", "IQR")
 
 
 @dataclass(frozen=True)
-class Reading:
+class PrintedScore:
     value: float
     unit: str = ""
 
 
-def read_score(stdout: str, stderr: str, pattern: str | None) -> Reading:
+def read_score(stdout: str, stderr: str, pattern: str | None) -> PrintedScore:
     """From output in which no secret has been hidden yet. Raises ValueError, worded to follow "the metric"."""
     stdout, stderr = (_clean(text) for text in (stdout, stderr))
     if not pattern:
@@ -43,12 +43,12 @@ def read_score(stdout: str, stderr: str, pattern: str | None) -> Reading:
     return _Capture(found[-1]).read()
 
 
-def _whole_line(line: str) -> Reading:
+def _whole_line(line: str) -> PrintedScore:
     """A plain number, and at most a unit."""
     found = _NUMBER_AND_REST.fullmatch(line.strip())
     if found and (unit := units.unit_at(found[2])) == found[2].strip():
-        return Reading(_finite(found[1]), unit)
-    return Reading(_finite(line))
+        return PrintedScore(_finite(found[1]), unit)
+    return PrintedScore(_finite(line))
 
 
 def _clean(text: str) -> str:
@@ -73,11 +73,11 @@ class _Capture:
         self._text = match.string.replace("\u2212", "-")
         self._start, self._end = match.span(1 if match.re.groups else 0)
 
-    def read(self) -> Reading:
+    def read(self) -> PrintedScore:
         caught = self._text[self._start : self._end]
         number = self._number()
         if number is None:
-            return Reading(_finite(caught))
+            return PrintedScore(_finite(caught))
         before = self._text[max(0, number.start() - _CONTEXT) : number.start()].rpartition("\n")[2]
         after = self._text[number.end() : number.end() + _CONTEXT].partition("\n")[0]
         if number["duration"] or number["clock"]:
@@ -89,7 +89,7 @@ class _Capture:
         if surplus.strip(" \t\n.,+-") not in ("", unit):
             raise ValueError(f"printed {one_line(caught, 60)!r}, not a number")
         is_negative = _MINUS.search(before) and not self._is_spelled_out(number.start() - 1)
-        return Reading(-size if is_negative else size, unit)
+        return PrintedScore(-size if is_negative else size, unit)
 
     def _number(self) -> re.Match[str] | None:
         whole = self._number_between(max(0, self._start - _CONTEXT), self._end + _CONTEXT)

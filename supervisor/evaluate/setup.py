@@ -8,7 +8,7 @@ from pathlib import Path
 
 from relay.hooks.patterns import matches
 from relay.supervisor.evaluate import commands
-from relay.supervisor.evaluate.inventory import Inventory, Stamp
+from relay.supervisor.evaluate.inventory import SetupInventory, SetupStamp
 from relay.supervisor.evaluate.requests import CommandRequest, Recipe
 from relay.supervisor.evaluate.results import CheckResult
 from relay.supervisor.process.runner import Runner
@@ -80,8 +80,8 @@ class Setup:
         self.recipe = recipe
         self.runner = runner
         self.env = dict(env or {})
-        self._installed = Inventory(clone, "installed")
-        self._built = Inventory(clone, "built")
+        self._installed = SetupInventory(clone, "installed")
+        self._built = SetupInventory(clone, "built")
 
     def for_judging(self, commit: str, *, from_nothing: bool = False) -> CheckResult | None:
         """Leave the commit's files and what setup makes of them, and nothing else. Returns a failed setup.
@@ -126,7 +126,7 @@ class Setup:
         if not (command := self.recipe.setup):
             return None
         path = self.clone.git.directory / "relay-setup.json"
-        stamp = Stamp.read(path, command)
+        stamp = SetupStamp.read(path, command)
         patterns = self.recipe.setup_inputs or [*_MANIFESTS, *_named_paths(command, self.recipe.directory)]
         if stamp and all((self.clone.path / name).exists() for name in stamp.made):
             changed = self._changed(stamp, commit)
@@ -135,7 +135,7 @@ class Setup:
         files.remove(path)
         if not (failed := self._run(command)):
             made = [name for name in self.clone.untracked() if "__pycache__" not in name]
-            Stamp(command=command, commit=commit, made=made).write(path)
+            SetupStamp(command=command, commit=commit, made=made).write(path)
         # What setup wrote is no part of the round.
         self.clone.ignore_untracked()
         self.clone.git("reset", "--quiet", "--hard")
@@ -160,7 +160,7 @@ class Setup:
         done = commands.run(self.runner, folder, request)
         return None if done.passed else commands.result_of(request, done, folder)
 
-    def _serves(self, stamp: Stamp, commit: str, patterns: list[str]) -> bool:
+    def _serves(self, stamp: SetupStamp, commit: str, patterns: list[str]) -> bool:
         changed = self._changed(stamp, commit)
         if changed is None or _any_matches(changed, patterns):
             return False
@@ -171,7 +171,7 @@ class Setup:
         has_other_script = _any_matches(changed, _named_paths(stamp.command, self.recipe.directory))
         return not has_other_script or self.clone.git.is_ancestor(stamp.commit, commit)
 
-    def _changed(self, stamp: Stamp, commit: str) -> list[str] | None:
+    def _changed(self, stamp: SetupStamp, commit: str) -> list[str] | None:
         """None when the stamp's commit is gone."""
         try:
             return [] if stamp.commit == commit else self.clone.git.changed_paths(stamp.commit, commit)

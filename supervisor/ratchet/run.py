@@ -99,7 +99,7 @@ class Run:
     def _compare_with_round_0(self) -> list[str]:
         """The run is over and delivered, so a pause or a failure here costs only the comparison."""
         with suppress(Stop, RelayError):
-            return self.evaluator.undivided(lambda: closing.against_round_0(self.state, self.evaluator))
+            return self.evaluator.on_one_machine(lambda: closing.against_round_0(self.state, self.evaluator))
         return []
 
     def close(self, ending: State, reason: str) -> None:

@@ -3,7 +3,7 @@
 import pytest
 
 from relay.doctor.project.patterns import suggest
-from relay.supervisor.evaluate.scores import Reading, read_score
+from relay.supervisor.evaluate.scores import PrintedScore, read_score
 from tests.support import REPOSITORY
 
 OUTPUTS = REPOSITORY / "tests/supervisor/evaluate/outputs"
@@ -20,5 +20,5 @@ def test_it_reads_a_time_from_each_tool(name, unit):
 
 def test_a_last_line_with_one_number_gets_its_label_and_one_with_two_gets_nothing():
     pattern = suggest("7 files\nparsed (all) in 12.5 ms\n")
-    assert read_score("parsed (all) in 1,200 s\n3 files", "", pattern) == Reading(1200, "s")
+    assert read_score("parsed (all) in 1,200 s\n3 files", "", pattern) == PrintedScore(1200, "s")
     assert suggest("2 passed in 0.64s") is None

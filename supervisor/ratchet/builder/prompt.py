@@ -4,7 +4,7 @@ from pathlib import Path
 
 from relay.supervisor.ratchet.builder import handover
 from relay.supervisor.ratchet.builder.order import Order
-from relay.supervisor.ratchet.judge.gates import ungated
+from relay.supervisor.ratchet.judge import ungated
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.measurements import Measurements

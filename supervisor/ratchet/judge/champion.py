@@ -5,9 +5,11 @@ from functools import partial
 from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.results import Best, CheckResult, Measurement, Score
+from relay.supervisor.evaluate.workspace import SetupFailed
+from relay.supervisor.gates import checks
+from relay.supervisor.ratchet.judge import constraints
+from relay.supervisor.ratchet.judge.evaluators import workspace_for
 from relay.supervisor.ratchet.judge.evidence import seed_for
-from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner, SetupFailed
-from relay.supervisor.ratchet.judge.gates import checking, constraints
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.paths import RunPaths
@@ -25,16 +27,13 @@ def measurement(paths: RunPaths, config: Config, evaluator: Evaluator, commit: s
 
 def measure(paths: RunPaths, config: Config, evaluator: Evaluator, commit: str) -> Measurement:
     """Afresh. Nothing is recorded."""
-    return evaluator.undivided(lambda: _measure(paths, config, evaluator, commit))
+    return evaluator.on_one_machine(lambda: _measure(paths, config, evaluator, commit))
 
 
 def _measure(paths: RunPaths, config: Config, evaluator: Evaluator, commit: str) -> Measurement:
-    runner, mode = EvidenceRunner(evaluator, config, paths.sealed), mode_of(config)
-    found = Measurement()
+    runner, mode = workspace_for(paths, config, evaluator), mode_of(config)
     try:
-        runner.set_up(commit)
-        found.checks = checking.on_champion(runner, runner.checks, commit)
-        found.sealed = checking.on_champion(runner, runner.sealed_checks, commit)
+        found = checks.measure_base(runner, commit)
         scores: list[Score] = []
         while mode.metric(config) and not found.score:
             scores.append(runner.score(commit, "one", seed_for(commit, len(scores))))

@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from relay.supervisor.evaluate.evaluator import Evaluator
+from relay.supervisor.evaluate.workspace import SetupFailed, Workspace
 from relay.supervisor.ratchet.judge import noise, statistics
 from relay.supervisor.ratchet.judge.evidence import Sample
-from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner, SetupFailed
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.judge.modes.metric import compared
 from relay.supervisor.ratchet.judge.runs import Runs, values
@@ -43,7 +43,7 @@ def against_round_0(state: RunState, evaluator: Evaluator) -> list[str]:
     seconds = _seconds_allowed(state)
     if seconds < min(4 * score.seconds, config.judge.max_seconds):
         return []
-    runner, judge = EvidenceRunner(evaluator, config, paths.sealed), config.judge
+    runner, judge = Workspace(evaluator, config), config.judge
     samples: list[Sample] = []
     while True:
         runs = Runs(samples, start, score.unit)

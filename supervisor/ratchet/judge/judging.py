@@ -5,10 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from relay.supervisor.budget.log import SessionLine
-from relay.supervisor.evaluate import runner_settings
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.results import Measurement
+from relay.supervisor.evaluate.workspace import SetupFailed, SetupOutage, Workspace
+from relay.supervisor.gates import run_gates
+from relay.supervisor.gates.base import Candidate
+from relay.supervisor.ratchet.judge import constraints
 from relay.supervisor.ratchet.judge.champion import measurement
+from relay.supervisor.ratchet.judge.evaluators import workspace_for
 from relay.supervisor.ratchet.judge.evidence import (
     Decision,
     Evidence,
@@ -20,14 +24,11 @@ from relay.supervisor.ratchet.judge.evidence import (
     NeedVote,
     Sample,
 )
-from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner, SetupFailed, SetupOutage
-from relay.supervisor.ratchet.judge.gates import checking, constraints, losses
-from relay.supervisor.ratchet.judge.gates.outage import Outage
 from relay.supervisor.ratchet.judge.modes import mode_of
+from relay.supervisor.ratchet.judge.outage import Outage
 from relay.supervisor.ratchet.judge.panel import Panel
-from relay.supervisor.ratchet.judge.review.changes import task_evidence
 from relay.supervisor.ratchet.judge.review.reviewer import Reviewer
-from relay.supervisor.ratchet.judge.review.verifying import verify
+from relay.supervisor.ratchet.judge.review.verifying import task_evidence, verify
 from relay.supervisor.ratchet.record.lines import Champion, Submission, TaskOutcome, Verdict
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.state import RunState
@@ -68,7 +69,7 @@ class Decider:
         outage = Outage(self.state.config.session)
         while True:
             try:
-                return self.evaluator.undivided(lambda: self._decide(challenger, champion))
+                return self.evaluator.on_one_machine(lambda: self._decide(challenger, champion))
             except SetupOutage as error:
                 self.panel.engine.wait(outage.next_wait(error.result))
 
@@ -88,17 +89,32 @@ class Decider:
 
     def _decide(self, challenger: Submission, champion: Champion) -> Judged:
         paths, config = self.state.paths, self.state.config
-        runner = EvidenceRunner(self.evaluator, config, paths.sealed, champion.commit)
-        old, new = measurement(paths, config, self.evaluator, champion.commit), Measurement()
+        runner, mode = workspace_for(paths, config, self.evaluator, champion.commit), mode_of(config)
+        old = measurement(paths, config, self.evaluator, champion.commit)
         if old.setup:
             raise SetupOutage(old.setup)
         old_score = old.score.value if old.score and old.score.value is not None else champion.score
+        ticked = self.state.tasks.name if self.state.tasks else None
+        gated = run_gates(
+            Candidate(
+                paths.git,
+                config,
+                runner,
+                challenger.commit,
+                champion.commit,
+                old,
+                ticked,
+                mode.counts_passes,
+                mode.reviews_missing_tests,
+            )
+        )
+        new, self._missing = gated.measurement, gated.missing_tests
         evidence = Evidence(config, challenger, old, new, old_score, self.evaluator.is_remote)
         try:
             decision = (
-                self._protected(challenger.commit, champion.commit)
-                or self._checks(evidence, runner, champion.commit)
-                or self._contest_within_constraints(evidence, runner, champion.commit)
+                Decision(False, gated.loss.reason, gated.loss.detail)
+                if gated.loss
+                else self._contest_within_constraints(evidence, runner, champion.commit)
             )
         except SetupFailed as failure:
             decision = Decision(False, f"setup {failure.result.ending}", failure.result.output)
@@ -107,32 +123,7 @@ class Decider:
         verdict = _verdict(decision, evidence, champion.commit)
         return Judged(verdict, new, runner.has_run_commands or bool(evidence.votes or decision.task))
 
-    def _protected(self, commit: str, champion: str) -> Decision | None:
-        git, protect = self.state.paths.git, self.state.config.protect
-        if not protect:
-            return None
-        ticked = self.state.tasks.name if self.state.tasks else None
-        changed = [path for path in git.changed_paths(champion, commit) if path != ticked]
-        return losses.protected(changed, protect) or losses.touches_the_runner(
-            runner_settings.changed(git, champion, commit, changed, protect)
-        )
-
-    def _checks(self, evidence: Evidence, runner: EvidenceRunner, champion: str) -> Decision | None:
-        commit, old, new = evidence.submission.commit, evidence.champion, evidence.challenger
-        counts = mode_of(evidence.config).counts_passes
-        runner.set_up(commit)
-        lets_go = mode_of(evidence.config).reviews_missing_tests
-        pairs = checking.on_challenger(
-            runner, runner.checks, commit, champion, old.checks, counts_passes=counts, lets_tests_go=lets_go
-        )
-        new.checks = [result for _, result in pairs]
-        if pairs and (loss := losses.regression(*pairs[-1])):
-            return loss
-        pairs = checking.on_challenger(runner, runner.sealed_checks, commit, champion, old.sealed, counts_passes=counts)
-        new.sealed = [result for _, result in pairs]
-        return losses.sealed_regression(*pairs[-1]) if pairs else None
-
-    def _contest_within_constraints(self, evidence: Evidence, runner: EvidenceRunner, champion: str) -> Decision:
+    def _contest_within_constraints(self, evidence: Evidence, runner: Workspace, champion: str) -> Decision:
         """Constraints come last, unless the contest costs sessions. Only work that will be built on needs them."""
         if mode_of(evidence.config).roles:
             return constraints.hold_all(evidence, runner) or self._contest(evidence, runner, champion)
@@ -143,16 +134,16 @@ class Decider:
             return replace(decision, promoted=False, reason=loss.reason, detail=loss.detail, comparison=found)
         return decision
 
-    def _contest(self, evidence: Evidence, runner: EvidenceRunner, champion: str) -> Decision:
+    def _contest(self, evidence: Evidence, runner: Workspace, champion: str) -> Decision:
         mode, tasks = mode_of(evidence.config), self.state.tasks
         if tasks:
-            task = task_evidence(self.state.paths.git, tasks, evidence.submission, champion, runner.missing_tests)
+            task = task_evidence(self.state.paths.git, tasks, evidence.submission, champion, self._missing)
             evidence = replace(evidence, task=task)
         while not isinstance(step := mode.step(evidence), Decision):
             self._gather(step, evidence, runner, champion)
         return step
 
-    def _gather(self, need: Need, evidence: Evidence, runner: EvidenceRunner, champion: str) -> None:
+    def _gather(self, need: Need, evidence: Evidence, runner: Workspace, champion: str) -> None:
         challenger = evidence.submission
         commits = {"champion": champion, "challenger": challenger.commit}
         match need:

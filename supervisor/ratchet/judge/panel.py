@@ -9,10 +9,10 @@ from typing import Literal, cast
 
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.evaluate.results import CheckResult, Measurement
+from relay.supervisor.evaluate.workspace import Workspace
 from relay.supervisor.process import turns
 from relay.supervisor.ratchet.judge import blind_copies, differences
 from relay.supervisor.ratchet.judge.answers import final_text, last_object_with
-from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner
 from relay.supervisor.ratchet.judge.modes.panel import SEATS, votes_still_needed
 from relay.supervisor.ratchet.judge.prompt import judge_prompt
 from relay.supervisor.ratchet.record import bar
@@ -79,7 +79,7 @@ class Panel:
     def votes(self, challenger: Submission, champion: str) -> list[Vote]:
         return self.state.sessions.votes_on(self.ballot(challenger, champion))
 
-    def capture(self, runner: EvidenceRunner, commit: str) -> CheckResult | None:
+    def capture(self, runner: Workspace, commit: str) -> CheckResult | None:
         """Render a commit, unless that has succeeded before. Returns a capture that failed."""
         target = self.state.paths.captures(commit)
         unfinished = target.with_suffix(".unfinished")

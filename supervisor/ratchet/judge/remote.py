@@ -33,7 +33,7 @@ class Prepared(Model):
 
 
 class RemoteEvaluator:
-    """Its requests are made inside `undivided`. The first of them starts the job."""
+    """Its requests are made inside `on_one_machine`. The first of them starts the job."""
 
     is_remote = True
 
@@ -47,7 +47,7 @@ class RemoteEvaluator:
         self._commits_sent: set[str] = set()
         self._has_sent_sealed = False
 
-    def undivided(self, work: Callable[[], T]) -> T:
+    def on_one_machine(self, work: Callable[[], T]) -> T:
         return (
             work() if self._is_inside else self._executor.retry_lost(lambda: self._attempt(work), self._config.session)
         )

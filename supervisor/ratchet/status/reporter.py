@@ -10,7 +10,7 @@ from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
 from relay.supervisor.process.watcher import Activity
 from relay.supervisor.ratchet.builder import handover
-from relay.supervisor.ratchet.judge.gates.ungated import Shortfall
+from relay.supervisor.ratchet.judge.ungated import Shortfall
 from relay.supervisor.ratchet.record.lines import Verdict
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import views

@@ -1,14 +1,11 @@
-"""What a commit must pass before its evidence counts or it is delivered: `protect`, `setup` and `checks`."""
+"""The shared gates, as the chain puts a commit through them before its evidence counts or it is delivered."""
 
-from collections.abc import Sequence
-
-from relay.hooks.patterns import matches
 from relay.supervisor.config.models import Config
-from relay.supervisor.evaluate import runner_settings
 from relay.supervisor.evaluate.evaluator import Evaluator
-from relay.supervisor.evaluate.flakes import ChallengerRuns, ChampionRuns
-from relay.supervisor.evaluate.requests import CheckRequest, PrepareRequest, Recipe
 from relay.supervisor.evaluate.results import CheckResult, Measurement
+from relay.supervisor.evaluate.workspace import SetupFailed, Workspace
+from relay.supervisor.gates import checks, protect, run_gates
+from relay.supervisor.gates.base import Candidate, Loss
 from relay.supervisor.store.git import Git
 from relay.supervisor.text import counted, one_line, some
 from relay.teams.chain.evidence.runner import presentable
@@ -24,73 +21,49 @@ class Gates:
         self._config = config
         self._evaluator = evaluator
         self._passed: set[tuple[str, str]] = set()
-        self._baselines: dict[str, list[CheckResult]] = {}
+        self._measured: dict[str, Measurement] = {}
+        self._all_pass = Measurement(checks=[CheckResult(name="", result="pass") for _ in config.checks])
 
     def failure(self, base: str, commit: str) -> FailedGate | None:
+        """The base is taken to pass every check, and is measured only once that matters."""
         if commit == base or (base, commit) in self._passed:
             return None
-        if failed := self._protected(base, commit) or self._checked(base, commit):
-            return failed
+        is_measured = base in self._measured or any(check.junit for check in self._config.checks)
+        loss = self._loss(base, commit, self._measure(base) if is_measured else self._all_pass)
+        if loss and loss.kind == "check" and not is_measured:
+            before = self._measure(base)
+            if not before.all_pass or any(run.flaky for run in before.checks):
+                loss = self._loss(base, commit, before)
+        if loss:
+            return self._worded(loss)
         self._passed.add((base, commit))
         return None
 
-    def _protected(self, base: str, commit: str) -> FailedGate | None:
-        protect, changed = self._config.protect, self._user.changed_paths(base, commit)
-        if touched := [path for path in changed if any(matches(path, pattern) for pattern in protect)]:
-            return FailedGate("it changes protected files", one_line(some(touched, 10), 1000))
-        if protect and (touched := runner_settings.changed(self._user, base, commit, changed, protect)):
-            reason = "it changes the test runner's configuration, which is protected with the tests"
-            return FailedGate(reason, one_line(some(touched, 10), 1000))
-        return None
+    def _loss(self, base: str, commit: str, before: Measurement) -> Loss | None:
+        workspace = Workspace(self._evaluator, self._config)
+        return run_gates(Candidate(self._user, self._config, workspace, commit, base, before)).loss
 
-    def _checked(self, base: str, commit: str) -> FailedGate | None:
-        if not (self._config.setup or self._config.checks):
-            return None
-        first = self._measure(commit)
-        if first.setup:
-            return self._failed(f"the project's setup {first.setup.ending} on it", "", first.setup)
-        if first.all_pass and not any(check.junit for check in self._config.checks):
-            return None
-        every = [ChallengerRuns(before, counts_passes=False) for before in self._baseline(base)]
-        for runs, result in zip(every, first.checks, strict=True):
-            runs.add(result)
-        self._repeat(commit, every)
-        while any(runs.wants_the_champions for runs in every) and (results := self._measure(base).checks):
-            for runs, result in zip(every, results, strict=True):
-                if runs.wants_the_champions:
-                    runs.add_the_champions(result)
-            self._repeat(commit, every)
-        return next(filter(None, (self._loss(runs.champion, runs.result()) for runs in every)), None)
+    def _measure(self, base: str) -> Measurement:
+        if base not in self._measured:
+            try:
+                self._measured[base] = checks.measure_base(Workspace(self._evaluator, self._config), base)
+            except SetupFailed:  # Nothing is known to have failed there, so every check must pass.
+                self._measured[base] = self._all_pass
+        return self._measured[base]
 
-    def _baseline(self, base: str) -> list[CheckResult]:
-        """Where setup fails on the base, nothing is known to have failed there, so every check must pass."""
-        if base not in self._baselines:
-            every = [ChampionRuns() for _ in self._config.checks]
-            self._repeat(base, every)
-            self._baselines[base] = [one.result() if one.runs else CheckResult(name="", result="pass") for one in every]
-        return self._baselines[base]
-
-    def _repeat(self, commit: str, every: Sequence[ChampionRuns | ChallengerRuns]) -> None:
-        """Run the checks until a failure can be told from a flake."""
-        while any(runs.wants_another for runs in every) and (results := self._measure(commit).checks):
-            for runs, result in zip(every, results, strict=True):
-                if runs.wants_another:
-                    runs.add(result)
-
-    def _loss(self, before: CheckResult, after: CheckResult) -> FailedGate | None:
-        passed = [name for name, result in before.tests.items() if result == "pass"]
-        if broken := [name for name in passed if after.tests.get(name) != "pass"]:
-            reason = f"it fails or drops {counted(len(broken), 'test')} that passed before"
-            return self._failed(reason, some(broken, 10), after)
-        if before.result == "pass" and after.result != "pass":
-            return self._failed("it fails a check that passed before", f"`{after.name}` {after.ending}", after)
-        return None
-
-    def _failed(self, reason: str, which: str, result: CheckResult) -> FailedGate:
-        return FailedGate(reason, presentable(f"{which}\n{result.output}".strip(), project_secrets(self._user.root)))
-
-    def _measure(self, commit: str) -> Measurement:
-        """One run of every check, on a clean clone."""
-        setup = self._evaluator.prepare(PrepareRequest(commit=commit, recipe=Recipe.of(self._config)))
-        checks = [] if setup else [self._evaluator.check(request) for request in CheckRequest.every(self._config)]
-        return Measurement(setup=setup, checks=checks)
+    def _worded(self, loss: Loss) -> FailedGate:
+        """A chain has no champion to speak of."""
+        names, run = some(loss.names, 10), loss.run
+        if loss.kind in ("paths", "runner"):
+            reason = "it changes protected files" if loss.kind == "paths" else protect.CHANGES_THE_RUNNER
+            return FailedGate(reason, one_line(names, 1000))
+        if run and loss.kind == "setup":
+            reason, output = f"the project's setup {run.ending} on it", run.output
+        elif run and loss.kind == "tests":
+            reason = f"it fails or drops {counted(len(loss.names), 'test')} that passed before"
+            output = f"{names}\n{run.output}"
+        elif run and loss.kind == "check":
+            reason, output = "it fails a check that passed before", f"`{run.name}` {run.ending}\n{run.output}"
+        else:
+            reason, output = loss.reason, loss.detail
+        return FailedGate(reason, presentable(output.strip(), project_secrets(self._user.root)))

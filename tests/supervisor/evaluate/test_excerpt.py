@@ -1,4 +1,4 @@
-from relay.supervisor.evaluate.excerpt import excerpt
+from relay.supervisor.evaluate.commands import excerpt
 from relay.supervisor.process.runner import CommandResult
 
 PASSES = "".join(f"ok {number} - fine\n" for number in range(300))

@@ -34,7 +34,7 @@ def named(tests, result):
 
 
 def aligned(new, old):
-    return junit.align(junit.Report(tests=new), junit.Report(tests=old))
+    return junit.align(junit.JunitReport(tests=new), junit.JunitReport(tests=old))
 
 
 @pytest.fixture
@@ -104,7 +104,7 @@ def test_ids_that_stay_keep_their_own_results():
 def test_a_jest_todo_hides_behind_no_quick_test(report, known, todos, passing):
     cases = '<testcase classname="a" name="a" time="0"/><testcase classname="b" name="b" time="0"/>'
     found = report(f'<testsuites name="jest tests"><testsuite name="s" tests="1">{cases}</testsuite></testsuites>')
-    earlier = junit.Report(tests=known, todos=[junit.Todos(count=todos, among=[])])
+    earlier = junit.JunitReport(tests=known, todos=[junit.Todos(count=todos, among=[])])
     assert named(junit.align(found, earlier), "pass") == passing
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from relay.supervisor.evaluate.scores import Reading, read_score
+from relay.supervisor.evaluate.scores import PrintedScore, read_score
 from relay.supervisor.evaluate.units import convert
 
 AFTER_LABEL, BEFORE_UNIT = r"t: ([0-9.]+)", r"([0-9.]+) ms"
@@ -28,7 +28,7 @@ AFTER_LABEL, BEFORE_UNIT = r"t: ([0-9.]+)", r"([0-9.]+) ms"
 )
 def test_real_benchmarks_are_read_with_their_unit(name, pattern, value, unit):
     output = (Path(__file__).with_name("outputs") / f"{name}.txt").read_text(encoding="utf-8")
-    assert read_score(output, "", pattern) == Reading(value, unit)
+    assert read_score(output, "", pattern) == PrintedScore(value, unit)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_real_benchmarks_are_read_with_their_unit(name, pattern, value, unit):
     ],
 )
 def test_a_pattern_never_takes_part_of_a_number(output, pattern, value, unit):
-    assert read_score(output, "", pattern) == Reading(value, unit)
+    assert read_score(output, "", pattern) == PrintedScore(value, unit)
 
 
 @pytest.mark.parametrize("written", ["1,5", "0,950", "1.200,5", "1.200.000", "1 200", "0x10", "1:30", "2 x 10^3"])
@@ -83,7 +83,7 @@ def test_a_number_with_two_readings_is_no_score(written, pattern):
 
 def test_without_a_pattern_the_last_line_may_end_in_a_unit():
     for line, value, unit in [("510.4 ms", 510.4, "ms"), ("-2e3ops/s", -2000, "ops/s"), ("97%", 97, "%")]:
-        assert read_score(f"warming up\n{line}\n", "", None) == Reading(value, unit)
+        assert read_score(f"warming up\n{line}\n", "", None) == PrintedScore(value, unit)
     for line in ("3 errors", "took 3 s", "5 ms each", "1,5 ms", "1m2s"):
         with pytest.raises(ValueError, match="not a number"):
             read_score(line, "", None)

@@ -60,7 +60,7 @@ class Trials:
         try:
             commit = self._import(request)
             evaluator = RemoteEvaluator(git, config, Executor(config.judge_executor, git.root, runner), sealed=None)
-            text = "\n".join(evaluator.undivided(lambda: self._measure(evaluator, commit)))
+            text = "\n".join(evaluator.on_one_machine(lambda: self._measure(evaluator, commit)))
         except (RelayError, Stop, OSError) as error:
             text = f"The trial could not be run: {error}"
         if not runner.interrupts.count:

@@ -2,8 +2,8 @@
 
 from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.results import CheckResult, Measurement
+from relay.supervisor.gates.checks import cause
 from relay.supervisor.ratchet.judge.evidence import Decision, Evidence
-from relay.supervisor.ratchet.judge.gates.losses import cause
 from relay.supervisor.ratchet.judge.modes.base import Mode
 
 

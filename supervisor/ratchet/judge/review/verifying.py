@@ -1,13 +1,19 @@
 """Running a Verify command as often as it takes to believe its result, by the rules that hold for a check."""
 
-from relay.supervisor.evaluate.flakes import ChallengerRuns, ChampionRuns
+from collections.abc import Collection
+
 from relay.supervisor.evaluate.requests import CloneName
 from relay.supervisor.evaluate.results import CheckResult, Measurement
-from relay.supervisor.ratchet.judge.evidence import NeedVerify, Verified
-from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner
+from relay.supervisor.evaluate.workspace import Workspace
+from relay.supervisor.gates.edited_tests import read_changes
+from relay.supervisor.gates.flakes import ChallengerRuns, ChampionRuns
+from relay.supervisor.ratchet.backlog import Backlog
+from relay.supervisor.ratchet.judge.evidence import NeedVerify, TaskEvidence, Verified
+from relay.supervisor.ratchet.record.lines import Submission
+from relay.supervisor.store.git import Git
 
 
-def verify(runner: EvidenceRunner, need: NeedVerify, commit: str, champion: str) -> Verified:
+def verify(runner: Workspace, need: NeedVerify, commit: str, champion: str) -> Verified:
     """The champion runs it only when that can change the verdict."""
 
     def afresh(side: str, clone: CloneName) -> CheckResult:
@@ -37,3 +43,14 @@ def verify(runner: EvidenceRunner, need: NeedVerify, commit: str, champion: str)
     verified = Verified(after.result(), before.result())
     runner.warnings += Measurement(checks=[before.result(), after.result()]).warnings
     return verified
+
+
+def task_evidence(
+    git: Git, tracker: Backlog, challenger: Submission, champion: str, missing_tests: Collection[str]
+) -> TaskEvidence | None:
+    if not challenger.task:
+        return None
+    gates = tracker.gates()
+    changes = read_changes(git, champion, challenger.commit, [challenger.task.verify, *gates], tracker.name)
+    missing = [f"the test {name} is gone, renamed or skipped" for name in missing_tests]
+    return TaskEvidence(challenger.task, gates, changes.is_empty, [*missing, *changes.doubts])

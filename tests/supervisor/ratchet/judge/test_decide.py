@@ -8,6 +8,7 @@ from relay.supervisor.evaluate.results import CheckResult, Score
 from relay.supervisor.evaluate.scores import read_score
 from relay.supervisor.ratchet.judge.modes import metric, panel
 from relay.supervisor.ratchet.judge.panel import read_vote
+from relay.supervisor.ratchet.judge.review.reviewer import read_review
 from relay.supervisor.ratchet.record.lines import Vote
 
 
@@ -94,3 +95,18 @@ def test_only_an_installer_is_trusted_to_ignore_the_source(tmp_path, command, on
     assert (setup.inputs(config, tmp_path) is not None) == only_installs
     (tmp_path / "package.json").write_text('{"scripts": {"prepare": "tsc"}}')
     assert setup.inputs(config, tmp_path) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "done"),
+    [
+        ('It is fine.\n```json\n{"done": true, "gap": ""}\n```', True),
+        ('{"done": false, "gap": "b", "parts": [{"done": false}, {"done": true}]}', False),
+        ('The file says {"done": true}, but {"done": false, "gap": "a stub"}', False),
+        ('{"done": 1}', None),
+        ('{"done": <true or false>, "gap": "<what is missing>"}', None),
+    ],
+)
+def test_reading_a_review(text, done):
+    review = read_review(text)
+    assert (review and review.done) is done

@@ -6,7 +6,7 @@ import pytest
 
 from relay.supervisor.config.models import Constraint, Judge
 from relay.supervisor.evaluate.results import Best, Score
-from relay.supervisor.ratchet.judge.gates import constraints
+from relay.supervisor.ratchet.judge import constraints
 
 
 def rounds(values, noise=0, seed=0, seconds=0, **settings):

@@ -1,14 +1,11 @@
-"""What a round did to the tests and scripts that were there before it. A proof that it has rewritten proves nothing."""
+"""What a commit did to the tests and scripts that were there before. A proof that it has rewritten proves nothing."""
 
 import posixpath
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from relay.supervisor.evaluate.runner_settings import changes_settings
-from relay.supervisor.ratchet.backlog import Backlog
-from relay.supervisor.ratchet.judge.evidence import TaskEvidence
-from relay.supervisor.ratchet.record.lines import Submission
+from relay.supervisor.gates.protect import changes_settings
 from relay.supervisor.store.git import Git
 
 _TEST = re.compile(r"(?:^|[/_.-])(?i:tests?|specs?|e2e|testdata)(?:$|[/_.-])|[a-z](?:Tests?|Spec)\.")
@@ -32,25 +29,14 @@ class Changes:
     doubts: tuple[str, ...]
 
 
-def task_evidence(
-    git: Git, tracker: Backlog, challenger: Submission, champion: str, missing_tests: Collection[str]
-) -> TaskEvidence | None:
-    if not challenger.task:
-        return None
-    gates = tracker.gates()
-    changes = read_changes(git, champion, challenger.commit, tracker.name, [challenger.task.verify, *gates])
-    missing = [f"the test {name} is gone, renamed or skipped" for name in missing_tests]
-    return TaskEvidence(challenger.task, gates, changes.is_empty, [*missing, *changes.doubts])
-
-
-def read_changes(git: Git, champion: str, commit: str, task_list: str, commands: Collection[str]) -> Changes:
-    """`commands` are the Verify commands that the round must pass."""
-    words = git.paths("diff-tree", "-r", "-z", "--name-status", "--no-renames", champion, commit)
+def read_changes(git: Git, base: str, commit: str, commands: Collection[str], task_list: str = "") -> Changes:
+    """`commands` are those that prove the work, such as Verify commands. The `task_list` is left out."""
+    words = git.paths("diff-tree", "-r", "-z", "--name-status", "--no-renames", base, commit)
     changed = {path: status for status, path in zip(words[::2], words[1::2], strict=True) if path != task_list}
     scripts, named, doubts = _scripts(commands), _words(commands), []
     for number, (path, status) in enumerate(sorted(changed.items(), key=lambda pair: not _is_test(pair[0]))):
         is_script = _is_among(path, scripts) or (_is_among(path, named) and bool(_CHECKER.search(path)))
-        if changes_settings(git, champion, commit, path):
+        if changes_settings(git, base, commit, path):
             doubts.append(f"{path} changes the test runner's settings")
         elif _is_among(path, _READ_BEFORE_MAKEFILE) and "Makefile" in scripts:
             doubts.append(f"{path} decides what make runs")
@@ -58,7 +44,7 @@ def read_changes(git: Git, champion: str, commit: str, task_list: str, commands:
             continue
         elif status == "D":
             doubts.append(f"{path} was deleted or renamed")
-        elif is_script or number >= _MOST_COMPARED or not _only_gains_tests(git, champion, commit, path):
+        elif is_script or number >= _MOST_COMPARED or not _only_gains_tests(git, base, commit, path):
             doubts.append(f"{path} was changed")
     return Changes(not changed, tuple(doubts))
 
@@ -83,8 +69,8 @@ def _is_among(path: str, names: Collection[str]) -> bool:
     return any("/".join(parts[start:]) in names for start in range(len(parts)))
 
 
-def _only_gains_tests(git: Git, champion: str, commit: str, path: str) -> bool:
-    old, new = (git.attempt("cat-file", "blob", f"{side}:{path}") for side in (champion, commit))
+def _only_gains_tests(git: Git, base: str, commit: str, path: str) -> bool:
+    old, new = (git.attempt("cat-file", "blob", f"{side}:{path}") for side in (base, commit))
     if old is None or new is None or not new.startswith(old + "\n") or path.endswith(".sh"):
         return False
     before, added = old.encode(errors="replace"), new[len(old) :].encode(errors="replace")

@@ -23,7 +23,7 @@ class _Tally:
     failures: int
 
 
-class Runs(ABC):
+class CheckRuns(ABC):
     """One check's runs on one commit. Only what failed somewhere is tallied."""
 
     def __init__(self) -> None:
@@ -83,7 +83,7 @@ class Runs(ABC):
     def _is_unsettled(self) -> bool: ...
 
 
-class ChampionRuns(Runs):
+class ChampionRuns(CheckRuns):
     """What fails here gates nothing, so a failure must be shown again. What passes twice is a gate."""
 
     def add(self, run: CheckResult) -> None:
@@ -104,7 +104,7 @@ class ChampionRuns(Runs):
         return any(tally.passes or len(self.runs) < enough for tally in failing)
 
 
-class ChallengerRuns(Runs):
+class ChallengerRuns(CheckRuns):
     """Two failures count, unless the champion turns out to be as unsteady. One is forgiven after five passes.
 
     The two may be in different tests: a race in shared code hits another test each time.

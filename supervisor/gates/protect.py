@@ -1,4 +1,7 @@
-"""A test runner's own configuration. Whoever can change it can make protected tests pass without running them."""
+"""The gates of `protect`: the paths that it lists, and the test runner's own configuration.
+
+Whoever can change that configuration can make protected tests pass without running them.
+"""
 
 import configparser
 import json
@@ -7,8 +10,11 @@ import tomllib
 from collections.abc import Callable, Sequence
 
 from relay.hooks.patterns import matches
+from relay.supervisor.gates.base import Candidate, GateResults, Loss
 from relay.supervisor.store.git import Git
+from relay.supervisor.text import some
 
+CHANGES_THE_RUNNER = "it changes the test runner's configuration, which is protected with the tests"
 _TEST = re.compile(r"(^|[/_.*-])(tests?|specs?|conftest|e2e)([/_.*-]|$)|[a-z]Tests?\b")
 _WHOLE_FILE = re.compile(
     r"""conftest\.py | \.?pytest\.(ini|toml) | (pytest|unittest|sitecustomize|usercustomize)\.py
@@ -19,10 +25,22 @@ _WHOLE_FILE = re.compile(
 _VITE = re.compile(r"vite\.config\.\w+")
 
 
-def changed(git: Git, old: str, new: str, paths: Sequence[str], protect: Sequence[str]) -> list[str]:
-    """Those of the changed paths that change the runner's settings. None do, unless `protect` covers tests."""
-    found = [path for path in paths if changes_settings(git, old, new, path)]
-    return found if found and _covers_tests(git, old, protect) else []
+def paths(candidate: Candidate, _: GateResults) -> Loss | None:
+    protect = candidate.config.protect
+    if protect and (touched := [path for path in candidate.changed if any(matches(path, one) for one in protect)]):
+        return Loss(f"it touches protected paths: {some(touched, 3)}", kind="paths", names=touched)
+    return None
+
+
+def runner_settings(candidate: Candidate, _: GateResults) -> Loss | None:
+    """They are protected only if `protect` covers tests."""
+    git, base, protect = candidate.git, candidate.base, candidate.config.protect
+    if not protect:
+        return None
+    touched = [path for path in candidate.changed if changes_settings(git, base, candidate.commit, path)]
+    if not (touched and _covers_tests(git, base, protect)):
+        return None
+    return Loss(f"{CHANGES_THE_RUNNER}: {some(touched, 3)}", kind="runner", names=touched)
 
 
 def _covers_tests(git: Git, commit: str, protect: Sequence[str]) -> bool:

@@ -1,9 +1,10 @@
-"""Turning what judging needs to know into requests to an evaluator."""
+"""An evaluator's two clones, while one round is judged or one champion is measured."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from relay.supervisor.config.models import Config, Constraint
-from relay.supervisor.evaluate.evaluator import Evaluator, LocalEvaluator
+from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.requests import (
     CheckRequest,
     CloneName,
@@ -14,15 +15,7 @@ from relay.supervisor.evaluate.requests import (
     SealedRequest,
 )
 from relay.supervisor.evaluate.results import FILLED_THE_DISK, CheckResult, Score
-from relay.supervisor.process.runner import Runner
-from relay.supervisor.ratchet.record import bar
-from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.text import one_line
-
-
-def local_evaluator(paths: RunPaths, runner: Runner, slot: int = 0) -> LocalEvaluator:
-    folder = paths.judging / f"slot-{slot}" if slot else paths.judging
-    return LocalEvaluator(paths.git, folder, runner, paths.sealed)
 
 
 class SetupFailed(Exception):
@@ -39,14 +32,16 @@ class SetupOutage(Exception):
         self.result = result
 
 
-class EvidenceRunner:
-    """For one judging, or one measuring of a champion. It knows what the clones hold, and prepares them as needed.
+class Workspace:
+    """It knows what each clone holds, and prepares it as the next command needs.
 
     Any method can raise SetupFailed or SetupOutage.
     """
 
-    def __init__(self, evaluator: Evaluator, config: Config, sealed: Path, champion: str | None = None) -> None:
-        """`champion` is a commit on which setup is known to have worked."""
+    def __init__(
+        self, evaluator: Evaluator, config: Config, sealed: Sequence[str] = (), champion: str | None = None
+    ) -> None:
+        """`sealed` names the sealed checks in their folder. `champion` is a commit on which setup has worked."""
         self._evaluator = evaluator
         self._config = config
         self._champion = champion
@@ -54,14 +49,9 @@ class EvidenceRunner:
         self._holds: dict[CloneName, tuple[str, str]] = {}
         """Each clone's commit, and the kind of command that has run on it."""
         self.checks = CheckRequest.every(config)
-        self.sealed_checks = [
-            SealedRequest(command=path.relative_to(sealed).as_posix(), timeout_seconds=self._timeout)
-            for path in bar.sealed_checks(sealed)
-        ]
+        self.sealed_checks = [SealedRequest(command=name, timeout_seconds=self._timeout) for name in sealed]
         self.has_run_commands = False
         self.warnings: list[str] = []
-        self.missing_tests: list[str] = []
-        """The champion's that the challenger no longer runs, where that is no loss by itself."""
 
     def set_up(self, commit: str) -> None:
         if self._config.setup:
@@ -137,7 +127,7 @@ class EvidenceRunner:
         return self._evaluator.prepare(request)
 
     def _score(self, commit: str, request: ScoreRequest, seed: int, purpose: str) -> Score:
-        # A stated `repeats` runs the metric back to back, as it always has.
+        # With a stated `repeats`, the metric runs back to back.
         if self._holds.get(request.clone) == (commit, purpose) and not self._config.judge.repeats:
             recipe = Recipe.of(self._config)
             self._evaluator.prepare(

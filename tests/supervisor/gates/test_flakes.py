@@ -3,7 +3,8 @@
 import pytest
 
 from relay.supervisor.evaluate.results import CheckResult
-from relay.supervisor.ratchet.judge.gates import checking, losses
+from relay.supervisor.gates import checks
+from relay.supervisor.gates.base import Candidate
 
 
 def run_of(word):
@@ -15,7 +16,7 @@ def run_of(word):
 
 
 class Script:
-    """Stands in for the evidence runner. A script's last word repeats."""
+    """Stands in for the workspace. A script's last word repeats."""
 
     def __init__(self, **scripts):
         self.scripts = {name: script.split() for name, script in scripts.items()}
@@ -30,11 +31,15 @@ class Script:
         return run_of(self.scripts[name][min(self.asked.count(name), len(self.scripts[name])) - 1])
 
 
+def candidate(script, **rules):
+    return Candidate(None, None, script, "new", "old", None, **rules)
+
+
 def judged(champion, challenger, again="pass", counts_passes=False):
-    old = checking.on_champion(Script(old=champion), [""], "old")
+    old = checks.on_champion(Script(old=champion), [""], "old")
     script = Script(old=again, new=challenger)
-    ((old, new),) = checking.on_challenger(script, [""], "new", "old", old, counts_passes=counts_passes)
-    return new, losses.regression(old, new), (script.asked.count("new"), script.asked.count("old"))
+    ((old, new),) = checks.on_challenger(candidate(script, counts_passes=counts_passes), [""], old)
+    return new, checks.regression(old, new), (script.asked.count("new"), script.asked.count("old"))
 
 
 @pytest.mark.parametrize(
@@ -50,7 +55,7 @@ def judged(champion, challenger, again="pass", counts_passes=False):
 )
 def test_a_failure_of_the_champion_is_rerun_before_it_opens_a_gate(script, result, runs, flaked):
     runner = Script(old=script)
-    (found,) = checking.on_champion(runner, [""], "old")
+    (found,) = checks.on_champion(runner, [""], "old")
     assert (found.result, len(runner.asked), found.flaked) == (result, runs, flaked)
 
 
@@ -99,5 +104,5 @@ def test_a_loss_shows_the_run_that_failed():
 
 def test_a_rerun_repeats_the_checks_before_it_and_a_loss_spares_those_after():
     script = Script(newa="pass", newb="fail", newc="pass")
-    checking.on_challenger(script, ["a", "b", "c"], "new", "old", [run_of("pass")] * 3, counts_passes=False)
+    checks.on_challenger(candidate(script), ["a", "b", "c"], [run_of("pass")] * 3)
     assert script.asked == ["newa", "newb", "newa", "newb"]

@@ -13,9 +13,9 @@ from statistics import median
 from relay.supervisor.config.models import Constraint, Judge
 from relay.supervisor.evaluate import units
 from relay.supervisor.evaluate.results import Best, Score
+from relay.supervisor.evaluate.workspace import SetupFailed, Workspace
 from relay.supervisor.ratchet.judge import statistics
 from relay.supervisor.ratchet.judge.evidence import Decision, Evidence, seed_for
-from relay.supervisor.ratchet.judge.evidence_runner import EvidenceRunner, SetupFailed
 from relay.supervisor.text import one_line
 
 RunOne = Callable[[str, int], Score]
@@ -23,7 +23,7 @@ RunOne = Callable[[str, int], Score]
 _FIRST_RUNS = 3
 
 
-def hold_all(evidence: Evidence, runner: EvidenceRunner) -> Decision | None:
+def hold_all(evidence: Evidence, runner: Workspace) -> Decision | None:
     """The first loss. What holds goes into the challenger's measurement."""
     judge, challenger = evidence.config.judge, evidence.submission.commit
 

@@ -1,6 +1,8 @@
 import pytest
 
-from relay.supervisor.evaluate import runner_settings
+from relay.supervisor.config.models import Config
+from relay.supervisor.gates.base import Candidate, GateResults
+from relay.supervisor.gates.protect import runner_settings
 from relay.supervisor.store.git import Git
 
 BEFORE = {
@@ -15,7 +17,8 @@ BEFORE = {
 
 def changed(project, files, protect):
     old, new, git = project.commit(BEFORE), project.commit(files), Git.discover(project.root)
-    return runner_settings.changed(git, old, new, git.changed_paths(old, new), protect)
+    loss = runner_settings(Candidate(git, Config(version=1, protect=protect), None, new, old, None), GateResults())
+    return loss.names if loss else []
 
 
 def test_each_runners_settings_are_protected_with_the_tests(project):

@@ -1,1 +1,0 @@
-"""What loses a round in every mode."""
