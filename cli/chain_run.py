@@ -4,10 +4,10 @@ import click
 
 from relay.cli.chain import refuse_agents, with_paths
 from relay.cli.options import override_options
+from relay.supervisor.budget.flags import CapFlags
 from relay.supervisor.config.load import Overrides
 from relay.teams.chain import run as running
 from relay.teams.chain.mail.paths import ChainPaths
-from relay.teams.settings import GivenCaps
 
 _COUNT = click.IntRange(min=1)
 
@@ -38,7 +38,7 @@ def run(
     The Builder works in a private clone, with approvals off.
     """
     refuse_agents()
-    given = GivenCaps(caps=dict(overrides.caps), max_verdicts=max_verdicts)
+    given = CapFlags(caps=dict(overrides.caps), max_verdicts=max_verdicts)
     if dry_run:
         click.echo(running.preview(paths, problem, overrides, given))
         return 0

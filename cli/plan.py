@@ -7,6 +7,7 @@ import click
 
 from relay.cli.options import override_options
 from relay.supervisor.budget.account import Account
+from relay.supervisor.budget.flags import CapFlags
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.init.planner import conclude_lost, write_plan
@@ -23,7 +24,7 @@ from relay.supervisor.workflow.driver import Announcer, drive, lock
 from relay.supervisor.workflow.state import Workflow
 from relay.teams.disk import keep_out_of_git
 from relay.teams.driver import refuse_damage, refuse_unusable
-from relay.teams.settings import load_team_config
+from relay.teams.settings import cap_flags, load_team_config
 
 
 @click.command("plan")
@@ -42,8 +43,11 @@ def command(goal: str, output: Path, overrides: Overrides) -> int:
     with Terminal() as terminal, lock(workflow):
         keep_out_of_git(shared.folder)
         refuse_damage(workflow.paths)
+        flags = cap_flags(workflow.paths, CapFlags(caps=dict(overrides.caps)))
+        flags.save(workflow.paths)
+        config = flags.apply(config)
         account = Account(workflow.paths, config)
-        with drive(account, config, Announcer(workflow, terminal, overrides.caps)) as driver:
+        with drive(account, config, Announcer(workflow, terminal)) as driver:
             try:
                 for lost in driver.recover():
                     conclude_lost(driver.engine, lost)

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
 
+from relay.supervisor.budget.flags import CapFlags
 from relay.supervisor.config.load import Overrides, config_path, load_config
 from relay.supervisor.config.models import Config, HarnessConfig
 from relay.supervisor.process.policy import Sandbox
@@ -94,7 +95,9 @@ class Context:
         """relay.json with the flags applied."""
         if self.is_only_for_teams:
             return load_team_config(self.root, self.overrides)
-        return self.overrides.apply(load_config(self.root))
+        config = load_config(self.root)
+        earlier = CapFlags.read(self.paths.engine).updated(CapFlags(), config.caps)
+        return self.overrides.apply(earlier.apply(config))
 
     @property
     def harnesses(self) -> list[HarnessConfig]:

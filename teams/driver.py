@@ -16,6 +16,7 @@ from pathlib import Path
 from relay.supervisor import text
 from relay.supervisor.budget.account import Account
 from relay.supervisor.budget.brake import brake
+from relay.supervisor.budget.flags import CapFlags
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.spend import Cost
 from relay.supervisor.config.models import Caps, Config, HarnessConfig
@@ -32,7 +33,7 @@ from relay.supervisor.workflow.driver import Announcer, Driver, drive, lock
 from relay.supervisor.workflow.preview import NOTHING_STARTS, describe_spawn
 from relay.supervisor.workflow.state import Workflow
 from relay.teams.disk import keep_out_of_git
-from relay.teams.settings import GivenCaps
+from relay.teams.settings import cap_flags
 from relay.teams.spare import Spare
 from relay.teams.team import Team
 
@@ -54,19 +55,19 @@ def supervise(
     workflow: Workflow,
     spare: Spare,
     config: Config,
-    given: GivenCaps,
+    given: CapFlags,
     play: Callable[[Driver], str],
     terminal: Terminal,
 ) -> Exit:
     """`play` starts with `driver.recover()`. It returns why the work is over, or raises Stop."""
-    given = GivenCaps.read(workflow.paths).updated(given)
+    given = cap_flags(workflow.paths, given)
     given.save(workflow.paths)
     config = given.apply(config)
     refuse_unusable(config, workflow.paths.root)
     refuse_damage(workflow.paths)
     account = Account(workflow.paths, config)
-    with drive(account, config, Announcer(workflow, terminal, given.caps)) as driver:
-        terminal.say(f"Harness: {config.harness.name}. Caps: {config.caps.describe(with_rounds=False)}.")
+    with drive(account, config, Announcer(workflow, terminal)) as driver:
+        terminal.say(f"Harness: {config.harness.name}. Caps: {given.describe(config.caps, with_rounds=False)}.")
         driver.begin()
         try:
             with spare.during_run(terminal.say):
@@ -81,14 +82,15 @@ def supervise(
     return stop.code
 
 
-def dry_run(workflow: Workflow, config: Config, given: GivenCaps, upcoming: SessionSpec | str) -> str:
+def dry_run(workflow: Workflow, config: Config, given: CapFlags, upcoming: SessionSpec | str) -> str:
     """`upcoming` is the next session, or the reason why there is none."""
-    config = GivenCaps.read(workflow.paths).updated(given).apply(config)
+    given = cap_flags(workflow.paths, given)
+    config = given.apply(config)
     account = Account(workflow.paths, config)
     notes = [_describe_spend(account)] if account.totals.sessions else []
     if is_held(workflow.shared.lock):
         notes.append(f"A real run would refuse to start: `{workflow.command}` is running here already.")
-    caps = config.caps.describe(with_rounds=False)
+    caps = given.describe(config.caps, with_rounds=False)
     if isinstance(upcoming, str):
         return "\n".join([NOTHING_STARTS, f"Caps: {caps}.", *notes, f"No session is due: {upcoming}."])
     if reason := account.brake(upcoming.role):

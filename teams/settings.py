@@ -5,46 +5,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import Field
-
+from relay.supervisor.budget.flags import CapFlags
 from relay.supervisor.config.load import Overrides, config_path, load_config, parse_config
 from relay.supervisor.config.models import VERSION, Config
-from relay.supervisor.errors import Exit, RelayError
+from relay.supervisor.errors import RelayError
 from relay.supervisor.harness import registry
-from relay.supervisor.store import files
 from relay.supervisor.store.clone.settings_files import variables_in
 from relay.supervisor.store.engine_paths import EnginePaths
-from relay.supervisor.store.model import Model
 from relay.supervisor.text import secrets_in
-
-
-class GivenCaps(Model):
-    """The caps that flags set for one task or problem. Each holds until a flag sets it again."""
-
-    caps: dict[str, int | float] = Field(default_factory=dict)
-    max_verdicts: int | None = None
-
-    @classmethod
-    def read(cls, paths: EnginePaths) -> "GivenCaps":
-        for path in _copies(paths):
-            try:
-                return cls.model_validate_json(path.read_bytes())
-            except FileNotFoundError:
-                continue
-            except ValueError:
-                problem = f"{path} is damaged, so the caps that this run was given are unknown."
-                raise RelayError(problem, Exit.FAULT, remedy="Delete it, and give the caps again.") from None
-        return cls()
-
-    def save(self, paths: EnginePaths) -> None:
-        for path in _copies(paths):
-            files.replace(path, self.model_dump_json())
-
-    def updated(self, newer: "GivenCaps") -> "GivenCaps":
-        return GivenCaps(caps=self.caps | newer.caps, max_verdicts=newer.max_verdicts or self.max_verdicts)
-
-    def apply(self, config: Config) -> Config:
-        return Overrides(caps=self.caps).apply(config)
 
 
 def load_team_config(root: Path, overrides: Overrides) -> Config:
@@ -53,6 +21,12 @@ def load_team_config(root: Path, overrides: Overrides) -> Config:
         return overrides.apply(load_config(root))
     harness = {} if overrides.harness else {"harness": registry.detect() or "claude"}
     return overrides.apply(parse_config({"version": VERSION, **harness}, "The defaults"))
+
+
+def cap_flags(paths: EnginePaths, today: CapFlags) -> CapFlags:
+    """Those that hold for this task or problem, once today's are added."""
+    in_file = load_config(paths.root).caps if config_path(paths.root).exists() else None
+    return CapFlags.read(paths).updated(today, in_file)
 
 
 def project_secrets(root: Path) -> list[str]:
@@ -64,8 +38,3 @@ def project_secrets(root: Path) -> list[str]:
             more += [one.env for one in (config.harness, *config.harness.fallback)]
             more += variables_in(root / one.path for one in config.carried)
     return secrets_in(os.environ, *more)
-
-
-def _copies(paths: EnginePaths) -> tuple[Path, Path]:
-    """The first outlives a tidy-up of the project, and the second a move of it."""
-    return paths.private / "caps.json", paths.folder / "caps.json"

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 
 from relay.supervisor import text
 from relay.supervisor.budget.account import Account
+from relay.supervisor.budget.flags import CapFlags
 from relay.supervisor.budget.spend import Spend
 from relay.supervisor.config.load import Overrides, parse_config
 from relay.supervisor.config.models import VERSION, Caps, SandboxConfig
@@ -14,7 +15,7 @@ from relay.supervisor.report import wording
 from relay.supervisor.session.recovery import open_tickets
 from relay.supervisor.session.spec import Ticket
 from relay.supervisor.workflow.state import SupervisorStatus, Workflow
-from relay.teams.settings import GivenCaps, load_team_config
+from relay.teams.settings import cap_flags, load_team_config
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Summary:
     spend: Spend
     """With what the sessions that have no line yet were last seen to have spent."""
     caps: Caps
+    cap_sources: dict[str, str]
     working: Sequence[Ticket]
     sandbox: SandboxConfig
 
@@ -34,12 +36,13 @@ class Summary:
         if status.run != workflow.run:
             status = SupervisorStatus(state="stopped" if workflow.has_run else "not_started")
         try:
-            config = load_team_config(paths.root, Overrides())
+            config, flags = load_team_config(paths.root, Overrides()), cap_flags(paths, CapFlags())
         except RelayError as error:
             config = parse_config({"version": VERSION, "caps": {"tokens": None}}, "The defaults")
+            flags = CapFlags.read(paths)
             warning = ("", f"the caps in relay.json are not shown: {error}")
             status = status.model_copy(update={"warnings": [*status.warnings, warning]})
-        config = GivenCaps.read(paths).apply(config)
+        config = flags.apply(config)
         # The tickets are read first, because one is removed only after its line is written.
         tickets, account = open_tickets(paths), Account(paths, config)
         tickets = [one for one in tickets if one.session not in account.totals.numbers]
@@ -51,7 +54,8 @@ class Summary:
             spend = replace(spend, tokens=spend.tokens + one.tokens.total, usd=usd, hours=hours)
         sessions = account.totals.sessions + len(tickets)
         working = tickets if status.is_live else []
-        return cls(workflow, status, sessions, spend, config.caps, working, status.sandbox_in_force(config.sandbox))
+        caps, sandbox = status.caps_in_force(config.caps), status.sandbox_in_force(config.sandbox)
+        return cls(workflow, status, sessions, spend, caps, flags.sources(caps), working, sandbox)
 
     @property
     def activity(self) -> str:
@@ -76,6 +80,7 @@ class Summary:
             ("Tokens", _against(text.tokens(spend.tokens), text.tokens(caps.tokens) if caps.tokens else None)),
             ("Dollars", _against(usd, text.dollars(caps.usd) if caps.usd else None) + basis),
             ("Time", _against(_hours(spend.hours), _hours(caps.hours) if caps.hours else None)),
+            ("Caps", caps.describe(self.cap_sources, with_rounds=False)),
             ("Sandbox", wording.sandbox(self.sandbox)),
             *(("Warning", warning) for _, warning in self.status.warnings),
         ]
@@ -85,6 +90,7 @@ class Summary:
             "sessions": self.sessions,
             "spend": asdict(self.spend),
             "caps": self.caps.model_dump(include={"tokens", "usd", "hours"}),
+            "cap_sources": {cap: self.cap_sources[cap] for cap in ("tokens", "usd", "hours")},
             "sandbox": self.sandbox.model_dump(include={"enabled", "network"}),
             "working": [one.role for one in self.working],
         }

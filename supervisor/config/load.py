@@ -36,7 +36,7 @@ class Overrides:
 
     harness: str | None = None
     model: str | None = None
-    caps: Mapping[str, float] = field(default_factory=dict)
+    caps: Mapping[str, float | None] = field(default_factory=dict)
     parallel: int | None = None
 
     def apply(self, config: Config) -> Config:

@@ -89,16 +89,18 @@ class Caps(Section):
     """Awake time while Relay runs, waits included."""
     rounds_without_promotion: Count | None = 5
 
-    def describe(self, *, with_rounds: bool = True) -> str:
-        plateau = self.rounds_without_promotion
-        parts = [
-            with_rounds and self.rounds and text.counted(self.rounds, "round"),
-            self.tokens and f"{text.tokens(self.tokens)} tokens",
-            self.usd and text.dollars(self.usd),
-            self.hours and text.duration(self.hours * 3600),
-            with_rounds and plateau and f"{text.counted(plateau, 'round')} without promotion",
-        ]
-        return ", ".join(part for part in parts if part) or "none"
+    def describe(self, sources: dict[str, str] | None = None, *, with_rounds: bool = True) -> str:
+        """`sources` says where each cap comes from."""
+        plateau = with_rounds and self.rounds_without_promotion
+        parts = {
+            "rounds": with_rounds and self.rounds and text.counted(self.rounds, "round"),
+            "tokens": self.tokens and f"{text.tokens(self.tokens)} tokens",
+            "usd": self.usd and text.dollars(self.usd),
+            "hours": self.hours and text.duration(self.hours * 3600),
+            "rounds_without_promotion": plateau and f"{text.counted(plateau, 'round')} without promotion",
+        }
+        described = (f"{part} ({sources[cap]})" if sources else part for cap, part in parts.items() if part)
+        return ", ".join(described) or "none"
 
 
 class SessionConfig(Section):

@@ -68,7 +68,7 @@ class Run:
         for warning in reporter.shortfall.warnings:
             reporter.warn(warning)
         reporter.say(f"The champion is {state.history.champion_name}, commit {champion.commit[:12]}.")
-        reporter.say(f"Caps: {state.account.caps.describe()}.")
+        reporter.say(f"Caps: {state.cap_flags.describe(state.account.caps)}.")
         self.driver.begin()
 
     def stop_after_one(self, line: SessionLine, before: Cost) -> Stop:
@@ -111,6 +111,7 @@ def open_run(paths: RunPaths, overrides: Overrides, terminal: Terminal, *, once:
     """Take the lock, read the record and start the engine."""
     with lock(views.workflow(paths)):
         state = RunState.read(paths, overrides)
+        state.cap_flags.without("rounds").save(paths.engine)  # Like --parallel, --max-rounds is for one start.
         reporter = Reporter(state, terminal, overrides)
         with drive(state.account, state.config, reporter) as driver:
             yield Run(state, driver, reporter, once=once)

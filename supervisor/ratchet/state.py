@@ -1,9 +1,10 @@
 """The run as it stands on disk. Starting, resuming and recovering all begin by reading this."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from relay.supervisor.budget.account import Account
+from relay.supervisor.budget.flags import CapFlags
 from relay.supervisor.config.load import Overrides, config_path, load_config
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
@@ -21,6 +22,7 @@ class RunState:
     paths: RunPaths
     config: Config
     """relay.json as it was read, with the flags applied."""
+    cap_flags: CapFlags
     ledger: Ledger
     sessions: Sessions
     account: Account
@@ -34,12 +36,14 @@ class RunState:
             raise RelayError(
                 "relay.json was deleted, and a run is under way here.", Exit.FAULT, remedy="Run `relay repair`."
             )
-        config = (overrides or Overrides()).apply(config or load_config(paths.root))
+        config, overrides = config or load_config(paths.root), overrides or Overrides()
+        flags = CapFlags.read(paths.engine).updated(CapFlags(caps=dict(overrides.caps)), config.caps)
+        config = replace(overrides, caps=flags.caps).apply(config)
         sessions = Sessions()
         account = Account(paths.engine, config, sessions.take)
         ledger = Ledger(paths, account.lock)
         tasks = Backlog(paths, config.tasks, ledger.history, sessions.tasks) if config.tasks else None
-        return cls(paths, config, ledger, sessions, account, tasks)
+        return cls(paths, config, flags, ledger, sessions, account, tasks)
 
     @property
     def lock(self) -> AbstractContextManager[object]:

@@ -45,6 +45,7 @@ def status_object(run: RunView) -> dict[str, object]:
         "sessions": run.sessions,
         "spend": asdict(run.spend),
         "caps": run.caps.model_dump(),
+        "cap_sources": run.cap_sources,
         "pid": run.pid if wording.is_live(run) else None,
         "waiting_until": run.waiting_until and text.timestamp(run.waiting_until),
         "warnings": list(run.warnings),
@@ -80,6 +81,7 @@ def _overview(run: RunView) -> list[tuple[str, str]]:
         *([("Upstream", wording.upstream(run.upstream))] if run.upstream else []),
         *tasks.overview(run.tasks),
         ("Sessions run", str(run.sessions)),
+        ("Caps", run.caps.describe(run.cap_sources)),
         ("Sandbox", wording.sandbox(run.sandbox)),
         *([("Queue", wording.JUDGING_IS_BEHIND)] if run.is_judging_behind else []),
     ]

@@ -130,6 +130,7 @@ class RunView:
     sessions: int
     spend: Spend
     caps: Caps
+    cap_sources: dict[str, str] = field(default_factory=dict)
     last_sessions: Sequence[SessionView] = ()
     last_rounds: Sequence[RoundView] = ()
     warnings: Sequence[str] = ()

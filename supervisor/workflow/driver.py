@@ -12,7 +12,7 @@ with lock(workflow):
             driver.end(stop)
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 from relay.supervisor.budget.account import Account
@@ -24,6 +24,7 @@ from relay.supervisor.report.terminal import Terminal
 from relay.supervisor.report.view import State
 from relay.supervisor.session.engine import Engine, hold_lock
 from relay.supervisor.session.spec import Outcome
+from relay.supervisor.store import temporary
 from relay.supervisor.text import one_line, timestamp
 from relay.supervisor.workflow.state import SupervisorStatus, Workflow
 
@@ -33,18 +34,13 @@ _KEPT_WARNINGS = 8
 class Announcer(Watcher):
     """Tells the terminal what the engine does, and other processes how the supervisor stands."""
 
-    def __init__(self, workflow: Workflow, terminal: Terminal, flagged_caps: Mapping[str, float]) -> None:
+    def __init__(self, workflow: Workflow, terminal: Terminal) -> None:
         self.workflow = workflow
         self.terminal = terminal
         self.keep_time: Callable[[], None] = lambda: None
         me = ownership.myself()
         self.status = SupervisorStatus(
-            state="running",
-            reason="starting",
-            pid=me.pid,
-            process_start=me.start,
-            caps=dict(flagged_caps),
-            run=workflow.run,
+            state="running", reason="starting", pid=me.pid, process_start=me.start, run=workflow.run
         )
 
     def start(self) -> None:
@@ -93,7 +89,9 @@ class Driver:
     def recover(self) -> list[Outcome]:
         """End what a dead supervisor left running. Returns its sessions that still need a line."""
         self.announcer.start()
-        return self.engine.recover()
+        lost = self.engine.recover()
+        temporary.delete_abandoned()
+        return lost
 
     def begin(self) -> None:
         """The start has succeeded. From here on, the notify command hears of a failure too."""
@@ -125,7 +123,7 @@ def lock(workflow: Workflow) -> AbstractContextManager[None]:
 def drive(account: Account, config: Config, announcer: Announcer) -> Iterator[Driver]:
     """The caller holds the lock."""
     announcer.keep_time = account.keep_time
-    announcer.status = announcer.status.model_copy(update={"sandbox": config.sandbox})
+    announcer.status = announcer.status.model_copy(update={"sandbox": config.sandbox, "caps_at_start": config.caps})
     with Engine.open(account, config, announcer) as engine:
         driver = Driver(engine, announcer)
         try:

@@ -4,12 +4,12 @@ import shlex
 import signal
 import time
 from dataclasses import dataclass, replace
+from math import inf
 
 from pydantic import ConfigDict, Field
 
-from relay.supervisor.budget.flags import with_flags
 from relay.supervisor.config.load import Overrides
-from relay.supervisor.config.models import SandboxConfig
+from relay.supervisor.config.models import Caps, SandboxConfig
 from relay.supervisor.process.ownership import Process
 from relay.supervisor.report.view import State
 from relay.supervisor.store import files
@@ -31,17 +31,17 @@ class SupervisorStatus(Model):
     process_start: str = ""
     waiting_until: float | None = None
     caps: dict[str, int | float] = Field(default_factory=dict)
-    """Those that flags set."""
+    """The flags that hold for one start: --max-rounds, and the next three."""
     harness: str | None = None
     model: str | None = None
     parallel: int | None = None
-    """These three likewise."""
     faults: list[str] = Field(default_factory=list)
     warnings: list[tuple[str, str]] = Field(default_factory=list)
     """Those that belong to no session or verdict, each with its time."""
     run: str = ""
     sandbox: SandboxConfig | None = None
     """As it was at the start. An edit to relay.json holds only from the next."""
+    caps_at_start: Caps | None = None
 
     @property
     def is_live(self) -> bool:
@@ -53,9 +53,18 @@ class SupervisorStatus(Model):
 
     def repeated(self, command: str, **caps: float | str) -> str:
         """The command with this start's flags. `caps` replace those of the same name."""
-        choices = {"--harness": self.harness, "--model": self.model, "--parallel": self.parallel}
+        choices: dict[str, object] = {"--harness": self.harness, "--model": self.model, "--parallel": self.parallel}
+        choices |= {f"--max-{cap}": value for cap, value in {**self.caps, **caps}.items()}
         words = [f"{flag} {shlex.quote(str(value))}" for flag, value in choices.items() if value]
-        return with_flags(" ".join([command, *words]), {**self.caps, **caps})
+        return " ".join([command, *words])
+
+    def caps_in_force(self, configured: Caps) -> Caps:
+        """A running supervisor lets an edit lower a cap, and never raise one."""
+        caps = configured.model_copy(update=self.caps)
+        if not (self.is_live and self.caps_at_start):
+            return caps
+        stricter = {cap: then for cap, then in self.caps_at_start if then and then < (getattr(caps, cap) or inf)}
+        return caps.model_copy(update=stricter)
 
     def sandbox_in_force(self, configured: SandboxConfig) -> SandboxConfig:
         return self.sandbox if self.is_live and self.sandbox else configured

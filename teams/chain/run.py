@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from relay.supervisor.budget.flags import CapFlags
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.store import files
@@ -26,7 +27,7 @@ from relay.teams.chain.roles.client import RoleClient, as_body
 from relay.teams.chain.roles.owner import OwnerTerminal
 from relay.teams.chain.roles.sessions import session_spec
 from relay.teams.driver import claim, dry_run, supervise
-from relay.teams.settings import GivenCaps, load_team_config
+from relay.teams.settings import load_team_config
 from relay.teams.team import Team
 
 MAX_VERDICTS = 5
@@ -42,9 +43,7 @@ def run_name(opening: Message | None) -> str:
     return f"{opening.seq:04}-{Head().after(opening).hash[:8]}" if opening else "0000"
 
 
-def run(
-    paths: ChainPaths, problem: str | None, overrides: Overrides, given: GivenCaps, audit_every: int | None
-) -> Exit:
+def run(paths: ChainPaths, problem: str | None, overrides: Overrides, given: CapFlags, audit_every: int | None) -> Exit:
     (mailboxes := Mailboxes(paths)).put_back()
     git = _repository(paths, problem)
     if not (team := team_of(paths, git.root)).workflow().status().is_live:
@@ -65,13 +64,13 @@ def run(
         workflow = team.workflow(run_name(state.opening))
 
         def play(driver: Driver) -> str:
-            limits = Limits(GivenCaps.read(workflow.paths).max_verdicts or MAX_VERDICTS, audit_every)
+            limits = Limits(CapFlags.read(workflow.paths).max_verdicts or MAX_VERDICTS, audit_every)
             return Dispatcher(mailboxes, state, driver, clone, terminal, limits).play()
 
         return supervise(workflow, mailboxes.spare, config, given, play, terminal)
 
 
-def preview(paths: ChainPaths, problem: str | None, overrides: Overrides, given: GivenCaps) -> str:
+def preview(paths: ChainPaths, problem: str | None, overrides: Overrides, given: CapFlags) -> str:
     """The next session that `run` would start."""
     git = _repository(paths, problem)
     config, mailboxes, team = load_team_config(git.root, overrides), Mailboxes(paths), team_of(paths, git.root)

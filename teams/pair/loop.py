@@ -8,6 +8,7 @@ from pathlib import Path
 from textwrap import indent
 from typing import get_args
 
+from relay.supervisor.budget.flags import CapFlags
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError, Stop
@@ -27,7 +28,7 @@ from relay.teams.pair.client import PairClient
 from relay.teams.pair.events import Event
 from relay.teams.pair.machine import FRESH, Role, advance
 from relay.teams.pair.store import PairStore
-from relay.teams.settings import GivenCaps, load_team_config
+from relay.teams.settings import load_team_config
 from relay.teams.spare import LARGE_BYTES
 
 _TITLE_LENGTH = 72
@@ -48,19 +49,19 @@ def run(root: Path, wish: str | None, overrides: Overrides) -> Exit:
     client, config = PairClient(store), load_team_config(root, overrides)
     wanted = _wanted(client, wish)
 
-    def play(task_id: str, given: GivenCaps) -> Exit:
+    def play(task_id: str, given: CapFlags) -> Exit:
         with Terminal() as terminal:
             turns = _Turns(client, task_id)
             return supervise(store.team.workflow(task_id), store.spare, config, given, turns.play, terminal)
 
     with claim(store.team, config):
         store.mend()
-        history, given = store.history(), GivenCaps(caps=dict(overrides.caps))
+        history, given = store.history(), CapFlags(caps=dict(overrides.caps))
         if not wanted or not _is_new(wanted, history):
             return play(history[0].task_id, given)
         # The last task may have ended in a session whose spend is still to be recorded.
         is_unrecorded = history and open_tickets(store.team.workflow(history[0].task_id).paths)
-        if is_unrecorded and (code := play(history[0].task_id, GivenCaps())):
+        if is_unrecorded and (code := play(history[0].task_id, CapFlags())):
             return code
         return play(client.plan(wanted).task_id, given)
 
@@ -73,7 +74,7 @@ def preview(root: Path, wish: str | None, overrides: Overrides) -> str:
         state = advance(FRESH, "plan", "new-task", wanted.title, 0)
         history = [Event(kind="plan", task_id="new-task", title=wanted.title, content=wanted.description, state=state)]
     upcoming = _spec(store, config, history) if history[-1].state.is_open else "no task is open"
-    return dry_run(store.team.workflow(history[0].task_id), config, GivenCaps(caps=dict(overrides.caps)), upcoming)
+    return dry_run(store.team.workflow(history[0].task_id), config, CapFlags(caps=dict(overrides.caps)), upcoming)
 
 
 def _wanted(client: PairClient, wish: str | None) -> PlanTask | None:

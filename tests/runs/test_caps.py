@@ -102,7 +102,7 @@ def test_a_lowered_cap_beats_a_flag(scripted):
     assert len(scripted.sessions) == 1
 
 
-def test_resuming_without_a_cap_flag_says_so_and_a_crash_keeps_its_hours(scripted):
+def test_a_crash_keeps_the_cap_flags_and_the_hours(scripted):
     scripted.plan("hang", "score 90", caps={"rounds": 1})
     process = scripted.start("run", "--max-usd", "7")
     scripted.marked()
@@ -112,8 +112,8 @@ def test_resuming_without_a_cap_flag_says_so_and_a_crash_keeps_its_hours(scripte
     process.kill()
     process.wait()
 
-    assert "`relay run --max-usd 7` resumes" in scripted.relay("status").stdout
-    assert "had --max-usd 7" in scripted.run().stdout
+    assert "`relay run` resumes" in scripted.relay("status").stdout
+    assert "$7.00 (--max-usd)" in scripted.run().stdout
     # The end of a lost session is read from a file's time, which is coarse.
     assert scripted.sessions[0]["run_ms"] >= scripted.sessions[0]["wall_ms"] >= seen_ms - 20 > 0
 
@@ -132,19 +132,25 @@ def test_time_spent_judging_outlasts_a_crash(scripted):
     assert scripted.status()["spend"]["hours"] * 3600 > before + 2
 
 
-def test_the_advice_carries_the_cap_flags_and_a_looser_start_names_them_first(scripted):
-    scripted.plan(rest=BETTER, caps={"rounds": 9})
-    assert "`relay run --max-usd 2` goes on" in scripted.run("--once", "--max-usd", 2).stdout
-    assert "`relay run --max-usd 2` goes on" in scripted.relay("amend").stdout
+def test_a_cap_flag_lasts_until_a_flag_or_an_edit_sets_the_cap_again(scripted):
+    scripted.plan(rest=BETTER, caps={"rounds": 9, "usd": 50})
+    assert "`relay run` goes on" in scripted.run("--once", "--max-usd", 0.25).stdout
 
-    shown = scripted.run("--once", "--max-rounds", 2, "--max-hours", 1).stdout
-    assert "the last start had --max-usd 2, and this one has no such cap" in shown.splitlines()[0]
-    assert "a higher cap: `relay run --max-rounds N --max-hours 1`" in shown and "goes on" not in shown
+    assert "Caps: 9 rounds (relay.json), 200M tokens (default), $0.25 (--max-usd)" in scripted.run().stdout
+    assert len(scripted.sessions) == 2
+    assert "$0.25 (--max-usd)" in scripted.relay("status").stdout
 
-    assert "the last start" not in scripted.run("--max-rounds", 1, "--max-hours", 1).stdout
+    scripted.edit_config(caps={"rounds": 9, "usd": 0.35})
+    assert scripted.status()["cap_sources"]["usd"] == "relay.json"
+    scripted.run()
+    assert len(scripted.sessions) == 3
+
+    shown = scripted.run("--once", "--max-usd", "None", "--max-rounds", 4).stdout
+    assert "a higher cap: `relay run --max-rounds N`" in shown and len(scripted.sessions) == 4
+    assert "Caps: 9 rounds (relay.json), 200M tokens (default), 5 rounds" in scripted.run("--dry-run").stdout
 
 
-def test_the_advice_names_the_same_builder_and_keeps_the_caps_when_a_round_waits(scripted):
+def test_the_advice_names_the_same_builder_when_a_round_waits(scripted):
     wait = f"grep -qx 100 score.txt || {{ echo 0 > {scripted.agent}/judging.mark; sleep 600; }}"
     scripted.plan("score 90", checks=[wait], caps={"rounds": 9})
     flags = ["--harness", "command", "--model", "small one", "--max-usd", "2"]
@@ -152,4 +158,4 @@ def test_the_advice_names_the_same_builder_and_keeps_the_caps_when_a_round_waits
     scripted.commit({"upstream.txt": "new\n"})
 
     refusal = scripted.relay("sync", code=2).stderr
-    assert "`relay run --harness command --model 'small one' --max-usd 2 --max-rounds 1` judges it" in refusal
+    assert "`relay run --harness command --model 'small one' --max-rounds 1` judges it" in refusal

@@ -87,6 +87,6 @@ def test_a_limit_that_never_ends_stops_the_run_with_the_services_words_everywher
 
     shown = scripted.run("--max-usd", 3, code=6).stdout
 
-    assert "resume with `relay run --max-usd 3`" in shown
+    assert "$3.00 (--max-usd)" in shown
     stored = [scripted.read("gauntlet/relay/STATUS.md"), scripted.warnings(), read_lines(told)[-1]["reason"]]
     assert [words in text for text in (shown, *stored)] == [True] * 4

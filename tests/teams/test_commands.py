@@ -54,7 +54,11 @@ def test_a_cap_holds_until_a_flag_changes_that_very_cap(project, tmp_path):
     assert "a higher --max-usd" in run("--max-usd", "0.01")
     assert "dollar cap is reached" in run("--max-hours", "5") and len(run.sessions()) == 1
     preview = run("--dry-run")
-    assert "$0.01, 5" in preview and "would stop before this session" in preview and "You are the Architect" in preview
+    assert (
+        "$0.01 (--max-usd), 5" in preview
+        and "would stop before this session" in preview
+        and "You are the Architect" in preview
+    )
 
 
 def test_a_dry_run_writes_nothing(project):

@@ -21,7 +21,7 @@ def preview(state: RunState, brief: str | None = None) -> str:
     obstacle = state.history.start and stops.due(state)
     if reason := obstacle.reason if obstacle else account.brake(*stops.roles_of_a_round(state.config)):
         notes.append(f"A real run would stop before this session: {reason}.")
-    return describe_spawn(spec, state.config, account, account.caps.describe(), notes)
+    return describe_spawn(spec, state.config, account, state.cap_flags.describe(account.caps), notes)
 
 
 def _executors(config: Config) -> list[str]:

@@ -4,7 +4,6 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from relay.supervisor.budget import flags
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
@@ -32,9 +31,10 @@ _SLOT_SECONDS = 0.9
 
 class Reporter(Announcer):
     def __init__(self, state: RunState, terminal: Terminal, overrides: Overrides) -> None:
-        super().__init__(views.workflow(state.paths), terminal, overrides.caps)
+        super().__init__(views.workflow(state.paths), terminal)
         choices = {"harness": overrides.harness, "model": overrides.model, "parallel": overrides.parallel}
-        self.status = self.status.model_copy(update=choices)
+        rounds = {"rounds": cap} if (cap := overrides.caps.get("rounds")) else {}
+        self.status = self.status.model_copy(update={**choices, "caps": rounds})
         self.state = state
         self.faults: list[str] = []
         """Those that were last found. They are shown once the run has stopped."""
@@ -48,11 +48,8 @@ class Reporter(Announcer):
         self.shortfall = Shortfall()
 
     def start(self) -> None:
-        earlier = self.workflow.status()
         SlotStatus.forget(self.state.paths.engine)
         self.stand()
-        for warning in flags.lapsed(earlier.caps, self.state.account.caps):
-            self.warn(warning)
 
     def began(self, activity: Activity) -> None:
         if self._is_behind or (self.state.tasks and activity.kind == "session"):

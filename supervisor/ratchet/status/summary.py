@@ -65,9 +65,6 @@ def closing(state: RunState, stop: Stop, delivery: Delivery | None) -> list[str]
     for builder, won, spent in map(wording.builder_row, views.builder_views(state)):
         lines.append(f"  {one_line(builder, 80)}: won {won}; {spent}.")
     lines += [*_tasks(state), *_unfinished(history, is_backlog=bool(state.tasks))]
-    workflow = views.workflow(state.paths)
-    if stop.code not in (Exit.OK, Exit.PAUSED) and workflow.status().caps:
-        lines.append(f"To keep this start's caps, resume with `{workflow.resume_command()}`.")
     with suppress(GitError):  # After a fault, the commits may be gone.
         lines += _for_the_review(state, champion.commit)
     if delivery:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 
+from relay.supervisor.budget.flags import CapFlags
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.backlog import tasks_view
@@ -42,10 +43,11 @@ def run_view(
 ) -> RunView:
     """Without `status`, the view of somebody other than the supervisor."""
     history, account, judge = state.history, state.account, state.config.judge
-    mode, caps = mode_of(state.config), account.caps
+    mode, caps, flags = mode_of(state.config), account.caps, state.cap_flags
     if status is None:
         status = workflow(state.paths).status()
-        caps = caps.model_copy(update=status.caps)
+        caps = status.caps_in_force(caps)
+        flags = flags.model_copy(update={"caps": CapFlags.read(state.paths.engine).caps | status.caps})
         slots = SlotStatus.read(state.paths.engine)
     if not status.is_live:
         slots = None
@@ -70,6 +72,7 @@ def run_view(
         sessions=account.totals.sessions,
         spend=account.totals.view(account.spent.seconds, caps.usd is not None),
         caps=caps,
+        cap_sources=flags.sources(caps),
         last_sessions=[session_view(line) for line in state.sessions.recent],
         last_rounds=[_round_view(one, verdict) for one, verdict in history.recent],
         warnings=[text for _, text in warnings[-8:]],

@@ -184,6 +184,6 @@ def test_independent_tasks_run_side_by_side_and_a_dependant_starts_from_both(scr
 
 def test_at_a_cap_the_way_to_unpark_a_task_names_a_higher_one(scripted):
     plan(scripted, item("a") + item("b"), "usage 1 0.1; relay round submit --needs-user --summary 'Which?'")
-    higher = "going on takes a higher cap: `relay run --max-rounds N --max-usd 9`"
+    higher = "going on takes a higher cap: `relay run --max-rounds N`"
     assert higher in scripted.run("--max-rounds", 1, "--max-usd", 9, code=None).stdout
     assert higher in scripted.relay("tasks", "retry", "a").stdout

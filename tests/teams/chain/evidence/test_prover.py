@@ -36,7 +36,7 @@ class Work:
         )
         workflow = team.workflow("test")
         self.clone = builder_clone(team, Git.discover(self.project.root), config)
-        with drive(Account(workflow.paths, config), config, Announcer(workflow, Terminal(self.screen), {})) as driver:
+        with drive(Account(workflow.paths, config), config, Announcer(workflow, Terminal(self.screen))) as driver:
             yield Prover(self.mailboxes, ChainState(self.mailboxes.ledger), driver, self.clone)
 
     def build(self, files, command="cat hello.txt", attachments=(), **stamps):
