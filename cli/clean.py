@@ -6,6 +6,7 @@ from rich.filesize import decimal
 from relay.supervisor.ratchet.deliver import cleanup
 from relay.supervisor.ratchet.record.archive import working_trees
 from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.store import temporary
 from relay.supervisor.text import counted, plain
 from relay.supervisor.workflow.clones import size
 from relay.teams.chain.evidence.clones import chains_clones
@@ -22,6 +23,7 @@ def command(yes: bool) -> None:
     items += [f"the merged branch {name.removeprefix('refs/heads/')}" for name in found.branches]
     if yes:
         cleanup.free(paths.git, found)
+        temporary.delete_abandoned()
     lines = ["Freed:" if yes else "It would free:"] if items else ["There is nothing to free."]
     lines += [f"  {item}" for item in items]
     if found.kept:

@@ -1,7 +1,6 @@
 """What a check is, what it may look at and what it reports."""
 
 import json
-import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.session.sandboxing import sandbox_for
 from relay.supervisor.store.git import Git
+from relay.supervisor.store.temporary import temporary_folder
 from relay.teams.settings import load_team_config
 from relay.teams.team import find_teams
 
@@ -143,8 +143,7 @@ class Context:
     @cached_property
     def scratch(self) -> Path:
         """An empty folder outside the repository, removed when the doctor ends."""
-        folder = tempfile.TemporaryDirectory(prefix="relay-doctor-", ignore_cleanup_errors=True)
-        return Path(self.cleanup.enter_context(folder)).resolve()
+        return self.cleanup.enter_context(temporary_folder("relay-doctor-"))
 
     @cached_property
     def sandbox(self) -> Sandbox | None:

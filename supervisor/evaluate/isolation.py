@@ -9,7 +9,7 @@ from pathlib import Path
 
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.process.sandbox.caches import CACHES
-from relay.supervisor.store.files import delete
+from relay.supervisor.store.temporary import temporary_folder
 
 # Caches of downloads, and those that go by a file's content, cannot carry one commit's build into another's.
 _BUILD_FOLDERS = (
@@ -29,11 +29,8 @@ def own_folders(clone: Path) -> Iterator[dict[str, str]]:
     env = {name: str(clone / CACHES / name) for name in _BUILD_FOLDERS if _leads_outside(os.environ.get(name, ""))}
     env |= {name: value for name, value in _DEFAULTS.items() if name not in os.environ}
     # Not in the clone: the path of a socket must be short.
-    scratch = Path(tempfile.mkdtemp(prefix="relay-"))
-    try:
+    with temporary_folder() as scratch:
         yield env | {"TMPDIR": str(scratch)}
-    finally:
-        delete(scratch)
 
 
 def full_disk(folder: Path) -> Path | None:

@@ -7,7 +7,6 @@ that is no repository gets a private one in .relay/pair-run/.
 import os
 import shlex
 import shutil
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from relay.supervisor.errors import RelayError
 from relay.supervisor.store import files
 from relay.supervisor.store.git import AS_RELAY, Git
 from relay.supervisor.store.model import Model
+from relay.supervisor.store.temporary import temporary_folder
 from relay.supervisor.text import one_line
 from relay.teams.pair.events import FileChange, How
 from relay.teams.spare import LARGE_BYTES, repository_of
@@ -117,7 +117,7 @@ class WorkingTree:
 
     def _take(self, objects: Mapping[str, str]) -> Picture:
         git = self._git
-        with tempfile.TemporaryDirectory(dir=self._local) as scratch:
+        with temporary_folder() as scratch:
             env = {**objects, "GIT_INDEX_FILE": os.path.join(scratch, "index")}
             with suppress(FileNotFoundError):
                 shutil.copy2(git.directory / "index", env["GIT_INDEX_FILE"])

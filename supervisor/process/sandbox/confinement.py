@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from relay.supervisor.process.sandbox.cli_folders import StandIn
 from relay.supervisor.process.sandbox.hosts import Hosts
 from relay.supervisor.process.sandbox.proxy import Proxy
 from relay.supervisor.store import files
+from relay.supervisor.store.temporary import temporary_folder
 
 _LISTEN = Path(__file__).with_name("listen.py")
 # A missing folder or program is then the command's failure, with the shell's exit codes, and not the sandbox's.
@@ -33,8 +33,7 @@ class Confinement:
         env: Mapping[str, str],
         cleanup: ExitStack,
     ) -> None:
-        folder, temporary = view.own_folder(sandbox, cwd), Path(tempfile.mkdtemp(prefix="relay-sandbox-"))
-        cleanup.callback(_discard, temporary)
+        folder, temporary = view.own_folder(sandbox, cwd), cleanup.enter_context(temporary_folder("relay-sandbox-"))
         for path in (folder / name for name in _REDIRECTIONS):
             if not os.path.lexists(path):
                 cleanup.callback(_discard, path)

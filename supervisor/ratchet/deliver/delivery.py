@@ -1,8 +1,6 @@
 """Handing the champion to the user, on a branch of its own. Nothing of the user's is lost."""
 
-import os
 import shlex
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -16,6 +14,7 @@ from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths, is_own_path
 from relay.supervisor.store.clashes import clashes, merge_command, switch_command
 from relay.supervisor.store.git import AS_RELAY, Git, GitError
+from relay.supervisor.store.temporary import temporary_folder
 from relay.supervisor.text import some
 
 
@@ -163,8 +162,8 @@ def _switch(git: Git, branch: str, commit: str) -> None:
 
 
 def _with_own_files_of_head(git: Git, commit: str) -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        env = AS_RELAY | {"GIT_INDEX_FILE": os.path.join(folder, "index")}
+    with temporary_folder() as folder:
+        env = AS_RELAY | {"GIT_INDEX_FILE": str(folder / "index")}
         git("read-tree", commit, env=env)
         git("reset", "--quiet", "HEAD", "--", *(f":(icase){path}" for path in OWN_PATHS), env=env)
         return git("commit-tree", git("write-tree", env=env), "-p", commit, "-m", "Deliver the champion", env=env)

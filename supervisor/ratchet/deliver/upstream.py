@@ -1,15 +1,14 @@
 """How the user's branch stands to the champion: whether it has moved on, and whether the two still merge."""
 
 import os
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.report.view import UpstreamView
 from relay.supervisor.store import files
 from relay.supervisor.store.git import Git, GitError
+from relay.supervisor.store.temporary import temporary_folder
 
 
 @dataclass(frozen=True)
@@ -56,10 +55,10 @@ def review_base(git: Git, history: History, commit: str) -> str:
 
 def trial_merge(git: Git, ours: str, theirs: str) -> TrialMerge | None:
     """It writes nothing in the repository. None if git cannot tell, which it can from version 2.38."""
-    with tempfile.TemporaryDirectory() as objects:
-        files.replace(Path(objects, "info", "alternates"), os.fsencode(git.common_directory / "objects"), durable=False)
+    with temporary_folder() as objects:
+        files.replace(objects / "info" / "alternates", os.fsencode(git.common_directory / "objects"), durable=False)
         try:
-            return TrialMerge(*git.merge_trees(ours, theirs, {"GIT_OBJECT_DIRECTORY": objects}))
+            return TrialMerge(*git.merge_trees(ours, theirs, {"GIT_OBJECT_DIRECTORY": str(objects)}))
         except GitError:
             return None
 

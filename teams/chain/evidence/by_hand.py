@@ -1,15 +1,14 @@
 """Evidence sent with no dispatcher. It runs at once in the user's working tree, and nothing is committed."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.session.sandboxing import sandbox_for_checks
 from relay.supervisor.store.git import Git
+from relay.supervisor.store.temporary import temporary_folder
 from relay.teams.chain.evidence.builder_clone import has_uncommitted_work
 from relay.teams.chain.evidence.claims import Claim, Recheck
 from relay.teams.chain.evidence.runner import EvidenceRunner, stale
@@ -41,7 +40,7 @@ def _evidence_runner(paths: ChainPaths) -> Iterator[EvidenceRunner]:
     config = load_team_config(root, Overrides())
     sandbox = sandbox_for_checks(config, root)
     with (
-        tempfile.TemporaryDirectory(prefix="relay-evidence-") as scratch,
-        Runner(Path(scratch, "owned.md"), sandbox=sandbox) as runner,
+        temporary_folder("relay-evidence-") as scratch,
+        Runner(scratch / "owned.md", sandbox=sandbox) as runner,
     ):
         yield EvidenceRunner(runner, paths, root, commit, config, project_secrets(root), is_dirty)
