@@ -20,17 +20,20 @@ class Interrupts:
 
     def interrupt(self, *_: object) -> None:
         """Safe from a signal handler and from another thread."""
-        self.count += 1
-        with suppress(BlockingIOError):
-            os.write(self._alarm, b"!")
-        for follower in self.followers:
+        self._ring()
+        for follower in list(self.followers):
             follower.interrupt()
 
     def call_off(self) -> None:
-        """As a first signal would, because the run is ending for another reason."""
+        """As a first signal would, because the run is ending for another reason. The followers do not hear it."""
         if not self.count:
             self.reason = "stop"
-            self.interrupt()
+            self._ring()
+
+    def _ring(self) -> None:
+        self.count += 1
+        with suppress(BlockingIOError):
+            os.write(self._alarm, b"!")
 
     def raise_if_paused(self) -> None:
         if self.count:
@@ -42,7 +45,7 @@ class Interrupts:
 
     @contextmanager
     def from_signals(self) -> Iterator[None]:
-        # Ctrl+Z pauses too: a suspended supervisor would leave its session running with no cap and no deadline.
+        # Ctrl+Z pauses too: a suspended supervisor would leave its session running with nobody counting its spend.
         numbers = [signal.SIGINT, signal.SIGTERM, signal.SIGTSTP]
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup asks for the run to go on.
             numbers.append(signal.SIGHUP)

@@ -1,32 +1,35 @@
 """The keeper: a small process that starts every session and command, stores its output and ends its tree.
 
 It lives in a session of its own, so it outlives a supervisor that is killed. It then sees its connection close,
-ends whatever is running and exits. Everything below it is Relay's; nothing else is.
+ends whatever is running and exits. It never waits for the supervisor, so a time limit holds even while that is stopped
+or stuck. Everything below it is Relay's; nothing else is.
 """
 
 import os
+import queue
 import select
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from relay.supervisor.process import ownership, tree
-from relay.supervisor.process.messages import Ended, EndTree, Spawn, Started
+from relay.supervisor.process.messages import Ended, EndTree, Spawn, Started, TimeLimit
 from relay.supervisor.process.ownership import Process
+from relay.supervisor.process.sandbox.confinement import Confinement
 from relay.supervisor.process.spool import Spool
-
-if TYPE_CHECKING:
-    from relay.supervisor.process.sandbox.confinement import Confinement
 
 _TRACKING_SECONDS = 1.0
 _LOGIN_SECONDS = 0.5
 _TEARDOWN_SECONDS = 1.0
+_MOMENT_SECONDS = 0.02
+_MOST_UNSENT = 128
 
 
 class Keeper:
@@ -42,6 +45,8 @@ class Keeper:
         # Handled, not ignored: a child would inherit an ignored signal and could then not be interrupted.
         for number in (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
             signal.signal(number, lambda *_: None)
+        self.unsent: queue.SimpleQueue[Started | Ended | bytes] = queue.SimpleQueue()
+        threading.Thread(target=self._deliver, daemon=True).start()
 
     def serve(self) -> None:
         while not self.is_orphaned:
@@ -50,17 +55,21 @@ class Keeper:
                 with suppress(OSError):
                     ownership.trim(self.listing)
 
-    def receive(self) -> Spawn | EndTree:
+    def receive(self) -> Spawn | EndTree | TimeLimit:
         try:
-            message: Spawn | EndTree = self.connection.recv()
+            message: Spawn | EndTree | TimeLimit = self.connection.recv()
         except (EOFError, OSError):
             self.is_orphaned = True
             return EndTree()
         return message
 
     def send(self, message: Started | Ended | bytes) -> None:
-        with suppress(OSError):
-            self.connection.send(message)
+        self.unsent.put(message)
+
+    def _deliver(self) -> None:
+        while True:
+            with suppress(OSError):
+                self.connection.send(self.unsent.get())
 
 
 class Execution:
@@ -74,14 +83,13 @@ class Execution:
         self.stderr = Spool(spawn.stderr, spawn.secrets)
         self.pipes: dict[IO[bytes], Spool] = {}
         self.end: EndTree | None = None
+        self.time_limit = spawn.time_limit
         self.confinement: Confinement | None = None
 
     def run(self) -> Ended:
         spawn = self.spawn
         if not spawn.sandbox:
             return self._run()
-        from relay.supervisor.process.sandbox.confinement import Confinement
-
         with ExitStack() as cleanup:
             try:
                 self.confinement = Confinement(spawn.sandbox, spawn.grant, spawn.argv, spawn.cwd, spawn.env, cleanup)
@@ -101,20 +109,21 @@ class Execution:
         leader = ownership.identify(self.child.pid, even_dead=True)
         self.tree.enlist({leader} if leader else set())
         self.keeper.send(Started(self.child.pid, leader))
-        self._follow()
+        overdue = self._follow()
         self._await_teardown()
         swept = self.tree.end(leader, self.spawn.grace, self._let_a_moment_pass, is_confined=bool(self.confinement))
         self._drain()
-        survivors = self._find()
-        return Ended(self.child.returncode, sorted(map(str, swept))[:50], sorted(map(str, survivors))[:50])
+        survivors = sorted(map(str, self._find()))[:50]
+        return Ended(self.child.returncode, sorted(map(str, swept))[:50], survivors, overdue=overdue)
 
     def _start(self) -> subprocess.Popen[bytes]:
         start = self.confinement or self.spawn
+        marker = {} if self.spawn.may_leave_daemons else {self.keeper.marker: "1"}
         with open(self.spawn.stdin or os.devnull, "rb") as stdin:
             child = subprocess.Popen(
                 start.argv,
                 cwd=self.spawn.cwd,
-                env={**start.env, self.keeper.marker: "1"},
+                env={**start.env, **marker},
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -125,40 +134,53 @@ class Execution:
         self.pipes = {child.stdout: self.stdout, child.stderr: self.stderr}
         return child
 
-    def _follow(self) -> None:
-        """Until the leader exits or is to be ended. End of file means nothing: any child may hold the pipes."""
+    def _follow(self) -> str | None:
+        """Until the leader exits or is to be ended. Returns the time limit's reason if that has passed.
+
+        End of file means nothing: any child may hold the pipes.
+        """
         next_look = 0.0
-        timeout = None if self.keeper.is_subreaper else _TRACKING_SECONDS
+        must_track = not self.keeper.is_subreaper and not self.spawn.may_leave_daemons
+        timeout = _TRACKING_SECONDS
         if self.confinement and self.confinement.has_login:
             timeout = _LOGIN_SECONDS
         while self.child.returncode is None and not self.end:
-            self._pump(timeout)
+            if (left := self.time_limit.at - time.monotonic()) <= 0:
+                return self.time_limit.reason
+            self._pump(min(timeout, left))
             if self.confinement:
                 self.confinement.keep_logins_in_step()
-            if not self.keeper.is_subreaper and time.monotonic() >= next_look:
+            if must_track and time.monotonic() >= next_look:
                 self.tree.enlist(self._within_reach())
                 next_look = time.monotonic() + _TRACKING_SECONDS
+        return None
 
     def _await_teardown(self) -> None:
         """All inside a sandbox dies with its leader. Waiting for that is quicker than searching for what is left."""
         until = time.monotonic() + _TEARDOWN_SECONDS
         while self.confinement and self.child.returncode is not None and self._reap() and time.monotonic() < until:
-            self._pump(0.02)
+            self._pump(_MOMENT_SECONDS)
 
     def _let_a_moment_pass(self) -> bool:
-        until = time.monotonic() + 0.02
+        until = time.monotonic() + _MOMENT_SECONDS
         while (left := until - time.monotonic()) > 0:
             self._pump(left)
         return bool(self.end and self.end.at_once)
 
-    def _pump(self, timeout: float | None) -> None:
+    def _pump(self, timeout: float) -> None:
         keeper = self.keeper
         orders = [] if keeper.is_orphaned else [keeper.connection.fileno()]
-        ready = select.select([keeper.wakeup, *orders, *(pipe.fileno() for pipe in self.pipes)], [], [], timeout)[0]
+        outputs = [pipe.fileno() for pipe in self.pipes]
+        if keeper.unsent.qsize() >= _MOST_UNSENT:  # The output waits in its pipe until the supervisor has caught up.
+            outputs, timeout = [], min(timeout, _MOMENT_SECONDS)
+        ready = select.select([keeper.wakeup, *orders, *outputs], [], [], timeout)[0]
         for pipe in [pipe for pipe in self.pipes if pipe.fileno() in ready]:
             self._read(pipe)
-        if keeper.connection.fileno() in ready and isinstance(message := keeper.receive(), EndTree):
-            self.end = message
+        match keeper.receive() if keeper.connection.fileno() in ready else None:
+            case EndTree() as end:
+                self.end = end
+            case TimeLimit() as limit:
+                self.time_limit = limit
         if keeper.wakeup in ready:
             os.read(keeper.wakeup, 4096)
             self._reap()
@@ -174,7 +196,8 @@ class Execution:
 
     def _forward(self, spool: Spool, lines: bytes) -> None:
         """Anything else is sent as nothing, which still shows that the session is not idle."""
-        self.keeper.send(lines if spool is self.stdout and b"{" in lines else b"")
+        if self.spawn.is_streamed:
+            self.keeper.send(lines if spool is self.stdout and b"{" in lines else b"")
 
     def _drain(self) -> None:
         # Bounded, because a survivor could write for ever.
@@ -199,6 +222,9 @@ class Execution:
 
     def _find(self) -> set[Process]:
         has_children = self._reap()
+        if self.spawn.may_leave_daemons:
+            alive = {process for process in self.tree.listed if process.is_alive()}
+            return alive.union(*(ownership.descendants(process.pid) for process in alive))
         if self.keeper.is_subreaper:
             # A process that keeps forking and exiting can slip through one scan; the kernel's answer cannot.
             for _ in range(100):
@@ -218,4 +244,3 @@ if __name__ == "__main__":
     _, descriptor, listing, marker, mode = sys.argv
     os.set_inheritable(int(descriptor), False)
     Keeper(Connection(int(descriptor)), Path(listing), marker, mode == "reap" and tree.become_subreaper()).serve()
-    os._exit(0)  # The supervisor waits for this, and the interpreter has nothing worth tidying up.

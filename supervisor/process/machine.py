@@ -1,7 +1,6 @@
-"""What all of a user's runs on one machine share: the slot numbers, the right to time something, and staying awake."""
+"""What a user's runs on one machine share: the numbers for RELAY_SLOT, the right to time something, and its sleep."""
 
 import shutil
-import socket
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +8,7 @@ from itertools import count
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from relay.supervisor.process.ownership import boot_id
 from relay.supervisor.store.engine_paths import state_directory
 
 # Each holds off sleep while `cat` runs, and `cat` ends when its pipe closes: so does a killed supervisor's hold.
@@ -19,8 +19,8 @@ _INHIBITORS = (
 
 
 @contextmanager
-def slot_number() -> Iterator[int]:
-    """The lowest that no live slot has."""
+def unique_number() -> Iterator[int]:
+    """For RELAY_SLOT: the lowest that no other runner on this machine has."""
     for number in count():
         if lock := _try_lock(f"slot-{number}"):
             try:
@@ -60,8 +60,8 @@ def staying_awake() -> Iterator[None]:
 
 
 def _try_lock(name: str) -> BaseFileLock | None:
-    # The nodes of a cluster often share a home folder.
-    lock = FileLock(state_directory() / "machines" / socket.gethostname() / f"{name}.lock", thread_local=False)
+    # The nodes of a cluster often share a home folder, and a laptop's host name changes with its network.
+    lock = FileLock(state_directory() / "machines" / boot_id() / f"{name}.lock", thread_local=False)
     with suppress(Timeout):
         lock.acquire(blocking=False)
         return lock

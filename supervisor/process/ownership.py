@@ -1,9 +1,10 @@
 """ownership.md: the only processes that Relay may signal, each known by its id and its start."""
 
+import fcntl
 import os
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -36,7 +37,14 @@ class Process:
         return f"{self.name} (PID {self.pid})"
 
     def is_alive(self) -> bool:
-        return identify(self.pid) == self
+        found = identify(self.pid)
+        return found is not None and (found == self or self._is_listed_by_time())
+
+    def _is_listed_by_time(self) -> bool:
+        """Outside Linux, the lists that 0.1.0 stored give each start in epoch seconds."""
+        with suppress(psutil.Error):
+            return "." in self.start and self.start == f"{psutil.Process(self.pid).create_time():.3f}"
+        return False
 
     def signal(self, number: int) -> None:
         # A process that vanished before the signal is normal.
@@ -53,13 +61,12 @@ def identify(pid: int, *, even_dead: bool = False) -> Process | None:
             head, _, rest = Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(") ")
             fields = rest.split()
             is_dead = fields[0] in "ZX" and fields[17] in ("0", "1")  # A dead main thread may leave others running.
-            found = Process(pid, f"{_boot()}:{fields[19]}", head.partition("(")[2])
+            found = Process(pid, f"{boot_id()}:{fields[19]}", head.partition("(")[2])
         else:
             process = psutil.Process(pid)
             is_dead = process.status() == psutil.STATUS_ZOMBIE
-            # The kernel's own figure, by which psutil tells processes apart. `create_time()` moves with the boot time.
-            _, start = process._ident  # type: ignore[attr-defined]
-            found = Process(pid, f"{start or process.create_time():.3f}", "" if is_dead else process.name())
+            # psutil's hash stands for the id and the kernel's own figure. `create_time()` moves with the boot time.
+            found = Process(pid, str(hash(process)), "" if is_dead else process.name())
     except (OSError, IndexError, psutil.Error):
         return None
     return None if is_dead and not even_dead else found
@@ -118,15 +125,32 @@ def enlist(path: Path, processes: Iterable[Process], part_of: str) -> None:
     now = timestamp()
     rows = "".join(f"| {one.pid} | {one.start} | {markdown(one.name, 40)} | {part_of} | {now} |\n" for one in processes)
     if rows:
-        files.append(path, (rows if path.exists() else _HEADER + rows).encode(), durable=False)
+        with _locked(path, fcntl.LOCK_SH):
+            files.append(path, (rows if path.stat().st_size else _HEADER + rows).encode(), durable=False)
 
 
 def trim(path: Path) -> None:
-    """Keep the list short. Other slots may be at work, so whatever is alive stays."""
+    """Keep the list short. Other slots may be at work, so whatever is alive stays.
+
+    It is left for later while somebody adds to the list, since that may be a supervisor which is stopped.
+    """
     if path.exists() and path.stat().st_size > MAX_BYTES:
-        rows = list(_ROW.finditer(path.read_text(errors="replace")))
-        alive = [row for row in rows[:-500] if Process(int(row[1]), row[2]).is_alive()]
-        files.replace(path, _HEADER + "".join(f"{row[0]}\n" for row in alive + rows[-500:]), durable=False)
+        with suppress(BlockingIOError), _locked(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            rows = list(_ROW.finditer(path.read_text(errors="replace")))
+            alive = [row for row in rows[:-500] if Process(int(row[1]), row[2]).is_alive()]
+            files.replace(path, _HEADER + "".join(f"{row[0]}\n" for row in alive + rows[-500:]), durable=False)
+
+
+@contextmanager
+def _locked(path: Path, how: int) -> Iterator[None]:
+    """Trimming replaces the file, so a lock counts only if its file is still the one at that path."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    while True:
+        with path.open("a+b") as file:
+            fcntl.flock(file, how)
+            if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                yield
+                return
 
 
 @dataclass(frozen=True)
@@ -156,7 +180,8 @@ def leftovers(path: Path) -> LeftoverProcesses:
 
 
 @cache
-def _boot() -> str:
+def boot_id() -> str:
+    """Tells this start of the kernel from any other, on Linux. Elsewhere it is always the same."""
     try:
         return Path("/proc/sys/kernel/random/boot_id").read_text()[:8]
     except OSError:

@@ -19,7 +19,7 @@ from typing import Self
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.process import environment, machine, ownership, tree, turns
 from relay.supervisor.process.interrupts import Interrupts
-from relay.supervisor.process.messages import Ended, EndTree, Spawn, Started
+from relay.supervisor.process.messages import Ended, EndTree, Spawn, Started, TimeLimit
 from relay.supervisor.process.policy import Grant, Policy, Sandbox
 from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.process.watcher import Activity, Watcher
@@ -27,6 +27,8 @@ from relay.supervisor.store.clone.settings_files import carried_variables
 from relay.supervisor.text import duration, one_line, redact, secrets_in
 
 TICK_SECONDS = 1.0
+# The limits that pass with time, whatever the tree does. The keeper is told the nearest one.
+_TIME_LIMITS = ("deadline", "cap", "grace")
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,10 @@ class Monitor:
         """Each reason to end the tree, with the seconds until it applies."""
         return {"deadline": self._kind_of.deadline - self.elapsed} if self._kind_of.deadline else {}
 
+    def time_limit(self) -> TimeLimit:
+        nearest = min(((left, why) for why, left in self.limits().items() if why in _TIME_LIMITS), default=None)
+        return TimeLimit(time.monotonic() + nearest[0], nearest[1]) if nearest else TimeLimit()
+
     def activity(self) -> Activity:
         return Activity(self._kind_of.kind, self._kind_of.label, self.elapsed, self._kind_of.deadline)
 
@@ -133,7 +139,7 @@ class Runner:
     def variables(self) -> dict[str, str]:
         """The slot's own."""
         with suppress(OSError):  # The doctor says so when the state folder cannot be written.
-            return {"RELAY_SLOT": str(self._cleanup.enter_context(machine.slot_number())), **self._variables}
+            return {"RELAY_SLOT": str(self._cleanup.enter_context(machine.unique_number())), **self._variables}
         return self._variables
 
     @cached_property
@@ -178,7 +184,7 @@ class Runner:
             spawn = Spawn(
                 argv, cwd, variables, source, out, err, label, self.grace, [] if keep_raw else secrets, anonymous
             )
-            spawn = replace(spawn, grant=Grant(policy or Policy()))
+            spawn = replace(spawn, grant=Grant(policy or Policy()), is_streamed=False)
             ended, killed = self.follow(spawn, monitor, pausable=pausable, unconfined=unconfined)
             stdout, stderr = (path.read_bytes().decode(errors="replace") for path in (out, err))
         if pausable:
@@ -203,7 +209,7 @@ class Runner:
         env = {**spawn.env, **self.variables}
         if not spawn.gets_slot_number:
             env.pop("RELAY_SLOT", None)
-        spawn = replace(spawn, env=env, sandbox=None if unconfined else self.sandbox)
+        spawn = replace(spawn, env=env, sandbox=None if unconfined else self.sandbox, time_limit=monitor.time_limit())
         if spawn.sandbox:
             bubblewrap.require(has_network=spawn.sandbox.network is None)
         try:
@@ -244,6 +250,8 @@ class Runner:
         next_tick = time.monotonic() + TICK_SECONDS
         while True:
             limits = {} if killed else monitor.limits()
+            # Only the keeper can tell whether the tree was done in time, since this process may have been stopped.
+            limits.pop("deadline", None)
             if pausable and self.interrupts.count > heard:
                 heard = self.interrupts.count
                 killed = killed or self.interrupts.reason
@@ -260,7 +268,7 @@ class Runner:
                 self.interrupts.clear_wakeup()
             match _receive(keeper) if keeper.fileno() in ready else None:
                 case Ended() as ended:
-                    return ended, killed
+                    return ended, ended.overdue or killed
                 case Started(pid, leader):
                     self._leader = leader
                     monitor.started(pid)
@@ -269,6 +277,7 @@ class Runner:
                     monitor.output(lines)
             if time.monotonic() >= next_tick:
                 monitor.tick()
+                _send(keeper, monitor.time_limit())
                 self.watcher.tick(monitor.activity())
                 next_tick = time.monotonic() + TICK_SECONDS
 
@@ -310,7 +319,7 @@ class _KeeperLost(Exception):
     pass
 
 
-def _send(keeper: Connection, message: Spawn | EndTree) -> None:
+def _send(keeper: Connection, message: Spawn | EndTree | TimeLimit) -> None:
     try:
         keeper.send(message)
     except OSError:

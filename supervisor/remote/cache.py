@@ -3,9 +3,9 @@
 import fcntl
 import hashlib
 import os
-import socket
+import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import IO
@@ -30,6 +30,7 @@ from relay.supervisor.store.engine_paths import state_directory
 from relay.supervisor.store.git import Git
 from relay.supervisor.store.model import Model
 
+_MACHINE_ID = Path("/etc/machine-id")
 _REF = "refs/kept/"
 _COMMITS_NAMED = 16
 _MOST_PACKS = 100
@@ -54,9 +55,9 @@ class NodeCache:
         self._index_file = folder / "inventory.json"
 
     @classmethod
-    def on(cls, node: str, project: str) -> "NodeCache":
+    def here(cls, project: str) -> "NodeCache":
         """By machine, since a cluster's nodes often share a home and not the results of a setup."""
-        return cls(transfer.inside(state_directory() / "workers", f"{node}/{project}"))
+        return cls(transfer.inside(state_directory() / "workers", f"{_machine_name()}/{project}"))
 
     @classmethod
     def within_reach(cls, root: Path) -> list["NodeCache"]:
@@ -124,8 +125,27 @@ class NodeCache:
 
 
 def project_name(root: Path) -> str:
-    """What workers call a repository of this machine."""
-    return hashlib.sha256(os.fsencode(f"{socket.gethostname()}:{root}")).hexdigest()[:16]
+    """What workers call a repository of this user's. A random word tells it from the same path on another machine."""
+    path = state_directory() / "identity"
+    with _opened(path.with_suffix(".lock")) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            files.replace(path, uuid.uuid4().hex)
+    return _digest(path.read_bytes() + os.fsencode(root))
+
+
+def _machine_name() -> str:
+    """Not the host name, which changes with a laptop's network and with every container.
+
+    Slurm's name comes first, because nodes that boot from one image may have the same machine id.
+    """
+    with suppress(OSError):
+        return os.environ.get("SLURMD_NODENAME") or f"machine-{_digest(_MACHINE_ID.read_bytes())}"
+    return "this-machine"
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
 
 
 @contextmanager

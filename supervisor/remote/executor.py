@@ -11,10 +11,9 @@ from relay.supervisor.config.models import ExecutorConfig, SessionConfig
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.process.runner import TICK_SECONDS, Runner
 from relay.supervisor.process.watcher import Activity
-from relay.supervisor.remote import commands
+from relay.supervisor.remote import launcher
 from relay.supervisor.remote.cache import project_name
 from relay.supervisor.remote.job import INSTALL, NodeLost, Obstacle, OutOfTime, RemoteJob
-from relay.supervisor.remote.launcher import Launcher
 from relay.supervisor.remote.messages import JobKind, JobSettings
 from relay.supervisor.text import duration
 
@@ -44,9 +43,9 @@ class Executor:
         """A worker that has answered. The caller ends the job."""
         self._runner.interrupts.raise_if_paused()
         name = f"relay-{uuid.uuid4().hex[:12]}"
-        words, env = commands.argv(self.config, name), commands.variables(self.config)
-        launcher = Launcher(self._runner.companion, words, env, self._root, purpose)
-        job = RemoteJob(self.config, self._runner, launcher, name, purpose)
+        words, env = launcher.argv(self.config, name), launcher.variables(self.config)
+        started = launcher.Launcher(self._runner.companion, words, env, self._root, purpose)
+        job = RemoteJob(self.config, self._runner, started, name, purpose)
         try:
             job.greet(kind, project_name(self._root), self._obstacle)
         except BaseException as error:

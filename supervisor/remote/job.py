@@ -134,7 +134,7 @@ class RemoteJob:
             self.runner.watcher.say(one_line(self.open(envelope, WorkerNotice).text, 1000))
         elif envelope.holds(WorkerActivity):
             self._show(self.open(envelope, WorkerActivity))
-        else:
+        elif not envelope.holds(Hello):  # The worker repeats that until it has been welcomed.
             return envelope
         return None
 

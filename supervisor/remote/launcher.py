@@ -1,5 +1,9 @@
-"""`srun`, `ssh` or the like, run by a keeper, so that it cannot outlive the supervisor even while it is queued."""
+"""Starting `relay worker` on another machine, through `srun`, `ssh` or the like.
 
+A keeper runs that program, so that it cannot outlive the supervisor even while it is queued.
+"""
+
+import hashlib
 import os
 import shutil
 import tempfile
@@ -8,7 +12,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from relay.supervisor.process import ownership
+from relay.supervisor.config.models import ExecutorConfig
+from relay.supervisor.process import environment, ownership
 from relay.supervisor.process.messages import Spawn
 from relay.supervisor.process.runner import Monitor, Runner
 from relay.supervisor.process.watcher import Activity
@@ -18,12 +23,53 @@ from relay.supervisor.text import secrets_in
 # A keeper stores the output of what it starts. A job's output is a conversation, so it goes through named pipes.
 _THROUGH_PIPES = 'exec "$@" <"$0/in" >"$0/out"'
 _GRACE_SECONDS = 6.0
+_WORKER = ("relay", "worker")
+_CALLER = "RELAY_CALLER"
+# What a program needs to find its way, on any machine.
+_BASICS = ("PATH", "HOME")
+
+
+def argv(executor: ExecutorConfig, job_name: str) -> list[str]:
+    if executor.name == "command":
+        return [*executor.command, *_WORKER]
+    # The last of a repeated option wins: the user may change those before theirs, and not those after.
+    defaults = [f"--export={','.join(_BASICS)}", "--chdir=/", *_step_options(executor)]
+    fixed = ["--nodes=1", "--ntasks=1", "--disable-status", f"--job-name={job_name}"]
+    return [executor.program, *defaults, *executor.args, *fixed, *_WORKER]
+
+
+def _step_options(executor: ExecutorConfig) -> list[str]:
+    """In an allocation a job is a step, which takes every CPU that the allocation has on its node by default."""
+    if "SLURM_JOB_ID" not in os.environ or "--whole" in executor.args:
+        return []
+    cpus = os.environ.get("SLURM_CPUS_PER_TASK")  # Since Slurm 22.05, `srun` does not read it.
+    return ["--exact", f"--cpus-per-task={cpus}"] if cpus else ["--exact"]
+
+
+def variables(executor: ExecutorConfig) -> dict[str, str]:
+    """For `srun` or `ssh` itself, which needs the caller's settings and logins."""
+    environment.install_launcher()
+    env = environment.inherited()
+    env["PATH"] = os.pathsep.join([str(environment.launcher().parent), env.get("PATH", os.defpath)])
+    if executor.name == "command":
+        env[_CALLER] = ",".join(_digest(name, value) for name, value in env.items() if name not in _BASICS)
+    return env
+
+
+def leaked(env: Mapping[str, str]) -> list[str]:
+    """The caller's variables in a worker that was started through a command that passes them on, as `taskset` does."""
+    digests = set(env.get(_CALLER, "").split(","))
+    return [name for name, value in env.items() if name == _CALLER or _digest(name, value) in digests]
+
+
+def _digest(name: str, value: str) -> str:
+    return hashlib.sha256(os.fsencode(f"{name}={value}")).hexdigest()[:8]
 
 
 class Launcher(Monitor):
     """`runner` is for it alone, since a thread of its own waits there for as long as the program runs."""
 
-    def __init__(self, runner: Runner, argv: Sequence[str], env: Mapping[str, str], cwd: Path, part_of: str) -> None:
+    def __init__(self, runner: Runner, command: Sequence[str], env: Mapping[str, str], cwd: Path, part_of: str) -> None:
         super().__init__(Activity("command", part_of))
         self.process: ownership.Process | None = None
         self.exit_code: int | None = None
@@ -33,9 +79,9 @@ class Launcher(Monitor):
         far_source, sink = _named_pipe(folder / "in")
         source, far_sink = _named_pipe(folder / "out")
         self.channel = Channel(source, sink)
-        words = ["/bin/sh", "-c", _THROUGH_PIPES, str(folder), *argv]
+        words = ["/bin/sh", "-c", _THROUGH_PIPES, str(folder), *command]
         logs = folder / "stdout", folder / "stderr"
-        spawn = Spawn(words, cwd, env, None, *logs, part_of, _GRACE_SECONDS, secrets_in(env))
+        spawn = Spawn(words, cwd, env, None, *logs, part_of, _GRACE_SECONDS, secrets_in(env), may_leave_daemons=True)
         self._thread = threading.Thread(target=self._follow, args=(spawn, far_source, far_sink), daemon=True)
         self._thread.start()
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from relay.supervisor.process.interrupts import Interrupts
 from relay.supervisor.process.watcher import Activity, Watcher
 from relay.supervisor.remote.channel import BEAT_SECONDS, BrokenChannel, Channel, Envelope
-from relay.supervisor.remote.messages import CancelJob, WorkerActivity, WorkerNotice
+from relay.supervisor.remote.messages import CancelJob, Hello, WorkerActivity, WorkerNotice
 
 
 class Link(Watcher):
@@ -31,6 +31,14 @@ class Link(Watcher):
 
     def send(self, message: BaseModel, file: IO[bytes] | None = None) -> None:
         self._channel.send(message, file)
+
+    def greet(self, hello: Hello) -> Envelope:
+        """Repeat it until it is answered: `kubectl run -i` drops what a container prints before it has attached."""
+        while True:
+            self.send(hello)
+            if answer := self.poll(BEAT_SECONDS):
+                return answer
+            self._interrupts.raise_if_paused()
 
     def receive(self) -> Envelope:
         """Raises BrokenChannel when the supervisor is gone, and Stop for a signal."""

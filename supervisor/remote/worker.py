@@ -13,11 +13,12 @@ from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.process.policy import Sandbox
 from relay.supervisor.process.runner import Runner
-from relay.supervisor.remote import commands
+from relay.supervisor.remote import launcher
 from relay.supervisor.remote.cache import NodeCache, free_number
 from relay.supervisor.remote.channel import BrokenChannel, Channel, Envelope
 from relay.supervisor.remote.link import Link
 from relay.supervisor.remote.messages import PROTOCOL, Hello, JobSettings, Refused, UploadOffer, Welcome
+from relay.supervisor.session.sandboxing import sandbox_for
 from relay.supervisor.store import files
 
 # Until the supervisor has said how long it may be silent.
@@ -47,8 +48,6 @@ class Worker:
     def _sandbox(self) -> Sandbox | None:
         if not self.config.sandbox.enabled:
             return None
-        from relay.supervisor.session.sandboxing import sandbox_for  # It knows every CLI, so it is slow to import.
-
         sandbox, borrowed = sandbox_for(self.config, self.cache.git.root), self.cache.objects
         return sandbox and replace(sandbox, readable=[*sandbox.readable, *borrowed])
 
@@ -71,25 +70,24 @@ class Worker:
 
 def serve(version: str, jobs: Mapping[str, Callable[[Worker], None]]) -> Exit:
     """A job runs until the supervisor hangs up. The exit code is for people: the supervisor trusts only messages."""
-    for name in commands.leaked(os.environ):
+    for name in launcher.leaked(os.environ):
         del os.environ[name]
     channel = Channel(*_take_standard_streams())
-    node = socket.gethostname()
+    hello = Hello(protocol=PROTOCOL, version=version, node=socket.gethostname(), slurm_job=os.getenv("SLURM_JOB_ID"))
     with (
         tempfile.TemporaryDirectory(prefix="relay-worker-") as scratch,
         Runner(Path(scratch, "ownership.md"), sandbox=None) as runner,
     ):
         runner.watcher = link = Link(channel, runner.interrupts, _FIRST_SILENCE_SECONDS)
-        link.send(Hello(protocol=PROTOCOL, version=version, node=node, slurm_job=os.environ.get("SLURM_JOB_ID")))
         channel.start_beating()
         try:
             with runner.interrupts.from_signals(), suppress(BrokenChannel, Stop):
-                welcome = link.receive().open(Welcome)
+                welcome = link.greet(hello).open(Welcome)
                 if welcome.protocol != PROTOCOL:
                     problem = f"The supervisor speaks protocol {welcome.protocol}, and this Relay speaks {PROTOCOL}."
                     raise RelayError(problem, Exit.HARNESS, remedy="Install the same version on both machines.")
                 link.silence_seconds, runner.grace = welcome.silence_seconds, welcome.grace_seconds
-                cache = NodeCache.on(node, welcome.project)
+                cache = NodeCache.here(welcome.project)
                 config = link.receive().open(JobSettings).config
                 worker = Worker(config, link, runner, cache, Path(scratch).resolve())
                 jobs[welcome.kind](worker)

@@ -3,13 +3,14 @@
 import os
 import re
 import signal
+import subprocess
 
 import pytest
 
 from relay.supervisor.text import duration
 from tests.harnesses import runs
 from tests.harnesses.script import Shell
-from tests.support import wait_for
+from tests.support import RELAY, wait_for
 
 SLURM = {"name": "slurm", "silence_seconds": 8}
 HERE = {"command": "cat score.txt", "repeats": 1, "executor": "local"}
@@ -39,6 +40,15 @@ test ! -e {scripted.root} && touch gain-$RELAY_ROUND && submit"""
     assert {path.read_text().strip() for path in scripted.agent.glob("node-*")} == {"node1", "node2"}
     assert any("idea" in path.read_text() for path in scripted.agent.glob("others-*"))
     scripted.relay("check")
+
+
+def test_builders_inside_an_allocation_work_side_by_side(scripted, slurm):
+    meet = "mark $RELAY_ROUND; await 1; await 2; usage 1000; submit --no-change"
+    scripted.plan(rest=meet, caps={"rounds": 2}, parallel=2, executor=SLURM, judge=HERE)
+
+    subprocess.run(["salloc", "--nodes=1", "--ntasks=2", RELAY, "run"], cwd=scripted.root, check=True)
+
+    assert len(scripted.ledger("round")) == 2
 
 
 @pytest.mark.parametrize("name", ["claude", "codex"])

@@ -1,6 +1,7 @@
 """The `command` executor, through a real sshd."""
 
 import json
+import subprocess
 
 HERE = {"command": "cat score.txt", "repeats": 1}
 
@@ -34,6 +35,20 @@ def test_rounds_are_built_and_judged_over_ssh(scripted, sshd):
     assert "attempt 1" in (scripted.agent / "history").read_text()
     setups = (scripted.agent / "setups").read_text().split()
     assert len(setups) == len(set(setups)), "each clone keeps its setup"
+
+
+def test_a_shared_connection_outlives_the_job_that_opened_it_and_the_next_start(scripted, sshd, tmp_path):
+    ssh = ["ssh", "-oControlMaster=auto", "-oControlPersist=600", "-S", f"{sshd.near}/shared", *sshd.command[1:]]
+    note = f"echo $SSH_CONNECTION >> {tmp_path}/connections; cat score.txt"
+    judge = {**HERE, "command": note, "executor": {"name": "command", "command": ssh}}
+    scripted.plan("score 90", "score 80", judge=judge)
+    try:
+        scripted.run("--once")
+        scripted.run()
+    finally:
+        closed = subprocess.run(["ssh", "-O", "exit", *ssh[1:]], capture_output=True)
+
+    assert closed.returncode == 0 and len(set((tmp_path / "connections").read_text().splitlines())) == 1
 
 
 def test_the_doctor_looks_at_the_far_side(scripted, sshd, use_cli):

@@ -108,6 +108,12 @@ def test_a_worker_of_another_protocol_is_refused_before_anything_is_sent(scripte
     assert (tmp_path / "heard").read_text().split() == ["Welcome"] and not scripted.sessions
 
 
+def test_a_worker_starts_although_its_first_lines_are_lost(scripted):
+    """`kubectl run -i` attaches to a container that is already running."""
+    late = {"name": "command", "command": ["sh", "-c", '"$@" | { read -r one; read -r two; exec cat; }', "sh"]}
+    assert "0 warnings" in scripted.plan(judge={**THERE, "executor": late}).relay("doctor", "evaluation-job").stdout
+
+
 def test_a_command_that_exits_zero_without_a_result_has_judged_nothing(scripted, tmp_path):
     """As `srun` does when its node fails."""
     flaky = f'if [ -e {tmp_path}/down ]; then rm {tmp_path}/down; exit 0; fi; exec "$@"'

@@ -52,6 +52,11 @@ def test_a_live_process_is_still_itself_after_the_boot_time_has_moved(monkeypatc
     assert me.is_alive() and not ownership.Process(me.pid, "1.000").is_alive()
 
 
+def test_a_stored_list_that_gives_starts_in_epoch_seconds_still_names_its_processes(monkeypatch):
+    monkeypatch.setattr(psutil, "LINUX", False)
+    assert ownership.Process(os.getpid(), f"{psutil.Process().create_time():.3f}").is_alive()
+
+
 @pytest.mark.parametrize(("answer", "calls"), [(None, ["full"] * 2), (errno.ENOTSUP, ["full", "plain"] * 2)])
 def test_a_durable_write_flushes_the_drive_where_the_volume_can(tmp_path, monkeypatch, answer, calls):
     made = simulate_full_sync(monkeypatch, answer)

@@ -8,7 +8,7 @@ from relay.supervisor.ratchet.builder.order import planned_order
 from relay.supervisor.ratchet.builder.session import session_spec
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.state import RunState
-from relay.supervisor.remote import commands
+from relay.supervisor.remote import launcher
 from relay.supervisor.workflow.preview import describe_spawn
 
 
@@ -27,8 +27,8 @@ def preview(state: RunState, brief: str | None = None) -> str:
 def _executors(config: Config) -> list[str]:
     notes = []
     if config.executor.is_remote:
-        notes.append(f"The session starts through: {shlex.join(commands.argv(config.executor, 'relay-ID'))}")
+        notes.append(f"The session starts through: {shlex.join(launcher.argv(config.executor, 'relay-ID'))}")
         notes.append("It gets that machine's paths and variables in place of those above, and harness.env.")
     if config.judge_executor.is_remote:
-        notes.append(f"Its round is judged through: {shlex.join(commands.argv(config.judge_executor, 'relay-ID'))}")
+        notes.append(f"Its round is judged through: {shlex.join(launcher.argv(config.judge_executor, 'relay-ID'))}")
     return notes

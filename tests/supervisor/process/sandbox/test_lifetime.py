@@ -31,7 +31,7 @@ def fake_bwrap(tmp_path, monkeypatch, script):
 def test_a_signal_reaches_the_program_and_leaves_it_time_to_answer(box, monkeypatch, traps, network):
     box.configure(network=network)
     ready = box.clone.path / "ready"
-    monkeypatch.setattr(Monitor, "limits", lambda _: {"deadline": 0 if ready.exists() else 0.05})
+    monkeypatch.setattr(Monitor, "limits", lambda _: {"deadline": 0 if ready.exists() else 120})
 
     done = box.run(traps.replace("LAST", "sleep 0.1; echo spent; exit 3") + "; : > ready; while :; do sleep 1; done")
 
