@@ -9,8 +9,7 @@ from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.errors import RelayError
 from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.process import environment
-from relay.supervisor.ratchet.builder.order import planned_order
-from relay.supervisor.ratchet.builder.session import session_spec
+from relay.supervisor.ratchet.builder.prompt import planned_spec
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.text import counted, dollars, some
@@ -126,7 +125,7 @@ def _protect(context: Context) -> Finding:
 
 
 def _prompt(context: Context) -> Finding:
-    prompt = session_spec(context.state, planned_order(context.state)).prompt
+    prompt = planned_spec(context.state).prompt
     return passed(f"The next builder's prompt has {counted(len(prompt), 'character')}.")
 
 

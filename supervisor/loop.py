@@ -51,14 +51,14 @@ def _play(run: Run, once: bool) -> NoReturn:
     rounds, before = run.rounds, run.state.account.spent
     while True:
         action = next_action(rounds.situation())
-        if once and rounds.last_line and not isinstance(action, Judge):
+        if once and rounds.last_line and not rounds.ending and not isinstance(action, Judge | Idle):
             raise run.stop_after_one(rounds.last_line, before)
         match action:
-            case Judge(number):
-                rounds.judge(number)
-            case Build(slot):
+            case Judge():
+                rounds.judge(action)
+            case Build():
                 before = run.state.account.spent
-                rounds.build(slot)
+                rounds.build(action)
             case WaitOutHold():
                 rounds.wait_out_hold()
             case Idle():

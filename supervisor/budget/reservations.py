@@ -36,40 +36,54 @@ class Lease:
 
 
 class Budget:
+    """The live sessions' leases. They change under the record's lock, but `left_for` never waits for it."""
+
     def __init__(self, account: Account) -> None:
         self._account = account
         self._leases: dict[int, Lease] = {}
+        self._publish()
 
     def has_room(self, *roles: str) -> bool:
         """Whether one session of each role fits beside those that are live. If not, it may once they have ended."""
         account = self._account
-        return not self._leases or not brake.brake(account.caps, account.spent + self._reserved, account.need(*roles))
+        with account.lock:
+            spent = account.spent + self._reserved
+            return not self._leases or not brake.brake(account.caps, spent, account.need(*roles))
 
     def reserve(self, role: str, *, takes_budget: bool = False, sharers: int = 1) -> Lease:
         """`sharers` counts this session and those that may start while it lives."""
         account = self._account
-        lease = Lease(account.totals.numbers.next(self._leases), account.need(role))
-        if takes_budget and account.usd_left is not None:
-            free = account.usd_left - self._reserved.usd
-            lease.budget_usd = round(max(free / sharers, min(free, _HEADROOM * lease.expected.usd)), 6)
-        self._leases[lease.session] = lease
+        with account.lock:
+            lease = Lease(account.totals.numbers.next(self._leases), account.need(role))
+            if takes_budget and account.usd_left is not None:
+                free = account.usd_left - self._reserved.usd
+                lease.budget_usd = round(max(free / sharers, min(free, _HEADROOM * lease.expected.usd)), 6)
+            self._leases[lease.session] = lease
+            self._publish()
         return lease
 
     def left_for(self, lease: Lease) -> Cost:
         """All that the session may spend, as things stand now. Its seconds count from now."""
-        caps, others = self._account.caps, (one for one in self._leases.values() if one is not lease)
-        spent = sum((one.out_of_reach for one in others), self._account.spent)
-        seconds = (caps.hours or inf) * 3600 - spent.seconds
+        caps, (settled, live) = self._account.caps, self._published
+        spent = sum((one.out_of_reach for one in live if one is not lease), settled)
+        seconds = (caps.hours or inf) * 3600 - self._account.spent.seconds
         return Cost((caps.tokens or inf) - spent.tokens, (caps.usd or inf) - spent.usd, seconds)
 
     def settle(self, session: int, line: Mapping[str, Any]) -> None:
         """Write the session's line, which takes the place of its lease. After a crash it has none."""
-        self._account.paths.log.append(line)
-        self._account.log.catch_up()
-        self.release(session)
+        with self._account.lock:
+            self._account.paths.log.append(line)
+            self._account.log.catch_up()
+            self.release(session)
 
     def release(self, session: int) -> None:
-        self._leases.pop(session, None)
+        with self._account.lock:
+            self._leases.pop(session, None)
+            self._publish()
+
+    def _publish(self) -> None:
+        """In one assignment, so that a reader with no lock counts each session once: by its line or by its lease."""
+        self._published = self._account.spent, tuple(self._leases.values())
 
     @property
     def _reserved(self) -> Cost:

@@ -17,7 +17,6 @@ from relay.supervisor.evaluate.requests import (
 )
 from relay.supervisor.evaluate.results import FILLED_THE_DISK, CheckResult, Score
 from relay.supervisor.evaluate.setup import Setup
-from relay.supervisor.process import turns
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
@@ -122,7 +121,6 @@ class LocalEvaluator:
         files.move_folder(draft, target)
         return result
 
-    @turns.aside()  # A large clone takes a while, and meanwhile the other slots must hold their sessions to the caps.
     def _watched(self, name: CloneName, work: Callable[[dict[str, str]], _Result], if_full: _Result) -> _Result:
         """Do the work with folders of its own. If it fills the disk, its clone goes, and must be prepared again."""
         isolation.require_room(self._folder)

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Self
 
 from relay.supervisor.errors import Exit, RelayError
-from relay.supervisor.process import environment, machine, ownership, tree, turns
+from relay.supervisor.process import environment, machine, ownership, tree
 from relay.supervisor.process.interrupts import Interrupts
 from relay.supervisor.process.messages import Ended, EndTree, Spawn, Started, TimeLimit
 from relay.supervisor.process.policy import Grant, Policy, Sandbox
@@ -68,8 +68,6 @@ class Monitor:
     def __init__(self, kind_of: Activity) -> None:
         self._kind_of = kind_of
         self.began = time.monotonic()
-        self.doorbell: int | None = None
-        """A descriptor that brings the next tick forward when it can be read."""
 
     @property
     def elapsed(self) -> float:
@@ -239,8 +237,7 @@ class Runner:
 
     def rest(self, seconds: float, *descriptors: int) -> None:
         """Sleep, and wake early for a signal, or when one of these can be read."""
-        with turns.aside():
-            select.select([self.interrupts.wakeup, *descriptors], [], [], max(0, seconds))
+        select.select([self.interrupts.wakeup, *descriptors], [], [], max(0, seconds))
         self.interrupts.clear_wakeup()
 
     def _follow(self, keeper: Connection, spawn: Spawn, monitor: Monitor, pausable: bool) -> tuple[Ended, str | None]:
@@ -259,11 +256,7 @@ class Runner:
             elif killed is None and (killed := next((why for why, left in limits.items() if left <= 0), None)):
                 _send(keeper, EndTree())
             timeout = min([next_tick - time.monotonic(), *limits.values()])
-            doorbells = [] if monitor.doorbell is None else [monitor.doorbell]
-            with turns.aside():
-                ready = select.select([keeper.fileno(), self.interrupts.wakeup, *doorbells], [], [], max(0, timeout))[0]
-            if monitor.doorbell in ready:
-                monitor.tick()
+            ready = select.select([keeper.fileno(), self.interrupts.wakeup], [], [], max(0, timeout))[0]
             if self.interrupts.wakeup in ready:
                 self.interrupts.clear_wakeup()
             match _receive(keeper) if keeper.fileno() in ready else None:
@@ -307,7 +300,7 @@ class Runner:
             process, connection = self._keeper
             self._keeper = None
             connection.close()
-            with suppress(subprocess.TimeoutExpired), turns.aside():
+            with suppress(subprocess.TimeoutExpired):
                 process.wait(self.grace + 5)
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from relay.supervisor.process import ownership, turns
+from relay.supervisor.process import ownership
 
 _QUEUED = re.compile(r"^srun: job (\d+) queued", re.MULTILINE)
 _ROW = re.compile(r"^\| (\d+) \| (\S+) \| .* \| Slurm job (\d+) (relay-\w+) \|", re.MULTILINE)
@@ -64,7 +64,7 @@ def cancel_leftovers(listing: Path) -> list[str]:
 
 
 def _slurm(*words: str) -> str:
-    with suppress(OSError, subprocess.TimeoutExpired), turns.aside():
+    with suppress(OSError, subprocess.TimeoutExpired):
         return subprocess.run(
             words, stdin=subprocess.DEVNULL, capture_output=True, timeout=_ANSWER_SECONDS, start_new_session=True
         ).stdout.decode(errors="replace")

@@ -130,12 +130,17 @@ def _champion_faults(facts: Facts) -> list[str]:
 
 
 def gather(state: RunState, inputs_then: EditableInputs | None = None, *, mend: bool = False) -> Facts:
-    """With `mend`, which needs the lock, what a crash left half-written is finished or undone."""
+    """With `mend`, which is for the supervisor alone, what a crash left half-written is finished or undone."""
+    with state.ledger.champion_lock:  # Otherwise another slot's promotion would look like one that a crash cut short.
+        return _gather(state, inputs_then, mend)
+
+
+def _gather(state: RunState, inputs_then: EditableInputs | None, mend: bool) -> Facts:
     paths, history = state.paths, state.history
-    damage, torn = _compare_journals(state, mend)
-    champions = list(history.champions)[-2:]
-    champion_ref = champion_tree = None
-    waiting, lost = list(history.waiting.values()), None
+    with state.lock:
+        damage, torn = _compare_journals(state, mend)
+        champions, waiting = list(history.champions)[-2:], list(history.waiting.values())
+    champion_ref = champion_tree = lost = None
     if champions:
         trees = [f"{commit}^{{tree}}" for commit in (history.champion.commit, *(one.commit for one in waiting))]
         champion_ref, champion_tree, *found = paths.git.resolve(ref(history.run, "champion"), *trees)

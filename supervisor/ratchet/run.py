@@ -8,14 +8,14 @@ from relay.supervisor.budget.spend import Cost
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.ratchet import boundary, stops
-from relay.supervisor.ratchet.builder.order import planned_order
-from relay.supervisor.ratchet.builder.session import session_spec
+from relay.supervisor.ratchet.builder.prompt import planned_spec
 from relay.supervisor.ratchet.deliver import delivery, pull_request
 from relay.supervisor.ratchet.judge import baseline, closing
 from relay.supervisor.ratchet.judge.evaluators import evaluator_for
 from relay.supervisor.ratchet.record.mirror import mirror_sealed_checks, mirror_user_files
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.schedule.rounds import Rounds
+from relay.supervisor.ratchet.schedule.scheduler import Layout
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import summary, views
 from relay.supervisor.ratchet.status.reporter import Reporter
@@ -26,32 +26,35 @@ from relay.supervisor.workflow.driver import Driver, drive, lock
 
 
 class Run:
-    def __init__(self, state: RunState, driver: Driver, reporter: Reporter, *, once: bool = False) -> None:
+    def __init__(
+        self, state: RunState, driver: Driver, reporter: Reporter, layout: Layout, *, once: bool = False
+    ) -> None:
         self.state = state
         self.driver = driver
         self.engine = engine = driver.engine
         self.reporter = reporter
         self.evaluator = evaluator_for(state.paths, state.config, engine.runner, engine)
         self._once = once
-        self.rounds = Rounds(state, engine, reporter, once=once)
+        self.rounds = Rounds(state, engine, reporter, layout, once=once)
 
     def recover(self) -> None:
         """Give a session whose supervisor died its line. A fault that it left is found by `check`."""
         lost = self.driver.recover()
         self.state.ledger.clear_stale_ref_locks()
         for outcome in lost:
-            with suppress(Stop):
-                self.rounds.conclude(outcome)
+            self.rounds.conclude_lost(outcome)
 
     def check(self) -> None:
         findings = boundary.assess(boundary.gather(self.state, mend=True))
         for warning in findings.warnings:
             self.reporter.warn(warning)
-        self.rounds.raise_faults(findings)
+        if findings.stop:
+            self.reporter.note_faults(findings.faults)
+            raise findings.stop
 
     def begin(self) -> None:
         state, reporter = self.state, self.reporter
-        session_spec(state, planned_order(state))  # A broken prompt template is refused before anything is written.
+        planned_spec(state)  # A broken prompt template is refused before anything is written.
         if not state.history.start:
             if uncommitted := delivery.uncommitted(state.paths.git):
                 listed = one_line(", ".join(uncommitted), 120)
@@ -112,6 +115,7 @@ def open_run(paths: RunPaths, overrides: Overrides, terminal: Terminal, *, once:
     with lock(views.workflow(paths)):
         state = RunState.read(paths, overrides)
         state.cap_flags.without("rounds").save(paths.engine)  # Like --parallel, --max-rounds is for one start.
-        reporter = Reporter(state, terminal, overrides)
+        layout = Layout.of(1 if once else state.config.parallel, judges_remotely=state.config.judge_executor.is_remote)
+        reporter = Reporter(state, terminal, overrides, lists_slots=len(layout.every) > 1)
         with drive(state.account, state.config, reporter) as driver:
-            yield Run(state, driver, reporter, once=once)
+            yield Run(state, driver, reporter, layout, once=once)

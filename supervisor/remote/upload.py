@@ -4,9 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO
 
-from relay.supervisor.process import turns
 from relay.supervisor.remote import bundles, transfer
 from relay.supervisor.remote.job import RemoteJob
 from relay.supervisor.remote.messages import (
@@ -56,17 +54,13 @@ def _send_commits(job: RemoteJob, path: str, git: Git, wanted: list[str], cached
         return
     git_settings = _git_settings(git, wanted[0])
     if (digest := _digest(git_settings)) == cached.settings_digests.get(path):
-        job.send(Bundle(path=path, commits=lacking), _bundle(git, lacking, there))
+        job.send(Bundle(path=path, commits=lacking), bundles.make(git, lacking, there))
     else:
         objects = list(dict.fromkeys([*lacking, *git_settings.refs.values()]))
         job.send(
-            Bundle(path=path, commits=lacking, git_settings=git_settings, digest=digest), _bundle(git, objects, there)
+            Bundle(path=path, commits=lacking, git_settings=git_settings, digest=digest),
+            bundles.make(git, objects, there),
         )
-
-
-def _bundle(git: Git, wanted: Sequence[str], there: Sequence[str]) -> IO[bytes]:
-    with turns.aside():
-        return bundles.make(git, wanted, there)
 
 
 def _git_settings(git: Git, commit: str) -> GitSettings:

@@ -76,9 +76,9 @@ def _basis(outcome: Outcome, worked: bool) -> SpendBasis:
         return "estimated"  # A gateway that sends no usage makes a CLI report zero.
     if outcome.killed == NODE_LOST:
         return "estimated"
-    never_started = outcome.ticket.pid is None and outcome.exit_code is not None
     was_refused = progress.failure is not None and not worked and not outcome.left_traces
-    return "reported" if never_started or was_refused or _reported_zero(progress, outcome.killed) else "estimated"
+    is_free = outcome.never_started or was_refused or _reported_zero(progress, outcome.killed)
+    return "reported" if is_free else "estimated"
 
 
 def _reported_zero(progress: Progress, killed: str | None) -> bool:

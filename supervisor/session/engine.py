@@ -12,10 +12,11 @@ import json
 import shutil
 import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from relay.supervisor.budget.spend import price
 from relay.supervisor.config.models import Config, HarnessConfig
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.harness.base import Progress
-from relay.supervisor.harness.registry import HARNESSES
+from relay.supervisor.harness.registry import CLIS, HARNESSES
 from relay.supervisor.process import environment, slurm
 from relay.supervisor.process.machine import staying_awake
 from relay.supervisor.process.runner import TICK_SECONDS, Runner
@@ -36,7 +37,6 @@ from relay.supervisor.session.live import Allowance, LiveSession
 from relay.supervisor.session.retries import Hold, Now, Retries
 from relay.supervisor.session.sandboxing import sandbox_for
 from relay.supervisor.session.spec import Outcome, SessionSpec, Ticket
-from relay.supervisor.session.stagger import Stagger
 from relay.supervisor.store import files
 from relay.supervisor.store.engine_paths import EnginePaths, state_directory
 from relay.supervisor.store.lock import locked
@@ -44,7 +44,16 @@ from relay.supervisor.text import clip, local_time, one_line, redact, timestamp
 
 LONG_WAIT_SECONDS = 60
 NOTIFY_SECONDS = 10
+LOGIN_SECONDS = 3.0
+"""Two starts of a CLI are kept this far apart, since two that refresh one login together can log each other out."""
 _CLOCK_SECONDS = 30
+
+RemoteRun = Callable[[Ticket, Allowance], Outcome]
+"""Runs a session on another machine."""
+
+
+class HarnessOnHold(Exception):
+    """Since this harness was chosen, another session has met its limit. Nothing was started."""
 
 
 @contextmanager
@@ -65,12 +74,15 @@ def hold_lock(paths: EnginePaths) -> Iterator[None]:
 
 @dataclass
 class _Shared:
-    """What the engines of a run's slots have in common."""
+    """What the engines of a run's slots have in common. The record's lock guards it."""
 
     budget: Budget
     retries: Retries
     due: Stop | None = None
-    stagger: Stagger | None = None
+    last_starts: dict[str, tuple[int, float]] = field(default_factory=dict)
+    """For each CLI, the slot that started it last, and when."""
+    refused: dict[int, str] = field(default_factory=dict)
+    """By slot, the harness of a session that met a limit or an outage, until its line says what follows from that."""
 
 
 class Engine:
@@ -101,18 +113,17 @@ class Engine:
                 if account.totals.sessions:
                     account.save_clock()
 
-    def expect_slots(self, count: int) -> None:
-        self._retries.slots, self._shared.stagger = count, Stagger()
+    def expect_builders(self, count: int) -> None:
+        self._retries.slots = count
 
     @contextmanager
-    def for_slot(self, slot: int, watcher: Watcher, variables: Mapping[str, str]) -> Iterator["Engine"]:
+    def for_slot(self, slot: int, variables: Mapping[str, str]) -> Iterator["Engine"]:
         """One more engine for the same run, with a keeper of its own. It hears the signals that this one hears."""
         interrupts = self.runner.interrupts
         with Runner(
             self.runner.listing,
             sandbox=self.runner.sandbox,
             grace=self.runner.grace,
-            watcher=watcher,
             variables=variables,
         ) as runner:
             interrupts.followers.append(runner.interrupts)
@@ -146,7 +157,8 @@ class Engine:
             return self._shared.due
         if heed_stop and self.paths.stop_request.exists():
             return Stop("`relay stop` asked for it")
-        reason = self.account.brake(*roles)
+        with self.account.lock:
+            reason = self.account.brake(*roles)
         return Stop(reason) if reason else None
 
     def admit(self, harness: HarnessConfig, *roles: str, heed_stop: bool = True) -> HarnessConfig:
@@ -164,30 +176,48 @@ class Engine:
 
     def choose(self, harness: HarnessConfig) -> HarnessConfig | Hold:
         """The harness or one of its fallbacks, or else the wait that ends soonest."""
-        return self._retries.choose(harness, _now())
+        with self.account.lock:
+            return self._retries.choose(harness, _now())
 
     def run(self, spec: SessionSpec, *, heed_stop: bool = True) -> Outcome:
-        settings = self.admit(spec.harness, spec.role, heed_stop=heed_stop)
-        return self.run_reserved(replace(spec, harness=settings), self.reserve(settings, spec.role))
+        while True:
+            settings = self.admit(spec.harness, spec.role, heed_stop=heed_stop)
+            with self.account.lock:
+                lease = self.reserve(settings, spec.role) if self.budget.has_room(spec.role) else None
+            if lease:
+                with suppress(HarnessOnHold):
+                    return self.run_reserved(replace(spec, harness=settings), lease)
+                self.budget.release(lease.session)
+
+    def deadline(self, role: str) -> float:
+        """The role's usual one, in seconds."""
+        with self.account.lock:
+            return self.account.deadline(role)
 
     def reserve(self, settings: HarnessConfig, role: str, sharers: int = 1) -> Lease:
         """For a workflow that needs the session's number before it can say what the session is to do."""
         return self.budget.reserve(role, takes_budget=HARNESSES[settings.name].TAKES_BUDGET, sharers=sharers)
 
-    def run_reserved(self, spec: SessionSpec, lease: Lease) -> Outcome:
-        """On the very harness that the spec names, which `admit` chose."""
-        if self._shared.stagger:
-            self._shared.stagger.wait(spec.harness.name, self.runner)
-        if spec.elsewhere:
-            return self._run_elsewhere(spec, lease)
-        settings = spec.harness
-        plan = launch.plan(spec, settings, lease.budget_usd, self.runner.sandbox)
-        ticket = self._ticket(spec, lease, plan.request.session_id, plan.request.scratch, plan.launch.prompt)
-        folder = self.paths.session(ticket.session)
-        files.replace(folder / "prompt.md", redact(plan.launch.prompt, plan.secrets), durable=False)
-        files.replace(self.paths.slot_ticket(self.slot), ticket.model_dump_json())
-        session = LiveSession(plan, ticket, folder, self.config.session, self._allowance(settings, lease))
-        return session.run(self.runner, spec)
+    def run_reserved(self, spec: SessionSpec, lease: Lease, remote: RemoteRun | None = None) -> Outcome:
+        """On the very harness that the spec names. Raises HarnessOnHold if that can no longer be used."""
+        self._wait_to_start(spec.harness)
+        allowance = self._allowance(spec.harness, lease)
+        if remote:  # The launch is planned there, where the CLI is.
+            session_id = str(uuid.uuid4())
+            scratch = state_directory() / "sessions" / session_id
+            outcome = remote(self._open_ticket(spec, lease, session_id, scratch, spec.prompt), allowance)
+        else:
+            plan, folder = (
+                launch.plan(spec, spec.harness, lease.budget_usd, self.runner.sandbox),
+                self.paths.session(lease.session),
+            )
+            files.replace(folder / "prompt.md", redact(plan.launch.prompt, plan.secrets), durable=False)
+            ticket = self._open_ticket(spec, lease, plan.request.session_id, plan.request.scratch, plan.launch.prompt)
+            outcome = LiveSession(plan, ticket, folder, self.config.session, allowance).run(self.runner, spec)
+        if outcome.progress.failure or outcome.progress.overage:
+            with self.account.lock:
+                self._shared.refused[self.slot] = spec.harness.name
+        return outcome
 
     def record(
         self,
@@ -203,15 +233,17 @@ class Engine:
     ) -> SessionLine:
         """Write the session's line. `stop` is one that the workflow will raise itself; `fields` are its own."""
         account = self.account
-        outcome.progress.failure = self._retries.failure_of(outcome, worked)
-        line = charge.draft_line(outcome, worked, account.totals, account.spent.seconds)
-        self._shared.due = self._retries.note(outcome, worked, _now()) or self._unpriced(outcome, line)
-        line.faults = [one_line(fault, 600) for fault in faults]
-        line.warnings += [one_line(warning, 600) for warning in warnings]
-        line.ending = one_line(reason, 400) or line.ending
-        stop = stop or self.obstacle() or account.brake_after(line, next_roles)
-        line.verdict, line.reason = ("stop", stop.reason) if stop else ("continue", line.ending)
-        self.budget.settle(line.session, {**line.model_dump(), **(fields or {})})
+        with account.lock:
+            self._shared.refused.pop(self.slot, None)
+            outcome.progress.failure = self._retries.failure_of(outcome, worked)
+            line = charge.draft_line(outcome, worked, account.totals, account.spent.seconds)
+            self._shared.due = self._retries.note(outcome, worked, _now()) or self._unpriced(outcome, line)
+            line.faults = [one_line(fault, 600) for fault in faults]
+            line.warnings += [one_line(warning, 600) for warning in warnings]
+            line.ending = one_line(reason, 400) or line.ending
+            stop = stop or self.obstacle() or account.brake_after(line, next_roles)
+            line.verdict, line.reason = ("stop", stop.reason) if stop else ("continue", line.ending)
+            self.budget.settle(line.session, {**line.model_dump(), **(fields or {})})
         result = {**asdict(outcome.progress), "result": clip(outcome.progress.result, 100_000)}
         result |= {"exit_code": outcome.exit_code, "killed": outcome.killed}
         files.replace(self.paths.session(line.session) / "result.json", json.dumps(result, indent=2), durable=False)
@@ -257,16 +289,25 @@ class Engine:
                 self.account.save_clock()
                 saved = time.monotonic()
 
-    def _run_elsewhere(self, spec: SessionSpec, lease: Lease) -> Outcome:
-        """The launch is planned there, where the CLI is. The ticket is here, so no crash can forget its spend."""
-        assert spec.elsewhere
-        session_id = str(uuid.uuid4())
-        ticket = self._ticket(spec, lease, session_id, state_directory() / "sessions" / session_id, spec.prompt)
-        files.replace(self.paths.slot_ticket(self.slot), ticket.model_dump_json())
-        return spec.elsewhere(ticket, self.paths.session(ticket.session), self._allowance(spec.harness, lease))
+    def _wait_to_start(self, harness: HarnessConfig) -> None:
+        """The last look before a launch. Getting ready takes time, in which other slots start and end sessions."""
+        shared = self._shared
+        while True:
+            with self.account.lock:
+                if self._retries.is_held(harness, _now()):
+                    raise HarnessOnHold
+                slot, started = shared.last_starts.get(harness.name, (self.slot, -inf))
+                left = started + LOGIN_SECONDS - time.monotonic() if slot != self.slot and harness.name in CLIS else 0
+                is_in_doubt = any(name == harness.name for slot, name in shared.refused.items() if slot != self.slot)
+                if left <= 0 and not is_in_doubt:
+                    shared.last_starts[harness.name] = self.slot, time.monotonic()
+                    return
+            self.runner.rest(max(left, 0.05))
+            self.runner.interrupts.raise_if_paused()
 
-    def _ticket(self, spec: SessionSpec, lease: Lease, session_id: str, scratch: Path, prompt: str) -> Ticket:
-        return Ticket(
+    def _open_ticket(self, spec: SessionSpec, lease: Lease, session_id: str, scratch: Path, prompt: str) -> Ticket:
+        """It is on disk before the session starts, so that no crash can forget the spend."""
+        ticket = Ticket(
             session=lease.session,
             role=spec.role,
             harness=spec.harness.name,
@@ -274,13 +315,15 @@ class Engine:
             session_id=session_id,
             started=time.time(),
             run_seconds=self.account.spent.seconds,
-            deadline=spec.deadline or self.account.deadline(spec.role),
+            deadline=spec.deadline or self.deadline(spec.role),
             prompt_bytes=len(prompt.encode(errors="replace")),
             cwd=spec.cwd,
             scratch=scratch,
             context=dict(spec.context),
             slot=self.slot,
         )
+        files.replace(self.paths.slot_ticket(self.slot), ticket.model_dump_json())
+        return ticket
 
     def _allowance(self, settings: HarnessConfig, lease: Lease) -> Allowance:
         caps, totals = self.account.caps, self.account.totals

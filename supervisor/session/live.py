@@ -54,6 +54,20 @@ class Allowance:
     left: Callable[[], Cost]
     usd_of: Callable[[Progress], float | None]
 
+    def charge(self, ticket: Ticket, progress: Progress, seconds: float) -> None:
+        """Tell the other live sessions, and a recovery, what has been spent."""
+        self.lease.spent = Cost(progress.tokens.total, self.usd_of(progress) or 0)
+        has_spent = (progress.tokens, progress.cost_usd) != (ticket.tokens, ticket.cost_usd)
+        if has_spent or seconds - ticket.seconds >= _CHECKPOINT_SECONDS:
+            ticket.tokens, ticket.cost_usd, ticket.seconds = progress.tokens, progress.cost_usd, seconds
+            _checkpoint(ticket)
+
+
+def _checkpoint(ticket: Ticket) -> None:
+    """The stored stream may lose its middle; this keeps the whole sum for a recovery."""
+    with suppress(OSError):
+        files.replace(ticket.scratch / CHECKPOINT, ticket.model_dump_json(), durable=False)
+
 
 class LiveSession(Monitor):
     def __init__(
@@ -73,8 +87,7 @@ class LiveSession(Monitor):
         self._is_unwanted = False
 
     def run(self, runner: Runner, spec: SessionSpec) -> Outcome:
-        rules, self._on_activity, self.doorbell = spec.rules, spec.on_activity, spec.doorbell
-        self._is_called_off = spec.is_called_off
+        rules, self._on_activity, self._is_called_off = spec.rules, spec.on_activity, spec.is_called_off
         scratch, hooks = self.plan.request.scratch, self.plan.request.hooks
         stdin = self.plan.prepare()
         if rules and hooks:
@@ -106,13 +119,22 @@ class LiveSession(Monitor):
         progress = self.reader.progress
         progress.hit_max_turns |= killed == "turns"
         warnings = self._warnings(ended, killed)
+        never_started = self.ticket.pid is None and ended.exit_code is not None
         return Outcome(
-            self.ticket, plan.request.settings, progress, ended.exit_code, killed, "not_fired", warnings, stderr
+            self.ticket,
+            plan.request.settings,
+            progress,
+            ended.exit_code,
+            killed,
+            "not_fired",
+            warnings,
+            stderr,
+            never_started,
         )
 
     def started(self, pid: int) -> None:
         self.ticket.pid = pid
-        self._checkpoint()
+        _checkpoint(self.ticket)
 
     def output(self, lines: bytes) -> None:
         self._heard_at = self.elapsed
@@ -130,12 +152,9 @@ class LiveSession(Monitor):
             self._is_unwanted = self._is_called_off()
 
     def _keep_up(self) -> None:
-        progress, ticket = self.reader.progress, self.ticket
+        progress = self.reader.progress
         self._finished_at = min(self._finished_at, self.elapsed) if progress.finished else inf
-        self.allowance.lease.spent = Cost(progress.tokens.total, self.allowance.usd_of(progress) or 0)
-        has_spent = (progress.tokens, progress.cost_usd) != (ticket.tokens, ticket.cost_usd)
-        if has_spent or self.elapsed - ticket.seconds >= _CHECKPOINT_SECONDS:
-            self._checkpoint()
+        self.allowance.charge(self.ticket, progress, self.elapsed)
 
     def limits(self) -> dict[str, float]:
         progress, left, now = self.reader.progress, self.allowance.left(), self.elapsed
@@ -157,13 +176,6 @@ class LiveSession(Monitor):
         base, progress = super().activity(), self.reader.progress
         spent = progress.tokens.total, self.allowance.usd_of(progress)
         return Activity(base.kind, base.label, base.elapsed, base.deadline, None, *spent, one_line(progress.action))
-
-    def _checkpoint(self) -> None:
-        """The stored stream may lose its middle; this keeps the whole sum for a recovery."""
-        progress, ticket = self.reader.progress, self.ticket
-        ticket.tokens, ticket.cost_usd, ticket.seconds = progress.tokens, progress.cost_usd, self.elapsed
-        with suppress(OSError):
-            files.replace(ticket.scratch / CHECKPOINT, ticket.model_dump_json(), durable=False)
 
     def _warnings(self, ended: Ended, killed: str | None) -> list[str]:
         causes = {

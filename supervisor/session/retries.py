@@ -81,6 +81,9 @@ class Retries:
             raise stop
         return min((hold for hold in waits if not hold.stop), key=lambda hold: hold.left(now))
 
+    def is_held(self, settings: HarnessConfig, now: Now) -> bool:
+        return self._health(settings).held(now) is not None
+
     def failure_of(self, outcome: Outcome, worked: bool) -> Failure | None:
         """The session's failure, in the light of earlier ones: what broke only since they worked is an outage."""
         failure = outcome.progress.failure

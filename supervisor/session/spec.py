@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -11,9 +11,6 @@ from relay.supervisor.budget.log import Gate
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Access, McpServer, Progress, Tokens
 from relay.supervisor.session.hooking import Rules
-
-if TYPE_CHECKING:
-    from relay.supervisor.session.live import Allowance
 
 NODE_LOST = "node_lost"
 
@@ -36,16 +33,13 @@ class SessionSpec:
     context: Mapping[str, Any] = field(default_factory=dict)
     """JSON that comes back with the outcome, even after a crash of the supervisor."""
     on_activity: Callable[[], None] | None = None
-    """Called while the session lives: about once a second, and whenever the doorbell can be read."""
-    doorbell: int | None = None
+    """Called while the session lives: about once a second, and after output. The caps wait for it, so it must not."""
     directory: str | None = None
     """The folder inside `cwd` where the CLI starts. The rules still speak of all of `cwd`."""
     deadline: float | None = None
     """In seconds, in place of the role's usual one."""
-    elsewhere: "Callable[[Ticket, Path, Allowance], Outcome] | None" = None
-    """Runs it on another machine, given the folder for its logs."""
     is_called_off: Callable[[], bool] | None = None
-    """Asked as often as that. True ends the session: what it works on is no longer wanted."""
+    """Asked as often as `on_activity` is called. True ends the session: what it works on is no longer wanted."""
 
 
 class Ticket(BaseModel):
@@ -87,6 +81,8 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     stderr: str = ""
     """Its last few lines."""
+    never_started: bool = False
+    """Its program could not be run, so it spent nothing."""
     left_traces: bool = False
     """Set by a workflow that finds unfinished work: the model was reached, whatever the CLI reported."""
 

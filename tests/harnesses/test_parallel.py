@@ -5,7 +5,7 @@ import threading
 from datetime import datetime
 
 from relay.supervisor.harness.base import Tokens
-from relay.supervisor.session.stagger import LOGIN_SECONDS
+from relay.supervisor.session.engine import LOGIN_SECONDS
 from tests.harnesses.runs import as_recorded
 from tests.harnesses.script import Say, Shell
 

@@ -1,115 +1,143 @@
-"""One builder slot: make its clone ready, run a session there, and find out from the disk what the session did."""
+"""A builder's slot: make a job, have an executor run it, and find out from the disk what the session did."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING
+from functools import partial
 
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.reservations import Lease
-from relay.supervisor.errors import RelayError, Stop
-from relay.supervisor.evaluate.requests import Recipe
-from relay.supervisor.evaluate.setup import Setup
+from relay.supervisor.config.load import load_config
+from relay.supervisor.config.models import Caps
+from relay.supervisor.errors import RelayError
 from relay.supervisor.harness.instructions import builders_carry
-from relay.supervisor.process import turns
 from relay.supervisor.ratchet import boundary, stops
 from relay.supervisor.ratchet.backlog import moves_the_list_on, task_work
-from relay.supervisor.ratchet.builder import handover
-from relay.supervisor.ratchet.builder.edits import Edits
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
 from relay.supervisor.ratchet.builder.in_session.board import Board
-from relay.supervisor.ratchet.builder.in_session.resume import carry_on
-from relay.supervisor.ratchet.builder.in_session.snapshot import left_out
 from relay.supervisor.ratchet.builder.intake import BuilderContext, Intake
-from relay.supervisor.ratchet.builder.order import Order, planned_order
-from relay.supervisor.ratchet.builder.session import session_spec
-from relay.supervisor.ratchet.record import notes
-from relay.supervisor.ratchet.record.lines import Champion, NoChange, Submission
+from relay.supervisor.ratchet.builder.job import BuildExecutor, BuildJob, Claim, StartingPoint
+from relay.supervisor.ratchet.builder.local import LocalExecutor
+from relay.supervisor.ratchet.builder.prompt import session_spec
+from relay.supervisor.ratchet.builder.remote.executor import RemoteExecutor
+from relay.supervisor.ratchet.builder.rules import left_out
+from relay.supervisor.ratchet.builder.trials import Trials
+from relay.supervisor.ratchet.record import bar, notes
+from relay.supervisor.ratchet.record.lines import NoChange, Submission
+from relay.supervisor.ratchet.record.mirror import mirror_user_files
 from relay.supervisor.ratchet.record.paths import ref
 from relay.supervisor.ratchet.record.sessions import BUILDER, RoundFields
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.session.engine import Engine
-from relay.supervisor.session.spec import Outcome, SessionSpec
+from relay.supervisor.session.spec import Outcome
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.clone.contents import salvage
 from relay.supervisor.store.git import GitError
 
-if TYPE_CHECKING:
-    from relay.supervisor.ratchet.builder.remote.place import Place
 
+class UserEdits:
+    """Edits to the brief and the caps while a supervisor runs. All slots share it, under the record's lock."""
 
-def spec(state: RunState) -> SessionSpec:
-    """The next builder's session. Nothing is written."""
-    return session_spec(state, planned_order(state))
+    def __init__(self, state: RunState) -> None:
+        self._state = state
+        self._file_caps = load_config(state.paths.root).caps
+
+    def inputs(self) -> boundary.EditableInputs:
+        return boundary.editable_inputs(self._file_caps, bar.Bar.read(self._state.paths))
+
+    def take(self, caps: Caps) -> None:
+        """A session can edit relay.json, so a running supervisor lets a cap go down and never up."""
+        with self._state.lock:
+            before = self._file_caps.model_dump()
+            self._state.account.lower_caps({cap: value for cap, value in caps if value and value != before[cap]})
+            self._file_caps = caps
+            mirror_user_files(self._state.paths)
 
 
 class Builder:
-    def __init__(self, state: RunState, engine: Engine, board: Board, edits: Edits, slot: int, *, once: bool) -> None:
-        self.state = state
-        self.engine = engine
-        self.once = once
-        carry = builders_carry(state.config)
-        self.clone = Clone(state.paths.git, state.paths.slot_clone(slot), carry)
-        self._board = board
-        self._edits = edits
+    def __init__(self, state: RunState, board: Board, edits: UserEdits, slot: int, *, once: bool) -> None:
+        self._state, self._board, self._edits, self._once = state, board, edits, once
+        self._clone = Clone(state.paths.git, state.paths.slot_clone(slot), builders_carry(state.config))
+        self._local = LocalExecutor(self._clone, state.config)
+        self._executor: BuildExecutor = RemoteExecutor(state, board) if state.config.executor.is_remote else self._local
         self._intake: Intake | None = None
-        self._clean_at: str | None = None
-        """The commit that the clone is known to hold, with nothing else."""
 
-    def run(self, order: Order, lease: Lease) -> Outcome:
-        if self.state.config.executor.is_remote:
-            # Most runs have no executor, and need none of this in memory.
-            from relay.supervisor.ratchet.builder.remote.place import run_elsewhere
+    def run(self, engine: Engine, claim: Claim, lease: Lease) -> Outcome:
+        return self._executor.with_machine(engine, claim.harness, partial(self._run_job, engine, claim, lease))
 
-            return run_elsewhere(
-                self.state, self.engine, order, lambda timed, place: self._session(timed, lease, place.champion, place)
-            )
-        champion = self.state.history.champion
-        with turns.aside():
-            self._prepare(champion.commit)
-        return self._session(order, lease, champion)
-
-    def _session(self, order: Order, lease: Lease, champion: Champion, place: "Place | None" = None) -> Outcome:
-        paths, ledger = self.state.paths, self.state.ledger
-        if stop := self.engine.obstacle(BUILDER):  # Making the clone ready takes time.
+    def _run_job(self, engine: Engine, claim: Claim, lease: Lease) -> Outcome:
+        state, executor = self._state, self._executor
+        start = StartingPoint.read(state, claim)  # Only now, since the champion may change during a wait in a queue.
+        executor.prepare(engine, start.champion)
+        if stop := engine.obstacle(BUILDER):  # Making the clone ready takes time.
             raise stop
-        self._board.copy_ledger(paths.ledger)
-        assignment, carried = self._assign(order, champion, place)
-        if carried and order.task:
-            order = replace(order, task=replace(order.task, is_resumed=True))
-        context = BuilderContext(
-            round_start=ledger.history.rounds,
-            notes=list(order.notes),
+        assignment, carried = self._assignment(claim, start), None
+        if claim.task and not claim.resolves and claim.task.work and claim.task.work.carry_on:
+            carried = executor.carry_on(assignment)
+            claim = replace(claim, task=replace(claim.task, is_resumed=carried is not None))
+        context = self._context(claim, start, carried)
+        spec = session_spec(state, claim, replace(start, deadline=executor.deadline(start.deadline)))
+        job = BuildJob(
+            replace(spec, context=context.model_dump(mode="json")),
+            assignment._replace(is_resumed=carried is not None),
+            lease,
+        )
+        self._board.copy_ledger(state.paths.ledger)
+        self._intake = intake = Intake(state.paths, state.ledger, claim.session, context)
+        intake.outbox.empty()
+        with closing(Trials(state.paths, state.config, job.assignment)) as trials:
+            return executor.run(engine, job, partial(self._attend, intake, trials, claim.round))
+
+    def _assignment(self, claim: Claim, start: StartingPoint) -> Assignment:
+        paths, config, task = self._state.paths, self._state.config, claim.task
+        resumable = start.resumable
+        if task and not claim.resolves:
+            resumable = task.work.commit if task.work else None
+        return Assignment(
+            root=str(paths.root),
+            git_directory=str(paths.git.directory),
+            clone=str(self._clone.path),
+            board=str(paths.board),
+            session=claim.session,
+            round=claim.round,
+            champion=start.champion,
+            champion_tree=start.champion_tree,
+            resumable=resumable,
+            leave_out=left_out(config, task.list_name if task else None),
+            task=task.given.id if task else None,
+            task_list=task.list_name if task else None,
+            offers_trials=config.judge_executor.is_remote,
+        )
+
+    def _context(self, claim: Claim, start: StartingPoint, carried: str | None) -> BuilderContext:
+        return BuilderContext(
+            round_start=start.rounds,
+            notes=list(claim.notes),
             marks=self._edits.inputs(),
-            round=order.round,
-            base=champion.commit,
-            clone=self.clone.path,
-            ledger_offset=ledger.follower.offset,
-            slot=order.slot,
-            builder=order.builder,
-            resolves=order.resolves,
-            is_remote=place is not None,
-            task=order.task.given if order.task else None,
+            round=claim.round,
+            base=start.champion,
+            clone=self._clone.path,
+            ledger_offset=start.ledger_offset,
+            slot=claim.slot or None,
+            builder=claim.builder,
+            resolves=claim.resolves,
+            is_remote=self._state.config.executor.is_remote,
+            task=claim.task.given if claim.task else None,
             carried=carried,
         )
-        self._intake = intake = Intake(paths, ledger, order.session, context)
-        try:
-            with intake.outbox.opened() as doorbell, self._trials(assignment) as attend_trials:
-                spec = session_spec(self.state, order)
-                spec = replace(spec, context=context.model_dump(mode="json"), doorbell=doorbell)
-                spec = replace(spec, on_activity=lambda: self._attend(intake, order.round, attend_trials))
-                if place:
-                    spec = place.spec(spec, assignment, self._unsubmitted_ref(order.session))
-                return self.engine.run_reserved(spec, lease)
-        finally:
-            with suppress(OSError):
-                Assignment.withdraw(self.clone.path)
 
-    def conclude(self, outcome: Outcome) -> tuple[SessionLine, Stop | None]:
-        """Check the boundary and write the session's line. Returns it, with the stop for any fault."""
-        state, history = self.state, self.state.history
+    def _attend(self, intake: Intake, trials: Trials, number: int) -> None:
+        """A submission that cannot be imported now stays in the outbox, and is tried again when the session ends."""
+        with suppress(OSError, RelayError):
+            if idea := intake.outbox.read_intention():
+                self._board.post_intention(number, idea)
+            intake.collect()
+            trials.attend()
+
+    def conclude(self, engine: Engine, outcome: Outcome) -> tuple[SessionLine, boundary.Findings]:
+        """Check the boundary, save unsubmitted work and write the session's line."""
+        state, history = self._state, self._state.history
         number, context = outcome.ticket.session, BuilderContext.model_validate(outcome.ticket.context)
         facts = boundary.gather(state, context.marks, mend=True)
         findings = boundary.assess(facts)
@@ -121,14 +149,11 @@ class Builder:
                 raise  # The ticket stays, so the next start takes the submission. After a fault it is saved below.
         if facts.config and not findings.faults:
             self._edits.take(facts.config.caps)
-        submitted = next((one for one in history.waiting.values() if one.session == number), None)
+        with state.lock:
+            submitted = next((one for one in history.waiting.values() if one.session == number), None)
         last = submitted or intake.no_change
         warnings = [*findings.warnings, *intake.warnings]
-        clone = Clone(state.paths.git, context.clone or self.clone.path, self.clone.carry)
-        if context.is_remote:
-            unsubmitted = self._last_draft(number, warnings)
-        else:
-            unsubmitted = self._save_unsubmitted(clone, number, context, submitted, warnings)
+        unsubmitted = self._save_unsubmitted(number, context, submitted, warnings)
         outcome.left_traces = unsubmitted is not None
         never_ran = outcome.exit_code and not (outcome.killed or outcome.progress.turns or unsubmitted)
         if intake.rounds > 1:
@@ -138,7 +163,8 @@ class Builder:
         had_its_chance, worked, work = not (outcome.is_excused or never_ran), submitted is not None, None
         if context.task and state.tasks:
             work = task_work(context.task, last, had_its_chance=had_its_chance)
-            worked = worked or moves_the_list_on(state.tasks, work, state.sessions.tasks.empty_in_a_row)
+            with state.lock:
+                worked = worked or moves_the_list_on(state.tasks, work, state.sessions.tasks.empty_in_a_row)
         fields = RoundFields(
             round_start=context.round_start,
             round_end=history.rounds,
@@ -152,113 +178,58 @@ class Builder:
             **(asdict(facts.inputs_now) if facts.inputs_now else {}),
         )
         stop = findings.stop or stops.round_cap(state)
-        line = self.engine.record(
+        line = engine.record(
             outcome,
             worked=worked,
             reason=f"needs the user: {work.question}" if work and work.question else _ending(last, outcome),
             faults=findings.faults,
             warnings=warnings,
             fields=fields.model_dump(exclude_defaults=True),
-            stop=stop or (stops.ONCE if self.once and not self.engine.obstacle() else None),
+            stop=stop or (stops.ONCE if self._once and not engine.obstacle() else None),
             next_roles=stops.roles_of_a_round(state.config),
         )
         notes.discard(state.paths, fields.notes)
         report = {"session": number, "faults": line.faults, "warnings": line.warnings, "verdict": line.verdict}
         report |= {"reason": line.reason, "round_start": fields.round_start, "round_end": fields.round_end}
         files.replace(state.paths.engine.session(number) / "boundary.json", json.dumps(report, indent=2), durable=False)
-        return line, findings.stop
+        return line, findings
 
-    def _assign(self, order: Order, champion: Champion, place: "Place | None") -> tuple[Assignment, str | None]:
-        """Tell `relay round` what the session is for. The tree is that of an earlier attempt that it carries on."""
-        paths, task, carried = self.state.paths, order.task, None
-        earlier = handover.resumable(self.state.history, self.state.sessions, order.resolves)
-        job = Assignment(
-            root=str(paths.root),
-            git_directory=str(paths.git.directory),
-            clone=str(self.clone.path),
-            board=str(paths.board),
-            session=order.session,
-            round=order.round,
-            champion=champion.commit,
-            champion_tree=champion.tree,
-            leave_out=left_out(self.state.config),
-            resumable=earlier[1] if earlier else None,
-            offers_trials=self.state.config.judge_executor.is_remote,
-        )
-        if task:
-            job = job._replace(task=task.given.id, task_list=task.list_name, leave_out=[*job.leave_out, task.list_name])
-        if task and not order.resolves:
-            job = job._replace(resumable=task.work.commit if task.work else None)
-            if task.work and task.work.carry_on:
-                carried = place.carry_on(job) if place else carry_on(job)
-        job = job._replace(is_resumed=carried is not None)
-        job.write()
-        return job, carried
-
-    def _prepare(self, champion: str) -> None:
-        if self._clean_at == champion and self.clone.is_as_made():
-            self.clone.reuse()
+    def _save_unsubmitted(
+        self, session: int, context: BuilderContext, submitted: Submission | None, warnings: list[str]
+    ) -> str | None:
+        """Returns its commit, if there is any. A remote session's was saved as it arrived."""
+        state = self._state
+        if not state.history.champions:
+            return None
+        saved, commit = ref(state.history.run, f"unsubmitted/{session}"), None
+        if context.is_remote:
+            commit = state.paths.git.resolve(saved)[0]
         else:
-            self.clone.clean(champion)
-        self._clean_at = None
-        self.clone.folder(self.state.config.directory)
-        if failed := Setup(self.clone, Recipe.of(self.state.config), self.engine.runner).for_building(champion):
-            self.engine.runner.watcher.say(f"Warning: setup {failed.ending} in the builder's clone.")
-
-    def _attend(self, intake: Intake, number: int, attend_trials: Callable[[], None]) -> None:
-        """A submission that cannot be imported now stays in the outbox, and is tried again when the session ends."""
-        with suppress(OSError, RelayError), intake.outbox.answering():
-            if idea := intake.outbox.read_intention():
-                self._board.post_intention(number, idea)
-            intake.collect()
-            attend_trials()
-
-    @contextmanager
-    def _trials(self, assignment: Assignment) -> Iterator[Callable[[], None]]:
-        if not assignment.offers_trials:
-            yield lambda: None
-            return
-        from relay.supervisor.ratchet.builder.remote.trials import Trials
-
-        with closing(Trials(self.state.paths, self.state.config, assignment)) as trials:
-            yield trials.attend
-
-    def _unsubmitted_ref(self, session: int) -> str:
-        return ref(self.state.history.run, f"unsubmitted/{session}")
-
-    def _last_draft(self, session: int, warnings: list[str]) -> str | None:
-        """A remote session's unsubmitted work was saved as it arrived."""
-        if commit := self.state.paths.git.resolve(saved := self._unsubmitted_ref(session))[0]:
+            try:
+                commit = self._salvage(session, context, submitted, saved, warnings)
+            except GitError as error:
+                warnings.append(f"the clone could not be read, so any unsubmitted work is not saved: {error}")
+        if commit:
             warnings.append(f"unsubmitted work is saved as {saved}")
         return commit
 
-    def _save_unsubmitted(
-        self, clone: Clone, session: int, context: BuilderContext, submitted: Submission | None, warnings: list[str]
+    def _salvage(
+        self, session: int, context: BuilderContext, submitted: Submission | None, saved: str, warnings: list[str]
     ) -> str | None:
-        history = self.state.history
-        if not history.champions:
+        state = self._state
+        clone = Clone(state.paths.git, context.clone or self._clone.path, self._clone.carry)
+        base = context.base or state.history.champion.commit
+        parent = submitted.commit if submitted else base
+        clone.unlock()
+        condition = clone.condition()
+        if not condition.is_dirty and condition.head == parent:
+            self._local.clean_at = parent if clone.path == self._clone.path else None
             return None
-        base = context.base or history.champion.commit
-        parent, saved = submitted.commit if submitted else base, self._unsubmitted_ref(session)
-        try:
-            clone.unlock()
-            with turns.aside():
-                condition = clone.condition()
-            if not condition.is_dirty and condition.head == parent:
-                self._clean_at = parent if clone.path == self.clone.path else None
-                return None
-            task_list = [self.state.tasks.name] if self.state.tasks else []
-            with turns.aside():
-                taken = salvage(clone, base, [*left_out(self.state.config), *task_list])
-            warnings.extend([warning for warning in taken.warnings if warning not in warnings])
-            if taken.tree in (context.carried, *clone.git.resolve(f"{parent}^{{tree}}")):
-                return None
-            commit = clone.publish(taken.tree, parent, f"Unsubmitted work of session {session}\n", saved)
-        except GitError as error:
-            warnings.append(f"the clone could not be read, so any unsubmitted work is not saved: {error}")
+        taken = salvage(clone, base, left_out(state.config, state.tasks.name if state.tasks else None))
+        warnings.extend([warning for warning in taken.warnings if warning not in warnings])
+        if taken.tree in (context.carried, *clone.git.resolve(f"{parent}^{{tree}}")):
             return None
-        warnings.append(f"unsubmitted work is saved as {saved}")
-        return commit
+        return clone.publish(taken.tree, parent, f"Unsubmitted work of session {session}\n", saved)
 
 
 def _ending(last: Submission | NoChange | None, outcome: Outcome) -> str:

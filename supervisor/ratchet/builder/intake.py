@@ -78,8 +78,7 @@ class Intake:
         if not path.is_file() or (size := path.stat().st_size) == self._size_read:
             return
         if self._has_failed:
-            self._journal.settle()
-            self._ledger.follower.catch_up()
+            self._ledger.settle()
             self._taken = self._in_the_ledger()
         self._has_failed = True
         for text in self.outbox.lines()[self._lines_read :]:

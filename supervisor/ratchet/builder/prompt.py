@@ -1,39 +1,55 @@
-"""The builder's prompt."""
+"""A builder's session as the engine is asked for it: its prompt and its variables."""
 
+import time
+from dataclasses import replace
 from pathlib import Path
 
-from relay.supervisor.ratchet.builder import handover
-from relay.supervisor.ratchet.builder.order import Order
-from relay.supervisor.ratchet.judge import ungated
+from relay.supervisor.config.models import Config
+from relay.supervisor.ratchet.builder.job import Claim, StartingPoint, next_claim
+from relay.supervisor.ratchet.builder.rules import spec_in
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
-from relay.supervisor.ratchet.record.measurements import Measurements
-from relay.supervisor.ratchet.record.sessions import BUILDER
+from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.state import RunState
+from relay.supervisor.session.spec import SessionSpec
 from relay.supervisor.templates import render
 from relay.supervisor.text import duration, fenced, timestamp
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_FIRST_HANDOVER = "# Handover\n\nThis is the first round. The champion is round 0: the project as the user left it.\n"
 
 
-def builder_prompt(state: RunState, order: Order, asked: bar.Bar, now: float) -> str:
-    config, history, paths = state.config, state.history, state.paths
-    seconds = order.deadline or state.account.deadline(BUILDER)
-    own = _TEMPLATES / ("task.md" if order.task else "builder.md")
+def session_spec(state: RunState, claim: Claim, start: StartingPoint, brief: str | None = None) -> SessionSpec:
+    """Nothing is written. `brief` stands in for one that is not written yet."""
+    paths = state.paths
+    env = {"RELAY_SESSION": str(claim.session), "RELAY_ROUND": str(claim.round)}
+    if claim.task:
+        env["RELAY_TASK"] = claim.task.given.id
+    prompt = _prompt(paths, state.config, claim, start, bar.Bar(brief, "") if brief else bar.Bar.read(paths))
+    spec = spec_in(paths, state.config, paths.slot_clone(claim.slot), claim.harness, prompt, env)
+    return replace(spec, deadline=start.deadline)
+
+
+def planned_spec(state: RunState, brief: str | None = None) -> SessionSpec:
+    """The next builder's session, for a preview. Nothing is reserved."""
+    claim = next_claim(state, state.account.totals.numbers.next(), state.config.builder_harnesses[0])
+    return session_spec(state, claim, StartingPoint.read(state, claim), brief)
+
+
+def _prompt(paths: RunPaths, config: Config, claim: Claim, start: StartingPoint, asked: bar.Bar) -> str:
+    """It is not given the record, so it cannot describe a later champion than the clone holds."""
+    own = _TEMPLATES / ("task.md" if claim.task else "builder.md")
     template = paths.root / config.prompt_template if config.prompt_template else own
-    recorded = Measurements(paths, config).read(history.champion.commit) if history.start else None
-    champion, mode = recorded.measurement if recorded else None, mode_of(config)
+    mode, now = mode_of(config), time.time()
     prompt = render(
         template,
-        session=order.session,
+        session=claim.session,
         started_at=timestamp(now),
-        deadline=f"{timestamp(now + seconds)} ({duration(seconds)} from the start)",
-        ledger_lines=max(state.ledger.follower.count, 1),
-        round=order.round,
-        max_turns=order.harness.max_turns,
+        deadline=f"{timestamp(now + start.deadline)} ({duration(start.deadline)} from the start)",
+        ledger_lines=start.ledger_lines,
+        round=claim.round,
+        max_turns=claim.harness.max_turns,
         judge=config.judge,
-        how_to_win=mode.tell_builder(config, champion),
+        how_to_win=mode.tell_builder(config, start.measurement),
         submit_flags=mode.submit_flags,
         checks=config.checks,
         offers_trials=config.judge_executor.is_remote,
@@ -42,18 +58,16 @@ def builder_prompt(state: RunState, order: Order, asked: bar.Bar, now: float) ->
         setup=config.setup,
         directory=config.directory,
         carry=[entry.path for entry in config.carry],
-        handover=handover.render(history, state.sessions, ungated.failing(champion))
-        if history.start
-        else _FIRST_HANDOVER,
-        builders=config.parallel if order.slot else 1,
-        conflict=history.conflicts.get(order.resolves or 0),
-        notes=list(order.notes.values()),
-        task=order.task,
-        last_notes=history.last_notes.handover if history.last_notes else "",
+        handover=start.handover,
+        builders=config.parallel if claim.slot else 1,
+        conflict=start.conflict,
+        notes=list(claim.notes.values()),
+        task=claim.task,
+        last_notes=start.last_notes,
         fenced=fenced,
         brief=asked.brief,
         criteria=asked.written_criteria,
     )
-    if order.task and order.task.given.text not in prompt:  # A template that was written for a run with no list.
-        prompt += f"\n# Your task: {order.task.given.id}\n\n{fenced(order.task.given.text)}\n"
+    if claim.task and claim.task.given.text not in prompt:  # A template that was written for a run with no list.
+        prompt += f"\n# Your task: {claim.task.given.id}\n\n{fenced(claim.task.given.text)}\n"
     return prompt

@@ -5,32 +5,33 @@ from collections.abc import Mapping, Sequence
 
 from relay.supervisor.config.models import Config, HarnessConfig
 from relay.supervisor.harness.registry import CLIS
-from relay.supervisor.ratchet.builder.order import Order
+from relay.supervisor.ratchet.builder.job import Claim
 from relay.supervisor.ratchet.record.history import History
-from relay.supervisor.session.stagger import LOGIN_SECONDS
+from relay.supervisor.session.engine import LOGIN_SECONDS
 
 LOSSES_IN_A_ROW = 2
 _PROGRAM_SECONDS = 0.1
 
 
 class Roster:
-    def __init__(self, config: Config, slots: int) -> None:
+    def __init__(self, config: Config, *, side_by_side: bool) -> None:
         self._config = config
-        self._slots = slots
+        self._side_by_side = side_by_side
+        """Builders that work at the same time take the entries in turn. Otherwise one stays until it keeps losing."""
         self._builders = dict(zip(names(config.builders), config.builders, strict=True))
         self._order = list(self._builders)
         self._last_start: dict[str, float] = {}
         self._next_start = 0.0
 
-    def preferred(self, history: History, building: Mapping[int, Order]) -> HarnessConfig:
+    def preferred(self, history: History, building: Mapping[int, Claim]) -> HarnessConfig:
         """The one whose turn it is. The others are its fallbacks, so a limit on one leaves the rest working."""
         if not self._builders:
             return self._config.harness
-        if self._slots == 1:
+        if not self._side_by_side:
             recent = [(one.builder, verdict.promoted) for one, verdict in history.recent]
             self._order = alone(list(self._builders), recent)
         else:
-            at_work = Counter(order.builder for order in building.values())
+            at_work = Counter(claim.builder for claim in building.values())
             self._order = sorted(self._builders, key=lambda name: (at_work[name], self._last_start.get(name, 0)))
         builders = [self._builders[name] for name in self._order]
         first, *others = (_bare(one) for builder in builders for one in (builder, *builder.fallback))
@@ -38,8 +39,7 @@ class Roster:
 
     def started(self, harness: HarnessConfig, now: float) -> str | None:
         """Returns its name, when there are `builders` to tell apart."""
-        if self._slots > 1:
-            self._next_start = now + (LOGIN_SECONDS if harness.name in CLIS else _PROGRAM_SECONDS)
+        self._next_start = now + (LOGIN_SECONDS if harness.name in CLIS else _PROGRAM_SECONDS)
         if not self._builders:
             return None
         listed = (name for name in self._order if _bare(self._builders[name]) == _bare(harness))

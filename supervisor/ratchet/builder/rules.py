@@ -1,16 +1,23 @@
 """What a builder may touch, and all else in its session that depends on the machine that it runs on."""
 
+import posixpath
 from collections.abc import Mapping
 from pathlib import Path
 
 from relay.supervisor.config.models import Config, HarnessConfig
 from relay.supervisor.ratchet.builder.in_session.outbox import Outbox
-from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.session.hooking import GateRules, Rules
 from relay.supervisor.session.spec import SessionSpec
 
 _SUBMIT = 'relay round submit --summary "what changed" --handover "notes for the next session"'
+
+
+def left_out(config: Config, task_list: str | None) -> list[str]:
+    """What a round never holds: Relay's own files, the reports that the checks write, and a backlog's list."""
+    reports = (posixpath.join(config.directory or "", check.junit) for check in config.checks if check.junit)
+    return [*OWN_PATHS, *reports, *([task_list] if task_list else [])]
 
 
 def rules(paths: RunPaths, config: Config, clone: Path) -> Rules:

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from relay.supervisor.harness.instructions import inert_name
-from relay.supervisor.process import turns
 from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths
 from relay.supervisor.store.files import delete
 from relay.supervisor.store.git import Git
@@ -27,17 +26,15 @@ def side_by_side(paths: RunPaths, commits: dict[str, str], *, with_captures: boo
     """A new folder that holds A/ and B/. A is always written first, so the order on disk says nothing either."""
     folder = Path(tempfile.mkdtemp(prefix=PREFIX)).resolve()
     try:
-        with turns.aside():
-            for side, commit in sorted(commits.items()):
-                _export(paths.git, commit, folder / side)
-                if with_captures:
-                    shutil.copytree(paths.captures(commit), folder / side / CAPTURE_FOLDER, True, dirs_exist_ok=True)
-                _neutralise(folder / side)
+        for side, commit in sorted(commits.items()):
+            _export(paths.git, commit, folder / side)
+            if with_captures:
+                shutil.copytree(paths.captures(commit), folder / side / CAPTURE_FOLDER, True, dirs_exist_ok=True)
+            _neutralise(folder / side)
         os.utime(folder, (_NEUTRAL_TIME, _NEUTRAL_TIME))
         yield folder
     finally:
-        with turns.aside():
-            delete(folder)
+        delete(folder)
 
 
 @contextmanager

@@ -10,7 +10,6 @@ from typing import Literal, cast
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.evaluate.results import CheckResult, Measurement
 from relay.supervisor.evaluate.workspace import Workspace
-from relay.supervisor.process import turns
 from relay.supervisor.ratchet.judge import blind_copies, differences
 from relay.supervisor.ratchet.judge.answers import final_text, last_object_with
 from relay.supervisor.ratchet.judge.modes.panel import SEATS, votes_still_needed
@@ -83,7 +82,7 @@ class Panel:
         """Render a commit, unless that has succeeded before. Returns a capture that failed."""
         target = self.state.paths.captures(commit)
         unfinished = target.with_suffix(".unfinished")
-        with turns.exclusive(_CAPTURING):
+        with _CAPTURING:
             if target.exists() and not unfinished.exists():
                 return None
             files.replace(unfinished, "", durable=False)

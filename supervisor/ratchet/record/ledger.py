@@ -49,6 +49,12 @@ class Ledger:
         self.append(Revision(at=timestamp(), round=waiting.round, commit=commit, tree=tree, base=base))
         return self.history.waiting[waiting.round]
 
+    def settle(self) -> None:
+        """Finish or undo an append that failed."""
+        with self._record_lock:
+            self._paths.ledger.settle()
+            self.follower.catch_up()
+
     def finish_promotion(self) -> None:
         """The ledger names the champion: the new one if its verdict was written, and otherwise the old."""
         if self.history.champions:

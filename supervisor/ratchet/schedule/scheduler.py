@@ -1,24 +1,45 @@
 """What the run does next. A pure function of how things stand."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from relay.supervisor.errors import Stop
 
 
 @dataclass(frozen=True)
+class Layout:
+    """Which slots are for what. A run with one builder differs from a run with 32 in these numbers alone."""
+
+    builders: Sequence[int]
+    judges: Sequence[int]
+    second_seats: Mapping[int, int]
+    """For a judging slot, another in which its panel can hear a second judge at the same time."""
+
+    @classmethod
+    def of(cls, builders: int, *, judges_remotely: bool = False) -> "Layout":
+        """A lone builder shares slot 0 with the judging. Remote judgings disturb nothing, so they get more."""
+        if builders == 1:
+            return cls([0], [0], {})
+        judges = [0, *range(builders + 1, 2 * builders)] if judges_remotely else [0]
+        return cls(range(1, builders + 1), judges, {slot: 2 * builders + slot for slot in judges})
+
+    @property
+    def every(self) -> set[int]:
+        return {*self.builders, *self.judges, *self.second_seats.values()}
+
+
+@dataclass(frozen=True)
 class Situation:
-    slots: int
+    layout: Layout
     building: Set[int]
     """The slots in which a builder is at work."""
+    judging: Set[int]
+    """The slots in which a round is being judged."""
     rounds: int
     """Those in the ledger, and one for each builder at work that has not submitted yet."""
     round_cap: int | None
     ready: Sequence[int]
     """The rounds that wait for a judge, oldest first. One whose session is still live may yet be replaced."""
-    judging: int
-    judges: int
-    """How many rounds can be judged at once."""
     stop: Stop | None = None
     """Why no builder should start. It ends the run only if it still stands once all work has ended."""
     may_judge: bool = True
@@ -31,9 +52,21 @@ class Situation:
     stagger: float = 0
     """Seconds until the next builder may start."""
 
+    @property
+    def free_for_building(self) -> list[int]:
+        return self._free(self.layout.builders)
+
+    @property
+    def free_for_judging(self) -> list[int]:
+        return self._free(self.layout.judges)
+
+    def _free(self, slots: Sequence[int]) -> list[int]:
+        return [slot for slot in slots if slot not in self.building and slot not in self.judging]
+
 
 @dataclass(frozen=True)
 class Judge:
+    slot: int
     round: int
 
 
@@ -64,23 +97,17 @@ Action = Judge | Build | WaitOutHold | Idle | End
 
 
 def next_action(now: Situation) -> Action:
-    if now.ready and now.may_judge and now.judging < now.judges:
-        return Judge(now.ready[0])
+    if now.ready and now.may_judge and now.free_for_judging:
+        return Judge(now.free_for_judging[0], now.ready[0])
     is_busy = bool(now.building or now.judging)
     if now.stop:
         return Idle() if is_busy else End(now.stop)
-    free = [slot for slot in slot_numbers(now.slots) if slot not in now.building]
     is_capped = now.round_cap is not None and now.rounds >= now.round_cap
-    if not free or is_capped or not now.has_work or not now.has_room:
+    if not now.free_for_building or is_capped or not now.has_work or not now.has_room:
         return Idle()
-    if len(now.ready) + now.judging >= now.slots:
+    if len(now.ready) + len(now.judging) >= len(now.layout.builders):
         # More rounds would only grow stale in the queue.
         return Idle(is_judging_behind=True)
     if now.is_held:
         return Idle() if is_busy else WaitOutHold()
-    return Idle(now.stagger) if now.stagger > 0 else Build(free[0])
-
-
-def slot_numbers(slots: int) -> range:
-    """A builder that works alone shares slot 0 with the judging."""
-    return range(1) if slots == 1 else range(1, slots + 1)
+    return Idle(now.stagger) if now.stagger > 0 and now.building else Build(now.free_for_building[0])

@@ -4,8 +4,7 @@ import shlex
 
 from relay.supervisor.config.models import Config
 from relay.supervisor.ratchet import stops
-from relay.supervisor.ratchet.builder.order import planned_order
-from relay.supervisor.ratchet.builder.session import session_spec
+from relay.supervisor.ratchet.builder.prompt import planned_spec
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.remote import launcher
@@ -14,7 +13,7 @@ from relay.supervisor.workflow.preview import describe_spawn
 
 def preview(state: RunState, brief: str | None = None) -> str:
     """`brief` stands in for one that is not written yet."""
-    account, spec = state.account, session_spec(state, planned_order(state), brief)
+    account, spec = state.account, planned_spec(state, brief)
     notes = _executors(state.config)
     if not (brief or bar.Bar.read(state.paths).brief):
         notes.append("A real run would refuse to start: gauntlet/brief.md states no goal.")

@@ -1,4 +1,4 @@
-"""Keeps STATUS.md, the pages and the terminal in step with the run."""
+"""Keeps STATUS.md, the pages and the terminal in step with the run. Only the main thread calls it."""
 
 import time
 from contextlib import suppress
@@ -7,13 +7,13 @@ from dataclasses import replace
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
-from relay.supervisor.process.watcher import Activity
+from relay.supervisor.process.watcher import Activity, Watcher
 from relay.supervisor.ratchet.builder import handover
 from relay.supervisor.ratchet.judge.ungated import Shortfall
-from relay.supervisor.ratchet.record.lines import Verdict
+from relay.supervisor.ratchet.record.lines import Submission, Verdict
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import views
-from relay.supervisor.ratchet.status.slots import SlotBoard, SlotStatus
+from relay.supervisor.ratchet.status.slots import SlotStatus, SlotTable
 from relay.supervisor.report.progress import render_progress
 from relay.supervisor.report.status import render_status
 from relay.supervisor.report.terminal import Terminal
@@ -30,16 +30,18 @@ _SLOT_SECONDS = 0.9
 
 
 class Reporter(Announcer):
-    def __init__(self, state: RunState, terminal: Terminal, overrides: Overrides) -> None:
+    def __init__(self, state: RunState, terminal: Terminal, overrides: Overrides, *, lists_slots: bool) -> None:
         super().__init__(views.workflow(state.paths), terminal)
         choices = {"harness": overrides.harness, "model": overrides.model, "parallel": overrides.parallel}
         rounds = {"rounds": cap} if (cap := overrides.caps.get("rounds")) else {}
         self.status = self.status.model_copy(update={**choices, "caps": rounds})
         self.state = state
-        self.faults: list[str] = []
+        self._faults: list[str] = []
         """Those that were last found. They are shown once the run has stopped."""
         self._goal = views.goal(state.paths)
-        self.slots = SlotBoard(self.say)
+        self.slots = SlotTable(self.say)
+        self._lists_slots = lists_slots
+        """Several slots are shown as a table. What a lone one does is shown as what the run does."""
         self._published: SlotStatus | None = None
         self._next_slots_at = 0.0
         self._is_behind = False
@@ -50,6 +52,12 @@ class Reporter(Announcer):
     def start(self) -> None:
         SlotStatus.forget(self.state.paths.engine)
         self.stand()
+
+    def watcher_for(self, slot: int) -> Watcher:
+        return self.slots.watcher(slot) if self._lists_slots else self
+
+    def note_faults(self, faults: list[str]) -> None:
+        self._faults = faults
 
     def began(self, activity: Activity) -> None:
         if self._is_behind or (self.state.tasks and activity.kind == "session"):
@@ -62,9 +70,10 @@ class Reporter(Announcer):
         self._draw_pages_when_due()
         super().tick(activity)
 
-    def publish_slots(self) -> None:
-        """With several slots, this stands in for `tick`. However many there are, it costs one refresh a second."""
-        if time.monotonic() < self._next_slots_at:
+    def publish_slots(self, *, is_judging_behind: bool) -> None:
+        """With a table of slots, this stands in for `tick`. However many there are, it costs one refresh a second."""
+        self.slots.note_queue(is_judging_behind=is_judging_behind)
+        if not self._lists_slots or time.monotonic() < self._next_slots_at:
             return
         self._next_slots_at = time.monotonic() + _SLOT_SECONDS
         if self.status.state == "waiting":
@@ -90,13 +99,12 @@ class Reporter(Announcer):
         self.say(f"Session {line.session}: {line.ending} ({spent}).")
         for warning in line.warnings:
             self.say(f"Warning: {warning}.")
-        if self.state.history.pending:
+        if self.state.history.waiting:
             self._is_behind = True  # Its verdict follows at once, or else a command or a judge begins.
         else:
             self.refresh()
 
-    def judged(self, verdict: Verdict) -> None:
-        submission = self.state.history.recent[-1][0]
+    def judged(self, submission: Submission, verdict: Verdict) -> None:
         summary = one_line(submission.summary, 80)
         task = f", for the task {submission.task.id}," if submission.task else ""
         outcome = "is promoted" if verdict.promoted else verdict.outcome
@@ -111,12 +119,12 @@ class Reporter(Announcer):
 
     def close(self, ending: State, reason: str) -> None:
         ending = ending if self.state.history.start else "not_started"
-        self.stand(state=ending, reason=reason, waiting_until=None, faults=self.faults)
+        self.stand(state=ending, reason=reason, waiting_until=None, faults=self._faults)
         try:
             self.draw_pages()
         except ValueError:
             # A damaged ledger may not be drawable, and the pages of before the fault are still true.
-            if not self.faults:
+            if not self._faults:
                 raise
 
     def refresh(self) -> None:
@@ -130,12 +138,10 @@ class Reporter(Announcer):
             lasting = self.shortfall.warnings
             warnings = [*(warning for warning in view.warnings if warning not in lasting), *lasting]
             files.replace(paths.status, render_status(replace(view, warnings=warnings)), durable=False)
-            if not state.history.pending or view.slots or view.state != "running":
-                files.replace(
-                    paths.handover,
-                    handover.render(state.history, state.sessions, self.shortfall.failing),
-                    durable=False,
-                )
+            if not state.history.waiting or view.slots or view.state != "running":
+                with state.lock:
+                    text = handover.render(state.history, state.sessions, self.shortfall.failing)
+                files.replace(paths.handover, text, durable=False)
             self._pages_are_stale = True
 
     def read_shortfall(self) -> None:

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from relay.supervisor.process import turns
 from relay.supervisor.process.watcher import Activity, Watcher
 from relay.supervisor.report.view import SlotView
 from relay.supervisor.report.wording import JUDGING_IS_BEHIND
@@ -39,7 +38,9 @@ class SlotStatus(Model):
             return cls()
 
 
-class SlotBoard:
+class SlotTable:
+    """It belongs to the reporter, and so to the main thread."""
+
     def __init__(self, say: Callable[[str], None]) -> None:
         self.is_judging_behind = False
         self._say = say
@@ -69,14 +70,11 @@ class SlotBoard:
 
 
 class _SlotWatcher(Watcher):
-    """A command may be run while its slot has stepped aside, so this takes the turn."""
-
     def __init__(self, slot: int, views: dict[int, SlotView], say: Callable[[str], None]) -> None:
         self._slot, self._views, self._say = slot, views, say
 
     def say(self, text: str) -> None:
-        with turns.taken():
-            self._say(text)
+        self._say(text)
 
     def began(self, activity: Activity) -> None:
         if activity.kind == "session":
@@ -88,14 +86,13 @@ class _SlotWatcher(Watcher):
         self._show(activity)
 
     def _show(self, activity: Activity, since: float | None = None) -> None:
-        with turns.taken():
-            if view := self._views.get(self._slot):
-                doing = f"waiting for {activity.label}" if activity.kind == "wait" else activity.label
-                self._views[self._slot] = replace(
-                    view,
-                    doing=doing,
-                    since=since or view.since,
-                    tokens=activity.tokens,
-                    usd=activity.usd,
-                    action=activity.action,
-                )
+        if view := self._views.get(self._slot):
+            doing = f"waiting for {activity.label}" if activity.kind == "wait" else activity.label
+            self._views[self._slot] = replace(
+                view,
+                doing=doing,
+                since=since or view.since,
+                tokens=activity.tokens,
+                usd=activity.usd,
+                action=activity.action,
+            )

@@ -51,38 +51,39 @@ def run_view(
         slots = SlotStatus.read(state.paths.engine)
     if not status.is_live:
         slots = None
-    champion = history.champion if history.champions else None
-    from_verdicts = [(v.at, f"round {v.round}: {warning}") for _, v in history.recent for warning in v.warnings]
-    warnings = sorted([*state.sessions.warnings, *from_verdicts, *status.warnings])
-    return RunView(
-        goal=goal(state.paths) if known_goal is None else known_goal,
-        state=status.state,
-        reason=status.reason,
-        at=time.time(),
-        pid=status.pid,
-        waiting_until=status.waiting_until,
-        has_scores=mode.metric(state.config) is not None,
-        has_votes=mode.takes_votes,
-        better=judge.better,
-        target=judge.target,
-        champion=ChampionView(champion.round, champion.commit, champion.score) if champion else None,
-        champion_name=history.champion_name,
-        rounds=history.rounds,
-        rounds_without_promotion=history.rounds_without_promotion,
-        sessions=account.totals.sessions,
-        spend=account.totals.view(account.spent.seconds, caps.usd is not None),
-        caps=caps,
-        cap_sources=flags.sources(caps),
-        last_sessions=[session_view(line) for line in state.sessions.recent],
-        last_rounds=[_round_view(one, verdict) for one, verdict in history.recent],
-        warnings=[text for _, text in warnings[-8:]],
-        faults=status.faults,
-        sandbox=status.sandbox_in_force(state.config.sandbox),
-        tasks=_tasks(state, is_live=status.is_live),
-        slots=slots.slots if slots else (),
-        is_judging_behind=bool(slots and slots.is_judging_behind),
-        builders=builder_views(state),
-    )
+    with state.lock:
+        champion = history.champion if history.champions else None
+        from_verdicts = [(v.at, f"round {v.round}: {warning}") for _, v in history.recent for warning in v.warnings]
+        warnings = sorted([*state.sessions.warnings, *from_verdicts, *status.warnings])
+        return RunView(
+            goal=goal(state.paths) if known_goal is None else known_goal,
+            state=status.state,
+            reason=status.reason,
+            at=time.time(),
+            pid=status.pid,
+            waiting_until=status.waiting_until,
+            has_scores=mode.metric(state.config) is not None,
+            has_votes=mode.takes_votes,
+            better=judge.better,
+            target=judge.target,
+            champion=ChampionView(champion.round, champion.commit, champion.score) if champion else None,
+            champion_name=history.champion_name,
+            rounds=history.rounds,
+            rounds_without_promotion=history.rounds_without_promotion,
+            sessions=account.totals.sessions,
+            spend=account.totals.view(account.spent.seconds, caps.usd is not None),
+            caps=caps,
+            cap_sources=flags.sources(caps),
+            last_sessions=[session_view(line) for line in state.sessions.recent],
+            last_rounds=[_round_view(one, verdict) for one, verdict in history.recent],
+            warnings=[text for _, text in warnings[-8:]],
+            faults=status.faults,
+            sandbox=status.sandbox_in_force(state.config.sandbox),
+            tasks=_tasks(state, is_live=status.is_live),
+            slots=slots.slots if slots else (),
+            is_judging_behind=bool(slots and slots.is_judging_behind),
+            builders=builder_views(state),
+        )
 
 
 def builder_views(state: RunState) -> list[BuilderView]:
@@ -100,7 +101,8 @@ def tasks_with_builders(paths: RunPaths) -> list[str]:
 
 def notified_tasks(state: RunState) -> dict[str, object]:
     """What a backlog adds to an event for the notify command."""
-    view = _tasks(state, is_live=True) if state.config.notify else None
+    with state.lock:
+        view = _tasks(state, is_live=True) if state.config.notify else None
     return {"tasks": tasks_object(view)} if view else {}
 
 

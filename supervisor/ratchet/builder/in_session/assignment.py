@@ -1,8 +1,9 @@
-"""What the supervisor tells `relay round`. The commands that read it import little, since a builder waits for them."""
+"""What the supervisor tells `relay round`."""
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,12 +35,15 @@ class Assignment(NamedTuple):
     """The resumable work was put into the clone before the session."""
     offers_trials: bool = False
 
-    def write(self) -> None:
-        files.replace(Path(self.clone, ".git", _NAME), json.dumps(self._asdict()), durable=False)
-
-    @staticmethod
-    def withdraw(clone: Path) -> None:
-        files.remove(clone / ".git" / _NAME)
+    @contextmanager
+    def posted(self) -> Iterator[None]:
+        path = Path(self.clone, ".git", _NAME)
+        files.replace(path, json.dumps(self._asdict()), durable=False)
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                files.remove(path)
 
     @classmethod
     def find(cls) -> "Assignment":

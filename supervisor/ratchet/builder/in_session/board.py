@@ -1,6 +1,7 @@
 """What builders may read of the run, in a folder outside the user's repository. Only the supervisor writes it."""
 
 import json
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,21 +19,29 @@ class PastRound:
 
 
 class Board:
+    """All slots write to it, one at a time."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.ledger = folder / "ledger.jsonl"
         self._intentions = folder / "intentions.json"
+        self._lock = threading.Lock()
         self._copied = 0
         self._posted: dict[int, str] = {}
 
     def copy_ledger(self, ledger: Journal) -> None:
         """The whole of it the first time, and from then on only what is new."""
-        if not self._copied or not self.ledger.is_file() or self.ledger.stat().st_size != self._copied:
-            files.replace(self.ledger, "", durable=False)
-            self._copied = 0
-            self._post()
-        with self.ledger.open("ab") as copy:
-            self._copied += sum(copy.write(line) for line in ledger.lines(self._copied))
+        with self._lock:
+            if not self._copied or not self.ledger.is_file() or self.ledger.stat().st_size != self._copied:
+                files.replace(self.ledger, "", durable=False)
+                self._copied = 0
+                self._post()
+            with self.ledger.open("ab") as copy:
+                self._copied += sum(copy.write(line) for line in ledger.lines(self._copied))
+
+    def ledger_contents(self) -> bytes:
+        with self._lock:
+            return self.ledger.read_bytes() if self.ledger.is_file() else b""
 
     def rounds(self) -> list[PastRound]:
         """In the order in which they were submitted."""
@@ -46,13 +55,15 @@ class Board:
         return list(found.values())
 
     def post_intention(self, number: int, idea: str) -> None:
-        if self._posted.get(number) != idea:
-            self._posted[number] = idea
-            self._post()
+        with self._lock:
+            if self._posted.get(number) != idea:
+                self._posted[number] = idea
+                self._post()
 
     def withdraw_intention(self, number: int) -> None:
-        if self._posted.pop(number, None) is not None:
-            self._post()
+        with self._lock:
+            if self._posted.pop(number, None) is not None:
+                self._post()
 
     def show_intentions(self, intentions: dict[int, str]) -> None:
         """For a worker's copy of the board."""

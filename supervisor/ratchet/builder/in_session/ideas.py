@@ -14,24 +14,28 @@ ROUNDS_SHOWN = 20
 _NOTES_SHOWN = 600
 
 
-def intend(job: Assignment, idea: str) -> str:
+def intend(assignment: Assignment, idea: str) -> str:
     """The supervisor posts it before the answer is read, so of two that speak at once, one hears the other."""
     if not (idea := one_line(redact(idea, secrets_in(os.environ)), SUMMARY_LIMIT)):
         raise RelayError("The idea is blank.", remedy="Say in one line what this round will try.")
-    outbox = Outbox(Path(job.clone))
+    outbox = Outbox(Path(assignment.clone))
     files.replace(outbox.intention, idea, durable=False)
     outbox.ring()
-    others = {number: text for number, text in Board(Path(job.board)).intentions().items() if number != job.round}
+    others = {
+        number: text
+        for number, text in Board(Path(assignment.board)).intentions().items()
+        if number != assignment.round
+    }
     if not others:
         return "Noted. No other builder has said what it is trying."
     listed = "\n".join(f"- Round {number}: {one_line(text, SUMMARY_LIMIT)}" for number, text in sorted(others.items()))
     return f"Noted. The other builders are trying:\n{listed}\nIf one has your idea, choose another and say so again."
 
 
-def history(job: Assignment, words: list[str]) -> str:
+def history(assignment: Assignment, words: list[str]) -> str:
     """The rounds that hold all the words, newest first."""
     wanted = [word.casefold() for word in words]
-    rounds = [one for one in Board(Path(job.board)).rounds() if one.number != job.round]
+    rounds = [one for one in Board(Path(assignment.board)).rounds() if one.number != assignment.round]
     found = [one for one in reversed(rounds) if _holds(one, wanted)]
     if not found:
         return (

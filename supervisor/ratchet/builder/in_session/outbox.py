@@ -4,9 +4,11 @@ import fcntl
 import json
 import os
 import select
+import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +18,7 @@ SUMMARY_LIMIT = 300
 HANDOVER_LIMIT = 3000
 MAX_BYTES = 16 * 1024 * 1024
 _RING_SECONDS = 10
+_LOOK_SECONDS = 1
 
 
 class Entry(NamedTuple):
@@ -43,7 +46,6 @@ class Outbox:
         self.intention = self.folder / "intention.txt"
         self.pack_prefix = self.folder / "round"
         self._doorbell = self.folder / "doorbell"
-        self._listening: int | None = None
 
     def pack(self, name: str) -> Path:
         return self.folder / f"round-{name}.pack"
@@ -72,20 +74,10 @@ class Outbox:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
-    @contextmanager
-    def opened(self) -> Iterator[int | None]:
-        """For the supervisor: empty it for a new session, and listen to its doorbell, where the disk can hold one."""
+    def empty(self) -> None:
+        """For the supervisor, before a new session."""
         files.delete(self.folder)
         self.folder.mkdir(parents=True)
-        with suppress(OSError):
-            os.mkfifo(self._doorbell)
-            self._listening = os.open(self._doorbell, os.O_RDWR | os.O_NONBLOCK)
-        try:
-            yield self._listening
-        finally:
-            if self._listening is not None:
-                os.close(self._listening)
-            self._listening = None
 
     def ring(self) -> None:
         """For the builder: wait until a listening supervisor has looked. Whatever is here counts even if none has."""
@@ -99,14 +91,44 @@ class Outbox:
                     pass
 
     @contextmanager
-    def answering(self) -> Iterator[None]:
-        """For the supervisor: look inside this block. Those who rang before it may then go on."""
-        if self._listening is not None:
-            with suppress(BlockingIOError):
-                os.read(self._listening, 4096)
-        tickets = list(self.folder.glob("ring-*"))
-        try:
-            yield
-        finally:
-            for ticket in tickets:
-                ticket.unlink()
+    def attended(self, attend: Callable[[], None]) -> Iterator[int]:
+        """For whoever runs the session: call `attend` each second, and whenever the builder rings.
+
+        That happens in another thread, so a slow import delays no cap. A write to the yielded descriptor rings too.
+        """
+        is_over = threading.Event()
+        with ExitStack() as stack:
+            wakeup, bell = os.pipe()
+            bells = [wakeup]
+            with suppress(OSError):  # Not every disk can hold one.
+                os.mkfifo(self._doorbell)
+                bells.append(os.open(self._doorbell, os.O_RDWR))
+            for descriptor in (*bells, bell):
+                os.set_blocking(descriptor, False)
+                stack.callback(os.close, descriptor)
+            listening = stack.enter_context(ThreadPoolExecutor(1)).submit(self._listen, bells, attend, is_over)
+            try:
+                yield bell
+            finally:
+                is_over.set()
+                press(bell)
+        listening.result()
+
+    def _listen(self, bells: list[int], attend: Callable[[], None], is_over: threading.Event) -> None:
+        while True:
+            for bell in select.select(bells, [], [], _LOOK_SECONDS)[0]:
+                with suppress(BlockingIOError):
+                    os.read(bell, 65536)
+            if is_over.is_set():
+                return
+            with suppress(OSError):
+                waiting = list(self.folder.glob("ring-*"))
+                attend()
+                for ticket in waiting:
+                    ticket.unlink()
+
+
+def press(bell: int) -> None:
+    """It never waits. A bell that is full has rung already."""
+    with suppress(BlockingIOError):
+        os.write(bell, b"!")

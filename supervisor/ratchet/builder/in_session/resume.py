@@ -20,38 +20,42 @@ def read_wanted(outbox: Outbox) -> str:
         return file.read(64)
 
 
-def resume(job: Assignment, number: int | None) -> str:
-    git = Git(Path(job.clone), Path(job.clone, ".git"))
+def resume(assignment: Assignment, number: int | None) -> str:
+    git = Git(Path(assignment.clone), Path(assignment.clone, ".git"))
     if number is None:
-        commit, missing = job.resumable, "There is no losing or unsubmitted work"
+        commit, missing = assignment.resumable, "There is no losing or unsubmitted work"
     else:
-        commit = next((one.commit for one in Board(Path(job.board)).rounds() if one.number == number), None)
+        commit = next((one.commit for one in Board(Path(assignment.board)).rounds() if one.number == number), None)
         missing = f"There is no round {number}"
-    if commit and commit == job.resumable and job.is_resumed and git.uncommitted():
+    if commit and commit == assignment.resumable and assignment.is_resumed and git.uncommitted():
         return "That work is already in your clone."
     if not commit:
         raise RelayError(f"{missing} to resume. Start from the champion.")
     if not git.resolve(commit)[0]:  # On another machine, the supervisor sends it when asked.
-        outbox = Outbox(Path(job.clone))
+        outbox = Outbox(Path(assignment.clone))
         files.replace(outbox.folder / _WANTED, commit, durable=False)
         outbox.ring()
-    if conflicts := _merge(git, job, commit):
+    if conflicts := _merge(git, assignment, commit):
         return f"The work is back, with conflicts to resolve and `git add` in: {', '.join(conflicts[:20])}"
-    changes = git("diff", "--cached", "--stat=100", "--stat-count=30", job.champion)
+    changes = git("diff", "--cached", "--stat=100", "--stat-count=30", assignment.champion)
     return f"The work is back in your clone:\n{changes}" if changes else "The champion already holds that work."
 
 
-def carry_on(job: Assignment) -> str | None:
+def carry_on(assignment: Assignment) -> str | None:
     """Before a session: put the resumable work into its clone, unless it conflicts. Returns the tree that results."""
-    git = Git(Path(job.clone), Path(job.clone, ".git"))
+    git = Git(Path(assignment.clone), Path(assignment.clone, ".git"))
     with suppress(RelayError):
-        if job.resumable and not _merge(git, job, job.resumable) and (tree := git("write-tree")) != job.champion_tree:
+        if (
+            assignment.resumable
+            and not _merge(git, assignment, assignment.resumable)
+            and (tree := git("write-tree")) != assignment.champion_tree
+        ):
             return tree
-    git("reset", "--quiet", "--hard", job.champion)
+    git("reset", "--quiet", "--hard", assignment.champion)
     return None
 
 
-def _merge(git: Git, job: Assignment, commit: str) -> list[str]:
+def _merge(git: Git, assignment: Assignment, commit: str) -> list[str]:
     """Returns the paths in conflict. A judged commit has its task ticked, so the list is put back."""
     unmerged = ("diff", "-z", "--name-only", "--diff-filter=U")
     try:
@@ -59,6 +63,6 @@ def _merge(git: Git, job: Assignment, commit: str) -> list[str]:
     except GitError as error:
         if not git.paths(*unmerged):
             raise RelayError(f"{error} Undo your own edits to those files, or resume before you edit.") from None
-    if job.task_list:
-        git.attempt("checkout", "--quiet", job.champion, "--", f":(literal){job.task_list}")
+    if assignment.task_list:
+        git.attempt("checkout", "--quiet", assignment.champion, "--", f":(literal){assignment.task_list}")
     return git.paths(*unmerged)

@@ -17,54 +17,57 @@ from relay.supervisor.text import clip, one_line, plain, redact, secrets_in, tim
 
 
 def submit(
-    job: Assignment, summary: str, handover: str, *, promote: bool, no_change: bool, needs_user: bool = False
+    assignment: Assignment, summary: str, handover: str, *, promote: bool, no_change: bool, needs_user: bool = False
 ) -> str:
     """Returns what to tell the builder. Running it again after an interruption completes it."""
-    secrets = _secrets(job)
+    secrets = _secrets(assignment)
     summary = one_line(redact(summary, secrets), SUMMARY_LIMIT)
     notes = plain(redact(handover, secrets)).strip()
     if not summary:
         raise RelayError("--summary is blank. Say in one line what this round changes.")
-    if needs_user and not job.task:
+    if needs_user and not assignment.task:
         raise RelayError("--needs-user parks a task, and this run has no task list. Decide for yourself.")
     entry, outbox = (
-        Entry(timestamp(), job.session, summary, clip(notes, HANDOVER_LIMIT), promote),
-        Outbox(Path(job.clone)),
+        Entry(timestamp(), assignment.session, summary, clip(notes, HANDOVER_LIMIT), promote),
+        Outbox(Path(assignment.clone)),
     )
     with outbox.locked():
         earlier = [Entry(**json.loads(line)) for line in outbox.lines()]
         standing = next((one for one in reversed(earlier) if one.commit), None)
         if (no_change or needs_user) and standing:
             raise RelayError(
-                f"Round {job.round} is already submitted and stands. Submit a change to replace it, or end your turn."
+                f"Round {assignment.round} is already submitted and stands. "
+                "Submit a change to replace it, or end your turn."
             )
         if needs_user:
             outbox.add(entry)
-            answer = f"The task {job.task} is parked with your question. Your files are saved for the next attempt."
-        elif no_change and job.task:
-            answer = _submit_change(job, outbox, entry, standing, is_already_met=True)
+            answer = (
+                f"The task {assignment.task} is parked with your question. Your files are saved for the next attempt."
+            )
+        elif no_change and assignment.task:
+            answer = _submit_change(assignment, outbox, entry, standing, is_already_met=True)
         elif no_change:
             outbox.add(entry)
             answer = "Recorded: this session changes nothing."
         else:
-            answer = _submit_change(job, outbox, entry, standing)
+            answer = _submit_change(assignment, outbox, entry, standing)
         files.remove(outbox.marker)
     outbox.ring()
     cut = f"The notes were cut to {HANDOVER_LIMIT} characters. " if len(notes) > HANDOVER_LIMIT else ""
     return f"{answer}\n{cut}End your turn now."
 
 
-def _secrets(job: Assignment) -> list[str]:
-    return secrets_in(os.environ, *carried_variables(Path(job.clone)))
+def _secrets(assignment: Assignment) -> list[str]:
+    return secrets_in(os.environ, *carried_variables(Path(assignment.clone)))
 
 
 def _submit_change(
-    job: Assignment, outbox: Outbox, entry: Entry, standing: Entry | None, *, is_already_met: bool = False
+    assignment: Assignment, outbox: Outbox, entry: Entry, standing: Entry | None, *, is_already_met: bool = False
 ) -> str:
-    clone = Clone(Git(Path(job.root), Path(job.git_directory)), Path(job.clone))
-    taken = snapshot(clone, job.champion, job.leave_out)
-    tree = job.champion_tree if is_already_met else taken.tree
-    if tree == job.champion_tree and not job.task:
+    clone = Clone(Git(Path(assignment.root), Path(assignment.git_directory)), Path(assignment.clone))
+    taken = snapshot(clone, assignment.champion, assignment.leave_out)
+    tree = assignment.champion_tree if is_already_met else taken.tree
+    if tree == assignment.champion_tree and not assignment.task:
         raise RelayError(
             "Nothing changed: the tree is the same as the champion's (ignored files, submodules' contents, relay.json "
             "and gauntlet/ do not count). Make a change, or give --no-change with the reason as --summary."
@@ -74,17 +77,22 @@ def _submit_change(
     if standing and standing.commit and standing.tree == tree:
         commit, pack = standing.commit, standing.pack
     else:
-        trailers = f"Relay-Round: {job.round}" + (f"\nRelay-Task: {job.task}" if job.task else "")
-        subject = f"Tick off {job.task}, already met: {entry.summary}" if tree == job.champion_tree else entry.summary
-        message = compose(clone.git, job.champion, subject, trailers)
-        message = redact(message, _secrets(job))
-        commit = clone.git("commit-tree", tree, "-p", job.champion, stdin=message.encode(errors="replace"))
-        revisions = f"{commit}\n^{job.champion}\n".encode()
+        trailers = f"Relay-Round: {assignment.round}" + (f"\nRelay-Task: {assignment.task}" if assignment.task else "")
+        subject = (
+            f"Tick off {assignment.task}, already met: {entry.summary}"
+            if tree == assignment.champion_tree
+            else entry.summary
+        )
+        message = compose(clone.git, assignment.champion, subject, trailers)
+        message = redact(message, _secrets(assignment))
+        commit = clone.git("commit-tree", tree, "-p", assignment.champion, stdin=message.encode(errors="replace"))
+        revisions = f"{commit}\n^{assignment.champion}\n".encode()
         pack = clone.git("pack-objects", "--quiet", "--revs", str(outbox.pack_prefix), stdin=revisions)
     entry = entry._replace(commit=commit, tree=tree, pack=pack, warnings=list(taken.warnings))
     if not standing or standing._replace(at=entry.at) != entry:
         outbox.add(entry)
     clone.git("update-ref", "HEAD", commit)
-    if tree == job.champion_tree:
-        return f"Round {job.round} changes nothing, so it claims that the task is already met. Relay will check that."
-    return f"Round {job.round} is submitted as {commit[:12]}. Relay will judge it.\n{taken.describe()}"
+    if tree == assignment.champion_tree:
+        claim = "so it claims that the task is already met"
+        return f"Round {assignment.round} changes nothing, {claim}. Relay will check that."
+    return f"Round {assignment.round} is submitted as {commit[:12]}. Relay will judge it.\n{taken.describe()}"

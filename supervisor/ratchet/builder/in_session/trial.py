@@ -18,7 +18,7 @@ _MAX_BYTES = 4096
 
 
 @dataclass(frozen=True)
-class Request:
+class TrialRequest:
     """It lies in the outbox until its report has been read."""
 
     tree: str
@@ -27,7 +27,7 @@ class Request:
     at: float
 
     @classmethod
-    def read(cls, outbox: Outbox) -> "Request | None":
+    def read(cls, outbox: Outbox) -> "TrialRequest | None":
         """Anything that is no request counts as none, since a session may write what it likes there."""
         if not (path := _request_path(outbox)).is_file():
             return None
@@ -40,7 +40,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Report:
+class TrialReport:
     """It lies on the board."""
 
     asked_at: float
@@ -50,7 +50,7 @@ class Report:
         files.replace(report_path(board, session), json.dumps(asdict(self)), durable=False)
 
     @classmethod
-    def read(cls, board: Path, session: int) -> "Report | None":
+    def read(cls, board: Path, session: int) -> "TrialReport | None":
         path = report_path(board, session)
         return cls(**json.loads(path.read_bytes())) if path.exists() else None
 
@@ -59,16 +59,16 @@ def report_path(board: Path, session: int) -> Path:
     return board / f"trial-{session}.json"
 
 
-def try_elsewhere(job: Assignment, seconds: float) -> str:
+def try_elsewhere(assignment: Assignment, seconds: float) -> str:
     """Asking again about the same files goes on waiting for the same trial."""
-    if not job.offers_trials:
+    if not assignment.offers_trials:
         raise RelayError("Rounds are judged on this machine.", remedy="Run the checks and the metric yourself.")
-    outbox = Outbox(Path(job.clone))
+    outbox = Outbox(Path(assignment.clone))
     with outbox.locked():
-        request = _ask(job, outbox)
+        request = _ask(assignment, outbox)
     outbox.ring()
     limit = time.monotonic() + seconds
-    while not (report := Report.read(Path(job.board), job.session)) or report.asked_at != request.at:
+    while not (report := TrialReport.read(Path(assignment.board), assignment.session)) or report.asked_at != request.at:
         if time.monotonic() >= limit:
             remedy = "Run `relay round try` again, before you change any file, to go on waiting for it."
             raise RelayError("The trial is still queued or running.", Exit.FAILURE, remedy=remedy)
@@ -77,15 +77,15 @@ def try_elsewhere(job: Assignment, seconds: float) -> str:
     return report.text
 
 
-def _ask(job: Assignment, outbox: Outbox) -> Request:
-    clone = Clone(Git(Path(job.root), Path(job.git_directory)), Path(job.clone))
-    tree = snapshot(clone, job.champion, job.leave_out).tree
-    if (earlier := Request.read(outbox)) and earlier.tree == tree:
+def _ask(assignment: Assignment, outbox: Outbox) -> TrialRequest:
+    clone = Clone(Git(Path(assignment.root), Path(assignment.git_directory)), Path(assignment.clone))
+    tree = snapshot(clone, assignment.champion, assignment.leave_out).tree
+    if (earlier := TrialRequest.read(outbox)) and earlier.tree == tree:
         return earlier
-    commit = clone.git("commit-tree", tree, "-p", job.champion, "-m", f"Trial for round {job.round}")
-    revisions = f"{commit}\n^{job.champion}\n".encode()
+    commit = clone.git("commit-tree", tree, "-p", assignment.champion, "-m", f"Trial for round {assignment.round}")
+    revisions = f"{commit}\n^{assignment.champion}\n".encode()
     pack = clone.git("pack-objects", "--quiet", "--revs", str(outbox.pack_prefix), stdin=revisions)
-    request = Request(tree, commit, pack, time.time())
+    request = TrialRequest(tree, commit, pack, time.time())
     files.replace(_request_path(outbox), json.dumps(asdict(request)), durable=False)
     return request
 

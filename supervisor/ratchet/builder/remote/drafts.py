@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -44,10 +44,12 @@ class Drafts:
             self._send(self._git, self._live_tree(), settled)
         self._due = time.monotonic() + self._seconds
 
-    def finish(self, settled: Container[str | None]) -> None:
-        """Once the session's tree is gone, everything counts, as it would on the supervisor's machine."""
+    def finish(self, settled: Container[str | None]) -> Sequence[str]:
+        """Once the session's tree is gone, everything counts, as on the supervisor's machine. Returns any warnings."""
         self._tree = None
-        self._send(self._clone.git, contents.salvage(self._clone, self._base, self._leave_out).tree, settled)
+        taken = contents.salvage(self._clone, self._base, self._leave_out)
+        self._send(self._clone.git, taken.tree, settled)
+        return () if taken.tree in settled else taken.warnings
 
     def _live_tree(self) -> str:
         git = self._git

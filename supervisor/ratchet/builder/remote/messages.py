@@ -5,7 +5,7 @@ import re
 from relay.supervisor.budget.log import Gate
 from relay.supervisor.harness.base import Progress
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
-from relay.supervisor.ratchet.builder.in_session.trial import Report
+from relay.supervisor.ratchet.builder.in_session.trial import TrialReport
 from relay.supervisor.remote.transfer import FileBatch
 from relay.supervisor.session.spec import Ticket
 from relay.supervisor.store.model import Model
@@ -14,11 +14,11 @@ MIRRORED = re.compile(r"relay-outbox/(?!lock$|ring-|doorbell$)\w[\w.-]*|lfs/obje
 """The files of the clone's git directory that go to the supervisor, which takes no others."""
 
 
-class Prepare(Model):
+class PrepareClone(Model):
     champion: str
 
 
-class Ready(Model):
+class CloneReady(Model):
     """The clone holds the champion and its setup."""
 
     ledger_bytes: int
@@ -36,7 +36,7 @@ class CarriedOn(Model):
     tree: str | None
 
 
-class Left(Model):
+class CapsLeft(Model):
     """What the caps leave for the session. None is no cap."""
 
     tokens: float | None = None
@@ -44,46 +44,46 @@ class Left(Model):
     seconds: float | None = None
 
 
-class Start(Model):
+class StartSession(Model):
     """Its attachment is the ledger from `ledger_from` on. The paths are blank: the worker puts in its own."""
 
     ticket: Ticket
     prompt: str
     env: dict[str, str]
     budget_usd: float | None
-    left: Left
+    left: CapsLeft
     assignment: Assignment
     ledger_from: int
     draft_seconds: float
 
 
-class Begun(Model):
+class SessionBegun(Model):
     prompt: str
     """As the CLI gets it, with the secrets of that machine hidden."""
     prompt_bytes: int
     session_id: str
 
 
-class Spent(Model):
+class SessionSpend(Model):
     progress: Progress
 
 
-class Logged(Model):
+class LogPiece(Model):
     """Its attachment goes at the end of that log."""
 
     is_stderr: bool
 
 
-class Outgoing(FileBatch):
-    """What has changed in the outbox. The session waits for `Taken`."""
+class OutboxFiles(FileBatch):
+    """What has changed in the outbox. The session waits for `OutboxTaken`."""
 
 
-class Taken(Model):
+class OutboxTaken(Model):
     intentions: dict[int, str]
 
 
-class Tried(Model):
-    report: Report
+class TrialDone(Model):
+    report: TrialReport
 
 
 class Draft(Model):
@@ -92,7 +92,7 @@ class Draft(Model):
     commit: str | None
 
 
-class Finished(Model):
+class SessionEnded(Model):
     progress: Progress
     seconds: float
     exit_code: int | None
@@ -100,5 +100,6 @@ class Finished(Model):
     gate: Gate
     warnings: list[str]
     stderr: str
+    never_started: bool
     was_signalled: bool
     """The machine ended the whole job, as Slurm does at a time limit."""

@@ -7,45 +7,51 @@ from dataclasses import replace
 from math import isfinite
 from pathlib import Path
 
-from relay.supervisor.budget.spend import Cost
+from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Failure, Progress
 from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.ratchet.builder.remote.messages import (
-    Begun,
+    CapsLeft,
     Draft,
-    Finished,
-    Left,
-    Logged,
-    Spent,
+    LogPiece,
+    SessionBegun,
+    SessionEnded,
+    SessionSpend,
 )
-from relay.supervisor.ratchet.builder.remote.mirror import Mirror
+from relay.supervisor.ratchet.builder.remote.outbox import RemoteOutbox
 from relay.supervisor.remote.channel import Envelope
 from relay.supervisor.remote.job import NodeLost, RemoteJob
-from relay.supervisor.session.live import CHECKPOINT, Allowance
-from relay.supervisor.session.spec import NODE_LOST, Outcome, SessionSpec, Ticket
+from relay.supervisor.session.live import Allowance
+from relay.supervisor.session.spec import NODE_LOST, Outcome, Ticket
 from relay.supervisor.store import files
 from relay.supervisor.text import one_line, redact, secrets_in
 
 
 class RemoteSession:
     def __init__(
-        self, job: RemoteJob, spec: SessionSpec, ticket: Ticket, folder: Path, allowance: Allowance, mirror: Mirror
+        self,
+        job: RemoteJob,
+        harness: HarnessConfig,
+        ticket: Ticket,
+        folder: Path,
+        allowance: Allowance,
+        outbox: RemoteOutbox,
     ) -> None:
-        self._job, self._spec, self._ticket, self._folder = job, spec, ticket, folder
-        self._allowance, self._mirror = allowance, mirror
+        self._job, self._harness, self._ticket, self._folder = job, harness, ticket, folder
+        self._allowance, self._outbox = allowance, outbox
         self._progress = Progress()
         self._began = time.monotonic()
         self._told = self.left
 
     @property
-    def left(self) -> Left:
+    def left(self) -> CapsLeft:
         """The worker keeps to it by itself, so the caps hold even while the supervisor cannot be heard."""
         left, progress = self._allowance.left(), self._progress
-        takes_budget = HARNESSES[self._spec.harness.name].TAKES_BUDGET
+        takes_budget = HARNESSES[self._harness.name].TAKES_BUDGET
         if ((progress.cost_usd if takes_budget else self._allowance.usd_of(progress)) or 0) >= left.usd:
-            return Left(tokens=0, usd=0)
+            return CapsLeft(tokens=0, usd=0)
         tokens, usd, seconds = (one if isfinite(one) else None for one in (left.tokens, left.usd, left.seconds))
-        return Left(tokens=tokens, usd=usd, seconds=seconds)
+        return CapsLeft(tokens=tokens, usd=usd, seconds=seconds)
 
     def follow(self) -> Outcome:
         job, interrupts = self._job, self._job.runner.interrupts
@@ -53,8 +59,8 @@ class RemoteSession:
             while interrupts.count < 2:
                 if interrupts.count:
                     job.cancel()
-                if (envelope := job.receive()) and envelope.holds(Finished):
-                    return self._outcome(job.open(envelope, Finished))
+                if (envelope := job.receive()) and envelope.holds(SessionEnded):
+                    return self._outcome(job.open(envelope, SessionEnded))
                 with job.distrusting():
                     self._keep_up(envelope)
             raise job.lose("was not waited for")
@@ -62,51 +68,49 @@ class RemoteSession:
             return self._lost(str(lost))
 
     def _keep_up(self, envelope: Envelope | None) -> None:
-        if envelope is None or envelope.holds(Spent):
-            self._charge(envelope.open(Spent).progress if envelope else self._progress)
-            self._attend()
-        elif envelope.holds(Logged):
+        if envelope is None or envelope.holds(SessionSpend):
+            self._charge(envelope.open(SessionSpend).progress if envelope else self._progress)
+            self._outbox.attend()
+        elif envelope.holds(LogPiece):
             with suppress(OSError):
-                name = "stderr.txt" if envelope.open(Logged).is_stderr else "stream.jsonl"
+                name = "stderr.txt" if envelope.open(LogPiece).is_stderr else "stream.jsonl"
                 files.append(self._folder / name, envelope.file.read(), durable=False)
-        elif envelope.holds(Begun):
-            begun = envelope.open(Begun)
+        elif envelope.holds(SessionBegun):
+            begun = envelope.open(SessionBegun)
             self._ticket.prompt_bytes, self._progress.session_id = begun.prompt_bytes, begun.session_id
             files.replace(self._folder / "prompt.md", redact(begun.prompt, secrets_in(os.environ)), durable=False)
         elif envelope.holds(Draft):
-            self._mirror.take_draft(envelope)
+            self._outbox.take_draft(envelope)
         else:
-            self._mirror.take_outbox(envelope)
-            self._attend()
-            self._mirror.acknowledge()
+            self._outbox.take_files(envelope)
         if ((left := self.left).tokens, left.usd) != (self._told.tokens, self._told.usd):
             self._job.send(left)
             self._told = left
 
-    def _attend(self) -> None:
-        if self._spec.on_activity:
-            self._spec.on_activity()
-        self._mirror.send_report()
-
     def _charge(self, progress: Progress) -> None:
-        ticket, seconds = self._ticket, time.monotonic() - self._began
         progress.session_id = progress.session_id or self._progress.session_id
         self._progress = progress
-        self._allowance.lease.spent = Cost(progress.tokens.total, self._allowance.usd_of(progress) or 0)
-        if (ticket.tokens, ticket.cost_usd) != (progress.tokens, progress.cost_usd) or seconds - ticket.seconds >= 30:
-            ticket.tokens, ticket.cost_usd, ticket.seconds = progress.tokens, progress.cost_usd, seconds
-            with suppress(OSError):
-                files.replace(ticket.scratch / CHECKPOINT, ticket.model_dump_json(), durable=False)
+        self._allowance.charge(self._ticket, progress, time.monotonic() - self._began)
 
-    def _outcome(self, end: Finished) -> Outcome:
+    def _outcome(self, end: SessionEnded) -> Outcome:
         self._charge(end.progress)
         interrupts, killed = self._job.runner.interrupts, end.killed
         if not interrupts.count and (killed == "pause" or end.was_signalled):
             return self._lost(f"the job on {self._job.node} was ended from outside, as at a time limit")
         self._ticket.seconds = end.seconds
         killed = interrupts.reason if killed == "pause" else killed
-        harness, warnings = self._spec.harness, [one_line(warning, 600) for warning in end.warnings]
-        return Outcome(self._ticket, harness, end.progress, end.exit_code, killed, end.gate, warnings, end.stderr)
+        warnings = [one_line(warning, 600) for warning in end.warnings]
+        return Outcome(
+            self._ticket,
+            self._harness,
+            end.progress,
+            end.exit_code,
+            killed,
+            end.gate,
+            warnings,
+            end.stderr,
+            end.never_started,
+        )
 
     def _lost(self, how: str) -> Outcome:
         interrupts = self._job.runner.interrupts
@@ -114,4 +118,4 @@ class RemoteSession:
         progress = replace(self._progress, failure=None if interrupts.count else Failure("transient"))
         killed = interrupts.reason if interrupts.count else NODE_LOST
         warning = f"{how}. The session is charged as far as it had reported, and is not run again"
-        return Outcome(self._ticket, self._spec.harness, progress, None, killed, "not_fired", [warning])
+        return Outcome(self._ticket, self._harness, progress, None, killed, "not_fired", [warning])

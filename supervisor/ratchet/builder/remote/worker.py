@@ -6,38 +6,39 @@ import shutil
 import stat
 import time
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from io import BytesIO
 from math import inf
 
 from relay.supervisor.budget.reservations import Lease
 from relay.supervisor.budget.spend import Cost, price
 from relay.supervisor.errors import Stop
-from relay.supervisor.evaluate.requests import Recipe
-from relay.supervisor.evaluate.setup import Setup
 from relay.supervisor.harness.base import Progress
 from relay.supervisor.harness.instructions import builders_carry
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
 from relay.supervisor.ratchet.builder.in_session.board import Board
-from relay.supervisor.ratchet.builder.in_session.outbox import Outbox
+from relay.supervisor.ratchet.builder.in_session.outbox import Outbox, press
 from relay.supervisor.ratchet.builder.in_session.resume import carry_on
 from relay.supervisor.ratchet.builder.in_session.trial import report_path
+from relay.supervisor.ratchet.builder.local import prepare_clone
 from relay.supervisor.ratchet.builder.remote.drafts import Drafts
 from relay.supervisor.ratchet.builder.remote.messages import (
     MIRRORED,
-    Begun,
+    CapsLeft,
     CarriedOn,
     CarryOn,
-    Finished,
-    Left,
-    Logged,
-    Outgoing,
-    Prepare,
-    Ready,
-    Spent,
-    Start,
-    Taken,
-    Tried,
+    CloneReady,
+    LogPiece,
+    OutboxFiles,
+    OutboxTaken,
+    PrepareClone,
+    SessionBegun,
+    SessionEnded,
+    SessionSpend,
+    StartSession,
+    TrialDone,
 )
 from relay.supervisor.ratchet.builder.rules import spec_in
 from relay.supervisor.ratchet.record.paths import RunPaths
@@ -61,25 +62,20 @@ def serve_builder(worker: Worker) -> None:
             Clone(paths.git, paths.slot_clone(number), builders_carry(config)),
             Board(paths.board / str(number)),
         )
-        champion = worker.receive().open(Prepare).champion
-        clone.clean(champion)
-        clone.folder(config.directory)
-        if failed := Setup(clone, Recipe.of(config), worker.runner).for_building(champion):
-            worker.link.say(f"Warning: setup {failed.ending} in the builder's clone.")
-        ledger = board.ledger.read_bytes() if board.ledger.is_file() else b""
-        worker.link.send(Ready(ledger_bytes=len(ledger), ledger_digest=hashlib.sha256(ledger).hexdigest()))
+        prepare_clone(clone, config, worker.runner, worker.receive().open(PrepareClone).champion)
+        ledger = board.ledger_contents()
+        worker.link.send(CloneReady(ledger_bytes=len(ledger), ledger_digest=hashlib.sha256(ledger).hexdigest()))
         envelope, carried = worker.receive(), None
         if envelope.holds(CarryOn):
             carried = carry_on(_placed(envelope.open(CarryOn).assignment, paths, clone, board))
             worker.link.send(CarriedOn(tree=carried))
             envelope = worker.receive()
-        start = envelope.open(Start)
+        start = envelope.open(StartSession)
         files.replace(board.ledger, ledger[: start.ledger_from] + envelope.file.read(), durable=False)
         try:
-            Session(worker, paths, clone, board, start, carried).run()
+            WorkerSession(worker, paths, clone, board, start, carried).run()
         finally:
             with suppress(OSError):
-                Assignment.withdraw(clone.path)
                 files.remove(report_path(board.folder, start.assignment.session))
 
 
@@ -88,9 +84,9 @@ def _placed(assignment: Assignment, paths: RunPaths, clone: Clone, board: Board)
     return assignment._replace(root=root, git_directory=directory, clone=str(clone.path), board=str(board.folder))
 
 
-class Session:
+class WorkerSession:
     def __init__(
-        self, worker: Worker, paths: RunPaths, clone: Clone, board: Board, start: Start, carried: str | None
+        self, worker: Worker, paths: RunPaths, clone: Clone, board: Board, start: StartSession, carried: str | None
     ) -> None:
         self._worker, self._link, self._clone, self._board = worker, worker.link, clone, board
         self._outbox = Outbox(clone.path)
@@ -110,23 +106,21 @@ class Session:
 
     def run(self) -> None:
         live, link, plan = self._live, self._link, self._live.plan
-        self._assignment.write()
+        self._outbox.empty()
         prompt, size = redact(plan.launch.prompt, plan.secrets), len(plan.launch.prompt.encode(errors="replace"))
-        link.send(Begun(prompt=prompt, prompt_bytes=size, session_id=plan.request.session_id))
+        link.send(SessionBegun(prompt=prompt, prompt_bytes=size, session_id=plan.request.session_id))
         try:
-            with self._outbox.opened() as doorbell, link.ringing(doorbell):
-                outcome = live.run(
-                    self._worker.runner, replace(self._spec, doorbell=doorbell, on_activity=self._attend)
-                )
+            with self._assignment.posted(), self._outbox.attended(self._attend) as bell, link.ringing(bell):
+                outcome = live.run(self._worker.runner, replace(self._spec, on_activity=partial(press, bell)))
         finally:
             shutil.rmtree(plan.request.scratch, ignore_errors=True)
         self._report()
         self._send_outbox()
         try:
-            self._drafts.finish(self._settled_trees())
+            outcome.warnings += self._drafts.finish(self._settled_trees())
         except GitError as error:
             outcome.warnings.append(f"the clone could not be read, so its last unsubmitted work is not saved: {error}")
-        finished = Finished(
+        finished = SessionEnded(
             progress=outcome.progress,
             seconds=outcome.ticket.seconds,
             exit_code=outcome.exit_code,
@@ -134,6 +128,7 @@ class Session:
             gate=outcome.gate,
             warnings=outcome.warnings,
             stderr=outcome.stderr,
+            never_started=outcome.never_started,
             was_signalled=not outcome.killed and self._worker.was_signalled(outcome.exit_code),
         )
         link.send(finished)
@@ -141,39 +136,39 @@ class Session:
     def _attend(self) -> None:
         """If the supervisor is gone, the link has already asked for the session to be ended."""
         self._report()
-        with suppress(BrokenChannel, Stop, OSError), self._outbox.answering():
+        with suppress(BrokenChannel, Stop, OSError):
             while envelope := self._link.poll():
                 self._heed(envelope)
             if self._send_outbox():
-                while not (answer := self._link.receive()).holds(Taken):
+                while not (answer := self._link.receive()).holds(OutboxTaken):
                     self._heed(answer)
                 self._heed(answer)
         if self._drafts.is_due:
             self._drafts.keep_up(self._settled_trees())
 
     def _heed(self, envelope: Envelope) -> None:
-        if envelope.holds(Left):
-            self._left, self._left_since = envelope.open(Left), time.monotonic()
+        if envelope.holds(CapsLeft):
+            self._left, self._left_since = envelope.open(CapsLeft), time.monotonic()
         elif envelope.holds(UploadOffer):
             self._worker.cache.receive_upload(self._link, envelope.open(UploadOffer))
-        elif envelope.holds(Tried):
-            envelope.open(Tried).report.post(self._board.folder, self._assignment.session)
+        elif envelope.holds(TrialDone):
+            envelope.open(TrialDone).report.post(self._board.folder, self._assignment.session)
         else:
-            self._board.show_intentions(envelope.open(Taken).intentions)
+            self._board.show_intentions(envelope.open(OutboxTaken).intentions)
 
     def _report(self) -> None:
         """The log goes first, so that a recovery never finds spend without the lines that show it."""
+        progress = copy(self._live.reader.progress)  # Another thread keeps it up to date.
         for name, sent in self._logged.items():
             if (path := self._worker.scratch / name).exists() and path.stat().st_size > sent:
                 with path.open("rb") as log:
                     log.seek(sent)
                     rest = log.read()
                 self._logged[name] += len(rest)
-                self._link.send(Logged(is_stderr=name == "stderr.txt"), BytesIO(rest))
-        progress = self._live.reader.progress
+                self._link.send(LogPiece(is_stderr=name == "stderr.txt"), BytesIO(rest))
         if (spent := repr((progress.tokens, progress.cost_usd, progress.turns))) != self._reported:
             self._reported = spent
-            self._link.send(Spent(progress=progress))
+            self._link.send(SessionSpend(progress=progress))
 
     def _send_outbox(self) -> bool:
         """Returns whether anything had changed. The list of submissions goes last, after the files that it names."""
@@ -186,8 +181,8 @@ class Session:
         ]
         if changed:
             changed.sort(key=lambda name: name.endswith(self._outbox.submissions.name))
-            parcel, contents = transfer.pack(directory, {name: found[name] for name in changed})
-            self._link.send(Outgoing(items=parcel.items), contents)
+            batch, contents = transfer.pack(directory, {name: found[name] for name in changed})
+            self._link.send(OutboxFiles(items=batch.items), contents)
             self._mirrored = found
         return bool(changed)
 

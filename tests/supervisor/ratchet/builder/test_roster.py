@@ -1,18 +1,18 @@
 from relay.supervisor.config.load import Overrides, parse_config
-from relay.supervisor.ratchet.builder.order import Order
+from relay.supervisor.ratchet.builder.job import Claim
 from relay.supervisor.ratchet.builder.roster import Roster, names
 from relay.supervisor.ratchet.record.history import History
-from relay.supervisor.session.stagger import LOGIN_SECONDS
+from relay.supervisor.session.engine import LOGIN_SECONDS
 
 CONFIG = parse_config({"version": 1, "Builders": ["Codex", {"name": "grok", "fallback": ["gemini"]}, "codex"]}, "test")
 
 
 def test_slots_take_the_builders_in_turn_and_start_apart():
-    roster, building = Roster(CONFIG, 4), {}
+    roster, building = Roster(CONFIG, side_by_side=True), {}
     for slot in range(1, 5):
         harness = roster.preferred(History(), building)
-        building[slot] = Order(slot, slot, harness, {}, slot, roster.started(harness, now=slot))
-    assert [order.builder for order in building.values()] == ["codex", "grok", "codex #2", "codex"]
+        building[slot] = Claim(slot, slot, harness, {}, slot, roster.started(harness, now=slot))
+    assert [claim.builder for claim in building.values()] == ["codex", "grok", "codex #2", "codex"]
     assert [one.name for one in building[2].harness.fallback] == ["gemini", "codex", "codex"]
     assert (roster.stagger(4), roster.stagger(4 + LOGIN_SECONDS)) == (LOGIN_SECONDS, 0)
 

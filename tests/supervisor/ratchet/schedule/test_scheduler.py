@@ -6,7 +6,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from relay.supervisor.errors import Stop
-from relay.supervisor.ratchet.schedule.scheduler import Build, End, Idle, Judge, Situation, WaitOutHold, next_action
+from relay.supervisor.ratchet.schedule.scheduler import (
+    Build,
+    End,
+    Idle,
+    Judge,
+    Layout,
+    Situation,
+    WaitOutHold,
+    next_action,
+)
 from relay.supervisor.store.numbering import Numbering
 
 EVENTS = ("submit", "end", "verdict", "hold", "release", "crowd", "plateau", "win")
@@ -14,29 +23,31 @@ EVENTS = ("submit", "end", "verdict", "hold", "release", "crowd", "plateau", "wi
 
 @dataclass
 class World:
-    slots: int
-    judges: int
+    layout: Layout
     cap: int
     numbers: Numbering = field(default_factory=Numbering)
     building: dict = field(default_factory=dict)
     waiting: list = field(default_factory=list)
-    judging: list = field(default_factory=list)
+    judging: dict = field(default_factory=dict)
     judged: list = field(default_factory=list)
     is_held: bool = False
     is_crowded: bool = False
     is_stopping: bool = False
 
+    @property
+    def slots(self):
+        return len(self.layout.builders)
+
     def situation(self):
         in_work = set(self.building.values())
         is_over = self.is_stopping or len(self.numbers) >= self.cap
         return Situation(
-            slots=self.slots,
+            layout=self.layout,
             building=set(self.building),
             rounds=len(self.numbers) + len(in_work - set(self.waiting)),
             round_cap=self.cap,
-            ready=[number for number in self.waiting if number not in in_work and number not in self.judging],
-            judging=len(self.judging),
-            judges=self.judges,
+            ready=[number for number in self.waiting if number not in in_work and number not in self.judging.values()],
+            judging=set(self.judging),
             stop=Stop("over") if is_over else None,
             has_room=not (self.is_crowded and self.building),
             is_held=self.is_held,
@@ -50,9 +61,10 @@ class World:
                     assert slot not in self.building and not (now.stop or self.is_held) and now.has_room
                     assert len(now.ready) + len(self.judging) < self.slots
                     self.building[slot] = self.numbers.next(self.building.values())
-                case Judge(number):
+                case Judge(slot, number):
+                    assert slot in self.layout.judges and slot not in self.judging
                     assert number == now.ready[0] and number not in self.building.values()
-                    self.judging.append(number)
+                    self.judging[slot] = number
                 case WaitOutHold():
                     assert not (self.building or self.waiting)
                     self.is_held = False
@@ -67,7 +79,7 @@ class World:
         elif event == "end" and slot is not None:
             del self.building[slot]
         elif event == "verdict" and self.judging:
-            self.judged.append(self.judging.pop(which % len(self.judging)))
+            self.judged.append(self.judging.pop(sorted(self.judging)[which % len(self.judging)]))
             self.waiting.remove(self.judged[-1])
         elif event in ("hold", "release"):
             self.is_held, self.is_crowded = event == "hold", False
@@ -78,7 +90,7 @@ class World:
 
     def check(self, action):
         assert len(self.numbers) <= self.cap and self.numbers.highest <= self.cap
-        assert len(self.building) <= self.slots and len(self.judging) <= self.judges
+        assert len(self.building) <= self.slots and not self.building.keys() & self.judging.keys()
         assert len(set(self.building.values())) == len(self.building)
         if self.slots == 1:
             assert not (self.building and self.judging)
@@ -88,18 +100,18 @@ class World:
         assert self.building or self.judging, "it would wait for ever"
         now = self.situation()
         has_reason = now.stop or self.is_held or not now.has_room or now.rounds >= self.cap or action.is_judging_behind
-        assert has_reason or len(self.building) == self.slots, "a free slot was left idle"
+        assert has_reason or {*self.building, *self.judging} >= {*self.layout.builders}, "a free slot was left idle"
 
 
 @settings(max_examples=300)
 @given(
     st.integers(1, 6),
-    st.integers(1, 3),
+    st.booleans(),
     st.integers(1, 12),
     st.lists(st.tuples(st.sampled_from(EVENTS + EVENTS[:3] * 3), st.integers(0, 5)), max_size=80),
 )
-def test_no_interleaving_passes_the_cap_idles_a_slot_or_leaves_a_round_unjudged(slots, judges, cap, events):
-    world = World(slots, min(judges, slots), cap)
+def test_no_interleaving_passes_the_cap_idles_a_slot_or_leaves_a_round_unjudged(slots, remote, cap, events):
+    world = World(Layout.of(slots, judges_remotely=remote), cap)
     to_the_end = [("submit", 0), ("end", 0), ("verdict", 0)] * 40
     for event, which in [*events, *to_the_end]:
         world.check(action := world.obey())
@@ -112,11 +124,11 @@ def test_no_interleaving_passes_the_cap_idles_a_slot_or_leaves_a_round_unjudged(
 
 
 def test_a_start_waits_for_its_stagger_and_judging_does_not():
-    now = {"slots": 3, "building": {1}, "rounds": 2, "round_cap": None, "judging": 0, "judges": 1, "stagger": 2.5}
+    now = {"layout": Layout.of(3), "building": {1}, "rounds": 2, "round_cap": None, "judging": set(), "stagger": 2.5}
     assert next_action(Situation(ready=[], **now)) == Idle(2.5)
-    assert next_action(Situation(ready=[1], **now)) == Judge(1)
+    assert next_action(Situation(ready=[1], **now)) == Judge(0, 1)
 
 
 def test_a_pause_leaves_waiting_rounds_for_the_next_start():
     pause = Stop("paused")
-    assert next_action(Situation(2, set(), 1, None, [1], 0, 1, stop=pause, may_judge=False)) == End(pause)
+    assert next_action(Situation(Layout.of(2), set(), set(), 1, None, [1], stop=pause, may_judge=False)) == End(pause)

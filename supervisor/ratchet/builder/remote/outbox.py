@@ -1,19 +1,20 @@
 """The supervisor's copy of what a remote session leaves in its clone."""
 
 import stat
+from collections.abc import Callable
 from pathlib import Path
 
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
 from relay.supervisor.ratchet.builder.in_session.board import Board
 from relay.supervisor.ratchet.builder.in_session.outbox import Outbox
 from relay.supervisor.ratchet.builder.in_session.resume import read_wanted
-from relay.supervisor.ratchet.builder.in_session.trial import Report
+from relay.supervisor.ratchet.builder.in_session.trial import TrialReport
 from relay.supervisor.ratchet.builder.remote.messages import (
     MIRRORED,
     Draft,
-    Outgoing,
-    Taken,
-    Tried,
+    OutboxFiles,
+    OutboxTaken,
+    TrialDone,
 )
 from relay.supervisor.remote import bundles, transfer
 from relay.supervisor.remote.channel import BrokenChannel, Envelope
@@ -23,36 +24,43 @@ from relay.supervisor.store.git import Git, GitError
 from relay.supervisor.text import one_line
 
 
-class Mirror:
-    def __init__(self, job: RemoteJob, git: Git, assignment: Assignment, draft_ref: str) -> None:
+class RemoteOutbox:
+    def __init__(
+        self, job: RemoteJob, git: Git, assignment: Assignment, draft_ref: str, attend: Callable[[], None]
+    ) -> None:
+        self._attend = attend
         self._job, self._git, self._assignment, self._draft_ref = job, git, assignment, draft_ref
         self._outbox, self._board = Outbox(Path(assignment.clone)), Board(Path(assignment.board))
-        self._report: Report | None = None
+        self._report: TrialReport | None = None
         self._supplied: set[str] = set()
         self._has_draft = False
 
-    def take_outbox(self, envelope: Envelope) -> None:
-        parcel = envelope.open(Outgoing)
-        for name, item in parcel.items.items():
+    def take_files(self, envelope: Envelope) -> None:
+        batch = envelope.open(OutboxFiles)
+        for name, item in batch.items.items():
             if not (MIRRORED.fullmatch(name) and stat.S_ISREG(item.mode)):
                 raise BrokenChannel(f"sent a file that belongs in no outbox: {one_line(name, 80)}")
-        transfer.unpack(self._outbox.folder.parent, parcel, envelope.file)
-        if any(name.endswith(self._outbox.submissions.name) for name in parcel.items):
+        transfer.unpack(self._outbox.folder.parent, batch, envelope.file)
+        if any(name.endswith(self._outbox.submissions.name) for name in batch.items):
             self._drop_draft()
+        self.attend()
+        self._acknowledge()
 
-    def acknowledge(self) -> None:
+    def _acknowledge(self) -> None:
         """`relay round resume` may be waiting for a commit. It gets only work of this run's builders."""
         wanted = read_wanted(self._outbox)
         if wanted and wanted not in self._supplied:
             self._supplied.add(wanted)
             if wanted in (self._assignment.resumable, *(one.commit for one in self._board.rounds())):
                 upload(self._job, self._git, [wanted])
-        self._job.send(Taken(intentions=self._board.intentions()))
+        self._job.send(OutboxTaken(intentions=self._board.intentions()))
 
-    def send_report(self) -> None:
-        report = Report.read(self._board.folder, self._assignment.session)
+    def attend(self) -> None:
+        """Take in what has arrived, and pass on the report of a trial that has ended."""
+        self._attend()
+        report = TrialReport.read(self._board.folder, self._assignment.session)
         if report and report != self._report:
-            self._job.send(Tried(report=report))
+            self._job.send(TrialDone(report=report))
             self._report = report
 
     def take_draft(self, envelope: Envelope) -> None:

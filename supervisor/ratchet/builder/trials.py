@@ -9,11 +9,10 @@ from relay.supervisor.errors import RelayError, Stop
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.requests import CheckRequest, PrepareRequest, Recipe, ScoreRequest
 from relay.supervisor.evaluate.results import CheckResult
-from relay.supervisor.process import turns
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
 from relay.supervisor.ratchet.builder.in_session.outbox import Outbox
-from relay.supervisor.ratchet.builder.in_session.trial import Report, Request, report_path
+from relay.supervisor.ratchet.builder.in_session.trial import TrialReport, TrialRequest, report_path
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.judge.remote import RemoteEvaluator
 from relay.supervisor.ratchet.record.paths import RunPaths
@@ -31,12 +30,13 @@ class Trials:
     def __init__(self, paths: RunPaths, config: Config, assignment: Assignment) -> None:
         self._paths, self._config = paths, config
         self._clone, self._session, self._champion = Path(assignment.clone), assignment.session, assignment.champion
-        self._request: Request | None = None
+        self._is_offered = assignment.offers_trials
+        self._request: TrialRequest | None = None
         self._running: tuple[threading.Thread, Runner] | None = None
 
     def attend(self) -> None:
         """A newer request calls off the trial of an older one."""
-        request = Request.read(Outbox(self._clone))
+        request = TrialRequest.read(Outbox(self._clone)) if self._is_offered else None
         if request and request != self._request:
             self._call_off()
             runner = Runner(self._paths.engine.ownership, grace=self._config.session.grace_seconds, sandbox=None)
@@ -51,11 +51,11 @@ class Trials:
     def _call_off(self) -> None:
         if self._running:
             (thread, runner), self._running = self._running, None
-            with runner, turns.aside():
+            with runner:
                 runner.interrupts.interrupt()
                 thread.join()
 
-    def _answer(self, request: Request, runner: Runner) -> None:
+    def _answer(self, request: TrialRequest, runner: Runner) -> None:
         config, git = self._config, self._paths.git
         try:
             commit = self._import(request)
@@ -64,9 +64,9 @@ class Trials:
         except (RelayError, Stop, OSError) as error:
             text = f"The trial could not be run: {error}"
         if not runner.interrupts.count:
-            Report(request.at, plain(text)).post(self._paths.board, self._session)
+            TrialReport(request.at, plain(text)).post(self._paths.board, self._session)
 
-    def _import(self, request: Request) -> str:
+    def _import(self, request: TrialRequest) -> str:
         git, pack = self._paths.git, Outbox(self._clone).pack(Path(request.pack).name)
         if not pack.is_file():
             raise RelayError("its files are gone.")

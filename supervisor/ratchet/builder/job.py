@@ -1,0 +1,138 @@
+"""What a builder's session is to do, settled in three steps.
+
+The scheduler makes a `Claim`, so that no two slots get the same work. Once a machine is at hand, a `StartingPoint` is
+read from the record in one instant. The clone, the prompt and the ticket all come from that, and make the `BuildJob`.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from relay.supervisor.budget.reservations import Lease
+from relay.supervisor.config.models import HarnessConfig
+from relay.supervisor.evaluate.results import Measurement
+from relay.supervisor.ratchet.backlog import TaskBriefing, next_briefing
+from relay.supervisor.ratchet.builder import handover
+from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
+from relay.supervisor.ratchet.judge import ungated
+from relay.supervisor.ratchet.record import notes
+from relay.supervisor.ratchet.record.lines import Submission, Verdict
+from relay.supervisor.ratchet.record.measurements import Measurements
+from relay.supervisor.ratchet.record.sessions import BUILDER
+from relay.supervisor.ratchet.state import RunState
+from relay.supervisor.session.engine import Engine
+from relay.supervisor.session.spec import Outcome, SessionSpec
+
+_FIRST_HANDOVER = "# Handover\n\nThis is the first round. The champion is round 0: the project as the user left it.\n"
+
+
+@dataclass(frozen=True)
+class Claim:
+    session: int
+    round: int
+    harness: HarnessConfig
+    notes: Mapping[str, str]
+    """The user's, by name."""
+    slot: int = 0
+    builder: str | None = None
+    """The name of its entry in `builders`."""
+    resolves: int | None = None
+    """A round whose work did not merge onto the champion."""
+    task: TaskBriefing | None = None
+
+
+def tasks_of(claims: Collection[Claim]) -> list[str]:
+    """Their keys."""
+    return [claim.task.given.key for claim in claims if claim.task]
+
+
+def next_claim(state: RunState, session: int, harness: HarnessConfig, live: Collection[Claim] = ()) -> Claim:
+    """`live` are the claims that other slots are at work on. The caller holds the record's lock."""
+    history, last = state.history, state.sessions.last_builder
+    given = [*(last[1].notes if last else ()), *(name for other in live for name in other.notes)]
+    taken = {other.resolves for other in live}
+    conflicts = [number for number in history.conflicts if number not in taken]
+    if task := next_briefing(state.tasks, tasks_of(live)) if state.tasks else None:
+        conflicts = [n for n in conflicts if (built := history.conflicts[n][0].task) and built.key == task.given.key]
+    return Claim(
+        session=session,
+        round=history.numbers.next({other.round for other in live}),
+        harness=harness,
+        notes=notes.waiting(state.paths, given),
+        resolves=next(iter(conflicts), None),
+        task=task,
+    )
+
+
+@dataclass(frozen=True)
+class StartingPoint:
+    """All that a job takes from the record. The defaults describe a run that has not started, for a preview."""
+
+    deadline: float
+    """The usual one, in seconds."""
+    champion: str = ""
+    champion_tree: str = ""
+    measurement: Measurement | None = None
+    handover: str = _FIRST_HANDOVER
+    last_notes: str = ""
+    conflict: tuple[Submission, Verdict] | None = None
+    resumable: str | None = None
+    """The commit that `relay round resume` brings back."""
+    rounds: int = 0
+    ledger_lines: int = 1
+    ledger_offset: int = 0
+
+    @classmethod
+    def read(cls, state: RunState, claim: Claim) -> "StartingPoint":
+        history, sessions, ledger = state.history, state.sessions, state.ledger
+        if not history.start:
+            return cls(state.account.deadline(BUILDER))
+        with ledger.champion_lock:
+            recorded = Measurements(state.paths, state.config).read(history.champion.commit)
+            measurement = recorded.measurement if recorded else None
+            failing = ungated.failing(measurement)
+            with state.lock:
+                earlier = handover.resumable(history, sessions, claim.resolves)
+                return cls(
+                    deadline=state.account.deadline(BUILDER),
+                    champion=history.champion.commit,
+                    champion_tree=history.champion.tree,
+                    measurement=measurement,
+                    handover=handover.render(history, sessions, failing),
+                    last_notes=history.last_notes.handover if history.last_notes else "",
+                    conflict=history.conflicts.get(claim.resolves or 0),
+                    resumable=earlier[1] if earlier else None,
+                    rounds=history.rounds,
+                    ledger_lines=ledger.follower.count,
+                    ledger_offset=ledger.follower.offset,
+                )
+
+
+@dataclass(frozen=True)
+class BuildJob:
+    """One builder's session. No part of it is read from the record again."""
+
+    spec: SessionSpec
+    """The harness, the prompt and the deadline, with what the ticket keeps for a recovery."""
+    assignment: Assignment
+    """The champion, the round and the task, as `relay round` is told them."""
+    lease: Lease
+
+
+class BuildExecutor(Protocol):
+    """Where a slot's jobs run. Its methods are called in this order."""
+
+    def with_machine(self, engine: Engine, harness: HarnessConfig, work: Callable[[], Outcome]) -> Outcome:
+        """Get a machine, and call `work`, which takes the next four steps. It may be called again on another."""
+
+    def prepare(self, engine: Engine, champion: str) -> None:
+        """Make the clone hold this commit and its setup."""
+
+    def carry_on(self, assignment: Assignment) -> str | None:
+        """Put the resumable work into the clone, unless it conflicts. Returns the tree that results."""
+
+    def deadline(self, usual: float) -> float:
+        """How many seconds the session can have there."""
+
+    def run(self, engine: Engine, job: BuildJob, attend: Callable[[], None]) -> Outcome:
+        """`attend` takes in what the session has left in its outbox. It may be slow, and the caps hold meanwhile."""
