@@ -22,7 +22,7 @@ class Capture:
     text: str = ""
 
 
-class Album:
+class CaptureGallery:
     """First come, first served."""
 
     def __init__(self) -> None:

@@ -19,7 +19,7 @@ def render_progress(run: RunView, rounds: Sequence[RoundView]) -> str:
     champions = [entry for entry in rounds[:-LISTED] if wording.is_champion(entry)]
     listed = [*champions[-LISTED:], *rounds[-LISTED:]][::-1]
     reigning = next(filter(wording.is_champion, listed), None)
-    album = captures.Album()
+    album = captures.CaptureGallery()
     shown = {
         id(entry): [album.embed(path) for path in entry.captures[: captures.PER_ROUND]]
         for entry in sorted(listed, key=lambda entry: entry is not reigning)

@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import shutil
 import stat
 import threading
 from collections.abc import Iterator
@@ -49,8 +50,6 @@ def truncate(path: Path, size: int) -> None:
 
 def move_folder(source: Path, target: Path) -> None:
     """The target appears whole, even when it is on another file system."""
-    import shutil
-
     draft = target.with_name(f".{target.name}.tmp")
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.rmtree(draft, ignore_errors=True)
@@ -65,8 +64,6 @@ def remove(path: Path) -> None:
 def delete(path: Path) -> None:
     """A file or a tree, read-only folders included."""
     if path.is_dir() and not path.is_symlink():
-        import shutil
-
         shutil.rmtree(path, ignore_errors=True)
         for folder, children, _ in os.walk(path):
             for name in (".", *children):

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from relay.supervisor.errors import Exit, RelayError
-from relay.supervisor.store.journal import Comparison, Journal, NewerFormat, parse_line
+from relay.supervisor.store.journal import Journal, MirrorCheck, NewerFormat, parse_line
 
 
 def explain(error: ValueError) -> str:
@@ -39,7 +39,7 @@ class Follower:
             self.offset += len(line)
 
 
-def describe_damage(name: str, found: Comparison, validate: Callable[[dict[str, Any]], object]) -> str:
+def describe_damage(name: str, found: MirrorCheck, validate: Callable[[dict[str, Any]], object]) -> str:
     """The fault for a damaged journal. `validate` raises ValueError for a line that could not stand there."""
     if found.state == "deleted":
         return f"{name} was deleted"

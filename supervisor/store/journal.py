@@ -24,7 +24,7 @@ class NewerFormat(ValueError):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class MirrorCheck:
     state: Literal["whole", "unmirrored", "interrupted", "torn", "deleted", "shrank", "rewritten", "foreign"]
     line_number: int = 0
     line: bytes = b""
@@ -87,33 +87,33 @@ class Journal:
         files.append(self.path, line + b"\n")
         files.append(self.mirror, b"\n", durable=False)
 
-    def compare(self) -> Comparison:
+    def compare(self) -> MirrorCheck:
         size = _size(self.path)
         if not self.mirror.exists():
-            return Comparison("unmirrored" if size else "whole")
+            return MirrorCheck("unmirrored" if size else "whole")
         announced = _tail(self.mirror)
         finished = _size(self.mirror) - len(announced)
         shared = _shared_length(self.path, self.mirror, min(size, finished))
         if shared == finished:
             extra = _read(self.path, shared, MAX_LINE_BYTES + 1)
             if announced and extra in (b"", announced + b"\n"):
-                return Comparison("interrupted")
+                return MirrorCheck("interrupted")
             if len(_tail(self.path)) < size - shared:
                 return self._difference("foreign", shared)
-            return Comparison("torn" if extra else "whole")
+            return MirrorCheck("torn" if extra else "whole")
         if not self.path.exists():
-            return Comparison("deleted")
+            return MirrorCheck("deleted")
         if shared < size:
             return self._difference("rewritten", shared)
         lost = _read(self.mirror, shared, min(finished - shared, MAX_LINE_BYTES + 1))
-        return Comparison("torn" if _tail(self.path) and lost.find(b"\n") == finished - shared - 1 else "shrank")
+        return MirrorCheck("torn" if _tail(self.path) and lost.find(b"\n") == finished - shared - 1 else "shrank")
 
-    def settle(self) -> Comparison:
+    def settle(self) -> MirrorCheck:
         """Finish or undo an interrupted append, and say what was found. Damage to the file is left as it is."""
         found = self.compare()
         if not self.mirror.exists():
             files.replace(self.mirror, b"".join(self.lines()))
-            return found if self.settle().state == "whole" else Comparison("torn")
+            return found if self.settle().state == "whole" else MirrorCheck("torn")
         if announced := _tail(self.mirror):
             try:
                 parse_line(announced)
@@ -135,12 +135,12 @@ class Journal:
         if size < wanted:
             files.append(self.path, _read(self.mirror, size, wanted - size) + (b"\n" if announced else b""))
 
-    def _difference(self, state: Literal["foreign", "rewritten"], offset: int) -> Comparison:
+    def _difference(self, state: Literal["foreign", "rewritten"], offset: int) -> MirrorCheck:
         with self.path.open("rb") as file:
             number, line = 0, b""
             while file.tell() <= offset:
                 number, line = number + 1, file.readline(MAX_LINE_BYTES + 1)
-        return Comparison(state, number, line)
+        return MirrorCheck(state, number, line)
 
 
 def _size(path: Path) -> int:

@@ -13,7 +13,7 @@ from relay.supervisor.ratchet.backlog.reading import MAX_BYTES, parse_list
 from relay.supervisor.ratchet.backlog.task_list import Task, TaskList
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.paths import RunPaths, ref
-from relay.supervisor.ratchet.record.tasks import Attempt, Done, Review, TaskSessions
+from relay.supervisor.ratchet.record.tasks import Attempt, DoneTask, Review, TaskSessions
 from relay.supervisor.store import files
 from relay.supervisor.store.model import Model
 from relay.supervisor.store.user_files import locate, read_bytes
@@ -64,7 +64,7 @@ class Backlog:
         return self._read
 
     @property
-    def done(self) -> Mapping[str, Done]:
+    def done(self) -> Mapping[str, DoneTask]:
         """Without those that the user has reopened since."""
         done = self._history.tasks.done
         reopened = {

@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 
-from relay.supervisor.ratchet.backlog.entries import Entry, ListError
+from relay.supervisor.ratchet.backlog.entries import ListEntry, ListError
 from relay.supervisor.text import one_line
 
 LABEL = re.compile(r"\b(?:T\d+|[A-Z]+-\d+)\b")
@@ -14,7 +14,7 @@ _NOTHING = ("", "-", "none", "nothing", "n/a")
 _MOST_PARTS_IN_A_TITLE = 12
 
 
-def waits(entries: Sequence[Entry], ids: Sequence[str]) -> list[list[int]]:
+def waits(entries: Sequence[ListEntry], ids: Sequence[str]) -> list[list[int]]:
     """For each entry, the positions of those that it waits for."""
     by_title, by_id = defaultdict(list), defaultdict(list)
     for position, entry in enumerate(entries):

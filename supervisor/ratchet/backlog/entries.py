@@ -26,7 +26,7 @@ class Edit:
 
 
 @dataclass
-class Entry:
+class ListEntry:
     title: str
     text: str
     """All that the list says about it."""
@@ -61,7 +61,7 @@ class Group:
 @dataclass(frozen=True)
 class Reading:
     format: str
-    entries: list[Entry]
+    entries: list[ListEntry]
     groups: Sequence[Group] = ()
     one_at_a_time: bool = False
     """Each task of such a plan builds on the last, without saying so."""

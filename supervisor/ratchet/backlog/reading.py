@@ -5,6 +5,9 @@ from pathlib import Path
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.backlog.entries import ListError, Reading
+from relay.supervisor.ratchet.backlog.formats import JSON_FORMATS, MARKDOWN_FORMATS
+from relay.supervisor.ratchet.backlog.formats.json_list import Node
+from relay.supervisor.ratchet.backlog.formats.markdown import Document
 from relay.supervisor.ratchet.backlog.task_list import TaskList, assemble
 from relay.supervisor.store import user_files
 
@@ -32,27 +35,18 @@ def parse_list(data: bytes, source: str) -> TaskList:
         raise RelayError(f"{place}: {error}", remedy=error.remedy) from None
 
 
-# The readers are imported on use, since a run with no backlog should not pay for a Markdown parser.
-
-
 def _read_markdown(text: str) -> Reading:
-    from relay.supervisor.ratchet.backlog.formats import checklist, kiro, markdown, ralphex, spec_kit
-
-    document = markdown.Document(text)
+    document = Document(text)
     document.refuse_broken_boxes()
-    if reading := ralphex.read(document):
-        return reading
-    document.refuse_stray_lines()
-    return spec_kit.read(document) or kiro.read(document) or checklist.read(document)
+    return next(reading for read in MARKDOWN_FORMATS if (reading := read(document)))
 
 
 def _read_json(text: str, source: str) -> Reading:
-    from relay.supervisor.ratchet.backlog.formats import feature_list, github, json_list, prd, task_master
-
     user_files.parse_json(text, source)
-    root = json_list.Node.at(text, 0)
-    if reading := prd.read(root) or github.read(root) or feature_list.read(root) or task_master.read(root):
-        return reading
+    root = Node.at(text, 0)
+    for read in JSON_FORMATS:
+        if reading := read(root):
+            return reading
     raise ListError(
         "", "it holds no tasks.", 'Put them in a list, by itself or under "userStories", "features" or "tasks".'
     )

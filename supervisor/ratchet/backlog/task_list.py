@@ -5,14 +5,14 @@ import json
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from math import inf
 
 from relay.supervisor.ratchet.backlog import dependencies
-from relay.supervisor.ratchet.backlog.entries import Edit, Entry, ListError, Reading
+from relay.supervisor.ratchet.backlog.entries import Edit, ListEntry, ListError, Reading
 from relay.supervisor.text import one_line, plain
 
 _LONGEST_SLUG = 40
@@ -71,6 +71,21 @@ class TaskList:
         return dict(found)
 
 
+def tick(data: bytes, task_list: TaskList, keys: Set[str]) -> bytes:
+    """With these tasks ticked, and every other byte as it is. `task_list` is what `data` reads as."""
+    tasks = task_list.by_key
+    edits = [edit for key in keys if key in tasks and not tasks[key].is_ticked for edit in tasks[key].tick]
+    for members, edit in task_list.groups:
+        if not members.isdisjoint(keys) and all(key in keys or tasks[key].is_ticked for key in members):
+            edits.append(edit)
+    encoding = json.detect_encoding(data)
+    text, pieces, position = data.decode(encoding), [], 0
+    for edit in sorted(edits, key=lambda edit: edit.start):
+        pieces += [text[position : edit.start], edit.text]
+        position = edit.end
+    return "".join([*pieces, text[position:]]).encode(encoding)
+
+
 def assemble(reading: Reading) -> TaskList:
     entries = reading.entries
     slugs = [_slug(entry.title) for entry in entries]
@@ -89,7 +104,7 @@ def assemble(reading: Reading) -> TaskList:
     return TaskList(reading.format, tasks, groups, reading.one_at_a_time)
 
 
-def _task(entry: Entry, name: str, key: str, position: int, after: list[str]) -> Task:
+def _task(entry: ListEntry, name: str, key: str, position: int, after: list[str]) -> Task:
     if plain(entry.verify) != entry.verify:
         raise ListError(entry.place, "its Verify command holds a control character.", "Remove it.")
     if entry.status == "open" and len(json.dumps(entry.text)) > _LONGEST_TEXT:
@@ -124,7 +139,7 @@ def _slug(title: str) -> str:
     return f"{slug or 'task'}-{_mark(spoken)}"
 
 
-def _distinct(names: Sequence[str], entries: Sequence[Entry]) -> list[str]:
+def _distinct(names: Sequence[str], entries: Sequence[ListEntry]) -> list[str]:
     """Namesakes are told apart by what they say, and by their order only when they say the same."""
     marks = [_mark(f"{entry.section}\n{entry.title}") for entry in entries]
     variants = Counter(name for name, _ in set(zip(names, marks, strict=True)))
@@ -138,7 +153,7 @@ def _distinct(names: Sequence[str], entries: Sequence[Entry]) -> list[str]:
     return found
 
 
-def _refuse_cycles(entries: Sequence[Entry], ids: Sequence[str], waits: Sequence[Sequence[int]]) -> None:
+def _refuse_cycles(entries: Sequence[ListEntry], ids: Sequence[str], waits: Sequence[Sequence[int]]) -> None:
     try:
         TopologicalSorter({n: waits[n] for n, entry in enumerate(entries) if entry.status == "open"}).prepare()
     except CycleError as error:

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.backlog.backlog import Backlog
 from relay.supervisor.ratchet.backlog.reading import parse_list
-from relay.supervisor.ratchet.backlog.task_list import TaskList
-from relay.supervisor.ratchet.backlog.ticking import tick
+from relay.supervisor.ratchet.backlog.task_list import TaskList, tick
 from relay.supervisor.ratchet.record.paths import is_own_path
 from relay.supervisor.store.git import Git
 
@@ -18,7 +17,7 @@ _COPIES_KEPT = 64
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _TreeEntry:
     mode: str
     kind: str
     object: str
@@ -48,7 +47,7 @@ class TickedTrees:
         """With the champion's list, and this task ticked in it. A list that the champion lacks stays out."""
         entry = self._list_in(champion)
         if entry and entry.mode in _PLAIN_FILES and not is_own_path(self._backlog.name):
-            entry = _Entry(entry.mode, entry.kind, self._tick(entry.object, key))
+            entry = _TreeEntry(entry.mode, entry.kind, self._tick(entry.object, key))
         return self._put(tree, self._backlog.name.split("/"), entry)
 
     def _tick(self, blob: str, key: str) -> str:
@@ -76,10 +75,10 @@ class TickedTrees:
                 self._copies[blob] = _Copy(data, task_list)
         return self._copies.get(blob)
 
-    def _list_in(self, commit: str) -> _Entry | None:
+    def _list_in(self, commit: str) -> _TreeEntry | None:
         return next(iter(self._entries(commit, "--", f":(literal){self._backlog.name}").values()), None)
 
-    def _put(self, tree: str | None, path: list[str], entry: _Entry | None) -> str:
+    def _put(self, tree: str | None, path: list[str], entry: _TreeEntry | None) -> str:
         """Only the folders on the way are rewritten, however large the repository."""
         entries, name = self._entries(tree) if tree else {}, path[0]
         old = entries.get(name)
@@ -87,7 +86,7 @@ class TickedTrees:
             inner = old.object if old and old.mode == _FOLDER else None
             if inner or entry:
                 folder = self._put(inner, path[1:], entry)
-                entry = _Entry(_FOLDER, "tree", folder) if entry or self._entries(folder) else None
+                entry = _TreeEntry(_FOLDER, "tree", folder) if entry or self._entries(folder) else None
             else:
                 entry = old
         if tree and entry == old:
@@ -95,6 +94,6 @@ class TickedTrees:
         rows = (f"{one.mode} {one.kind} {one.object}\t{at}\0" for at, one in (entries | {name: entry}).items() if one)
         return self._git("mktree", "-z", "--missing", stdin=os.fsencode("".join(rows)))
 
-    def _entries(self, *args: str) -> dict[str, _Entry]:
+    def _entries(self, *args: str) -> dict[str, _TreeEntry]:
         rows = (row.split("\t", 1) for row in self._git.paths("ls-tree", "-z", *args))
-        return {name: _Entry(*fields.split()) for fields, name in rows}
+        return {name: _TreeEntry(*fields.split()) for fields, name in rows}

@@ -10,7 +10,7 @@ from relay.supervisor.config.load import load_config
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.backlog.backlog import Backlog
 from relay.supervisor.ratchet.backlog.reading import MAX_BYTES, parse_list
-from relay.supervisor.ratchet.backlog.ticking import tick
+from relay.supervisor.ratchet.backlog.task_list import tick
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.paths import RunPaths, is_own_path
 from relay.supervisor.ratchet.record.tasks import TaskSessions

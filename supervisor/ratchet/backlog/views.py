@@ -7,7 +7,7 @@ from dataclasses import replace
 from relay.supervisor.ratchet.backlog import order
 from relay.supervisor.ratchet.backlog.backlog import ATTEMPTS, Backlog
 from relay.supervisor.ratchet.backlog.task_list import Task, TaskList
-from relay.supervisor.ratchet.record.tasks import Done
+from relay.supervisor.ratchet.record.tasks import DoneTask
 from relay.supervisor.report.tasks import STATES, TasksView, TaskView
 from relay.supervisor.text import counted, one_line
 
@@ -45,14 +45,14 @@ def tasks_view(backlog: Backlog, with_builders: Iterable[str] = (), *, most: int
     )
 
 
-def _removed_view(backlog: Backlog, key: str, done: Done) -> TaskView:
+def _removed_view(backlog: Backlog, key: str, done: DoneTask) -> TaskView:
     cost = backlog.cost([key])
     return TaskView(
         done.id, done.title, "done", (), _proof(done), "", done.commit, round(cost.tokens), cost.usd or None
     )
 
 
-def _proof(done: Done) -> str:
+def _proof(done: DoneTask) -> str:
     if done.proof == "verify":
         return f"proved by `{one_line(done.verify, 200)}`"
     return "accepted by a reviewer"

@@ -12,8 +12,8 @@ from relay.supervisor.ratchet.backlog import EditedList, edited_list
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths, is_own_path
-from relay.supervisor.store.clashes import clashes, merge_command, switch_command
 from relay.supervisor.store.git import AS_RELAY, Git, GitError
+from relay.supervisor.store.overwrites import files_in_the_way, merge_command, switch_command
 from relay.supervisor.store.temporary import temporary_folder
 from relay.supervisor.text import some
 
@@ -28,7 +28,7 @@ class Delivery:
     check_out: str = ""
     merge: str = ""
     """This command and the one above are blank where they would destroy a file."""
-    clashes: Sequence[str] = ()
+    in_the_way: Sequence[str] = ()
     """The ignored and untracked files that they would destroy."""
 
 
@@ -64,7 +64,7 @@ def deliver(paths: RunPaths, history: History, *, may_switch: bool = True) -> De
         return _checked_out(git, champion, branch, home, edited)
     if git.is_ancestor(commit, "HEAD"):
         return Delivery(champion, obstacle="your branch already holds it")
-    in_the_way = clashes(git, commit)
+    in_the_way = files_in_the_way(git, commit)
     obstacle = _obstacle(git, current, edited) if may_switch or current == branch else "you are on another branch"
     # Relay's own switch leaves its files alone. A command that the user pastes does not.
     if theirs := [path for path in in_the_way if not is_own_path(path)]:
@@ -79,7 +79,7 @@ def deliver(paths: RunPaths, history: History, *, may_switch: bool = True) -> De
     if current != branch:
         git("update-ref", f"refs/heads/{branch}", commit)
     if in_the_way:
-        return Delivery(champion, None if current == branch else branch, obstacle, clashes=in_the_way)
+        return Delivery(champion, None if current == branch else branch, obstacle, in_the_way=in_the_way)
     if current == branch:
         return Delivery(champion, None, obstacle, merge_command(commit[:12], ff_only=True))
     return Delivery(champion, branch, obstacle, _check_out_command(git, branch), merge_command(branch))
@@ -102,8 +102,8 @@ def new_branch_name(git: Git, run: str) -> str:
 def _checked_out(git: Git, champion: Champion, branch: str, home: str | None, edited: EditedList | None) -> Delivery:
     if not home or home == branch:
         return Delivery(champion, branch)
-    if in_the_way := clashes(git, f"refs/heads/{home}"):
-        return Delivery(champion, branch, clashes=in_the_way)
+    if in_the_way := files_in_the_way(git, f"refs/heads/{home}"):
+        return Delivery(champion, branch, in_the_way=in_the_way)
     steps = [switch_command(home), merge_command(branch)]
     if edited and edited.name in uncommitted(git):
         steps.insert(0, shlex.join(["git", "commit", "-m", "Update the task list", "--", f":/{edited.name}"]))

@@ -11,9 +11,9 @@ from relay.supervisor.ratchet.judge import baseline
 from relay.supervisor.ratchet.record.lines import Baseline
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.store import files
-from relay.supervisor.store.clashes import clashes, merge_command
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.git import GitError
+from relay.supervisor.store.overwrites import files_in_the_way, merge_command
 from relay.supervisor.text import one_line, some
 from relay.supervisor.workflow.state import Workflow
 
@@ -66,7 +66,7 @@ def _merge(state: RunState, name: str, theirs: str) -> str:
 
 def _by_hand(state: RunState, theirs: str) -> str:
     git, champion = state.paths.git, state.history.champion.commit
-    if in_the_way := clashes(git, theirs, champion):
+    if in_the_way := files_in_the_way(git, theirs, champion):
         return (
             f"Merging by hand would replace {some(in_the_way, 10)}, of which git has no copy. "
             "Move that aside, then run `relay sync` again for the commands."

@@ -27,7 +27,7 @@ _VERSION_1_KEYS = {
 }
 
 
-class Recorded(Model):
+class StoredMeasurement(Model):
     setup: str | None
     """The command that it was measured after. It is not frozen, so it may have changed since."""
     carried: str = ""
@@ -46,16 +46,16 @@ class Measurements:
         self._folders = (paths.engine.private / "measurements", paths.engine.mirror / "measurements")
         self._version_1_file = paths.engine.private / "champion-measurement.json"
 
-    def read(self, commit: str) -> Recorded | None:
+    def read(self, commit: str) -> StoredMeasurement | None:
         """None when no sound copy exists."""
         for path in self._copies(commit):
             with suppress(OSError, ValueError):
                 checksum, _, content = path.read_bytes().partition(b"\n")
                 if checksum == _checksum(content):
-                    return Recorded.model_validate_json(content)
+                    return StoredMeasurement.model_validate_json(content)
         return self._read_version_1(commit)
 
-    def has_new_inputs(self, recorded: Recorded) -> bool:
+    def has_new_inputs(self, recorded: StoredMeasurement) -> bool:
         return recorded.setup != self._config.setup or recorded.carried != self._carried
 
     @cached_property
@@ -63,7 +63,7 @@ class Measurements:
         return carry.digest(self._config.carried, self._root)
 
     def write(self, commit: str, measurement: Measurement) -> None:
-        recorded = Recorded(setup=self._config.setup, carried=self._carried, measurement=measurement)
+        recorded = StoredMeasurement(setup=self._config.setup, carried=self._carried, measurement=measurement)
         content = recorded.model_dump_json().encode()
         for path in self._copies(commit):
             files.replace(path, _checksum(content) + b"\n" + content, mode=0o600)
@@ -79,7 +79,7 @@ class Measurements:
     def _copies(self, commit: str) -> list[Path]:
         return [folder / f"{commit}-{self._bar}.json" for folder in self._folders]
 
-    def _read_version_1(self, commit: str) -> Recorded | None:
+    def _read_version_1(self, commit: str) -> StoredMeasurement | None:
         """The first release kept one measurement, after a digest of its settings with their defaults spelt out."""
         with suppress(OSError, ValueError):
             key, _, content = self._version_1_file.read_text().partition("\n")
@@ -90,7 +90,7 @@ class Measurements:
                 measurement = Measurement.model_validate_json(content)
                 for check in measurement.checks:
                     check.tests = junit.from_version_1(check.tests)
-                return Recorded(setup=self._config.setup, measurement=measurement)
+                return StoredMeasurement(setup=self._config.setup, measurement=measurement)
         return None
 
 

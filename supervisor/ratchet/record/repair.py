@@ -28,7 +28,7 @@ Take = Callable[[dict[str, Any]], None]
 
 
 @dataclass(frozen=True)
-class Step:
+class RepairStep:
     description: str
     apply: Callable[[], object]
 
@@ -43,7 +43,7 @@ class Repair:
         self._kept_sealed = paths.engine.private / "damaged" / stamp
         self._history = History()
 
-    def plan(self) -> list[Step]:
+    def plan(self) -> list[RepairStep]:
         paths = self.paths
         ledger = self._best_copy(paths.ledger, lambda: History().take)
         for line in ledger:
@@ -76,14 +76,14 @@ class Repair:
             return mirrored
         return max(mirrored, _sound_lines(journal.path, new_take(), refuse_newer=not mirrored)[0], key=len)
 
-    def _journal(self, journal: Journal, lines: list[bytes]) -> Iterator[Step]:
+    def _journal(self, journal: Journal, lines: list[bytes]) -> Iterator[RepairStep]:
         content, what = b"".join(lines), counted(len(lines), "line")
         is_whole = b"".join(journal.lines()) == content and not journal.compare().is_damaged
         if not is_whole:
             yield from self._restore(journal.mirror, content, what)
             yield from self._restore(journal.path, content, what)
 
-    def _champion(self, ledger: list[bytes]) -> Iterator[Step]:
+    def _champion(self, ledger: list[bytes]) -> Iterator[RepairStep]:
         git, history = self.paths.git, self._history
         champion = history.champion
         wanted = {ref(history.run, "champion"): champion.commit}
@@ -97,10 +97,12 @@ class Repair:
         for (name, commit), now, exists in zip(wanted.items(), found, objects, strict=True):
             if now != commit and exists:
                 was = f" (it is at {now[:12]})" if now else ""
-                yield Step(f"point {name} at {commit[:12]}{was}", partial(git.raw, "update-ref", name, commit))
+                yield RepairStep(f"point {name} at {commit[:12]}{was}", partial(git.raw, "update-ref", name, commit))
         for waiting in history.waiting.values():
             if not git.resolve(f"{waiting.commit}^{{commit}}")[0]:
-                yield Step(f"give up round {waiting.round}, whose commit is gone", partial(self._give_up, waiting))
+                yield RepairStep(
+                    f"give up round {waiting.round}, whose commit is gone", partial(self._give_up, waiting)
+                )
         yield from self._restore(
             self.paths.champion, (json.dumps(champion.identity) + "\n").encode(), f"round {champion.round}"
         )
@@ -108,7 +110,7 @@ class Repair:
     def _give_up(self, lost: Submission) -> None:
         self.paths.ledger.append(Verdict.unjudged(lost, self._history.champion, "its commit is gone").model_dump())
 
-    def _user_files(self) -> Iterator[Step]:
+    def _user_files(self) -> Iterator[RepairStep]:
         """A missing file comes back. One that exists is replaced only if a frozen thing in it changed."""
         paths = self.paths
         assert self._history.bar
@@ -124,12 +126,12 @@ class Repair:
                 is_config = path == config_path(paths.root)
                 yield from self._restore(path, (is_config and _refrozen(path, copy)) or copy.read_bytes())
 
-    def _sealed_checks(self) -> Iterator[Step]:
+    def _sealed_checks(self) -> Iterator[RepairStep]:
         sealed, copy = self.paths.sealed, self.paths.engine.mirror / "sealed"
         assert self._history.bar
         if bar.sealed_digest(copy) == self._history.bar.frozen["sealed checks"] != bar.sealed_digest(sealed):
             kept = f", keeping the present ones in {self._kept_sealed}" if sealed.exists() else ""
-            yield Step(f"restore the sealed checks{kept}", partial(self._restore_sealed, copy))
+            yield RepairStep(f"restore the sealed checks{kept}", partial(self._restore_sealed, copy))
 
     def _restore_sealed(self, copy: Path) -> None:
         if self.paths.sealed.exists():
@@ -137,7 +139,7 @@ class Repair:
         if copy.exists():
             shutil.copytree(copy, self.paths.sealed)
 
-    def _restore(self, path: Path, content: bytes, what: str = "") -> Iterator[Step]:
+    def _restore(self, path: Path, content: bytes, what: str = "") -> Iterator[RepairStep]:
         if path.is_file() and path.read_bytes() == content:
             return
         is_mirror = path.is_relative_to(self.paths.engine.mirror)
@@ -148,7 +150,7 @@ class Repair:
                 files.replace(self.kept / f"{'mirror-' * is_mirror}{path.name}", path.read_bytes(), mode=0o600)
             files.replace(path, content)
 
-        yield Step(f"restore {name}" + (f" ({what})" if what else ""), apply)
+        yield RepairStep(f"restore {name}" + (f" ({what})" if what else ""), apply)
 
 
 def _refrozen(path: Path, copy: Path) -> bytes | None:

@@ -41,7 +41,7 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Done:
+class DoneTask:
     id: str
     title: str
     session: int
@@ -52,7 +52,7 @@ class Done:
 
 class TaskRounds:
     def __init__(self) -> None:
-        self.done: dict[str, Done] = {}
+        self.done: dict[str, DoneTask] = {}
         self.attempts: dict[str, list[Attempt]] = {}
         """Only of tasks that are not done."""
 
@@ -62,7 +62,7 @@ class TaskRounds:
         if not (task and outcome):
             return
         if verdict.promoted:
-            self.done[task.key] = Done(task.id, task.title, one.session, one.commit, outcome.proof, task.verify)
+            self.done[task.key] = DoneTask(task.id, task.title, one.session, one.commit, outcome.proof, task.verify)
             self.attempts.pop(task.key, None)
         else:
             said = verdict.reason, verdict.detail, one.handover

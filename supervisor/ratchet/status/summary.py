@@ -94,7 +94,7 @@ def synced(state: RunState, line: Baseline, before: Champion, delivery: Delivery
         lines.append(f"Your tree is not updated: {delivery.obstacle}. `{delivery.check_out}` does it.")
     elif delivery and delivery.branch:
         lines.append(f"It is on the branch {delivery.branch}.")
-    elif delivery and delivery.clashes:
+    elif delivery and delivery.in_the_way:
         lines.append(f"Your tree is not updated: {delivery.obstacle}.")
     return [*lines, f"From there, {how_to_go_on(state)}."]
 
@@ -150,9 +150,9 @@ def _next_steps(state: RunState, delivery: Delivery) -> list[str]:
         lines = [f"The champion is not checked out: {delivery.obstacle}.{place}"]
     else:
         lines = [f"The champion is checked out on the branch {delivery.branch}."]
-    if delivery.clashes:
+    if delivery.in_the_way:
         lines.append(
-            f"Changing branches or merging would destroy {some(delivery.clashes, 10)}, of which git has no copy. "
+            f"Changing branches or merging would destroy {some(delivery.in_the_way, 10)}, of which git has no copy. "
             "Move that out of the repository first."
         )
     steps = {

@@ -17,7 +17,7 @@ _FILES_LISTED = 40
 _PATHS_PER_CALL = 500
 
 
-class Snapshot(NamedTuple):
+class CloneSnapshot(NamedTuple):
     tree: str
     changes: Sequence[Change]
     notes: Sequence[str]
@@ -33,7 +33,7 @@ class Snapshot(NamedTuple):
         return "\n".join([*lines, *self.notes, *(f"Warning: {warning}." for warning in self.warnings)])
 
 
-def snapshot(clone: Clone, base: str, leave_out: Sequence[str] = (), *, strict: bool = True) -> Snapshot:
+def snapshot(clone: Clone, base: str, leave_out: Sequence[str] = (), *, strict: bool = True) -> CloneSnapshot:
     """Everything that is not ignored, with the paths in `leave_out` and the carried ones as `base` has them.
 
     Of the user's repository it needs only the objects. `strict` refuses conflicts and unreadable files.
@@ -82,10 +82,10 @@ def snapshot(clone: Clone, base: str, leave_out: Sequence[str] = (), *, strict: 
             f"{some(sorted(set(leaking.values())))} from a carried file"
         )
     warnings += hazards.in_working_tree(git, changes)
-    return Snapshot(clone.index.write_tree(), changes, notes, warnings)
+    return CloneSnapshot(clone.index.write_tree(), changes, notes, warnings)
 
 
-def salvage(clone: Clone, base: str, leave_out: Sequence[str] = ()) -> Snapshot:
+def salvage(clone: Clone, base: str, leave_out: Sequence[str] = ()) -> CloneSnapshot:
     """For the supervisor, after a session: all that can be read, even if git no longer works in the clone."""
     clone.unlock()
     with suppress(GitError, OSError):

@@ -1,9 +1,9 @@
 """Bringing proven work to the user's branch. Their tree changes only by a fast-forward that loses nothing."""
 
 from relay.supervisor.store import files
-from relay.supervisor.store.clashes import clashes, merge_command
 from relay.supervisor.store.git import Git, GitError
 from relay.supervisor.store.model import Model
+from relay.supervisor.store.overwrites import files_in_the_way, merge_command
 from relay.supervisor.text import one_line, some
 from relay.teams.chain.mail.paths import ChainPaths
 
@@ -40,7 +40,7 @@ class Undelivered(Model):
     def describe(self, user: Git) -> str:
         """With the command that takes the work, unless that would destroy a file of the user's."""
         why = f"{self.reason} ({self.detail})" if self.detail else self.reason
-        if found := clashes(user, self.commit):
+        if found := files_in_the_way(user, self.commit):
             names = one_line(some(found, 10), 600)
             return f"{why}. Commit {self.commit[:12]} would replace your {names}. Move that away before you merge it."
         return f"{why}. To take it: {merge_command(self.commit[:12])}"
@@ -64,7 +64,7 @@ def deliver(user: Git, commit: str, branch: str) -> Undelivered | None:
         reason = "the branch that the work started from is not checked out"
     elif head and not user.is_ancestor(head, commit):
         reason = "the branch has commits of its own"
-    elif clashes(user, commit) or (head is None and user("ls-files")):
+    elif files_in_the_way(user, commit) or (head is None and user("ls-files")):
         reason = _IN_THE_WAY
     else:
         try:

@@ -2,7 +2,7 @@
 
 import re
 
-from relay.supervisor.ratchet.backlog.entries import Entry, Reading
+from relay.supervisor.ratchet.backlog.entries import ListEntry, Reading
 from relay.supervisor.ratchet.backlog.formats.markdown import Box, Document
 
 _NAMED = re.compile(r"[*\[`]{0,3}(T\d+|TX{3}|[A-Z]{1,12}-\d+|#\d+)[*\]`:.]{0,4}\s+(?:[-\u2013\u2014]\s+)?(?=\S)")
@@ -10,10 +10,11 @@ _NUMBERED = re.compile(r"(\d+(?:\.\d+)+(?=\s)|\d+(?:\.\d+)*(?=[.)]\s))[.)]?\s+(?
 
 
 def read(document: Document) -> Reading:
+    document.refuse_stray_lines()
     return Reading("checklist", [labelled(document, box) for box in document.boxes])
 
 
-def labelled(document: Document, box: Box) -> Entry:
+def labelled(document: Document, box: Box) -> ListEntry:
     """An id or a number that opens the title becomes the task's label."""
     entry = document.entry(box)
     if found := _NAMED.match(entry.title) or _NUMBERED.match(entry.title):

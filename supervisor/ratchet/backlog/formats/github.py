@@ -2,7 +2,7 @@
 
 import re
 
-from relay.supervisor.ratchet.backlog.entries import Entry, Reading
+from relay.supervisor.ratchet.backlog.entries import ListEntry, Reading
 from relay.supervisor.ratchet.backlog.formats.json_list import Item, Node, items
 from relay.supervisor.ratchet.backlog.formats.markdown import Document
 
@@ -16,7 +16,7 @@ def read(root: Node) -> Reading | None:
     return Reading("GitHub issues", [_issue(issue) for issue in issues])
 
 
-def _issue(item: Item) -> Entry:
+def _issue(item: Item) -> ListEntry:
     entry, body = item.entry("title"), item.word("body")
     document = Document(body)
     entry.label = item.word("number")

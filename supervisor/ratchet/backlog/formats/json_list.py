@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from relay.supervisor.ratchet.backlog.entries import Edit, Entry, ListError
+from relay.supervisor.ratchet.backlog.entries import Edit, ListEntry, ListError
 
 _BETWEEN = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
@@ -76,7 +76,7 @@ class Item:
         last = max(member.end for member in self.members.values())
         return Edit(last, last, f', "{key}": {json.dumps(value)}')
 
-    def entry(self, *title_keys: str) -> Entry:
+    def entry(self, *title_keys: str) -> ListEntry:
         title = next(filter(None, map(self.word, title_keys)), "")
         if not title:
             raise ListError(self.place, f'this task has no "{title_keys[0]}".', "Add one.")
@@ -86,7 +86,7 @@ class Item:
         said = {key: value for key, value in self.node.value.items() if key.lower() not in _BOOKKEEPING}
         text = "\n".join(_outline(said, ""))
         label, priority = self.word("id"), self._priority()
-        return Entry(title, text, self.place, label=label, priority=priority, verify=(verify or "").strip())
+        return ListEntry(title, text, self.place, label=label, priority=priority, verify=(verify or "").strip())
 
     def _priority(self) -> float | None:
         written = self.word("priority").lower()

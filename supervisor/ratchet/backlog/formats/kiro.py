@@ -1,6 +1,6 @@
 """Kiro's tasks.md: numbered boxes. Where `2.1` and `2.2` stand under `2.`, they are the tasks."""
 
-from relay.supervisor.ratchet.backlog.entries import Entry, Group, Reading
+from relay.supervisor.ratchet.backlog.entries import Group, ListEntry, Reading
 from relay.supervisor.ratchet.backlog.formats.checklist import is_numbered, labelled
 from relay.supervisor.ratchet.backlog.formats.markdown import Box, Document
 
@@ -9,7 +9,8 @@ def read(document: Document) -> Reading | None:
     numbered = [box for box in document.boxes if is_numbered(box)]
     if not any(_is_group(box) or "_requirements:" in document.text(box.line, box.end).lower() for box in numbered):
         return None
-    entries: list[Entry] = []
+    document.refuse_stray_lines()
+    entries: list[ListEntry] = []
     groups: list[Group] = []
 
     def add(box: Box, above: list[Box]) -> None:

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from relay.supervisor.ratchet.backlog.dependencies import LABEL
-from relay.supervisor.ratchet.backlog.entries import Edit, Entry, ListError, Status
+from relay.supervisor.ratchet.backlog.entries import Edit, ListEntry, ListError, Status
 from relay.supervisor.text import plain
 
 MAX_NESTING = 32
@@ -91,18 +91,18 @@ class Document:
         self._tokens = _parse(text)
         self._walk(self._tokens)
 
-    def entry(self, box: Box) -> Entry:
+    def entry(self, box: Box) -> ListEntry:
         entry = self.passage(box.title, box.line, box.end)
         entry.status, entry.section, entry.tick = box.status, box.section, [box.tick]
         return entry
 
-    def passage(self, title: str, start: int, end: int) -> Entry:
+    def passage(self, title: str, start: int, end: int) -> ListEntry:
         """The task that these lines describe, with the proof and the dependencies that they state."""
         places = self._commands, self._listed_commands
         commands = [command for line in range(start, end) for place in places for command in place.get(line, ())]
         verify = commands[0] if len(commands) == 1 else " && ".join(f"({command})" for command in commands)
         bare_title = _DEPENDS_ASIDE.sub("", _VERIFY_SPAN.sub("", title)).strip(" (")
-        entry = Entry(bare_title or title, self.text(start, end), f"line {start + 1}", verify=verify)
+        entry = ListEntry(bare_title or title, self.text(start, end), f"line {start + 1}", verify=verify)
         prose = "\n".join([title, *(self._paragraphs[line] for line in range(start, end) if line in self._paragraphs)])
         entry.needs += _DEPENDS_LINE.findall(prose)
         entry.needs += [name for line in range(start, end) for name in self._listed_needs.get(line, ())]

@@ -1,6 +1,6 @@
 """prd.json: `{"userStories": [{"id", "title", "priority", "passes", "dependsOn"}]}`."""
 
-from relay.supervisor.ratchet.backlog.entries import Entry, Reading
+from relay.supervisor.ratchet.backlog.entries import ListEntry, Reading
 from relay.supervisor.ratchet.backlog.formats.json_list import Item, Node, items
 
 
@@ -9,7 +9,7 @@ def read(root: Node) -> Reading | None:
     return Reading("prd.json", [story(item) for item in items(stories)]) if stories else None
 
 
-def story(item: Item) -> Entry:
+def story(item: Item) -> ListEntry:
     entry = item.entry("title", "name", "description")
     entry.status = "done" if item.flag("passes") else "open"
     entry.needs = item.words("dependsOn") + item.words("dependencies")

@@ -17,6 +17,7 @@ def read(document: Document) -> Reading | None:
     boxes = document.boxes
     if not any(_ID.match(box.title) and _phase(box) for box in boxes):
         return None
+    document.refuse_stray_lines()
     entries = [labelled(document, box) for box in boxes]
     steps: list[object] = []
     for box, entry in zip(boxes, entries, strict=True):

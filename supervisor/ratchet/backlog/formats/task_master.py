@@ -1,6 +1,6 @@
 """Task Master's tasks.json: `{TAG: {"tasks": […]}}`, or `{"tasks": […]}` from before it had tags."""
 
-from relay.supervisor.ratchet.backlog.entries import Entry, ListError, Reading, Status
+from relay.supervisor.ratchet.backlog.entries import ListEntry, ListError, Reading, Status
 from relay.supervisor.ratchet.backlog.formats import prd
 from relay.supervisor.ratchet.backlog.formats.json_list import Item, Node, items
 from relay.supervisor.text import some
@@ -30,7 +30,7 @@ def read(root: Node) -> Reading | None:
     return Reading("Task Master", [_task(item) for item in items(chosen)])
 
 
-def _task(item: Item) -> Entry:
+def _task(item: Item) -> ListEntry:
     if "passes" in item.members:
         return prd.story(item)
     entry = item.entry("title", "description")

@@ -5,7 +5,7 @@ import pytest
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.backlog.reading import MAX_BYTES, parse_list, read_list
-from relay.supervisor.ratchet.backlog.ticking import tick
+from relay.supervisor.ratchet.backlog.task_list import tick
 from tests.support import FIXTURES
 
 SAMPLES = FIXTURES / "backlogs"

@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from relay.supervisor.store.clashes import clashes
 from relay.supervisor.store.git import Git
+from relay.supervisor.store.overwrites import files_in_the_way
 
 
 @pytest.mark.parametrize(
@@ -24,4 +24,4 @@ def test_what_a_switch_would_destroy(project, theirs, mine, expected):
     project.commit({"src/a": "a\n"})
     script = f"git switch -c theirs; {theirs}; git add -A; git commit -m x; git switch main; {mine}"
     subprocess.run(["sh", "-ec", script], cwd=project.root, check=True, capture_output=True)
-    assert clashes(Git.discover(project.root), "theirs") == expected
+    assert files_in_the_way(Git.discover(project.root), "theirs") == expected

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from relay.supervisor.store.git import Git
 
 
-def clashes(git: Git, *commits: str) -> list[str]:
+def files_in_the_way(git: Git, *commits: str) -> list[str]:
     """The ignored and untracked paths that a switch to one of these commits, or a merge of it, would replace."""
     head = git.resolve("HEAD^{commit}")[0] or git("hash-object", "-t", "tree", "--stdin")
     options = ("-r", "-z", "--no-renames", "--diff-filter=d", "--ignore-submodules=none")
