@@ -10,11 +10,13 @@ from pathlib import Path
 
 import psutil
 
+from relay.supervisor.harness.registry import CLIS
+
 REPOSITORY = Path(__file__).parent.parent
 FIXTURES = REPOSITORY / "fixtures"
 RELAY = str(Path(sys.executable).with_name("relay"))
 ORIGINAL_ENVIRONMENT = dict(os.environ)
-CODING_CLIS = ("claude", "grok", "codex", "gemini", "opencode")
+CODING_CLIS = tuple(CLIS)
 
 
 def clean_environment(home):

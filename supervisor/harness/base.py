@@ -183,7 +183,7 @@ class Reader:
 
 
 class Harness(Protocol):
-    """An adapter is a module with these names, listed in registry.py."""
+    """An adapter is a module with these names, named in `HarnessName`."""
 
     PROGRAM: str | None
     """What to look for on PATH."""

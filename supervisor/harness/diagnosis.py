@@ -39,6 +39,10 @@ class CliFacts:
     """Variables that the launch drops or overrides, each with what it would do."""
     unhooking: Sequence[str]
     """Flags that would replace Relay's hooks or turn them off."""
+    loads: Sequence[str]
+    """Names of the files, and with a closing slash the folders, that it takes instructions or settings from."""
+    local_files: Sequence[str]
+    """Those of a project that a builder needs even if git ignores them. Whole folders would bring logs along."""
     hook_payload: HookPayloadNames = field(default_factory=HookPayloadNames)
     proves_hooks: bool = True
     """Whether it fires its start hook in a launch that sends no request."""

@@ -3,20 +3,12 @@
 from pathlib import PurePosixPath
 
 from relay.supervisor.config.models import Config
+from relay.supervisor.harness.registry import CLIS
 from relay.supervisor.store.clone.carry import Carried
 
-_FILES = {"claude.md", "claude.local.md", "agents.md", "agents.override.md", "agent.md", "gemini.md", "grok.md"}
-_FILES |= {"context.md", "opencode.json", "opencode.jsonc", ".mcp.json", ".cursorrules"}
-_FOLDERS = {".claude", ".grok", ".codex", ".gemini", ".opencode", ".agents", ".cursor"}
-
-# Not the whole folders, which also hold logs and other copies of the project. A CLI may read another's files.
-_LOCAL = (
-    *("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md", "GROK.md", ".mcp.json"),
-    *(".claude/settings.json", ".claude/settings.local.json", ".claude/CLAUDE.md", ".claude/rules", ".claude/hooks"),
-    *(".claude/agents", ".claude/skills", ".agents/skills", ".codex/config.toml", ".codex/rules", ".grok/config.toml"),
-    *(".gemini/settings.json", ".gemini/policies", ".geminiignore", "opencode.json", "opencode.jsonc"),
-    *(".opencode/opencode.json", ".opencode/opencode.jsonc"),
-)
+# A CLI may read another's files, so each list holds those of all.
+_LOADED = {name.lower() for cli in CLIS.values() for name in cli.FACTS.loads}
+_LOCAL = list(dict.fromkeys(name for cli in CLIS.values() for name in cli.FACTS.local_files))
 
 
 def builders_carry(config: Config) -> list[Carried]:
@@ -32,6 +24,6 @@ def local_files(directory: str | None) -> list[Carried]:
 
 def inert_name(name: str) -> str:
     """A name under which it can still be read, and that no CLI loads."""
-    if name.lower() in _FILES:
+    if name.lower() in _LOADED:
         return f"{name}.txt"
-    return f"dot-{name[1:]}" if name.lower() in _FOLDERS else name
+    return f"dot-{name[1:]}" if f"{name.lower()}/" in _LOADED else name

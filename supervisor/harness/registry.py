@@ -1,19 +1,17 @@
-"""Every adapter, by the name that relay.json uses."""
+"""Every adapter, by the name that relay.json uses. Each name in `HarnessName` is a module of this package."""
 
 import shutil
+from importlib import import_module
+from typing import cast, get_args
 
-from relay.supervisor.harness import claude, codex, command, gemini, grok, opencode, stand_in
+from relay.supervisor.config.models import HarnessName
 from relay.supervisor.harness.base import Harness
 from relay.supervisor.harness.diagnosis import Cli
 
-CLIS: dict[str, Cli] = {
-    "claude": claude,
-    "grok": grok,
-    "codex": codex,
-    "gemini": gemini,
-    "opencode": opencode,
+HARNESSES = {
+    name: cast(Harness, import_module(f"{__package__}.{name.replace('-', '_')}")) for name in get_args(HarnessName)
 }
-HARNESSES: dict[str, Harness] = {**CLIS, "command": command, "stand-in": stand_in}
+CLIS = {name: cast(Cli, harness) for name, harness in HARNESSES.items() if hasattr(harness, "FACTS")}
 
 
 def detect() -> str | None:
