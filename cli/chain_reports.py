@@ -17,8 +17,10 @@ from relay.teams.chain.mail.paths import ChainPaths, launched_role
 from relay.teams.chain.protocol import display
 from relay.teams.chain.protocol.message import OWNER, SENTINEL, Message, Rejected
 from relay.teams.chain.protocol.state import ChainState
+from relay.teams.chain.replay import render
 from relay.teams.chain.roles.client import RoleClient
 from relay.teams.chain.roles.sentinel import Sentinel, all_findings
+from relay.teams.chain.status import ChainStatus
 
 
 @click.command()
@@ -83,8 +85,6 @@ def audit(paths: ChainPaths, warn: bool, as_json: bool) -> None:
 @with_paths
 def status(paths: ChainPaths, as_json: bool) -> None:
     """Show who is working, the spend, the progress and any open question."""
-    from relay.teams.chain.status import ChainStatus
-
     refuse_agents(but=SENTINEL)
     found = ChainStatus(Mailboxes(paths.require()))
     click.echo(json.dumps(found.as_json(), indent=2) if as_json else "\n".join(found.describe()))
@@ -97,8 +97,6 @@ def status(paths: ChainPaths, as_json: bool) -> None:
 @with_paths
 def replay(paths: ChainPaths, output: Path | None) -> None:
     """Write the conversation as one HTML page, and print its path."""
-    from relay.teams.chain.replay import render
-
     refuse_agents(but=SENTINEL)
     path = output or paths.root / "replay.html"
     if path.suffix.lower() not in (".html", ".htm"):
@@ -115,7 +113,7 @@ def _print(message: Message, as_json: bool) -> None:
 
 def _names(state: ChainState, message: Message) -> set[str]:
     """Its refs, and the ids that its place in the conversation gives it."""
-    place = state.places.of(message)
+    topic = state.topics.of(message)
     return {
-        name.lower() for name in (*message.refs, *place.expectations, place.behaviour.id if place.behaviour else "")
+        name.lower() for name in (*message.refs, *topic.expectations, topic.behaviour.id if topic.behaviour else "")
     }

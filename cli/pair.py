@@ -11,7 +11,7 @@ from relay.cli.options import json_option, override_options
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
 from relay.teams.pair import loop, show
-from relay.teams.pair.arguments import Cancel, parse
+from relay.teams.pair.arguments import CancelTask, parse
 from relay.teams.pair.client import PairClient
 from relay.teams.pair.machine import Role
 from relay.teams.pair.store import PairStore, find_root
@@ -85,7 +85,7 @@ def cancel(reason: str, root: Path) -> None:
     store = PairStore(root)
     if not (state := store.read().state).is_open:
         raise RelayError("No task is open, so there is nothing to cancel.")
-    event = PairClient(store).cancel(parse(Cancel, {"taskId": state.active_task_id, "reason": reason}))
+    event = PairClient(store).cancel(parse(CancelTask, {"taskId": state.active_task_id, "reason": reason}))
     if (workflow := store.team.workflow()).status().is_live:
         workflow.ask_to_stop()
     click.echo(f"Task {event.task_id} cancelled.")

@@ -6,6 +6,8 @@ from math import inf
 from pathlib import Path
 from typing import TypeVar
 
+from pydantic import TypeAdapter
+
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.store import files
 
@@ -19,16 +21,12 @@ def read_state(path: Path, kind: type[T]) -> T | None:
         data = path.read_bytes()
     except FileNotFoundError:
         return None
-    from pydantic import TypeAdapter  # Only now, because `relay chain send` must start quickly.
-
     try:
         return TypeAdapter(kind).validate_json(data)
     except ValueError:
-        raise damaged(path) from None
-
-
-def damaged(path: Path) -> RelayError:
-    return RelayError(f"{path} is damaged.", Exit.FAULT, remedy="Delete it, and Relay does that step again.")
+        raise RelayError(
+            f"{path} is damaged.", Exit.FAULT, remedy="Delete it, and Relay does that step again."
+        ) from None
 
 
 def pieces_backwards(path: Path, longest: float = inf) -> Iterator[bytes]:

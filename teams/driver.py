@@ -2,7 +2,7 @@
 
 config = load_team_config(root, overrides)
 with claim(team, config):  # The lock, and every refusal that costs nothing.
-    return supervise(team.workflow(run), spare, config, given, play, terminal)  # `play` is the team's loop.
+    return supervise(team.workflow(run), backup, config, given, play, terminal)  # `play` is the team's loop.
 """
 
 import os
@@ -32,9 +32,9 @@ from relay.supervisor.store.lock import is_held
 from relay.supervisor.workflow.driver import Announcer, Driver, drive, lock
 from relay.supervisor.workflow.preview import NOTHING_STARTS, describe_spawn
 from relay.supervisor.workflow.state import Workflow
+from relay.teams.backup import Backup
 from relay.teams.disk import keep_out_of_git
 from relay.teams.settings import cap_flags
-from relay.teams.spare import Spare
 from relay.teams.team import Team
 
 _CAP_FLAGS = {"token": "--max-tokens", "dollar": "--max-usd", "hours": "--max-hours"}
@@ -53,7 +53,7 @@ def claim(team: Team, config: Config) -> Iterator[None]:
 
 def supervise(
     workflow: Workflow,
-    spare: Spare,
+    backup: Backup,
     config: Config,
     given: CapFlags,
     play: Callable[[Driver], str],
@@ -70,7 +70,7 @@ def supervise(
         terminal.say(f"Harness: {config.harness.name}. Caps: {given.describe(config.caps, with_rounds=False)}.")
         driver.begin()
         try:
-            with spare.during_run(terminal.say):
+            with backup.during_run(terminal.say):
                 stop, word = Stop(play(driver)), "Finished"
         except Stop as raised:
             stop, word = raised, "Paused" if raised.code == Exit.PAUSED else "Stopped"

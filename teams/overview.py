@@ -9,12 +9,12 @@ from relay.supervisor.errors import RelayError
 from relay.supervisor.report import wording
 from relay.supervisor.report.runs import RunRow
 from relay.supervisor.report.status import columns
-from relay.teams.chain.mail.ledger import Ledger
+from relay.teams.chain.mail.ledger import ChainLedger
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.state import ChainState
 from relay.teams.chain.run import run_name
 from relay.teams.pair.store import PairStore
-from relay.teams.summary import Summary
+from relay.teams.summary import TeamSummary
 from relay.teams.team import Team
 
 
@@ -29,7 +29,7 @@ class Work:
 class TeamRun:
     name: str
     work: Work
-    summary: Summary
+    summary: TeamSummary
 
     @property
     def row(self) -> RunRow:
@@ -79,7 +79,7 @@ def latest_run(team: Team) -> TeamRun:
 
 def _read(team: Team, run: str, work: dict[str, Work]) -> TeamRun:
     short = run[:8] if team.name == "pair" else run
-    return TeamRun(f"{team.name}-{short}", work.get(run, Work()), Summary.read(team.workflow(run)))
+    return TeamRun(f"{team.name}-{short}", work.get(run, Work()), TeamSummary.read(team.workflow(run)))
 
 
 def _work(team: Team) -> dict[str, Work]:
@@ -100,7 +100,7 @@ def _tasks(team: Team) -> Iterator[tuple[str, Work]]:
 
 def _problems(team: Team) -> Iterator[tuple[str, Work]]:
     state, runs = ChainState(), {}
-    for message in Ledger(ChainPaths(team.state)):
+    for message in ChainLedger(ChainPaths(team.state)):
         state.extend([message])
         runs[message.seq] = state.opening
     for opening in {one.seq: one for one in runs.values() if one}.values():

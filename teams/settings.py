@@ -1,8 +1,9 @@
-"""A team's configuration: relay.json or the defaults, the caps that a run was given earlier, and today's flags."""
+"""What a user can set for a team: relay.json or the defaults, the cap flags, and the roles' prompts."""
 
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from importlib.resources import files
 from pathlib import Path
 
 from relay.supervisor.budget.flags import CapFlags
@@ -12,6 +13,7 @@ from relay.supervisor.errors import RelayError
 from relay.supervisor.harness import registry
 from relay.supervisor.store.clone.settings_files import variables_in
 from relay.supervisor.store.engine_paths import EnginePaths
+from relay.supervisor.store.user_files import locate, read_text
 from relay.supervisor.text import secrets_in
 
 
@@ -38,3 +40,18 @@ def project_secrets(root: Path) -> list[str]:
             more += [one.env for one in (config.harness, *config.harness.fallback)]
             more += variables_in(root / one.path for one in config.carried)
     return secrets_in(os.environ, *more)
+
+
+def packaged(team: str, name: str) -> str:
+    """One of Relay's own prompts."""
+    return (files(f"relay.teams.{team}") / "templates" / f"{name}.md").read_text(encoding="utf-8").strip()
+
+
+def users_own(state: Path, role: str) -> str | None:
+    """The text of prompts/ROLE.md in the state folder, if there is one."""
+    path = locate(locate(state / "prompts") / f"{role}.md")
+    if not path.exists():
+        return None
+    if not (text := read_text(path).strip()):
+        raise RelayError(f"{path} is empty. Write the {role.title()}'s prompt there, or delete it to use Relay's.")
+    return text

@@ -19,7 +19,7 @@ from relay.teams.settings import cap_flags, load_team_config
 
 
 @dataclass(frozen=True)
-class Summary:
+class TeamSummary:
     workflow: Workflow
     status: SupervisorStatus
     sessions: int
@@ -31,7 +31,7 @@ class Summary:
     sandbox: SandboxConfig
 
     @classmethod
-    def read(cls, workflow: Workflow) -> "Summary":
+    def read(cls, workflow: Workflow) -> "TeamSummary":
         paths, status = workflow.paths, workflow.status()
         if status.run != workflow.run:
             status = SupervisorStatus(state="stopped" if workflow.has_run else "not_started")

@@ -24,13 +24,13 @@ from relay.teams.chain.roles.sessions import session_spec
 
 
 @dataclass(frozen=True)
-class Limits:
+class ChainLimits:
     max_verdicts: int
     audit_every: int | None
     """Messages to a batch of the model's audit. None for no such audit."""
 
 
-class _SessionContext(Model):
+class _AuditContext(Model):
     """What an audit was given. It comes back with the outcome, even after a crash."""
 
     batch: list[int]
@@ -57,7 +57,7 @@ class Dispatcher:
         driver: Driver,
         clone: BuilderClone,
         terminal: OwnerTerminal,
-        limits: Limits,
+        limits: ChainLimits,
     ) -> None:
         self.mailboxes = mailboxes
         self.paths = mailboxes.paths
@@ -80,7 +80,7 @@ class Dispatcher:
         while True:
             self._catch_up()
             self._close_turn()
-            self.mailboxes.spare.keep_record()
+            self.mailboxes.backup.keep_record()
             # Half an answer is finished before anybody reads or audits it.
             if mail := next((mail for mail in self._waiting() if earlier_replies(self.state, mail)), []):
                 self._attend_to(mail)
@@ -180,9 +180,9 @@ class Dispatcher:
             one.seq for one in later if one.sender == SENTINEL and not one.is_from_relay and one.in_reply_to in seqs
         ]
         turn = Turn(SENTINEL, [], len(self.state.messages), sent)
-        self._wake(turn, briefing.for_sentinel(self.mailboxes, self.state, batch), _SessionContext(batch=seqs))
+        self._wake(turn, briefing.for_sentinel(self.mailboxes, self.state, batch), _AuditContext(batch=seqs))
 
-    def _wake(self, turn: Turn, prompt: str, context: _SessionContext | None = None) -> None:
+    def _wake(self, turn: Turn, prompt: str, context: _AuditContext | None = None) -> None:
         config = self.engine.config
         self.engine.admit(config.harness, turn.role)
         if turn.role == BUILDER:
@@ -191,7 +191,7 @@ class Dispatcher:
         spec.cwd.mkdir(parents=True, exist_ok=True)
         turn.save(self.paths)
         spec = replace(spec, context=context.model_dump() if context else {}, is_called_off=self._has_just_said_stop)
-        with self.mailboxes.spare.during_session(self.say):
+        with self.mailboxes.backup.during_session(self.say):
             outcome = self.engine.run(spec)
             self.mailboxes.put_back()
         self._record(outcome)
@@ -226,7 +226,7 @@ class Dispatcher:
         return bool(has_acked or self._handled(turn) or (sent and handled(self.state, mail, sent)))
 
     def _take_findings(self, outcome: Outcome) -> bool:
-        batch = [self.state.messages[seq] for seq in _SessionContext.model_validate(outcome.ticket.context).batch]
+        batch = [self.state.messages[seq] for seq in _AuditContext.model_validate(outcome.ticket.context).batch]
         found = sentinel.findings_in(outcome.progress.result, batch)
         self.sentinel.record(found or [])
         # An audit that gives no answer is not paid for twice.

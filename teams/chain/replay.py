@@ -18,7 +18,7 @@ from relay.teams.chain.roles.sentinel import all_findings
 
 def render(mailboxes: Mailboxes) -> str:
     state = ChainState(mailboxes.ledger)
-    findings = defaultdict[int, dict[str, audit_rules.Finding]](dict)
+    findings = defaultdict[int, dict[str, audit_rules.AuditFinding]](dict)
     for one in all_findings(mailboxes.paths, state):
         findings[one.seq][one.rule] = one
     speakers = [role for message in state.messages for role in (message.sender, message.to)]

@@ -9,13 +9,13 @@ from relay.supervisor.store import files
 from relay.supervisor.store.git import Git
 from relay.supervisor.text import one_line
 from relay.supervisor.workflow.driver import Driver
-from relay.teams.chain.dispatcher import Dispatcher, Limits, batches, next_mail
+from relay.teams.chain.dispatcher import ChainLimits, Dispatcher, batches, next_mail
 from relay.teams.chain.evidence.builder_clone import BuilderClone, has_uncommitted_work
 from relay.teams.chain.evidence.clones import builders_folder
 from relay.teams.chain.evidence.delivery import Undelivered
 from relay.teams.chain.evidence.lineage import proven_commit
 from relay.teams.chain.evidence.prover import builder_clone
-from relay.teams.chain.mail.ledger import Head
+from relay.teams.chain.mail.ledger import LedgerHead
 from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.mail.turn import earlier_replies
@@ -40,14 +40,14 @@ def team_of(paths: ChainPaths, project: Path) -> Team:
 
 def run_name(opening: Message | None) -> str:
     """The digest keeps a run apart from one that had the same seq in a ledger since deleted."""
-    return f"{opening.seq:04}-{Head().after(opening).hash[:8]}" if opening else "0000"
+    return f"{opening.seq:04}-{LedgerHead().after(opening).hash[:8]}" if opening else "0000"
 
 
 def run(paths: ChainPaths, problem: str | None, overrides: Overrides, given: CapFlags, audit_every: int | None) -> Exit:
     (mailboxes := Mailboxes(paths)).put_back()
     git = _repository(paths, problem)
     if not (team := team_of(paths, git.root)).workflow().status().is_live:
-        mailboxes.spare.put_back()
+        mailboxes.backup.put_back()
     config = load_team_config(git.root, overrides)
     with claim(team, config), OwnerTerminal() as terminal:
         found = verify(paths, mailboxes.topology)
@@ -64,10 +64,10 @@ def run(paths: ChainPaths, problem: str | None, overrides: Overrides, given: Cap
         workflow = team.workflow(run_name(state.opening))
 
         def play(driver: Driver) -> str:
-            limits = Limits(CapFlags.read(workflow.paths).max_verdicts or MAX_VERDICTS, audit_every)
+            limits = ChainLimits(CapFlags.read(workflow.paths).max_verdicts or MAX_VERDICTS, audit_every)
             return Dispatcher(mailboxes, state, driver, clone, terminal, limits).play()
 
-        return supervise(workflow, mailboxes.spare, config, given, play, terminal)
+        return supervise(workflow, mailboxes.backup, config, given, play, terminal)
 
 
 def preview(paths: ChainPaths, problem: str | None, overrides: Overrides, given: CapFlags) -> str:

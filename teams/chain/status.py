@@ -17,7 +17,7 @@ from relay.teams.chain.protocol.state import ChainState
 from relay.teams.chain.roles.owner import how_to_answer
 from relay.teams.chain.roles.sentinel import all_findings
 from relay.teams.chain.run import run_name, team_of
-from relay.teams.summary import Summary
+from relay.teams.summary import TeamSummary
 
 
 class ChainStatus:
@@ -30,7 +30,7 @@ class ChainStatus:
         except RelayError:
             self._git = None
         workflow = team_of(paths, self._git.root if self._git else paths.project).workflow(run_name(state.opening))
-        self._summary = Summary.read(workflow)
+        self._summary = TeamSummary.read(workflow)
         self._is_running = is_held(workflow.shared.lock)
         self._inboxes = {role: len(mail) for role, mail in mailboxes.peek().items()}
         self._regressions = Recheck.read(paths).regressions

@@ -34,7 +34,7 @@ class PlanTask(Arguments):
     description: Content = Field(description="What is wanted, and how to tell that it is done.")
 
 
-class Directive(Arguments):
+class SubmitDirective(Arguments):
     """Architect: give the Engineer work, or approve the latest report."""
 
     roles = ("architect",)
@@ -46,7 +46,7 @@ class Directive(Arguments):
     )
 
 
-class Report(Arguments):
+class SubmitReport(Arguments):
     """Engineer: report on the latest directive. Relay runs the project's checks and attaches their result."""
 
     roles = ("engineer",)
@@ -55,7 +55,7 @@ class Report(Arguments):
     status: ReportStatus = Field(description="COMPLETED when the whole directive is carried out, else FAILED.")
 
 
-class Cancel(Arguments):
+class CancelTask(Arguments):
     """Architect: give up the active task without approving it. Its history is kept."""
 
     roles = ("architect",)
@@ -63,7 +63,7 @@ class Cancel(Arguments):
     reason: str = Field("", max_length=MAX_CONTENT)
 
 
-class Wait(Arguments):
+class AwaitTurn(Arguments):
     """Block until it is your turn, then return the task and the other role's last message. Changes nothing.
 
     The answer's instructions begin with ACT:, or with WAIT: if the time ran out first."""
@@ -75,10 +75,10 @@ class Wait(Arguments):
 
 TOOLS: dict[str, type[Arguments]] = {
     "plan_task": PlanTask,
-    "submit_directive": Directive,
-    "submit_report": Report,
-    "await_turn": Wait,
-    "cancel_task": Cancel,
+    "submit_directive": SubmitDirective,
+    "submit_report": SubmitReport,
+    "await_turn": AwaitTurn,
+    "cancel_task": CancelTask,
 }
 _Kind = TypeVar("_Kind", bound=Arguments)
 

@@ -1,14 +1,14 @@
-"""What a role is told: its standing prompt, and where the task stands."""
+"""What a role is told: its role's prompt, and where the task stands."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from relay.supervisor.text import fenced, one_line
 from relay.teams.pair import changes, checks
-from relay.teams.pair.events import Event
-from relay.teams.pair.machine import Role, State, whose_turn
+from relay.teams.pair.events import PairEvent
+from relay.teams.pair.machine import PairState, Role, whose_turn
 from relay.teams.pair.store import PairStore
-from relay.teams.prompts import packaged, users_own
+from relay.teams.settings import packaged, users_own
 
 _LATEST_EXCHANGES = 4
 
@@ -35,9 +35,9 @@ def prompt(store: PairStore, role: Role, *, one_turn: bool = False) -> str:
     return render(store, role, *_present(store), one_turn=one_turn)
 
 
-def render(store: PairStore, role: Role, state: State, history: Sequence[Event], *, one_turn: bool) -> str:
+def render(store: PairStore, role: Role, state: PairState, history: Sequence[PairEvent], *, one_turn: bool) -> str:
     """Enough for a fresh session to carry on. It does not grow with the number of iterations."""
-    parts = [standing_prompt(store, role), packaged("pair", "one-turn" if one_turn else "in-editor")]
+    parts = [role_prompt(store, role), packaged("pair", "one-turn" if one_turn else "in-editor")]
     if history:
         parts += [f"# The task: {one_line(history[0].title, 1000)}", _fenced(history[0].content or history[0].title)]
         exchanges = [event for event in history if event.exchange]
@@ -58,18 +58,18 @@ def render(store: PairStore, role: Role, state: State, history: Sequence[Event],
     return "\n\n".join([*parts, "# Now", _instructions(state, role)]) + "\n"
 
 
-def standing_prompt(store: PairStore, role: Role) -> str:
+def role_prompt(store: PairStore, role: Role) -> str:
     return users_own(store.path, role) or packaged("pair", role)
 
 
-def heading(event: Event) -> str:
+def heading(event: PairEvent) -> str:
     if not event.exchange:
         return "Planned" if event.kind == "plan" else "Cancelled"
     word = event.decision or event.status or "status not recorded"
     return f"Iteration {event.state.iteration}: the {event.role.title()}'s {event.kind} ({word})"
 
 
-def _present(store: PairStore) -> tuple[State, Sequence[Event]]:
+def _present(store: PairStore) -> tuple[PairState, Sequence[PairEvent]]:
     while True:
         state = store.read().state
         history = store.history(state.active_task_id) if state.active_task_id else []
@@ -77,7 +77,7 @@ def _present(store: PairStore) -> tuple[State, Sequence[Event]]:
             return state, history
 
 
-def _instructions(state: State, role: Role) -> str:
+def _instructions(state: PairState, role: Role) -> str:
     if state.turn == role:
         return f"ACT: {whose_turn(state)}"
     waiting = f"It is the {state.turn.title()}'s turn" if state.is_open else "No task is open"

@@ -9,10 +9,10 @@ from pathlib import Path
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store import files
 from relay.supervisor.text import plain
-from relay.teams.pair.events import Event, FileChange
-from relay.teams.pair.machine import State
+from relay.teams.pair.events import FileChange, PairEvent
+from relay.teams.pair.machine import PairState
 from relay.teams.pair.store import PairStore
-from relay.teams.pair.working_tree import Picture, WorkingTree
+from relay.teams.pair.working_tree import TreeSnapshot, WorkingTree
 
 MAX_LISTED = 300
 _DIFF_BYTES = 2 * 1024**2
@@ -27,32 +27,32 @@ def working_tree(store: PairStore) -> WorkingTree:
 
 @lru_cache(maxsize=1)
 def _working_tree(root: Path, local: Path, *_: bool) -> WorkingTree:
-    """A server keeps one, until `git init` or a tidy-up changes where the pictures go."""
+    """A server keeps one, until `git init` or a tidy-up changes where the snapshots go."""
     return WorkingTree(root, local)
 
 
-def note_start(store: PairStore, state: State) -> None:
+def note_start(store: PairStore, state: PairState) -> None:
     """`state` is the one in which the Engineer has the turn. Where git cannot look, the report will say so."""
     path = _path(store, state, "json")
     try:
-        picture = working_tree(store).picture()
+        snapshot = working_tree(store).snapshot()
     except (RelayError, OSError):
         files.remove(path)
     else:
-        files.replace(path, picture.model_dump_json(), durable=False)
+        files.replace(path, snapshot.model_dump_json(), durable=False)
 
 
-def has_start(store: PairStore, state: State) -> bool:
+def has_start(store: PairStore, state: PairState) -> bool:
     return _path(store, state, "json").exists()
 
 
-def measure(store: PairStore, state: State, hide: Callable[[str], str]) -> list[FileChange] | None:
+def measure(store: PairStore, state: PairState, hide: Callable[[str], str]) -> list[FileChange] | None:
     """Also writes the diff. None when the files as they were are not known."""
     diff = _path(store, state, "diff")
     try:
-        before = Picture.model_validate_json(_path(store, state, "json").read_bytes())
+        before = TreeSnapshot.model_validate_json(_path(store, state, "json").read_bytes())
         tree = working_tree(store)
-        after = tree.picture()
+        after = tree.snapshot()
         if before.tree != after.tree:
             with tempfile.TemporaryFile() as file:
                 tree.write_diff(before, after, file)
@@ -66,7 +66,7 @@ def measure(store: PairStore, state: State, hide: Callable[[str], str]) -> list[
         return None
 
 
-def describe(report: Event) -> str:
+def describe(report: PairEvent) -> str:
     if report.changes is None:
         return "Relay could not tell which files changed."
     lines = [f"{one.how:<9}{one.path}{_NOTES.get(one.how, '')}" for one in report.changes]
@@ -80,7 +80,7 @@ def listed(changes: Sequence[FileChange]) -> tuple[FileChange, ...]:
     return tuple(sorted(changes, key=lambda one: one.how not in ("deleted", "reverted"))[:MAX_LISTED])
 
 
-def diff_of(store: PairStore, report: Event) -> str | None:
+def diff_of(store: PairStore, report: PairEvent) -> str | None:
     """The start of the report's diff. It stays on the machine that took the report."""
     path = _path(store, report.state, "diff")
     with suppress(FileNotFoundError):
@@ -91,5 +91,5 @@ def diff_of(store: PairStore, report: Event) -> str | None:
     return None
 
 
-def _path(store: PairStore, state: State, suffix: str) -> Path:
+def _path(store: PairStore, state: PairState, suffix: str) -> Path:
     return store.path / "pair-run" / f"{state.active_task_id}-{state.iteration:03}.{suffix}"

@@ -19,7 +19,7 @@ _OUTPUT_IN_ALL = 12_000
 _OUTPUT_EACH = 3000
 
 
-class Checks:
+class PairChecks:
     def __init__(self, store: PairStore, hide: Callable[[str], str]) -> None:
         self._store = store
         self._hide = hide

@@ -9,11 +9,11 @@ from relay.supervisor.process.runner import Runner
 from relay.supervisor.store import files
 from relay.supervisor.text import redact
 from relay.teams.pair import changes, machine
-from relay.teams.pair.arguments import Cancel, Directive, PlanTask, Report
-from relay.teams.pair.checks import Checks, describe
-from relay.teams.pair.events import Decision, Event, FileChange, ReportStatus, StoredCheck
+from relay.teams.pair.arguments import CancelTask, PlanTask, SubmitDirective, SubmitReport
+from relay.teams.pair.checks import PairChecks, describe
+from relay.teams.pair.events import Decision, FileChange, PairEvent, ReportStatus, StoredCheck
 from relay.teams.pair.machine import CamelModel, Move
-from relay.teams.pair.store import PairStore, Snapshot
+from relay.teams.pair.store import PairStore, StoredState
 from relay.teams.settings import project_secrets
 
 _CHECKING = "checking.json"
@@ -27,7 +27,7 @@ _KINDS: dict[Move, Literal["plan", "directive", "report", "cancel"]] = {
 
 
 @dataclass(frozen=True)
-class _Attempt:
+class _ProposedMove:
     move: Move
     task_id: str
     content: str
@@ -38,7 +38,7 @@ class _Attempt:
     changes: tuple[FileChange, ...] | None = None
     more_changes: int = 0
 
-    def decide(self, now: Snapshot) -> Event:
+    def decide(self, now: StoredState) -> PairEvent:
         state = machine.advance(now.state, self.move, self.task_id, self.title, time.time_ns() // 10**6)
         if self.move == "approve" and now.last and now.last.status == "FAILED":
             problem = "The last report is FAILED, and only a COMPLETED one can be approved. REJECT it, or cancel_task."
@@ -47,7 +47,7 @@ class _Attempt:
             raise machine.refusal(
                 now.state, f"The work cannot be approved while checks fail:\n{describe(self.checks)}\n"
             )
-        return Event(
+        return PairEvent(
             kind=_KINDS[self.move],
             task_id=self.task_id,
             title=self.title or now.state.active_task_title or "",
@@ -66,7 +66,7 @@ class _Checking(CamelModel):
 
     v: Literal[1] = 1
     after: int
-    attempt: _Attempt
+    attempt: _ProposedMove
 
 
 class PairClient:
@@ -74,40 +74,40 @@ class PairClient:
 
     def __init__(self, store: PairStore) -> None:
         self.store = store
-        self.checks = Checks(store, self.hide)
+        self.checks = PairChecks(store, self.hide)
 
     def hide(self, text: str) -> str:
         """These files are meant to be committed."""
         return redact(text, project_secrets(self.store.root))
 
-    def plan(self, call: PlanTask) -> Event:
-        return self._make(_Attempt("plan", str(uuid.uuid4()), self.hide(call.description), self.hide(call.title)))
+    def plan(self, call: PlanTask) -> PairEvent:
+        return self._make(_ProposedMove("plan", str(uuid.uuid4()), self.hide(call.description), self.hide(call.title)))
 
-    def direct(self, call: Directive) -> Event:
+    def direct(self, call: SubmitDirective) -> PairEvent:
         move: Move = "approve" if call.decision == "APPROVE" else "direct"
-        attempt = _Attempt(move, call.task_id, self.hide(call.content), decision=call.decision)
+        attempt = _ProposedMove(move, call.task_id, self.hide(call.content), decision=call.decision)
         if move == "approve":
             return self._make(attempt)
         attempt.decide(self.store.read())
 
-        def decide(now: Snapshot) -> Event:
+        def decide(now: StoredState) -> PairEvent:
             event = attempt.decide(now)
             changes.note_start(self.store, event.state)  # Under the lock, so that no Engineer has begun.
             return event
 
         return self.store.commit(decide)
 
-    def report(self, call: Report) -> Event:
-        self.store.spare.put_back()  # The checks may need what a `git clean` took.
-        attempt = _Attempt("report", call.task_id, self.hide(call.content), status=call.status)
+    def report(self, call: SubmitReport) -> PairEvent:
+        self.store.backup.put_back()  # The checks may need what a `git clean` took.
+        attempt = _ProposedMove("report", call.task_id, self.hide(call.content), status=call.status)
         # Before the checks run, because what they write is not the Engineer's doing.
         if (found := changes.measure(self.store, attempt.decide(self.store.read()).state, self.hide)) is not None:
             listed = changes.listed(found)
             attempt = replace(attempt, changes=listed, more_changes=len(found) - len(listed))
         return self._make(attempt)
 
-    def cancel(self, call: Cancel) -> Event:
-        return self._make(_Attempt("cancel", call.task_id, self.hide(call.reason)))
+    def cancel(self, call: CancelTask) -> PairEvent:
+        return self._make(_ProposedMove("cancel", call.task_id, self.hide(call.reason)))
 
     def finish_cut_off(self, runner: Runner) -> None:
         """Make the move of a call whose server was ended during the checks, unless another was made since."""
@@ -120,7 +120,7 @@ class PairClient:
             self._make(waiting.attempt, runner)
         files.remove(path)
 
-    def _make(self, attempt: _Attempt, runner: Runner | None = None) -> Event:
+    def _make(self, attempt: _ProposedMove, runner: Runner | None = None) -> PairEvent:
         if not self.store.log.exists():
             attempt.decide(self.store.read())  # A refusal must not leave so much as a lock file in a new project.
         # An approval runs the checks again: the files may have changed since the report, for better or for worse.

@@ -16,7 +16,7 @@ from relay.supervisor.store.follower import explain
 from relay.supervisor.store.journal import FORMAT_VERSION, MAX_LINE_BYTES, NewerFormat, parse_line
 from relay.supervisor.text import timestamp
 from relay.teams.disk import pieces_backwards
-from relay.teams.pair.machine import CamelModel, Role, State, TaskId
+from relay.teams.pair.machine import CamelModel, PairState, Role, TaskId
 
 Decision = Literal["APPROVE", "REJECT"]
 ReportStatus = Literal["COMPLETED", "FAILED"]
@@ -43,7 +43,7 @@ class FileChange(CamelModel):
     how: How
 
 
-class Event(CamelModel):
+class PairEvent(CamelModel):
     kind: Literal["plan", "directive", "report", "cancel"]
     task_id: TaskId
     title: str
@@ -56,7 +56,7 @@ class Event(CamelModel):
     changes: tuple[FileChange, ...] | None = None
     """On a report: the files that changed since the directive, as Relay found them."""
     more_changes: int = 0
-    state: State
+    state: PairState
 
     @property
     def role(self) -> Role:
@@ -86,10 +86,10 @@ def json_line(data: object) -> bytes:
     return json.dumps(data, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") + b"\n"
 
 
-def newest_first(path: Path) -> Iterator[Event]:
+def newest_first(path: Path) -> Iterator[PairEvent]:
     for line in lines_backwards(path):
         try:
-            yield Event.model_validate(parse_line(line))
+            yield PairEvent.model_validate(parse_line(line))
         except ValueError as error:
             remedy = "" if isinstance(error, NewerFormat) else " Correct or remove it, or restore the file from git."
             raise RelayError(f"{path}: line {_number(path, line)} {explain(error)}.{remedy}", Exit.FAULT) from None

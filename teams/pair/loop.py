@@ -21,20 +21,20 @@ from relay.supervisor.session.spec import Outcome, SessionSpec
 from relay.supervisor.store.model import Model
 from relay.supervisor.text import counted, one_line
 from relay.supervisor.workflow.driver import Driver
+from relay.teams.backup import LARGE_BYTES
 from relay.teams.driver import claim, dry_run, supervise
 from relay.teams.pair import briefing, changes
 from relay.teams.pair.arguments import PlanTask, parse
 from relay.teams.pair.client import PairClient
-from relay.teams.pair.events import Event
+from relay.teams.pair.events import PairEvent
 from relay.teams.pair.machine import FRESH, Role, advance
 from relay.teams.pair.store import PairStore
 from relay.teams.settings import load_team_config
-from relay.teams.spare import LARGE_BYTES
 
 _TITLE_LENGTH = 72
 
 
-class _SessionContext(Model):
+class _TurnContext(Model):
     """How things stood when a session began. It comes back with the outcome, even after a crash."""
 
     after: int
@@ -45,14 +45,14 @@ def run(root: Path, wish: str | None, overrides: Overrides) -> Exit:
     """Start the task, or carry it on if it is the latest one. With no `wish`, carry on the latest."""
     store = PairStore(root)
     if not store.team.workflow().status().is_live:
-        store.spare.put_back()
+        store.backup.put_back()
     client, config = PairClient(store), load_team_config(root, overrides)
     wanted = _wanted(client, wish)
 
     def play(task_id: str, given: CapFlags) -> Exit:
         with Terminal() as terminal:
             turns = _Turns(client, task_id)
-            return supervise(store.team.workflow(task_id), store.spare, config, given, turns.play, terminal)
+            return supervise(store.team.workflow(task_id), store.backup, config, given, turns.play, terminal)
 
     with claim(store.team, config):
         store.mend()
@@ -72,7 +72,9 @@ def preview(root: Path, wish: str | None, overrides: Overrides) -> str:
     client, history = PairClient(store), store.history()
     if (wanted := _wanted(client, wish)) and _is_new(wanted, history):
         state = advance(FRESH, "plan", "new-task", wanted.title, 0)
-        history = [Event(kind="plan", task_id="new-task", title=wanted.title, content=wanted.description, state=state)]
+        history = [
+            PairEvent(kind="plan", task_id="new-task", title=wanted.title, content=wanted.description, state=state)
+        ]
     upcoming = _spec(store, config, history) if history[-1].state.is_open else "no task is open"
     return dry_run(store.team.workflow(history[0].task_id), config, CapFlags(caps=dict(overrides.caps)), upcoming)
 
@@ -81,13 +83,13 @@ def _wanted(client: PairClient, wish: str | None) -> PlanTask | None:
     """It also refuses a broken prompt of the user's, before anything is written."""
     wanted = None if wish is None else _plan(client.hide(wish.strip()))
     for role in get_args(Role):
-        briefing.standing_prompt(client.store, role)
+        briefing.role_prompt(client.store, role)
     if not wanted and not client.store.history():
         raise RelayError('There is no task to carry on. Give one: relay pair run "what to build".')
     return wanted
 
 
-def _is_new(wanted: PlanTask, history: Sequence[Event]) -> bool:
+def _is_new(wanted: PlanTask, history: Sequence[PairEvent]) -> bool:
     """False for the latest task, unless it was cancelled. Another is refused while that one is open."""
     if history and wanted.description == history[0].content and history[-1].kind != "cancel":
         return False
@@ -99,7 +101,7 @@ def _is_new(wanted: PlanTask, history: Sequence[Event]) -> bool:
     return True
 
 
-def _spec(store: PairStore, config: Config, history: Sequence[Event]) -> SessionSpec:
+def _spec(store: PairStore, config: Config, history: Sequence[PairEvent]) -> SessionSpec:
     state, root = history[-1].state, store.root
     return SessionSpec(
         state.turn,
@@ -110,7 +112,7 @@ def _spec(store: PairStore, config: Config, history: Sequence[Event]) -> Session
         writable=[root],  # For both roles: their tools write .relay/ and run the checks.
         carried=[root / one.path for one in config.carried],
         mcp=[McpServer("relay", [*RELAY_ARGV, "mcp", "--root", str(root), "--role", state.turn, "--one-turn"])],
-        context=_SessionContext(after=state.updated_at, checks=_fingerprint(config)).model_dump(),
+        context=_TurnContext(after=state.updated_at, checks=_fingerprint(config)).model_dump(),
     )
 
 
@@ -150,7 +152,7 @@ class _Turns:
                 raise stop
         return _ending(last)
 
-    def _history(self) -> list[Event]:
+    def _history(self) -> list[PairEvent]:
         if history := self._store.history(self._task_id):
             return history
         raise RelayError(f"The task has gone from {self._store.log}. Restore the file, or start again.", Exit.FAULT)
@@ -174,7 +176,7 @@ class _Turns:
                 return self._store.is_cancelled(self._task_id)
             return False
 
-        with self._store.spare.during_session(engine.runner.watcher.say):
+        with self._store.backup.during_session(engine.runner.watcher.say):
             return engine.run(replace(_spec(self._store, engine.config, history), is_called_off=is_cancelled))
 
     def _save_working_tree(self, engine: Engine) -> None:
@@ -190,7 +192,7 @@ class _Turns:
     def _record(self, engine: Engine, outcome: Outcome) -> Stop | None:
         """Write the session's line. Returns the fault that stops the run, if there is one."""
         ticket = outcome.ticket
-        began = _SessionContext.model_validate(ticket.context)
+        began = _TurnContext.model_validate(ticket.context)
         if not (fault := self._changed_checks(began.checks)):
             self._finish_cut_off(engine)
         try:
@@ -238,7 +240,7 @@ class _Turns:
         return Stop("the checks in relay.json changed during a session. Review that change first", Exit.FAULT)
 
 
-def _iteration_cap(config: Config, last: Event) -> Stop | None:
+def _iteration_cap(config: Config, last: PairEvent) -> Stop | None:
     """The last report that the cap allows still gets its review."""
     cap = config.caps.rounds
     if cap is None or last.state.iteration <= cap:
@@ -246,7 +248,7 @@ def _iteration_cap(config: Config, last: Event) -> Stop | None:
     return Stop(f"the iteration cap is reached: {counted(cap, 'report')} and no approval. Raise --max-iterations")
 
 
-def _ending(last: Event) -> str:
+def _ending(last: PairEvent) -> str:
     if last.kind == "cancel":
         return f"the task was cancelled ({one_line(last.content) or 'no reason given'})"
     return f"the Architect approved the task after {counted(last.state.iteration - 1, 'report')}"

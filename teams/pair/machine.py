@@ -39,7 +39,7 @@ class CamelModel(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, frozen=True, defer_build=True)
 
 
-class State(CamelModel):
+class PairState(CamelModel):
     """state.json."""
 
     status: Status
@@ -65,7 +65,7 @@ class State(CamelModel):
         return TURNS[self.status][0]
 
 
-FRESH = State(
+FRESH = PairState(
     status="idle", active_task_id=None, active_task_title=None, iteration=0, last_action_by=None, updated_at=0
 )
 
@@ -74,17 +74,17 @@ def mover(move: Move) -> Role:
     return "engineer" if move == "report" else "architect"
 
 
-def whose_turn(state: State) -> str:
+def whose_turn(state: PairState) -> str:
     role, call = TURNS[state.status]
     task = f' The taskId is "{state.active_task_id}".' if state.is_open else ""
     return f"The status is {state.status}. It is the {role.title()}'s turn: call {call}.{task}"
 
 
-def refusal(state: State, problem: str) -> RelayError:
+def refusal(state: PairState, problem: str) -> RelayError:
     return RelayError(f"{problem} Nothing was changed. {whose_turn(state)}")
 
 
-def advance(state: State, move: Move, task_id: str, title: str, now: int) -> State:
+def advance(state: PairState, move: Move, task_id: str, title: str, now: int) -> PairState:
     """The state after the move. Only a plan uses `title`."""
     if (state.status, move) not in MOVES:
         is_early = (state.status, move) == ("planning", "approve")

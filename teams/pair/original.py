@@ -8,8 +8,8 @@ from pathlib import Path
 
 from relay.supervisor.text import clip
 from relay.teams.pair.arguments import MAX_CONTENT
-from relay.teams.pair.events import Event, lines_backwards
-from relay.teams.pair.machine import FRESH, CamelModel, State, TaskId, advance
+from relay.teams.pair.events import PairEvent, lines_backwards
+from relay.teams.pair.machine import FRESH, CamelModel, PairState, TaskId, advance
 
 _EXCHANGE = re.compile(r"(\d{3,9})-(architect|engineer)-.*\.md")
 
@@ -26,7 +26,7 @@ def tasks_newest_first(state_folder: Path) -> Iterator[TaskLine]:
             yield TaskLine.model_validate(json.loads(line))
 
 
-def infer_state(state_folder: Path) -> State:
+def infer_state(state_folder: Path) -> PairState:
     """With no state.json and no log. A last directive counts as a rejection: no approval is ever made up."""
     if (task := next(tasks_newest_first(state_folder), None)) is None:
         return FRESH
@@ -35,7 +35,7 @@ def infer_state(state_folder: Path) -> State:
     ].state
 
 
-def unlogged_events(state_folder: Path, state: State, logged: State) -> list[Event]:
+def unlogged_events(state_folder: Path, state: PairState, logged: PairState) -> list[PairEvent]:
     """The moves of the active task that led to `state` and came after `logged`."""
     if state.active_task_id is None:
         return []
@@ -47,7 +47,7 @@ def unlogged_events(state_folder: Path, state: State, logged: State) -> list[Eve
     return [event for event in (*earlier, last) if _position(event.state) > _position(logged)]
 
 
-def is_its_work(state_folder: Path, state: State, logged: State) -> bool:
+def is_its_work(state_folder: Path, state: PairState, logged: PairState) -> bool:
     """Whether files that the log does not know bear out `state`. An edit to state.json alone is no move."""
     if state.active_task_id is None or state.updated_at <= logged.updated_at:
         return False
@@ -55,13 +55,13 @@ def is_its_work(state_folder: Path, state: State, logged: State) -> bool:
     return shown == _position(state) and (state.active_task_id != logged.active_task_id or shown > _position(logged))
 
 
-def _position(state: State) -> tuple[int, int]:
+def _position(state: PairState) -> tuple[int, int]:
     return state.iteration, {"planning": 0, "waiting_for_architect": 2}.get(state.status, 1)
 
 
-def _replay(state_folder: Path, task_id: str, title: str, at: int) -> list[Event]:
+def _replay(state_folder: Path, task_id: str, title: str, at: int) -> list[PairEvent]:
     planned = advance(FRESH, "plan", task_id, title, at)
-    events = [Event(kind="plan", task_id=task_id, title=title, content="", state=planned)]
+    events = [PairEvent(kind="plan", task_id=task_id, title=title, content="", state=planned)]
     found = (
         (int(match[1]), match[2], path)
         for path in (state_folder / "exchanges").glob(f"{task_id}-*.md")
@@ -73,7 +73,7 @@ def _replay(state_folder: Path, task_id: str, title: str, at: int) -> list[Event
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             content = clip(file.read(MAX_CONTENT + 1), MAX_CONTENT)
         events.append(
-            Event(
+            PairEvent(
                 kind="report" if is_report else "directive",
                 task_id=task_id,
                 title=title,

@@ -13,7 +13,16 @@ from mcp.server.stdio import stdio_server
 from relay.supervisor.errors import RelayError, Stop
 from relay.supervisor.text import one_line
 from relay.teams.pair import briefing, checks
-from relay.teams.pair.arguments import TOOLS, Arguments, Cancel, Directive, PlanTask, Report, Wait, parse
+from relay.teams.pair.arguments import (
+    TOOLS,
+    Arguments,
+    AwaitTurn,
+    CancelTask,
+    PlanTask,
+    SubmitDirective,
+    SubmitReport,
+    parse,
+)
 from relay.teams.pair.client import PairClient
 from relay.teams.pair.machine import Role, refusal
 from relay.teams.pair.store import PairStore
@@ -29,10 +38,10 @@ _RESOURCES = {
 
 def serve(store: PairStore, version: str, role: Role | None, *, one_turn: bool = False) -> None:
     store.mend()
-    anyio.run(Connection(store, role, one_turn).run, version)
+    anyio.run(PairServer(store, role, one_turn).run, version)
 
 
-class Connection:
+class PairServer:
     def __init__(self, store: PairStore, role: Role | None, one_turn: bool) -> None:
         self._store = store
         self._client = PairClient(store)
@@ -40,7 +49,7 @@ class Connection:
         self._one_turn = one_turn
         self._roles: tuple[Role, ...] = (role,) if role else get_args(Role)
         # A session that could wait or plan would spend outside the turn that it was started for.
-        withheld = (Wait, PlanTask) if one_turn else ()
+        withheld = (AwaitTurn, PlanTask) if one_turn else ()
         self._tools = {
             name: kind for name, kind in TOOLS.items() if (not role or role in kind.roles) and kind not in withheld
         }
@@ -74,7 +83,7 @@ class Connection:
             if params.name not in self._tools:
                 raise await to_thread.run_sync(self._unavailable, params.name)
             call = parse(self._tools[params.name], params.arguments or {})
-            if isinstance(call, Wait):
+            if isinstance(call, AwaitTurn):
                 text = await self._await_turn(call)
             else:
                 # A client that gives up on slow checks does not lose its report: the thread carries on.
@@ -93,17 +102,17 @@ class Connection:
             case PlanTask():
                 event = self._client.plan(call)
                 return f"Task {event.task_id} started: {event.title}"
-            case Directive():
+            case SubmitDirective():
                 return f"Directive submitted for task {self._client.direct(call).task_id}"
-            case Report():
+            case SubmitReport():
                 event = self._client.report(call)
                 ran = f"\n\nRelay ran the checks:\n{checks.describe(event.checks)}" if event.checks else ""
                 return f"Report submitted for task {event.task_id}{ran}"
             case _:
-                assert isinstance(call, Cancel)
+                assert isinstance(call, CancelTask)
                 return f"Task {self._client.cancel(call).task_id} cancelled"
 
-    async def _await_turn(self, call: Wait) -> str:
+    async def _await_turn(self, call: AwaitTurn) -> str:
         role = call.role or self._role
         if role is None:
             raise RelayError('role: say who is waiting, "architect" or "engineer".')
@@ -179,7 +188,9 @@ def _describe(name: str, kind: type[Arguments]) -> types.Tool:
         name=name,
         description=" ".join(schema["description"].split()),
         input_schema={"type": "object", "properties": properties, "required": schema.get("required", [])},
-        annotations=types.ToolAnnotations(read_only_hint=kind is Wait, destructive_hint=False, open_world_hint=False),
+        annotations=types.ToolAnnotations(
+            read_only_hint=kind is AwaitTurn, destructive_hint=False, open_world_hint=False
+        ),
     )
 
 

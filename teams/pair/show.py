@@ -13,10 +13,10 @@ from relay.supervisor.report.status import columns
 from relay.supervisor.store.lock import is_held
 from relay.supervisor.text import local_time, one_line, plain
 from relay.teams.pair import briefing, changes, checks, original
-from relay.teams.pair.events import Event
+from relay.teams.pair.events import PairEvent
 from relay.teams.pair.machine import Role, Status
 from relay.teams.pair.store import PairStore
-from relay.teams.summary import Summary
+from relay.teams.summary import TeamSummary
 
 _STATES: dict[Status, str] = {
     "idle": "No task is open. Start one with `relay pair run`, or have the Architect call plan_task.",
@@ -57,20 +57,20 @@ def status(store: PairStore) -> Iterator[str]:
         yield "\n" + indent(plain(findings), "  ")
 
 
-def _summary(store: PairStore) -> Summary | None:
+def _summary(store: PairStore) -> TeamSummary | None:
     """Of the latest task, if it ran unattended."""
     last = store.read().last
     workflow = store.team.workflow(last.task_id) if last else None
-    return Summary.read(workflow) if workflow and workflow.has_run else None
+    return TeamSummary.read(workflow) if workflow and workflow.has_run else None
 
 
-def _findings(event: Event) -> str:
+def _findings(event: PairEvent) -> str:
     """What Relay attached to a move."""
     changed = "" if event.changes is None else changes.describe(event)
     return "\n".join(filter(None, (changed, checks.describe(event.checks))))
 
 
-def select(store: PairStore, prefix: str | None, every: bool) -> list[Event]:
+def select(store: PairStore, prefix: str | None, every: bool) -> list[PairEvent]:
     """The moves of every task, of the one whose id starts with `prefix`, or of the latest."""
     if not prefix:
         return list(store.moves())[::-1] if every else store.history()
@@ -84,7 +84,7 @@ def select(store: PairStore, prefix: str | None, every: bool) -> list[Event]:
     raise RelayError(f'No task has an id that starts with "{one_line(prefix)}". See `relay pair log --all`.')
 
 
-def log(moves: Sequence[Event]) -> Iterator[str]:
+def log(moves: Sequence[PairEvent]) -> Iterator[str]:
     if not moves:
         yield "No task has been planned here."
     for event in moves:

@@ -18,11 +18,11 @@ from relay.supervisor.errors import RelayError
 from relay.supervisor.store import files
 from relay.supervisor.store.lock import locked
 from relay.supervisor.store.user_files import read_json
+from relay.teams.backup import Backup
 from relay.teams.disk import keep_out_of_git
 from relay.teams.pair import events, original
-from relay.teams.pair.events import Event
-from relay.teams.pair.machine import FRESH, State
-from relay.teams.spare import Spare
+from relay.teams.pair.events import PairEvent
+from relay.teams.pair.machine import FRESH, PairState
 from relay.teams.team import Team
 
 LOCK_SECONDS = 30
@@ -41,10 +41,10 @@ def find_root(start: Path) -> Path:
 
 
 @dataclass(frozen=True)
-class Snapshot:
-    state: State
-    last: Event | None
-    unlogged: Sequence[Event]
+class StoredState:
+    state: PairState
+    last: PairEvent | None
+    unlogged: Sequence[PairEvent]
     """Moves by orchestrator-relay. They enter the log with Relay's next one."""
     is_behind: bool
     """state.json is damaged, missing or older than the log."""
@@ -60,7 +60,7 @@ class PairStore:
         self.exchanges = self.path / "exchanges"
         self._state = self.path / "state.json"
         self._tasks = self.path / "tasks.jsonl"
-        self.spare = Spare("pair", root, self.path)
+        self.backup = Backup("pair", root, self.path)
         if self.path.exists() and not self.path.is_dir():
             raise RelayError(f"{self.path} is a file, and the pair needs a folder there. Move it away.")
 
@@ -73,8 +73,8 @@ class PairStore:
         keep_out_of_git(folder := self.path / "pair-run")
         return folder / name
 
-    def read(self) -> Snapshot:
-        self.spare.put_back_record()
+    def read(self) -> StoredState:
+        self.backup.put_back_record()
         snapshot = self._read()
         if snapshot.is_behind:
             self.mend()
@@ -89,9 +89,9 @@ class PairStore:
             with suppress(OSError, RelayError), self._lock():
                 self._mend(self._read())
 
-    def commit(self, decide: Callable[[Snapshot], Event]) -> Event:
+    def commit(self, decide: Callable[[StoredState], PairEvent]) -> PairEvent:
         """`decide` sees the present under the lock, and raises to refuse."""
-        self.spare.put_back_record()
+        self.backup.put_back_record()
         with self._lock():
             snapshot = self._read()
             if snapshot.is_behind:
@@ -104,13 +104,13 @@ class PairStore:
                 self._write_state(event.state)
         return event
 
-    def moves(self) -> Iterator[Event]:
+    def moves(self) -> Iterator[PairEvent]:
         """Newest first."""
         return chain(reversed(self.read().unlogged), events.newest_first(self.log))
 
-    def history(self, task_id: str | None = None) -> list[Event]:
+    def history(self, task_id: str | None = None) -> list[PairEvent]:
         """One task's moves, oldest first. The latest task's, unless an id is given."""
-        found: list[Event] = []
+        found: list[PairEvent] = []
         for event in self.moves():
             task_id = task_id or event.task_id
             if event.task_id == task_id:
@@ -132,21 +132,21 @@ class PairStore:
         lock = self.local("state.lock")
         return locked(lock, timeout=LOCK_SECONDS, refusal=f"Another Relay process keeps {lock} locked. Try again.")
 
-    def _read(self) -> Snapshot:
+    def _read(self) -> StoredState:
         # state.json is read first: a writer in between can then make it seem behind the log, but never ahead.
         try:
-            written = State.model_validate(read_json(self._state))
+            written = PairState.model_validate(read_json(self._state))
         except (RelayError, ValueError):
             written = None
         last = next(events.newest_first(self.log), None)
         if last and not (written and original.is_its_work(self.path, written, last.state)):
-            return Snapshot(last.state, last, (), written != last.state)
+            return StoredState(last.state, last, (), written != last.state)
         state = written or original.infer_state(self.path)
         unlogged = original.unlogged_events(self.path, state, last.state if last else FRESH)
         is_behind = written is None and (state != FRESH or self._state.exists())
-        return Snapshot(state, unlogged[-1] if unlogged else last, unlogged, is_behind)
+        return StoredState(state, unlogged[-1] if unlogged else last, unlogged, is_behind)
 
-    def _mend(self, snapshot: Snapshot) -> None:
+    def _mend(self, snapshot: StoredState) -> None:
         is_whole = self._tasks.exists() and self.exchanges.exists()
         recent = list(islice(events.newest_first(self.log), _RECENT_MOVES if is_whole else None))
         listed = {task.id for task in islice(original.tasks_newest_first(self.path), len(recent) + _RECENT_MOVES)}
@@ -165,7 +165,7 @@ class PairStore:
                 files.remove(draft)
             self._write_state(snapshot.state)
 
-    def _derive(self, event: Event) -> None:
+    def _derive(self, event: PairEvent) -> None:
         if event.exchange:
             files.replace(self.exchanges / event.exchange, event.content, durable=False)
         elif event.kind == "plan":
@@ -173,7 +173,7 @@ class PairStore:
             self.exchanges.mkdir(exist_ok=True)
             events.append(self._tasks, events.json_line(line), durable=False)
 
-    def _write_state(self, state: State) -> None:
+    def _write_state(self, state: PairState) -> None:
         text = json.dumps(state.model_dump(by_alias=True), indent=2, ensure_ascii=False)
         files.replace(self._state, text + "\n", durable=False)
 

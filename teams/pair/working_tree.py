@@ -1,4 +1,4 @@
-"""Pictures of the project's files, to tell what a turn changed and to get the user's work back.
+"""Snapshots of the project's files, to tell what a turn changed and to get the user's work back.
 
 They are git trees, made with an index of their own, so the user's index, stash and branches stay as they are. A project
 that is no repository gets a private one in .relay/pair-run/.
@@ -22,8 +22,8 @@ from relay.supervisor.store.git import AS_RELAY, Git
 from relay.supervisor.store.model import Model
 from relay.supervisor.store.temporary import temporary_folder
 from relay.supervisor.text import one_line
+from relay.teams.backup import LARGE_BYTES, repository_of
 from relay.teams.pair.events import FileChange, How
-from relay.teams.spare import LARGE_BYTES, repository_of
 
 MAX_FILES = 20_000
 _LITTER = (".relay", "node_modules", ".venv", "__pycache__")
@@ -31,7 +31,7 @@ _TOO_MANY = f"More than {MAX_FILES:,} files are uncommitted. Have git ignore tho
 _HOW: dict[str, How] = {"A": "added", "D": "deleted"}
 
 
-class Picture(Model):
+class TreeSnapshot(Model):
     tree: str
     head: str | None
     unsaved: dict[str, str]
@@ -41,7 +41,7 @@ class Picture(Model):
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedFiles:
     ref: str
     command: str
     """It makes a new folder with the files as they were, and so can overwrite nothing."""
@@ -53,14 +53,14 @@ class WorkingTree:
     def __init__(self, root: Path, local: Path) -> None:
         self._root = root
         self._local = local
-        self._last: tuple[object, Picture] | None = None
+        self._last: tuple[object, TreeSnapshot] | None = None
         users = repository_of(root)
         self._is_private = users is None
         self._git = users or _private_repository(root, local / "pictures.git")
         self._prefix = "".join(f"{part}/" for part in root.resolve().relative_to(self._git.root.resolve()).parts)
         self._scope = f":(literal){self._prefix}" if self._prefix else "."
 
-    def picture(self) -> Picture:
+    def snapshot(self) -> TreeSnapshot:
         """Nothing is written to the user's repository."""
         if not self._is_private:
             return self._take(self._own_objects())
@@ -70,23 +70,23 @@ class WorkingTree:
             self._last = last = listing, self._take({})
         return last[1]
 
-    def save(self, name: str) -> Saved:
+    def save(self, name: str) -> SavedFiles:
         """Keep the files under a ref. An earlier ref is never moved: a start that finds other files gets the next."""
-        git, picture = self._git, self._take({})
+        git, snapshot = self._git, self._take({})
         refs = (f"refs/relay/pair/{name}/{number}" for number in count(1))
         ref, kept = next(
-            (ref, tree) for ref in refs if (tree := git.resolve(f"{ref}^{{tree}}")[0]) in (None, picture.tree)
+            (ref, tree) for ref in refs if (tree := git.resolve(f"{ref}^{{tree}}")[0]) in (None, snapshot.tree)
         )
         if not kept:
-            parents = ("-p", picture.head) if picture.head else ()
+            parents = ("-p", snapshot.head) if snapshot.head else ()
             subject = "The working tree before `relay pair run`"
-            git("update-ref", ref, git("commit-tree", picture.tree, *parents, "-m", subject, env=AS_RELAY))
+            git("update-ref", ref, git("commit-tree", snapshot.tree, *parents, "-m", subject, env=AS_RELAY))
         places = (git.root.with_name(f"{git.root.name or 'project'}-before-{number}") for number in count(1))
         place = next(one for one in places if not os.path.lexists(one))
         where = [f"--git-dir={git.directory}"] if self._is_private else []
-        return Saved(ref, shlex.join(["git", *where, "worktree", "add", "--detach", str(place), ref]))
+        return SavedFiles(ref, shlex.join(["git", *where, "worktree", "add", "--detach", str(place), ref]))
 
-    def changes(self, before: Picture, after: Picture) -> list[FileChange]:
+    def changes(self, before: TreeSnapshot, after: TreeSnapshot) -> list[FileChange]:
         changed = self._differences(before.tree, after.tree)
         # A file that is back at its last commit has lost somebody's uncommitted edit.
         uncommitted = self._differences(before.head, after.tree) if before.head and changed else changed
@@ -101,13 +101,13 @@ class WorkingTree:
         names = {path: os.fsencode(path.removeprefix(self._prefix)).decode(errors="replace") for path in found}
         return [FileChange(path=one_line(names[path], 500), how=found[path]) for path in sorted(found)]
 
-    def write_diff(self, before: Picture, after: Picture, target: IO[bytes]) -> None:
+    def write_diff(self, before: TreeSnapshot, after: TreeSnapshot, target: IO[bytes]) -> None:
         relative = [f"--relative={self._prefix}"] if self._prefix else []
         trees = (before.tree, after.tree, "--", self._scope, f":(exclude,literal){self._prefix}.relay")
         self._git.raw("diff-tree", "-p", "-M", *relative, *trees, stdout=target, env=self._own_objects())
 
-    def _holds(self, picture: Picture, path: str) -> bool:
-        return bool(self._git("ls-tree", picture.tree, "--", path, env=self._own_objects()))
+    def _holds(self, snapshot: TreeSnapshot, path: str) -> bool:
+        return bool(self._git("ls-tree", snapshot.tree, "--", path, env=self._own_objects()))
 
     def _differences(self, old: str, new: str) -> dict[str, How]:
         options = ("-r", "-z", "--no-renames", "--name-status")
@@ -115,7 +115,7 @@ class WorkingTree:
         pairs = zip(fields[::2], fields[1::2], strict=True)
         return {path: _HOW.get(letter, "changed") for letter, path in pairs if not self._is_own(path)}
 
-    def _take(self, objects: Mapping[str, str]) -> Picture:
+    def _take(self, objects: Mapping[str, str]) -> TreeSnapshot:
         git = self._git
         with temporary_folder() as scratch:
             env = {**objects, "GIT_INDEX_FILE": os.path.join(scratch, "index")}
@@ -139,7 +139,7 @@ class WorkingTree:
             tree = git("write-tree", env=env)
         unsaved = {path: _stamp(git.root / path) for path in left_out if not self._is_own(path) and path.isprintable()}
         head = None if self._is_private else git.resolve("HEAD")[0]
-        return Picture(tree=tree, head=head, unsaved=unsaved, not_ignored=sorted(unkept & unsaved.keys()))
+        return TreeSnapshot(tree=tree, head=head, unsaved=unsaved, not_ignored=sorted(unkept & unsaved.keys()))
 
     def _list(self, *args: str, env: Mapping[str, str]) -> list[str]:
         return [path for path in os.fsdecode(self._git.raw(*args, "--", self._scope, env=env)).split("\0") if path]

@@ -8,7 +8,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from relay.teams.chain.mail.ledger import Head
+from relay.teams.chain.mail.ledger import LedgerHead
 from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import Message
@@ -31,7 +31,7 @@ def measure() -> list[tuple[str, float, float]]:
 
 def _chain_of(count, root):
     """A true ledger with a name in the inbox for each message, written in bulk."""
-    mailboxes, head = Mailboxes(ChainPaths(root)), Head()
+    mailboxes, head = Mailboxes(ChainPaths(root)), LedgerHead()
     mailboxes.initialise()
     inbox = mailboxes.paths.mailboxes / "interpreter" / "inbox"
     with mailboxes.paths.ledger.open("w") as ledger:

@@ -13,7 +13,7 @@ import pytest
 
 from relay.supervisor.config.load import load_config
 from relay.supervisor.store.engine_paths import state_directory
-from relay.teams.pair.checks import Checks
+from relay.teams.pair.checks import PairChecks
 from relay.teams.pair.store import PairStore
 from tests.confined import SECRET, plant, web_server
 from tests.support import Project, is_running, wait_for
@@ -107,7 +107,7 @@ def test_evidence_that_is_sent_by_hand_is_confined(project):
 
 def test_the_checks_of_the_pairs_server_are_confined(project):
     project.commit({"relay.json": json.dumps({"version": 1, "sandbox": {}, "checks": ["touch ~/escaped made"]})})
-    checks = Checks(PairStore(project.root), str)
+    checks = PairChecks(PairStore(project.root), str)
 
     checks.run(checks.configured())
 

@@ -16,7 +16,7 @@ _MOST_COMMITS = 100
 _TRAILER = "Relay-Chain: `relay chain trace` on this commit says why"
 
 
-class _Position(Model):
+class _ClonePosition(Model):
     """Kept beside the clone, so that it outlives whatever a session does inside."""
 
     branch: str
@@ -28,7 +28,7 @@ class _Position(Model):
 
 
 @dataclass(frozen=True)
-class Committed:
+class BuilderCommit:
     commit: str
     notes: Sequence[str] = ()
     """What was left out, and why."""
@@ -74,7 +74,7 @@ class BuilderClone:
         if theirs and not self.has_new_work() and self._loses_nothing(theirs, position):
             if theirs != position.tip:
                 self.clone.reset(theirs)
-            self._save(_Position(branch=current_branch(self.user), base=theirs, tip=theirs))
+            self._save(_ClonePosition(branch=current_branch(self.user), base=theirs, tip=theirs))
 
     def has_new_work(self) -> bool:
         self.clone.unlock()
@@ -98,11 +98,11 @@ class BuilderClone:
         self.clone.reset(position.tip)
         self._save(position)
 
-    def commit(self, subject: str) -> Committed:
+    def commit(self, subject: str) -> BuilderCommit:
         """Make one commit of all that is new here, by the rules for a round, and pin it in the user's repository."""
         position = self._known()
         if not self.has_new_work():
-            return Committed(position.tip)
+            return BuilderCommit(position.tip)
         found, commit = contents.salvage(self.clone, position.tip, self._leave_out), position.tip
         if found.changes:
             text = message.compose(self.clone.git, position.tip, subject, _TRAILER)
@@ -110,7 +110,7 @@ class BuilderClone:
             self.user("update-ref", f"{REFS}/commits/{commit}", commit)
         self._save(position.model_copy(update={"tip": commit}))
         self.clone.clean(commit)
-        return Committed(commit, found.notes, found.warnings, is_new=True)
+        return BuilderCommit(commit, found.notes, found.warnings, is_new=True)
 
     def base_of(self, commit: str) -> str:
         """The latest of the user's commits that this one builds on."""
@@ -125,7 +125,7 @@ class BuilderClone:
         others = (f"^{commit}" for commit in (*proven, position.base))
         return self.user("rev-list", "--ignore-missing", f"--max-count={_MOST_COMMITS}", position.tip, *others).split()
 
-    def _create(self, earlier: _Position | None) -> _Position:
+    def _create(self, earlier: _ClonePosition | None) -> _ClonePosition:
         position, latest = self._at_the_users_commit(), self.user.resolve(LATEST)[0]
         if latest and not is_delivered(self.user, latest):
             base = self.user.attempt("merge-base", position.base, latest) or position.base
@@ -134,27 +134,27 @@ class BuilderClone:
         self._save(position)
         return position
 
-    def _at_the_users_commit(self) -> _Position:
+    def _at_the_users_commit(self) -> _ClonePosition:
         """A repository with no commit gets an empty one to begin from."""
         head = self.user.resolve("HEAD")[0]
         head = head or self.user("commit-tree", self.user("mktree"), "-m", "Begin", env=AS_RELAY)
-        return _Position(branch=current_branch(self.user), base=head, tip=head)
+        return _ClonePosition(branch=current_branch(self.user), base=head, tip=head)
 
-    def _loses_nothing(self, theirs: str, ours: _Position) -> bool:
+    def _loses_nothing(self, theirs: str, ours: _ClonePosition) -> bool:
         """Whether the user's commit can replace ours. They may have reworded or undone a delivery."""
         if ours.base == ours.tip or self.user.is_ancestor(ours.tip, theirs):
             return True
         return ours.branch == current_branch(self.user) and is_delivered(self.user, ours.tip)
 
-    def _known(self) -> _Position:
+    def _known(self) -> _ClonePosition:
         return self._position() or self._create(None)
 
-    def _position(self) -> _Position | None:
-        if not (position := read_state(self._position_file, _Position)):
+    def _position(self) -> _ClonePosition | None:
+        if not (position := read_state(self._position_file, _ClonePosition)):
             return self._adopt()
         return position if all(self.user.resolve(position.base, position.tip)) else None
 
-    def _adopt(self) -> _Position | None:
+    def _adopt(self) -> _ClonePosition | None:
         """Take over a clone of the first release, which kept its marks in its git directory."""
         git = self.clone.git
         branch_mark, trial_mark = git.directory / "relay-branch", git.directory / "relay-trial"
@@ -163,13 +163,15 @@ class BuilderClone:
         latest, head = self.user.resolve(LATEST)[0], self._at_the_users_commit().base
         base = git.resolve("refs/relay/base")[0] or self.user.attempt("merge-base", head, latest or head) or head
         is_ahead = latest and self.user.is_ancestor(base, latest) and git.is_ancestor(latest, "HEAD")
-        position = _Position(branch=branch_mark.read_text(), base=base, tip=latest if latest and is_ahead else base)
+        position = _ClonePosition(
+            branch=branch_mark.read_text(), base=base, tip=latest if latest and is_ahead else base
+        )
         if trial_mark.exists():  # An evidence command was cut off here, and what it wrote is not the Builder's work.
             self.clone.clean(position.tip)
         self._save(position)
         return position
 
-    def _save(self, position: _Position) -> None:
+    def _save(self, position: _ClonePosition) -> None:
         files.replace(self._position_file, position.model_dump_json())
 
 

@@ -13,7 +13,7 @@ from relay.teams.chain.protocol.stamps import FailedGate
 from relay.teams.settings import project_secrets
 
 
-class Gates:
+class ChainGates:
     """As in the ratchet, a check that already failed before the work does not count against it."""
 
     def __init__(self, user: Git, config: Config, evaluator: Evaluator) -> None:

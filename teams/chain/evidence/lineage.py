@@ -18,7 +18,7 @@ def find(state: ChainState, target: str, project: Path) -> list[Message]:
         seq = int(name.lstrip("#"))
         if found := next((one for one in state.messages if one.seq == seq), None):
             return [found]
-    if behaviour := state.places.named(name) if name else None:
+    if behaviour := state.topics.named(name) if name else None:
         return behaviour.messages[:1]
     matches = [one for one in state.messages if len(name) >= 4 and commit_of(one).startswith(name)]
     if len({commit_of(one) for one in matches}) > 1:
@@ -76,10 +76,10 @@ def _reported_on(state: ChainState, report: Message) -> Iterator[Message]:
     """A status or an increment that replies to nothing rests on all the work that it sums up."""
     if report.type not in ("behaviour-status", "increment") or report.in_reply_to is not None:
         return
-    place = state.places.of(report)
-    if place.behaviour:
-        yield from (one for one in place.behaviour.messages if one.seq < report.seq)
-    if place.named and report.type != "increment":
+    topic = state.topics.of(report)
+    if topic.behaviour:
+        yield from (one for one in topic.behaviour.messages if one.seq < report.seq)
+    if topic.named and report.type != "increment":
         return
     for one in reversed([one for one in state.messages if one.seq < report.seq]):
         if (one.sender, one.type) == (report.sender, report.type):

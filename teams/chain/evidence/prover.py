@@ -20,7 +20,7 @@ from relay.teams.chain.evidence.builder_clone import BuilderClone, LeftOut
 from relay.teams.chain.evidence.claims import Claim, Recheck
 from relay.teams.chain.evidence.clones import builders_folder, evidence_folder
 from relay.teams.chain.evidence.delivery import Undelivered, is_delivered
-from relay.teams.chain.evidence.gates import Gates
+from relay.teams.chain.evidence.gates import ChainGates
 from relay.teams.chain.evidence.lineage import commit_of, proven_commit
 from relay.teams.chain.evidence.runner import EvidenceRunner, stale
 from relay.teams.chain.mail.mailboxes import Mailboxes
@@ -49,7 +49,7 @@ class Prover:
         self._config, self._runner = driver.engine.config, driver.engine.runner
         self._recipe = Recipe.of(self._config)
         self._evaluator = LocalEvaluator(self._user, evidence_folder(driver.announcer.workflow), self._runner)
-        self._gates = Gates(self._user, self._config, self._evaluator)
+        self._gates = ChainGates(self._user, self._config, self._evaluator)
 
     def open(self) -> None:
         """Make the Builder's clone ready for its session."""

@@ -23,27 +23,27 @@ VERSION = 1
 
 
 @dataclass(frozen=True)
-class Head:
+class LedgerHead:
     count: int = 0
     hash: str = "0" * 64
 
-    def after(self, message: Message) -> "Head":
+    def after(self, message: Message) -> "LedgerHead":
         """Lines that have no hash of their own are folded in too, so the first hashed line seals them."""
         fields = {name: value for name, value in message.as_json().items() if name != "hash"} | {"prev": self.hash}
         text = json.dumps(fields, sort_keys=True, separators=(",", ":"))
-        return Head(self.count + 1, hashlib.sha256(text.encode()).hexdigest())
+        return LedgerHead(self.count + 1, hashlib.sha256(text.encode()).hexdigest())
 
     def is_followed_by(self, message: Message) -> bool:
         claimed = (message.seq, message.extra.get("prev"), message.extra.get("hash"))
         return claimed == (self.count, self.hash, self.after(message).hash)
 
 
-class Damaged(RelayError):
+class DamagedLedger(RelayError):
     def __init__(self, paths: ChainPaths, problem: str) -> None:
         super().__init__(f"{paths.ledger}: {problem}. `relay chain verify` says what is wrong.", Exit.FAULT)
 
 
-class Ledger:
+class ChainLedger:
     """Writers hold the folder's lock."""
 
     def __init__(self, paths: ChainPaths) -> None:
@@ -87,54 +87,54 @@ class Ledger:
                 low, high = (file.tell(), high) if message and message.seq < seq else (low, middle)
         return None
 
-    def read_head(self) -> Head | None:
+    def read_head(self) -> LedgerHead | None:
         try:
             data = json.loads(self.paths.head.read_bytes())
             if data["v"] > VERSION:
                 raise RelayError(f"{self.paths.head} has the newer format version {data['v']}. Upgrade Relay.")
             if type(data["count"]) is not int or data["count"] < 0 or not isinstance(data["hash"], str):
                 raise ValueError
-            return Head(data["count"], data["hash"])
+            return LedgerHead(data["count"], data["hash"])
         except FileNotFoundError:
             return None
         except (ValueError, KeyError, TypeError, RecursionError):
-            raise Damaged(self.paths, "its anchor, head.json, is unreadable") from None
+            raise DamagedLedger(self.paths, "its anchor, head.json, is unreadable") from None
 
-    def anchor(self, head: Head) -> None:
+    def anchor(self, head: LedgerHead) -> None:
         files.replace(self.paths.head, json.dumps({"v": VERSION, "count": head.count, "hash": head.hash}) + "\n")
 
-    def open(self) -> tuple[Head, list[Message]]:
+    def open(self) -> tuple[LedgerHead, list[Message]]:
         """The true head, and the messages that a crash left written but not yet anchored."""
         head = self.read_head() or self._adopt()
         recent = self.since(head.count - 1)
         if head.count:
             last = recent.pop(0) if recent else None
             if not last or last.seq != head.count - 1:
-                raise Damaged(self.paths, "messages are missing from its end")
-            if last.is_hashed and Head(last.seq, str(last.extra.get("prev"))).after(last) != head:
-                raise Damaged(self.paths, "its last message is not the one that was anchored")
+                raise DamagedLedger(self.paths, "messages are missing from its end")
+            if last.is_hashed and LedgerHead(last.seq, str(last.extra.get("prev"))).after(last) != head:
+                raise DamagedLedger(self.paths, "its last message is not the one that was anchored")
         for message in recent:
             if not head.is_followed_by(message):
-                raise Damaged(self.paths, f"#{message.seq} was not written by Relay")
+                raise DamagedLedger(self.paths, f"#{message.seq} was not written by Relay")
             head = head.after(message)
         self._mend_tail()
         return head, recent
 
-    def append(self, head: Head, draft: Message) -> Message:
+    def append(self, head: LedgerHead, draft: Message) -> Message:
         """Once this returns, the message is sent: whoever next holds the lock can finish the rest."""
         message = replace(draft, seq=head.count, ts=timestamp())
         message = replace(message, extra={**message.extra, "prev": head.hash, "hash": head.after(message).hash})
         files.append(self.path, json.dumps(message.as_json(), separators=(",", ":")).encode() + b"\n")
         return message
 
-    def _adopt(self) -> Head:
+    def _adopt(self) -> LedgerHead:
         """Anchor a ledger that is new, or that the original tool wrote."""
-        head = Head()
+        head = LedgerHead()
         for message in self:
             if message.is_hashed:
-                raise Damaged(self.paths, "its anchor, head.json, is missing")
+                raise DamagedLedger(self.paths, "its anchor, head.json, is missing")
             if message.seq != head.count:
-                raise Damaged(self.paths, f"#{message.seq} stands where #{head.count} belongs")
+                raise DamagedLedger(self.paths, f"#{message.seq} stands where #{head.count} belongs")
             head = head.after(message)
         self.anchor(head)
         return head
@@ -153,7 +153,7 @@ class Ledger:
             return Message.parse(line)
         except ValueError as error:
             if line.endswith(b"\n"):
-                raise Damaged(self.paths, f"{where} {error}") from None
+                raise DamagedLedger(self.paths, f"{where} {error}") from None
             return None
 
     def _lines_backwards(self) -> Iterator[bytes]:

@@ -10,13 +10,13 @@ from relay.supervisor.store import files
 from relay.supervisor.store.lock import locked
 from relay.supervisor.store.user_files import locate
 from relay.supervisor.text import timestamp
-from relay.teams.chain.mail.ledger import VERSION, Head, Ledger
+from relay.teams.backup import Backup
+from relay.teams.chain.mail.ledger import VERSION, ChainLedger, LedgerHead
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol import refusals
 from relay.teams.chain.protocol.message import Message, Rejected
 from relay.teams.chain.protocol.topology import DEFAULT_TEXT, Topology, is_name
 from relay.teams.disk import keep_out_of_git, pieces_backwards
-from relay.teams.spare import Spare
 
 LOCK_SECONDS = 60
 
@@ -24,13 +24,13 @@ LOCK_SECONDS = 60
 class Mailboxes:
     def __init__(self, paths: ChainPaths) -> None:
         self.paths = paths
-        self.ledger = Ledger(paths)
-        self.spare = Spare("chain", paths.project, paths.root)
+        self.ledger = ChainLedger(paths)
+        self.backup = Backup("chain", paths.project, paths.root)
         self.topology = Topology.load(paths.topology)
 
     def put_back(self) -> None:
         """If git has taken the ledger away during a run. The spare mailboxes may be older than the spare ledger."""
-        if self.spare.put_back_record():
+        if self.backup.put_back_record():
             self.topology = Topology.load(self.paths.topology)
             self.rebuild()
 
@@ -48,7 +48,7 @@ class Mailboxes:
         return locked(self.paths.lock, timeout=LOCK_SECONDS, refusal=refusal)
 
     @contextmanager
-    def settled(self) -> Iterator[Head]:
+    def settled(self) -> Iterator[LedgerHead]:
         """Hold the lock, with any send that a crash interrupted carried through."""
         self.put_back()
         with self.lock():
@@ -69,7 +69,7 @@ class Mailboxes:
                 self._restore()
             message = self.ledger.append(head, draft)
             self._put(message, "inbox")
-            self.ledger.anchor(Head(head.count + 1, message.extra["hash"]))
+            self.ledger.anchor(LedgerHead(head.count + 1, message.extra["hash"]))
         return message
 
     def pending(self, role: str, limit: int | None = None) -> list[Message]:

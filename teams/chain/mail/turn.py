@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 
 from relay.supervisor.store import files
 from relay.teams.chain.mail.ledger import VERSION
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import BUILDER, INTERPRETER, Message
 from relay.teams.chain.protocol.state import ChainState, needs_reply
-from relay.teams.disk import damaged
+from relay.teams.disk import read_state
 
 
 @dataclass(frozen=True)
@@ -30,17 +30,7 @@ class Turn:
 
     @classmethod
     def read(cls, paths: ChainPaths) -> "Turn | None":
-        """Without pydantic, because every `send` of a session reads it."""
-        try:
-            data = json.loads(paths.turn.read_bytes())
-            turn = cls(*(data[one.name] for one in fields(cls)))
-            if all(type(seq) is int for seq in (turn.since, *turn.mail, *turn.sent_before, *turn.handled)):
-                return turn
-        except FileNotFoundError:
-            return None
-        except (ValueError, KeyError, TypeError):
-            pass
-        raise damaged(paths.turn)
+        return read_state(paths.turn, cls)
 
     def save(self, paths: ChainPaths) -> None:
         files.replace(paths.turn, json.dumps({"v": VERSION, **asdict(self)}))
@@ -94,7 +84,7 @@ def _about_the_same(state: ChainState, message: Message, replies: Sequence[Messa
     return [
         one
         for one in replies
-        if state.behaviour_of(one) in (behaviour, None) or behaviour.id in state.places.of(one).named
+        if state.behaviour_of(one) in (behaviour, None) or behaviour.id in state.topics.of(one).named
     ]
 
 

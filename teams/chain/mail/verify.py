@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 
 from relay.supervisor.text import counted, one_line
-from relay.teams.chain.mail.ledger import Damaged, Head, Ledger
+from relay.teams.chain.mail.ledger import ChainLedger, DamagedLedger, LedgerHead
 from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol import refusals
@@ -16,7 +16,7 @@ _RESTORE = "Restore ledger.jsonl and head.json from git or a backup"
 
 @dataclass
 class Verification:
-    head: Head = field(default_factory=Head)
+    head: LedgerHead = field(default_factory=LedgerHead)
     unhashed: int = 0
     broken: list[str] = field(default_factory=list)
     """Lines that were edited, removed, moved or added."""
@@ -45,11 +45,11 @@ class Verification:
 
 
 def verify(paths: ChainPaths, topology: Topology) -> Verification:
-    ledger, found = Ledger(paths), Verification()
+    ledger, found = ChainLedger(paths), Verification()
     # The anchor is read first: a sender may add lines meanwhile, and never takes any away.
     try:
         anchor = ledger.read_head()
-    except Damaged:
+    except DamagedLedger:
         anchor = None
         found.unanchored.append("head.json is unreadable")
     reached = anchor == found.head
@@ -70,7 +70,7 @@ def verify(paths: ChainPaths, topology: Topology) -> Verification:
             found.irregular += [f"line {number}: {problem}" for problem in _irregularities(paths, topology, message)]
         found.unhashed += not message.is_hashed
         # Going on from what the line claims reports each break once.
-        found.head = Head(message.seq + 1, str(message.extra.get("hash") or found.head.after(message).hash))
+        found.head = LedgerHead(message.seq + 1, str(message.extra.get("hash") or found.head.after(message).hash))
         reached |= anchor == found.head
     _compare_with_anchor(found, anchor, reached)
     return found
@@ -87,7 +87,7 @@ def accept(mailboxes: Mailboxes) -> int:
     return found.head.count
 
 
-def _break_at(head: Head, message: Message, is_sealed: bool) -> str | None:
+def _break_at(head: LedgerHead, message: Message, is_sealed: bool) -> str | None:
     if message.seq != head.count:
         return f"seq gap/disorder (got {message.seq}, expected {head.count}): a message was removed, moved or repeated"
     if not message.is_hashed:
@@ -111,7 +111,7 @@ def _irregularities(paths: ChainPaths, topology: Topology, message: Message) -> 
     return problems
 
 
-def _compare_with_anchor(found: Verification, anchor: Head | None, reached: bool) -> None:
+def _compare_with_anchor(found: Verification, anchor: LedgerHead | None, reached: bool) -> None:
     count = found.head.count
     if anchor is None and found.unhashed < count and not found.unanchored:
         found.unanchored.append("head.json is missing, so a cut tail could not be seen")

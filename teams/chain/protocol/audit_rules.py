@@ -49,7 +49,7 @@ _REMEMBERED_MESSAGES = 200
 
 
 @dataclass(frozen=True)
-class Finding:
+class AuditFinding:
     seq: int
     edge: str
     rule: str
@@ -59,7 +59,7 @@ class Finding:
     suggestion: str
 
 
-def examine(state: ChainState, messages: Sequence[Message]) -> Iterator[Finding]:
+def examine(state: ChainState, messages: Sequence[Message]) -> Iterator[AuditFinding]:
     """The findings about these messages. The Owner's own words are never at fault."""
     owners = [one for one in state.messages if one.sender == OWNER] if messages else []
     for message in messages:
@@ -69,7 +69,7 @@ def examine(state: ChainState, messages: Sequence[Message]) -> Iterator[Finding]
             yield from _evidence(state, message)
 
 
-def _leaks(state: ChainState, message: Message, owners: Sequence[Message]) -> Iterator[Finding]:
+def _leaks(state: ChainState, message: Message, owners: Sequence[Message]) -> Iterator[AuditFinding]:
     if message.sender not in LINE or message.to not in LINE:
         return
     if LINE.index(message.to) > LINE.index(message.sender):
@@ -118,9 +118,9 @@ def _new_terms(body: str, patterns: Sequence[re.Pattern[str]], sources: Iterable
     return ", ".join(islice(new, _MOST_QUOTES))
 
 
-def _ids(state: ChainState, message: Message) -> Iterator[Finding]:
-    place = state.places.of(message)
-    behaviour, names = place.behaviour, place.named
+def _ids(state: ChainState, message: Message) -> Iterator[AuditFinding]:
+    topic = state.topics.of(message)
+    behaviour, names = topic.behaviour, topic.named
     if message.type == NEED or message.touches(OWNER):
         return
     problems = []
@@ -129,11 +129,11 @@ def _ids(state: ChainState, message: Message) -> Iterator[Finding]:
         problems.append(f"{names[0]} was never passed down")
     elif message.in_reply_to is not None and 0 <= message.in_reply_to < message.seq < len(state.messages):
         replied = state.messages[message.in_reply_to]
-        theirs = [] if replied.sender == SENTINEL else state.places.of(replied).named
+        theirs = [] if replied.sender == SENTINEL else state.topics.of(replied).named
         if names and theirs and set(names).isdisjoint(theirs):
             problems.append(f"it names {names[0]} but answers #{replied.seq}, which is about {theirs[0]}")
     if behaviour and message.type in ("evidence", "verdict"):
-        ids = place.expectations
+        ids = topic.expectations
         problems += [
             f"{behaviour.name} has no expectation {name}" for name in ids if name not in behaviour.expectations
         ]
@@ -146,7 +146,7 @@ def _ids(state: ChainState, message: Message) -> Iterator[Finding]:
         )
 
 
-def _evidence(state: ChainState, message: Message) -> Iterator[Finding]:
+def _evidence(state: ChainState, message: Message) -> Iterator[AuditFinding]:
     if message.type == "evidence" and message.sender == BUILDER and not message.run:
         finding = "The evidence is narrated: Relay ran no command for it, so it proves nothing."
         advice = "Send evidence with a command that exits 0 only when the expectation holds."
@@ -160,5 +160,5 @@ def _evidence(state: ChainState, message: Message) -> Iterator[Finding]:
             yield _found(message, "missing-integration-expectation", "violation", message.body, finding, advice)
 
 
-def _found(message: Message, rule: str, severity: Severity, quote: str, finding: str, suggestion: str) -> Finding:
-    return Finding(message.seq, message.edge, rule, severity, one_line(quote), finding, suggestion)
+def _found(message: Message, rule: str, severity: Severity, quote: str, finding: str, suggestion: str) -> AuditFinding:
+    return AuditFinding(message.seq, message.edge, rule, severity, one_line(quote), finding, suggestion)

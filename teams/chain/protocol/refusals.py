@@ -80,9 +80,9 @@ def needs_evidence(draft: Message) -> bool:
 
 def check_evidence(state: ChainState, draft: Message, regressions: Sequence[Regression]) -> None:
     """A behaviour is satisfied only by commands that Relay ran, and that still pass."""
-    place = state.places.of(draft)
-    for name in place.named or [""]:
-        behaviour = state.places.named(name) if name else place.behaviour
+    topic = state.topics.of(draft)
+    for name in topic.named or [""]:
+        behaviour = state.topics.named(name) if name else topic.behaviour
         gaps = behaviour.gaps() if behaviour else [NO_EXPECTATIONS]
         if behaviour and behaviour.is_turned_down and draft.sender != EXAMINER:
             gaps.append("the Examiner reported it as unsatisfied")

@@ -1,7 +1,4 @@
-"""What Relay records on a message beside its sender's words.
-
-These are plain dataclasses, because `relay chain send` runs for every message and must start quickly.
-"""
+"""What Relay records on a message beside its sender's words."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields

@@ -7,8 +7,8 @@ from itertools import takewhile
 from relay.teams.chain.protocol import ids, wording
 from relay.teams.chain.protocol.behaviour import Behaviour
 from relay.teams.chain.protocol.message import OWNER, SENTINEL, Message
-from relay.teams.chain.protocol.placing import Places
 from relay.teams.chain.protocol.stamps import HowToTry
+from relay.teams.chain.protocol.topics import Topics
 
 _ASKS_THE_OWNER = ("question", "roadmap", "increment", "continue-query")
 
@@ -16,7 +16,7 @@ _ASKS_THE_OWNER = ("question", "roadmap", "increment", "continue-query")
 class ChainState:
     def __init__(self, messages: Iterable[Message] = ()) -> None:
         self.messages: list[Message] = []
-        self.places = Places()
+        self.topics = Topics()
         self.problem: Message | None = None
         self.opening: Message | None = None
         """The problem that began the present run. The caps count from it."""
@@ -30,11 +30,11 @@ class ChainState:
             self.messages.append(message)
             if message.touches(OWNER):
                 self._hear_owner(message)
-            self.places.add(message)
+            self.topics.add(message)
 
     @property
     def behaviours(self) -> list[Behaviour]:
-        return self.places.behaviours
+        return self.topics.behaviours
 
     @property
     def question(self) -> Message | None:
@@ -63,10 +63,10 @@ class ChainState:
         return [one for one in self.messages if not self.opening or one.seq >= self.opening.seq]
 
     def behaviour_of(self, message: Message) -> Behaviour | None:
-        return self.places.of(message).behaviour
+        return self.topics.of(message).behaviour
 
     def expectations_of(self, message: Message) -> set[str]:
-        return set(self.places.of(message).expectations)
+        return set(self.topics.of(message).expectations)
 
     def how_to_try_what_is_new(self) -> list[HowToTry]:
         """For each behaviour that was satisfied since the Owner was last shown an increment or a result."""

@@ -10,7 +10,7 @@ from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.protocol import display, roadmap
 from relay.teams.chain.protocol.message import BUILDER, EXAMINER, INTERPRETER, LINE, OWNER, SENTINEL, Message
 from relay.teams.chain.protocol.state import ChainState
-from relay.teams.prompts import packaged, users_own
+from relay.teams.settings import packaged, users_own
 
 MAIL_CHARACTERS = 120_000
 HISTORY_CHARACTERS = 40_000
@@ -35,7 +35,7 @@ def for_role(
     held: Undelivered | None = None,
 ) -> str:
     role = mail[0].to
-    parts = [*_opening(mailboxes, role), *_standing(mailboxes, state, mail, held)]
+    parts = [*_opening(mailboxes, role), *_progress(mailboxes, state, mail, held)]
     parts += _quoted("Earlier messages on your edges", _history(state, role, mail, sent_before), _QUOTE_CHARACTERS)
     parts += _quoted("Your inbox", mail)
     heading = "Already sent by a session of yours that was cut short. Send only what is still missing"
@@ -71,7 +71,7 @@ def _how_to_send(mailboxes: Mailboxes, role: str) -> str:
     )
 
 
-def _standing(mailboxes: Mailboxes, state: ChainState, mail: Sequence[Message], held: Undelivered | None) -> list[str]:
+def _progress(mailboxes: Mailboxes, state: ChainState, mail: Sequence[Message], held: Undelivered | None) -> list[str]:
     role, lines = mail[0].to, []
     if role == INTERPRETER:
         lines += [f"- {one.name}: {one.state}" for one in state.behaviours[-_MOST_MESSAGES:]]

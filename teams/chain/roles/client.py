@@ -6,7 +6,9 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from relay.supervisor.store.clone.settings_files import carried_variables
 from relay.supervisor.text import one_line, redact, secrets_in
+from relay.teams.chain.evidence import by_hand
 from relay.teams.chain.evidence.claims import Claim, Recheck
 from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.mail.paths import launched_role
@@ -103,8 +105,6 @@ class RoleClient:
             claim.save(self._paths)
             return "queued: when this session ends, Relay commits the work, runs the command and sends the evidence"
         if claim or (draft.type == "increment" and not self._turn):
-            from relay.teams.chain.evidence import by_hand
-
             if claim:
                 draft = by_hand.execute(self._paths, claim)
             else:
@@ -124,15 +124,15 @@ class RoleClient:
         """A woken role answers its mail even when it does not say so. Lineage and recovery both rest on this."""
         if not self._turn or not self._turn.mail:
             return None
-        place = self._state.places.of(draft)
+        topic = self._state.topics.of(draft)
 
         def rank(message: Message) -> tuple[bool, ...]:
-            theirs = self._state.places.of(message)
+            theirs = self._state.topics.of(message)
             return (
                 not self.mailboxes.is_pending(message),
                 not needs_reply(message),
-                not (theirs.behaviour and theirs.behaviour.id in place.named),
-                set(place.expectations).isdisjoint(theirs.expectations),
+                not (theirs.behaviour and theirs.behaviour.id in topic.named),
+                set(topic.expectations).isdisjoint(theirs.expectations),
             )
 
         return min(map(self.read, self._turn.mail), key=rank).seq
@@ -175,6 +175,4 @@ def _carried() -> list[dict[str, str]]:
     """Only the Builder can read the .env files that were carried into its clone."""
     if launched_role() != BUILDER:
         return []
-    from relay.supervisor.store.clone.settings_files import carried_variables
-
     return carried_variables(Path.cwd())

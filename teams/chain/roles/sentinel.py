@@ -13,7 +13,7 @@ from relay.supervisor.text import counted, markdown, one_line
 from relay.teams.chain.mail.mailboxes import LOCK_SECONDS, Mailboxes
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol import audit_rules
-from relay.teams.chain.protocol.audit_rules import Finding, Severity
+from relay.teams.chain.protocol.audit_rules import AuditFinding, Severity
 from relay.teams.chain.protocol.message import SENTINEL, Message
 from relay.teams.chain.protocol.state import ChainState
 
@@ -22,7 +22,7 @@ _MOST_MODEL_FINDINGS = 100
 _MOST_REPORTED = 500
 
 
-def read_findings(paths: ChainPaths) -> list[Finding]:
+def read_findings(paths: ChainPaths) -> list[AuditFinding]:
     """Lines that are no findings are passed over: a model may have written this file."""
     path, found = paths.audit / "findings.jsonl", []
     for line in path.read_bytes().splitlines() if path.exists() else ():
@@ -31,9 +31,9 @@ def read_findings(paths: ChainPaths) -> list[Finding]:
     return found
 
 
-def all_findings(paths: ChainPaths, state: ChainState) -> list[Finding]:
+def all_findings(paths: ChainPaths, state: ChainState) -> list[AuditFinding]:
     """The recorded faults, then those that the rules find and nobody has recorded."""
-    found: dict[tuple[int, str], Finding] = {}
+    found: dict[tuple[int, str], AuditFinding] = {}
     for one in (*read_findings(paths), *audit_rules.examine(state, state.messages)):
         found.setdefault((one.seq, one.rule), one)
     return [one for one in found.values() if one.severity != "ok"]
@@ -47,7 +47,7 @@ def read_cursor(paths: ChainPaths, name: str) -> int:
         return 0
 
 
-def findings_in(answer: str, batch: Sequence[Message]) -> list[Finding] | None:
+def findings_in(answer: str, batch: Sequence[Message]) -> list[AuditFinding] | None:
     """The findings in a model's last words about this batch, or None when it gave no list."""
     edges = {message.seq: message.edge for message in batch}
     start = answer.rfind("{", 0, answer.rfind('"findings"') + 1)
@@ -79,14 +79,14 @@ class Sentinel:
                 self._warn(found)
             self.advance(RULES_CURSOR, count)
 
-    def look(self, start: int = 0) -> list[Finding]:
+    def look(self, start: int = 0) -> list[AuditFinding]:
         """Record the findings. The cursor stays, so their warnings are still to be sent."""
         found = list(audit_rules.examine(self.state, self.state.messages[start:]))
         if not self._is_recorded(found):
             self.record(found)
         return found
 
-    def _is_recorded(self, found: Sequence[Finding]) -> bool:
+    def _is_recorded(self, found: Sequence[AuditFinding]) -> bool:
         """So that an audit with nothing to add writes nothing, not even a lock."""
         every, report = read_findings(self.paths), self.paths.audit / "report.md"
         if not (report.exists() and (self.paths.audit / "findings.jsonl").exists()):
@@ -94,7 +94,7 @@ class Sentinel:
         has_news = bool({(one.seq, one.rule) for one in found} - {(one.seq, one.rule) for one in every})
         return not has_news and report.read_bytes() == _report(every, len(self.state.messages)).encode(errors="replace")
 
-    def record(self, found: Iterable[Finding]) -> None:
+    def record(self, found: Iterable[AuditFinding]) -> None:
         refusal = "Another audit is running. Let it finish, then try again."
         with locked(self.paths.local / "audit.lock", timeout=LOCK_SECONDS, refusal=refusal):
             every = read_findings(self.paths)
@@ -116,10 +116,10 @@ class Sentinel:
         said = (role, about.seq, body)
         is_repeat = any((one.to, one.in_reply_to, one.body) == said for one in self.state.messages[about.seq :])
         if not is_repeat and self.mailboxes.topology.allows(SENTINEL, role, "warning"):
-            refs = tuple(self.state.places.of(about).named)
+            refs = tuple(self.state.topics.of(about).named)
             self.mailboxes.send(Message(SENTINEL, role, "warning", body, refs, about.seq, {"by": "relay"}))
 
-    def _warn(self, found: Sequence[Finding]) -> None:
+    def _warn(self, found: Sequence[AuditFinding]) -> None:
         for seq, group in groupby(found, key=lambda one: one.seq):
             message = self.state.messages[seq]
             # Warning about the answer to a warning could go on for ever.
@@ -129,14 +129,14 @@ class Sentinel:
                 self.tell(message.sender, message, "\n".join([f"About your message #{seq}:", *lines]))
 
 
-def _finding(data: Any) -> Finding:
+def _finding(data: Any) -> AuditFinding:
     if not isinstance(data, dict) or type(data.get("seq")) is not int or data.get("severity") not in get_args(Severity):
         raise ValueError("not a finding")
-    texts: dict[str, Any] = {one.name: one_line(str(data.get(one.name) or ""), 600) for one in fields(Finding)}
-    return Finding(**texts | {"seq": data["seq"]})
+    texts: dict[str, Any] = {one.name: one_line(str(data.get(one.name) or ""), 600) for one in fields(AuditFinding)}
+    return AuditFinding(**texts | {"seq": data["seq"]})
 
 
-def _report(findings: Sequence[Finding], count: int) -> str:
+def _report(findings: Sequence[AuditFinding], count: int) -> str:
     faults = sorted((one for one in findings if one.severity != "ok"), key=lambda one: one.seq)
     lines = ["# Sentinel's report", "", f"{counted(count, 'message')} read, {counted(len(faults), 'finding')}."]
     if len(faults) > _MOST_REPORTED:

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from mcp import Client, StdioServerParameters
 
-from relay.teams.pair.arguments import Cancel, Directive, PlanTask, Report
+from relay.teams.pair.arguments import CancelTask, PlanTask, SubmitDirective, SubmitReport
 from relay.teams.pair.client import PairClient
 from relay.teams.pair.store import PairStore
 from tests.support import RELAY
@@ -82,16 +82,16 @@ class Pair:
         return self.client.plan(PlanTask(title=title, description=description))
 
     def direct(self, content="Do it."):
-        return self.client.direct(Directive(task_id=self.task, content=content, decision="REJECT"))
+        return self.client.direct(SubmitDirective(task_id=self.task, content=content, decision="REJECT"))
 
     def report(self, content="Done.", status="COMPLETED"):
-        return self.client.report(Report(task_id=self.task, content=content, status=status))
+        return self.client.report(SubmitReport(task_id=self.task, content=content, status=status))
 
     def approve(self):
-        return self.client.direct(Directive(task_id=self.task, content="Good.", decision="APPROVE"))
+        return self.client.direct(SubmitDirective(task_id=self.task, content="Good.", decision="APPROVE"))
 
     def cancel(self, reason=""):
-        return self.client.cancel(Cancel(task_id=self.task, reason=reason))
+        return self.client.cancel(CancelTask(task_id=self.task, reason=reason))
 
     def until_review(self, status="COMPLETED"):
         self.plan()

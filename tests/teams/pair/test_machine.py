@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from relay.supervisor.errors import RelayError
 from relay.teams.pair.events import slug
-from relay.teams.pair.machine import FRESH, Move, State, advance
+from relay.teams.pair.machine import FRESH, Move, PairState, advance
 
 WAYS = {
     "idle": [],
@@ -62,7 +62,7 @@ def test_states_stay_valid_and_ordered_whatever_the_clock_does(steps):
         except RelayError:
             continue
         assert new.updated_at > state.updated_at
-        state = State.model_validate(new.model_dump(by_alias=True))
+        state = PairState.model_validate(new.model_dump(by_alias=True))
 
 
 def test_the_slug_is_the_originals():

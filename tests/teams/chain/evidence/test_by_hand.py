@@ -5,7 +5,7 @@ import pytest
 from relay.supervisor.errors import RelayError
 from relay.teams.chain.evidence.claims import Claim, Recheck
 from relay.teams.chain.evidence.lineage import proven_commit
-from relay.teams.chain.mail.ledger import Ledger
+from relay.teams.chain.mail.ledger import ChainLedger
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.mail.turn import Turn
 from relay.teams.chain.protocol.state import ChainState
@@ -13,7 +13,7 @@ from tests.support import is_running
 
 
 def delivery(chain):
-    return proven_commit(ChainState(Ledger(ChainPaths(chain.root))))
+    return proven_commit(ChainState(ChainLedger(ChainPaths(chain.root))))
 
 
 def test_relay_records_what_happened_and_commits_nothing(project, chain):

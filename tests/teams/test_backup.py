@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from relay.teams.spare import Spare
+from relay.teams.backup import Backup
 
 MINE = {
     ".env": "API_KEY=open-sesame-123\n",
@@ -24,8 +24,8 @@ def session(project):
     project.write({**MINE, "drafts/note.txt": "Mine.\n", ".relay/pair.jsonl": "one\n"})
 
     def run(command):
-        spare, said = Spare("pair", project.root, project.root / ".relay"), []
-        with spare.during_run(said.append), spare.during_session(said.append):
+        backup, said = Backup("pair", project.root, project.root / ".relay"), []
+        with backup.during_run(said.append), backup.during_session(said.append):
             subprocess.run(command, shell=True, check=True, cwd=project.root)
         return "\n".join(said)
 
@@ -96,8 +96,8 @@ def test_without_hard_links_small_files_are_copied_and_large_ones_named(project,
 
 
 def test_the_next_start_puts_back_what_a_killed_run_could_not(project, session):
-    cut_off = Spare("pair", project.root, project.root / ".relay").during_session(print)
+    cut_off = Backup("pair", project.root, project.root / ".relay").during_session(print)
     cut_off.__enter__()
     project.git("clean", "-fdxq")
-    Spare("pair", project.root, project.root / ".relay").put_back()
+    Backup("pair", project.root, project.root / ".relay").put_back()
     assert mine(project) == MINE and project.read(".relay/pair.jsonl") == "one\n"

@@ -15,18 +15,18 @@ _ABOUT_EXPECTATIONS = ("expectation", "evidence", "verdict")
 
 
 @dataclass(frozen=True)
-class Place:
+class Topic:
     behaviour: Behaviour | None
     named: Sequence[str] = ()
     """The behaviours in its refs, including those that were never passed down."""
     expectations: Sequence[str] = ()
 
 
-class Places:
+class Topics:
     def __init__(self) -> None:
         self.behaviours: list[Behaviour] = []
         self._by_id: dict[str, Behaviour] = {}
-        self._by_seq: dict[int, Place] = {}
+        self._by_seq: dict[int, Topic] = {}
         self._by_role: dict[str, Behaviour] = {}
         """What each role last heard or spoke about."""
         self._current: Behaviour | None = None
@@ -38,7 +38,7 @@ class Places:
     def named(self, name: str) -> Behaviour | None:
         return self._by_id.get(name.upper())
 
-    def of(self, message: Message) -> Place:
+    def of(self, message: Message) -> Topic:
         """For a draft, where it would go if it were sent now."""
         return self._by_seq.get(message.seq) or self._find(message)
 
@@ -49,20 +49,20 @@ class Places:
                 self._needs.clear()
         if message.touches(OWNER) or message.sender == SENTINEL:
             return
-        place = self._find(message)
-        if not place.behaviour and message.type in (NEED, "behaviour", "expectation"):
-            place = Place(self._open(place.named[0] if place.named else "", message), place.named, place.expectations)
-        self._by_seq[message.seq] = place
-        if not (behaviour := place.behaviour):
+        topic = self._find(message)
+        if not topic.behaviour and message.type in (NEED, "behaviour", "expectation"):
+            topic = Topic(self._open(topic.named[0] if topic.named else "", message), topic.named, topic.expectations)
+        self._by_seq[message.seq] = topic
+        if not (behaviour := topic.behaviour):
             return
         self._current = behaviour
         if message.type != NEED:
             self._by_role |= {message.sender: behaviour, message.to: behaviour}
         if message.type in ("behaviour", "expectation") and behaviour in self._needs:
             self._needs.remove(behaviour)
-        others = map(self.named, place.named[1:]) if message.type == "behaviour-status" else ()
+        others = map(self.named, topic.named[1:]) if message.type == "behaviour-status" else ()
         for one in (behaviour, *filter(None, others)):
-            one.add(message, place.expectations)
+            one.add(message, topic.expectations)
 
     def _open(self, name: str, message: Message) -> Behaviour:
         """A need that came with no id takes the one that the next role gives it."""
@@ -74,25 +74,25 @@ class Places:
         behaviour.id, self._by_id[name.upper()] = name, behaviour
         return behaviour
 
-    def _find(self, message: Message) -> Place:
+    def _find(self, message: Message) -> Topic:
         refs = list({ref.upper(): ref for ref in map(ids.normal, message.refs)}.values())
         if message.type == NEED:
-            return Place(None, self._new_ids(refs))
+            return Topic(None, self._new_ids(refs))
         if message.type in _ABOUT_EXPECTATIONS:
             return self._find_expectations(message, refs)
         expectations = list(filter(ids.is_expectation, refs))
         if named := self._behaviours_in(refs):
-            return Place(self.named(named[0]), named, expectations)
+            return Topic(self.named(named[0]), named, expectations)
         if message.touches(OWNER) or message.sender == SENTINEL:
-            return Place(None, (), expectations)
+            return Topic(None, (), expectations)
         behaviour = self._replied(message) or self._by_order(message)
         strange = [ref for ref in self._new_ids(refs) if not (behaviour and self._belongs(ref, behaviour))]
         if message.type == "behaviour-status":  # It may report on a whole iteration, by that one's number.
             strange = [ref for ref in strange if ref.upper() not in self._from_owner]
         is_new_name = message.type == "behaviour" or (message.type == "behaviour-status" and behaviour and behaviour.id)
-        return Place(None, strange) if strange and is_new_name else Place(behaviour, (), expectations)
+        return Topic(None, strange) if strange and is_new_name else Topic(behaviour, (), expectations)
 
-    def _find_expectations(self, message: Message, refs: list[str]) -> Place:
+    def _find_expectations(self, message: Message, refs: list[str]) -> Topic:
         named, behaviour = self._behaviours_in(refs), self._replied(message) or self._by_order(message)
         if refs == named and not any(map(ids.is_behaviour, refs)):
             # Behaviours and expectations are both numbered 1, 2, 3. The behaviour comes first, or is left out.
@@ -107,9 +107,9 @@ class Places:
             behaviour = self._awaiting(message.type, rest, behaviour)
         rest = [ref for ref in rest if ids.is_expectation(ref) or not self._is_context(ref, behaviour)]
         if message.type == "expectation":
-            return Place(behaviour, named, _defined(message, rest, behaviour))
+            return Topic(behaviour, named, _defined(message, rest, behaviour))
         known = [one.id if behaviour and (one := behaviour.expectation(ref)) else ref for ref in rest]
-        return Place(behaviour, named, list(dict.fromkeys(known)))
+        return Topic(behaviour, named, list(dict.fromkeys(known)))
 
     def _behaviours_in(self, refs: Sequence[str]) -> list[str]:
         return [one.id if (one := self.named(ref)) else ref for ref in refs if self.named(ref) or ids.is_behaviour(ref)]
@@ -131,8 +131,8 @@ class Places:
         return behaviour.expectation(ref) is not None or self._is_context(ref, behaviour)
 
     def _replied(self, message: Message) -> Behaviour | None:
-        place = None if message.in_reply_to is None else self._by_seq.get(message.in_reply_to)
-        return place.behaviour if place else None
+        topic = None if message.in_reply_to is None else self._by_seq.get(message.in_reply_to)
+        return topic.behaviour if topic else None
 
     def _by_order(self, message: Message) -> Behaviour | None:
         if message.type in ("behaviour", "question") and self._needs:

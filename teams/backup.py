@@ -55,7 +55,7 @@ def repository_of(project: Path) -> Git | None:
     return None if git.root != project.resolve() and git.attempt("check-ignore", str(project)) else git
 
 
-class Spare:
+class Backup:
     """One team's. Outside a git repository it does nothing."""
 
     def __init__(self, team: str, project: Path, state: Path) -> None:
