@@ -85,7 +85,7 @@ def _stores_raw(git: Git, path: str) -> bool:
 
 def _as_checked_out(context: Context, path: str) -> bytes:
     """The file is read where it can be, because asking Git LFS for it might start a download."""
-    if context.git.attempt("diff", "--quiet", context.champion, "--", f":(literal){path}") is not None:
+    if context.git("hash-object", "--", path) == context.git.resolve(f"{context.champion}:{path}")[0]:
         return (context.root / path).read_bytes()
     return context.git.raw("cat-file", "--filters", f"{context.champion}:{path}")
 

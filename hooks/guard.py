@@ -98,7 +98,8 @@ def _git(session: HookSession, *arguments: str) -> str | None:
     import subprocess
 
     try:
-        done = subprocess.run(["git", "-C", session.cwd, *arguments], capture_output=True, timeout=3)
+        git = ("git", "-C", session.cwd, "-c", "core.fsmonitor=false")
+        done = subprocess.run([*git, *arguments], capture_output=True, timeout=3)
     except (OSError, subprocess.TimeoutExpired):
         return None
     return None if done.returncode else os.fsdecode(done.stdout)

@@ -11,7 +11,7 @@ from relay.supervisor.config.load import Overrides
 from relay.supervisor.config.models import VERSION
 from relay.supervisor.init.scaffold import initialise, template
 from relay.supervisor.store import files
-from relay.supervisor.store.git import Git
+from relay.supervisor.store.git import AS_RELAY, Git
 
 _PYTHON = Path(sys.executable)
 
@@ -43,6 +43,6 @@ def make_project(folder: Path) -> Path:
     git = Git(root, root / ".git")
     git("init", "--quiet", "--initial-branch=main", "--template=")
     git("add", "--force", "--", *demo["project"])
-    git("-c", "user.name=Relay", "-c", "user.email=relay@localhost", "commit", "--quiet", "-m", "List the primes")
+    git("commit", "--quiet", "-m", "List the primes", env=AS_RELAY)
     initialise(root, demo["goal"], Overrides(), lambda line: None)
     return root

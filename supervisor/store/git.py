@@ -1,11 +1,17 @@
-"""Relay's own calls to git. They never prompt, never run the user's hooks and never hear Ctrl+C."""
+"""Relay's own calls to git. They never prompt, never hear Ctrl+C, and wait for a lock that somebody else holds.
+
+Of the programs that the user's settings name, only filters run in the user's tree: without them git would take an
+encrypted file or one in LFS for changed, or store it as it is. Merge drivers run in clones alone, and hooks nowhere.
+"""
 
 import os
+import re
 import subprocess
 from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from relay.supervisor.backoff import Backoff
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.text import one_line
 
@@ -23,7 +29,20 @@ _SETTINGS = (
     *("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.fsync=loose-object,reference", "core.quotePath=false"),
     *("gc.auto=0", "maintenance.auto=false", "commit.gpgSign=false", "color.ui=false", "submodule.recurse=false"),
     "core.fsyncMethod=fsync",  # On macOS the default does not flush the drive.
+    *("log.showSignature=false", "merge.verifySignatures=false"),  # Both run gpg.program.
 )
+_RUN_NO_HOOK = frozenset(
+    (
+        *("cat-file", "check-attr", "commit-tree", "config", "diff-index", "diff-tree", "for-each-ref", "grep", "log"),
+        *("ls-files", "ls-tree", "merge-base", "pack-objects", "rev-list", "rev-parse", "unpack-objects"),
+    )
+)
+"""These write neither the index nor a ref, so git need not be asked first which hooks there are."""
+_RUN_DIFF_PROGRAMS = ("diff", "log", "show")
+_TEXT_MERGE = "git merge-file --quiet %A %O %B || exit 1"
+"""What git does with a file whose driver is not set up. A binary file is a conflict."""
+_HELD_LOCK = re.compile(r"\.lock': File exists|could not lock config file .*: File exists")
+_LOCK_BACKOFF = Backoff(first=0.1, longest=1, patience=20)
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
@@ -36,6 +55,10 @@ _UNFINISHED = {
 class GitError(RelayError):
     def __init__(self, message: str) -> None:
         super().__init__(message, Exit.FAILURE)
+
+
+class GitLocked(GitError):
+    """Another process holds a lock, or died with it."""
 
 
 class Git(NamedTuple):
@@ -79,12 +102,33 @@ class Git(NamedTuple):
         may_exit: Container[int] = (0,),
     ) -> bytes:
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-        argv = ["git", f"--git-dir={self.directory}", f"--work-tree={self.root}", *settings, *args]
-        done = _spawn(argv, self.root, stdin, stdout, env or {})
-        if done.returncode not in may_exit:
-            complaint = one_line(os.fsdecode(done.stderr or done.stdout or b""), 600)
-            raise GitError(f"`git {args[0]}` failed in {self.root}: {complaint}")
-        return done.stdout
+        command, *rest = args
+        own_diff = ("--no-ext-diff", "--no-textconv") if command in _RUN_DIFF_PROGRAMS else ()
+        argv = ["git", f"--git-dir={self.directory}", f"--work-tree={self.root}", *settings, command, *own_diff, *rest]
+        variables = {**(env or {}), **_as_variables(self._programs_switched_off(command))}
+
+        def call() -> bytes:
+            done = _spawn(argv, self.root, stdin, stdout, variables)
+            if done.returncode in may_exit:
+                return done.stdout
+            complaint = os.fsdecode(done.stderr or done.stdout or b"")
+            problem = f"`git {command}` failed in {self.root}: {one_line(complaint, 600)}"
+            raise GitLocked(problem) if _HELD_LOCK.search(complaint) else GitError(problem)
+
+        return _LOCK_BACKOFF.retry(call, GitLocked)
+
+    def _programs_switched_off(self, command: str) -> dict[str, str]:
+        """Hooks and merge drivers have names of the user's choosing, and git has no one switch for them all."""
+        if command in _RUN_NO_HOOK:
+            return {}
+        pattern = r"^(hook\..+\.(command|event)|merge\..+\.driver)$"
+        keys = os.fsdecode(self.raw("config", "-z", "--name-only", "--get-regexp", pattern, may_exit=(0, 1))).split(
+            "\0"
+        )
+        settings = {f"{key.rpartition('.')[0]}.enabled": "false" for key in keys if key.startswith("hook.")}
+        if command == "merge-tree":
+            settings |= {key: _TEXT_MERGE for key in keys if key.startswith("merge.")} | {"merge.renormalize": "false"}
+        return settings
 
     def attempt(self, *args: str) -> str | None:
         """The output, or None when git says no."""
@@ -133,6 +177,16 @@ class Git(NamedTuple):
 
     def unfinished_operation(self) -> str | None:
         return next((name for marker, name in _UNFINISHED.items() if (self.directory / marker).exists()), None)
+
+
+def _as_variables(settings: Mapping[str, str]) -> dict[str, str]:
+    """After any that the user gives in this way. Unlike `-c`, it takes a name that holds an equals sign."""
+    given = os.environ.get("GIT_CONFIG_COUNT", "")
+    first = int(given) if given.isdecimal() else 0
+    variables = {"GIT_CONFIG_COUNT": str(first + len(settings))} if settings else {}
+    for number, (key, value) in enumerate(settings.items(), first):
+        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return variables
 
 
 def _spawn(
