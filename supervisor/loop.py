@@ -10,7 +10,7 @@ from relay.supervisor.process.runner import Runner
 from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.run import Run, open_run
-from relay.supervisor.ratchet.schedule.scheduler import Build, End, Idle, Judge, WaitOutHold, next_action
+from relay.supervisor.ratchet.schedule.scheduler import End, Idle, StartBuilding, StartJudging, WaitOutHold, next_action
 from relay.supervisor.report.terminal import Terminal
 
 Preflight = Callable[[RunPaths, Config, Runner], None]
@@ -51,12 +51,12 @@ def _play(run: Run, once: bool) -> NoReturn:
     rounds, before = run.rounds, run.state.account.spent
     while True:
         action = next_action(rounds.situation())
-        if once and rounds.last_line and not rounds.ending and not isinstance(action, Judge | Idle):
+        if once and rounds.last_line and not rounds.ending and not isinstance(action, StartJudging | Idle):
             raise run.stop_after_one(rounds.last_line, before)
         match action:
-            case Judge():
+            case StartJudging():
                 rounds.judge(action)
-            case Build():
+            case StartBuilding():
                 before = run.state.account.spent
                 rounds.build(action)
             case WaitOutHold():

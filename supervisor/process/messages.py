@@ -36,7 +36,7 @@ class Spawn:
     """The runner fills it in."""
     time_limit: TimeLimit = field(default_factory=TimeLimit)
     """The runner fills this in too."""
-    gets_slot_number: bool = True
+    gets_unique_number: bool = True
     is_streamed: bool = True
     """Whether the supervisor reads its output while it runs. If so, it has to wait for a supervisor that is behind."""
     may_leave_daemons: bool = False

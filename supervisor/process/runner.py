@@ -205,7 +205,7 @@ class Runner:
         """Returns once the whole tree is gone, with the reason if Relay ended it."""
         self.spawns, self._leader = self.spawns + 1, None
         env = {**spawn.env, **self.variables}
-        if not spawn.gets_slot_number:
+        if not spawn.gets_unique_number:
             env.pop("RELAY_SLOT", None)
         spawn = replace(spawn, env=env, sandbox=None if unconfined else self.sandbox, time_limit=monitor.time_limit())
         if spawn.sandbox:

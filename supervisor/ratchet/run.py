@@ -77,7 +77,7 @@ class Run:
     def stop_after_one(self, line: SessionLine, before: Cost) -> Stop:
         spent = self.state.account.spent
         cost = Cost(spent.tokens - before.tokens, spent.usd - before.usd, spent.seconds - before.seconds)
-        for sentence in summary.fit(self.state, line, cost):
+        for sentence in summary.after_once(self.state, line, cost):
             self.reporter.say(sentence)
         obstacle = self.engine.obstacle()
         return obstacle if obstacle and obstacle.code != Exit.OK else stops.ONCE
@@ -95,7 +95,7 @@ class Run:
             self.driver.end(stop, notify=True, champion=champion, **views.notified_tasks(state))
         else:
             self.driver.end(stop, notify=False)
-        ending, *rest = summary.closing(state, stop, delivered)
+        ending, *rest = summary.at_the_end(state, stop, delivered)
         ungated = [f"Warning: {warning}." for warning in self.reporter.shortfall.warnings if not is_paused]
         return [ending, *compared, *rest, *ungated]
 

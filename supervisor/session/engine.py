@@ -114,7 +114,7 @@ class Engine:
                     account.save_clock()
 
     def expect_builders(self, count: int) -> None:
-        self._retries.slots = count
+        self._retries.builders = count
 
     @contextmanager
     def for_slot(self, slot: int, variables: Mapping[str, str]) -> Iterator["Engine"]:

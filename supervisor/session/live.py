@@ -110,7 +110,7 @@ class LiveSession(Monitor):
         stream, errors = self.folder / "stream.jsonl", self.folder / "stderr.txt"
         part_of, grace = f"session {self.ticket.session}", self.timing.grace_seconds
         spawn = Spawn(plan.launch.argv, plan.request.cwd, plan.env, stdin, stream, errors, part_of, grace, plan.secrets)
-        spawn = replace(spawn, grant=plan.grant, gets_slot_number=not plan.request.neutral)
+        spawn = replace(spawn, grant=plan.grant, gets_unique_number=not plan.request.neutral)
         ended, killed = runner.follow(spawn, self)
         stderr = read_stderr(self.folder)
         self.reader.finish(ended.exit_code, stderr)

@@ -63,8 +63,8 @@ class Retries:
         self._timing = timing
         self._harnesses: dict[str, _Health] = {}
         self._strikes: list[Outcome] = []
-        self.slots = 1
-        """One bad moment can empty a session in every slot, so each slot adds its own three strikes."""
+        self.builders = 1
+        """One bad moment can empty a session of every builder, so each adds its own three strikes."""
 
     def choose(self, first: HarnessConfig, now: Now) -> HarnessConfig | Hold:
         """The harness to launch now, or the wait that ends soonest. Raises Stop when all of them need the user."""
@@ -130,7 +130,7 @@ class Retries:
             if stop := _needs_user(settings, failure) or self._out_of_patience(name, failure, health, now):
                 return Hold(stop.reason, now.awake + SET_ASIDE_SECONDS, stop=stop)
             what = f"{name}'s usage limit" if failure.kind == "rate_limit" else f"the end of an outage of {name}"
-            return self._wait(what + _aside(failure), failure, health, now)
+            return self._wait(what + _quoted_detail(failure), failure, health, now)
         if (overage := outcome.progress.overage) and not settings.allow_overage:
             reason = f"{name}'s usage limit to reset, because it has moved into paid overage"
             if overage.resets_at is None:  # Each look costs money, so there is no starting with a short backoff.
@@ -175,16 +175,18 @@ class Retries:
         if (limit := self._passed_limit(health, now)) is None:
             return None
         if failure.kind == "rate_limit":
-            problem = f"{name}'s usage limit has lasted {duration(limit)}, with no end in sight{_aside(failure)}"
+            problem = (
+                f"{name}'s usage limit has lasted {duration(limit)}, with no end in sight{_quoted_detail(failure)}"
+            )
             return Stop(f"{problem}. Check your plan or add a harness.fallback, then run again", Exit.HARNESS)
-        problem = f"{name} has been unreachable for {duration(limit)}{_aside(failure)}"
+        problem = f"{name} has been unreachable for {duration(limit)}{_quoted_detail(failure)}"
         return Stop(f"{problem}. Check the network and the service, then run again", Exit.HARNESS)
 
     def _struck_out(self) -> Stop | None:
-        if len(self._strikes) < STRIKES * self.slots:
+        if len(self._strikes) < STRIKES * self.builders:
             return None
         last = self._strikes[-1]
-        sessions = "three sessions" if self.slots == 1 else f"{len(self._strikes)} sessions"
+        sessions = "three sessions" if self.builders == 1 else f"{len(self._strikes)} sessions"
         if last.progress.denied:
             denied = dict.fromkeys(one_line(what, 120) for strike in self._strikes for what in strike.progress.denied)
             listed = "; ".join(list(denied)[:10])
@@ -219,16 +221,16 @@ def _last_words(outcome: Outcome) -> str:
     return "it never answered" if outcome.killed else f"it exited {outcome.exit_code} without a word"
 
 
-def _aside(failure: Failure) -> str:
+def _quoted_detail(failure: Failure) -> str:
     """The service's own words."""
     return f" ({one_line(failure.detail, 300)})" if failure.detail else ""
 
 
 def _needs_user(settings: HarnessConfig, failure: Failure) -> Stop | None:
     if failure.kind == "credit":
-        problem = f"{settings.name} is out of credit, or at a limit that waiting cannot mend{_aside(failure)}"
+        problem = f"{settings.name} is out of credit, or at a limit that waiting cannot mend{_quoted_detail(failure)}"
         return Stop(f"{problem}. Add credit, raise the limit or choose another model, then run again", Exit.HARNESS)
     if failure.kind == "auth":
         remedy = HARNESSES[settings.name].LOGIN_REMEDY.rstrip(".")
-        return Stop(f"{settings.name} needs a login{_aside(failure)}. {remedy}, then run again", Exit.HARNESS)
+        return Stop(f"{settings.name} needs a login{_quoted_detail(failure)}. {remedy}, then run again", Exit.HARNESS)
     return None

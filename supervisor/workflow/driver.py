@@ -44,14 +44,14 @@ class Announcer(Watcher):
         )
 
     def start(self) -> None:
-        self.stand()
+        self.update_status()
 
-    def stand(self, **changes: object) -> None:
+    def update_status(self, **changes: object) -> None:
         self.status = self.status.model_copy(update=changes)
         self.workflow.save_status(self.status)
 
     def close(self, ending: State, reason: str) -> None:
-        self.stand(state=ending, reason=reason, waiting_until=None)
+        self.update_status(state=ending, reason=reason, waiting_until=None)
 
     def say(self, text: str) -> None:
         self.terminal.say(text)
@@ -64,9 +64,9 @@ class Announcer(Watcher):
 
     def began(self, activity: Activity) -> None:
         if activity.kind == "wait":
-            self.stand(state="waiting", reason=activity.label, waiting_until=activity.until)
+            self.update_status(state="waiting", reason=activity.label, waiting_until=activity.until)
         elif self.status.state == "waiting":
-            self.stand(state="running", reason="", waiting_until=None)
+            self.update_status(state="running", reason="", waiting_until=None)
         self._mind_the_clock(activity)
         self.terminal.began(activity)
 
@@ -95,7 +95,7 @@ class Driver:
 
     def begin(self) -> None:
         """The start has succeeded. From here on, the notify command hears of a failure too."""
-        self.announcer.stand(reason="")
+        self.announcer.update_status(reason="")
         self.has_begun = True
 
     def end(self, stop: Stop, *, notify: bool = True, **details: object) -> None:

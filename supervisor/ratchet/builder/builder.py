@@ -16,7 +16,7 @@ from relay.supervisor.ratchet.backlog import moves_the_list_on, task_work
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
 from relay.supervisor.ratchet.builder.in_session.board import Board
 from relay.supervisor.ratchet.builder.intake import BuilderContext, Intake
-from relay.supervisor.ratchet.builder.job import BuildExecutor, BuildJob, Claim, StartingPoint
+from relay.supervisor.ratchet.builder.job import BuildExecutor, BuildJob, RoundPlan, StartingPoint
 from relay.supervisor.ratchet.builder.local import LocalExecutor
 from relay.supervisor.ratchet.builder.prompt import session_spec
 from relay.supervisor.ratchet.builder.remote.executor import RemoteExecutor
@@ -58,49 +58,49 @@ class UserEdits:
 class Builder:
     def __init__(self, state: RunState, board: Board, edits: UserEdits, slot: int, *, once: bool) -> None:
         self._state, self._board, self._edits, self._once = state, board, edits, once
-        self._clone = Clone(state.paths.git, state.paths.slot_clone(slot), builders_carry(state.config))
+        self._clone = Clone(state.paths.git, state.paths.numbered_clone(slot), builders_carry(state.config))
         self._local = LocalExecutor(self._clone, state.config)
         self._executor: BuildExecutor = RemoteExecutor(state, board) if state.config.executor.is_remote else self._local
         self._intake: Intake | None = None
 
-    def run(self, engine: Engine, claim: Claim, lease: Lease) -> Outcome:
-        return self._executor.with_machine(engine, claim.harness, partial(self._run_job, engine, claim, lease))
+    def run(self, engine: Engine, plan: RoundPlan, lease: Lease) -> Outcome:
+        return self._executor.with_machine(engine, plan.harness, partial(self._run_job, engine, plan, lease))
 
-    def _run_job(self, engine: Engine, claim: Claim, lease: Lease) -> Outcome:
+    def _run_job(self, engine: Engine, plan: RoundPlan, lease: Lease) -> Outcome:
         state, executor = self._state, self._executor
-        start = StartingPoint.read(state, claim)  # Only now, since the champion may change during a wait in a queue.
+        start = StartingPoint.read(state, plan)  # Only now, since the champion may change during a wait in a queue.
         executor.prepare(engine, start.champion)
         if stop := engine.obstacle(BUILDER):  # Making the clone ready takes time.
             raise stop
-        assignment, carried = self._assignment(claim, start), None
-        if claim.task and not claim.resolves and claim.task.work and claim.task.work.carry_on:
+        assignment, carried = self._assignment(plan, start), None
+        if plan.task and not plan.resolves and plan.task.work and plan.task.work.carry_on:
             carried = executor.carry_on(assignment)
-            claim = replace(claim, task=replace(claim.task, is_resumed=carried is not None))
-        context = self._context(claim, start, carried)
-        spec = session_spec(state, claim, replace(start, deadline=executor.deadline(start.deadline)))
+            plan = replace(plan, task=replace(plan.task, is_resumed=carried is not None))
+        context = self._context(plan, start, carried)
+        spec = session_spec(state, plan, replace(start, deadline=executor.deadline(start.deadline)))
         job = BuildJob(
             replace(spec, context=context.model_dump(mode="json")),
             assignment._replace(is_resumed=carried is not None),
             lease,
         )
         self._board.copy_ledger(state.paths.ledger)
-        self._intake = intake = Intake(state.paths, state.ledger, claim.session, context)
+        self._intake = intake = Intake(state.paths, state.ledger, plan.session, context)
         intake.outbox.empty()
         with closing(Trials(state.paths, state.config, job.assignment)) as trials:
-            return executor.run(engine, job, partial(self._attend, intake, trials, claim.round))
+            return executor.run(engine, job, partial(self._attend, intake, trials, plan.round))
 
-    def _assignment(self, claim: Claim, start: StartingPoint) -> Assignment:
-        paths, config, task = self._state.paths, self._state.config, claim.task
+    def _assignment(self, plan: RoundPlan, start: StartingPoint) -> Assignment:
+        paths, config, task = self._state.paths, self._state.config, plan.task
         resumable = start.resumable
-        if task and not claim.resolves:
+        if task and not plan.resolves:
             resumable = task.work.commit if task.work else None
         return Assignment(
             root=str(paths.root),
             git_directory=str(paths.git.directory),
             clone=str(self._clone.path),
             board=str(paths.board),
-            session=claim.session,
-            round=claim.round,
+            session=plan.session,
+            round=plan.round,
             champion=start.champion,
             champion_tree=start.champion_tree,
             resumable=resumable,
@@ -110,20 +110,20 @@ class Builder:
             offers_trials=config.judge_executor.is_remote,
         )
 
-    def _context(self, claim: Claim, start: StartingPoint, carried: str | None) -> BuilderContext:
+    def _context(self, plan: RoundPlan, start: StartingPoint, carried: str | None) -> BuilderContext:
         return BuilderContext(
             round_start=start.rounds,
-            notes=list(claim.notes),
+            notes=list(plan.notes),
             marks=self._edits.inputs(),
-            round=claim.round,
+            round=plan.round,
             base=start.champion,
             clone=self._clone.path,
             ledger_offset=start.ledger_offset,
-            slot=claim.slot or None,
-            builder=claim.builder,
-            resolves=claim.resolves,
+            slot=plan.slot or None,
+            builder=plan.builder,
+            resolves=plan.resolves,
             is_remote=self._state.config.executor.is_remote,
-            task=claim.task.given if claim.task else None,
+            task=plan.task.given if plan.task else None,
             carried=carried,
         )
 

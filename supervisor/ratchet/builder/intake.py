@@ -1,13 +1,12 @@
 """Carrying a session's submissions from its outbox into the user's repository and the ledger."""
 
 import json
-from functools import cache
 from pathlib import Path
 
 from pydantic import Field, TypeAdapter
 
 from relay.supervisor.ratchet.boundary import EditableInputs
-from relay.supervisor.ratchet.builder.in_session.outbox import HANDOVER_LIMIT, SUMMARY_LIMIT, Entry, Outbox
+from relay.supervisor.ratchet.builder.in_session.outbox import HANDOVER_LIMIT, SUMMARY_LIMIT, Outbox, OutboxEntry
 from relay.supervisor.ratchet.record.ledger import Ledger
 from relay.supervisor.ratchet.record.lines import GivenTask, NoChange, Submission, parse
 from relay.supervisor.ratchet.record.paths import RunPaths, ref
@@ -15,6 +14,8 @@ from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.git import GitError
 from relay.supervisor.store.model import Model
 from relay.supervisor.text import clip, one_line, plain
+
+_ENTRY = TypeAdapter(OutboxEntry)
 
 
 class BuilderContext(Model):
@@ -83,7 +84,7 @@ class Intake:
         self._has_failed = True
         for text in self.outbox.lines()[self._lines_read :]:
             try:
-                self._take(_entries().validate_json(text))
+                self._take(_ENTRY.validate_json(text))
             except ValueError as error:
                 self.warnings.append(
                     f"a submission in the outbox is damaged and does not count: {one_line(str(error))}"
@@ -97,7 +98,7 @@ class Intake:
         lines = (parse(json.loads(text)) for text in (() if offset is None else self._journal.lines(offset)))
         return [one for one in lines if isinstance(one, Submission | NoChange) and one.session == self._session]
 
-    def _take(self, entry: Entry) -> None:
+    def _take(self, entry: OutboxEntry) -> None:
         at, context = one_line(entry.at, 40), self._context
         if entry.session != self._session or any(one.at == at for one in self._taken):
             return
@@ -135,8 +136,3 @@ class Intake:
         if git.resolve(f"{commit}^{{tree}}", f"{commit}^", f"{commit}^2") != [submission.tree, submission.base, None]:
             raise ValueError("its commit is not one change on top of the champion")
         git("update-ref", ref(self._ledger.history.run, f"rounds/{submission.round}"), commit)
-
-
-@cache
-def _entries() -> TypeAdapter[Entry]:
-    return TypeAdapter(Entry)

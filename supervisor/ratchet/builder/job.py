@@ -1,7 +1,7 @@
 """What a builder's session is to do, settled in three steps.
 
-The scheduler makes a `Claim`, so that no two slots get the same work. Once a machine is at hand, a `StartingPoint` is
-read from the record in one instant. The clone, the prompt and the ticket all come from that, and make the `BuildJob`.
+The scheduler makes a `RoundPlan`, so that no two slots get the same work. Once a machine is at hand, a `StartingPoint`
+is read from the record in one instant. The clone, the prompt and the ticket come from that, and make the `BuildJob`.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -27,7 +27,7 @@ _FIRST_HANDOVER = "# Handover\n\nThis is the first round. The champion is round 
 
 
 @dataclass(frozen=True)
-class Claim:
+class RoundPlan:
     session: int
     round: int
     harness: HarnessConfig
@@ -41,20 +41,20 @@ class Claim:
     task: TaskBriefing | None = None
 
 
-def tasks_of(claims: Collection[Claim]) -> list[str]:
+def tasks_of(plans: Collection[RoundPlan]) -> list[str]:
     """Their keys."""
-    return [claim.task.given.key for claim in claims if claim.task]
+    return [plan.task.given.key for plan in plans if plan.task]
 
 
-def next_claim(state: RunState, session: int, harness: HarnessConfig, live: Collection[Claim] = ()) -> Claim:
-    """`live` are the claims that other slots are at work on. The caller holds the record's lock."""
+def plan_round(state: RunState, session: int, harness: HarnessConfig, live: Collection[RoundPlan] = ()) -> RoundPlan:
+    """`live` are the plans that other slots are at work on. The caller holds the record's lock."""
     history, last = state.history, state.sessions.last_builder
     given = [*(last[1].notes if last else ()), *(name for other in live for name in other.notes)]
     taken = {other.resolves for other in live}
     conflicts = [number for number in history.conflicts if number not in taken]
     if task := next_briefing(state.tasks, tasks_of(live)) if state.tasks else None:
         conflicts = [n for n in conflicts if (built := history.conflicts[n][0].task) and built.key == task.given.key]
-    return Claim(
+    return RoundPlan(
         session=session,
         round=history.numbers.next({other.round for other in live}),
         harness=harness,
@@ -83,7 +83,7 @@ class StartingPoint:
     ledger_offset: int = 0
 
     @classmethod
-    def read(cls, state: RunState, claim: Claim) -> "StartingPoint":
+    def read(cls, state: RunState, plan: RoundPlan) -> "StartingPoint":
         history, sessions, ledger = state.history, state.sessions, state.ledger
         if not history.start:
             return cls(state.account.deadline(BUILDER))
@@ -92,7 +92,7 @@ class StartingPoint:
             measurement = recorded.measurement if recorded else None
             failing = ungated.failing(measurement)
             with state.lock:
-                earlier = handover.resumable(history, sessions, claim.resolves)
+                earlier = handover.resumable(history, sessions, plan.resolves)
                 return cls(
                     deadline=state.account.deadline(BUILDER),
                     champion=history.champion.commit,
@@ -100,7 +100,7 @@ class StartingPoint:
                     measurement=measurement,
                     handover=handover.render(history, sessions, failing),
                     last_notes=history.last_notes.handover if history.last_notes else "",
-                    conflict=history.conflicts.get(claim.resolves or 0),
+                    conflict=history.conflicts.get(plan.resolves or 0),
                     resumable=earlier[1] if earlier else None,
                     rounds=history.rounds,
                     ledger_lines=ledger.follower.count,

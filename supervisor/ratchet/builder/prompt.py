@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from relay.supervisor.config.models import Config
-from relay.supervisor.ratchet.builder.job import Claim, StartingPoint, next_claim
+from relay.supervisor.ratchet.builder.job import RoundPlan, StartingPoint, plan_round
 from relay.supervisor.ratchet.builder.rules import spec_in
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
@@ -18,36 +18,36 @@ from relay.supervisor.text import duration, fenced, timestamp
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def session_spec(state: RunState, claim: Claim, start: StartingPoint, brief: str | None = None) -> SessionSpec:
+def session_spec(state: RunState, plan: RoundPlan, start: StartingPoint, brief: str | None = None) -> SessionSpec:
     """Nothing is written. `brief` stands in for one that is not written yet."""
     paths = state.paths
-    env = {"RELAY_SESSION": str(claim.session), "RELAY_ROUND": str(claim.round)}
-    if claim.task:
-        env["RELAY_TASK"] = claim.task.given.id
-    prompt = _prompt(paths, state.config, claim, start, bar.Bar(brief, "") if brief else bar.Bar.read(paths))
-    spec = spec_in(paths, state.config, paths.slot_clone(claim.slot), claim.harness, prompt, env)
+    env = {"RELAY_SESSION": str(plan.session), "RELAY_ROUND": str(plan.round)}
+    if plan.task:
+        env["RELAY_TASK"] = plan.task.given.id
+    prompt = _prompt(paths, state.config, plan, start, bar.Bar(brief, "") if brief else bar.Bar.read(paths))
+    spec = spec_in(paths, state.config, paths.numbered_clone(plan.slot), plan.harness, prompt, env)
     return replace(spec, deadline=start.deadline)
 
 
 def planned_spec(state: RunState, brief: str | None = None) -> SessionSpec:
     """The next builder's session, for a preview. Nothing is reserved."""
-    claim = next_claim(state, state.account.totals.numbers.next(), state.config.builder_harnesses[0])
-    return session_spec(state, claim, StartingPoint.read(state, claim), brief)
+    plan = plan_round(state, state.account.totals.numbers.next(), state.config.builder_harnesses[0])
+    return session_spec(state, plan, StartingPoint.read(state, plan), brief)
 
 
-def _prompt(paths: RunPaths, config: Config, claim: Claim, start: StartingPoint, asked: bar.Bar) -> str:
+def _prompt(paths: RunPaths, config: Config, plan: RoundPlan, start: StartingPoint, asked: bar.Bar) -> str:
     """It is not given the record, so it cannot describe a later champion than the clone holds."""
-    own = _TEMPLATES / ("task.md" if claim.task else "builder.md")
+    own = _TEMPLATES / ("task.md" if plan.task else "builder.md")
     template = paths.root / config.prompt_template if config.prompt_template else own
     mode, now = mode_of(config), time.time()
     prompt = render(
         template,
-        session=claim.session,
+        session=plan.session,
         started_at=timestamp(now),
         deadline=f"{timestamp(now + start.deadline)} ({duration(start.deadline)} from the start)",
         ledger_lines=start.ledger_lines,
-        round=claim.round,
-        max_turns=claim.harness.max_turns,
+        round=plan.round,
+        max_turns=plan.harness.max_turns,
         judge=config.judge,
         how_to_win=mode.tell_builder(config, start.measurement),
         submit_flags=mode.submit_flags,
@@ -59,15 +59,15 @@ def _prompt(paths: RunPaths, config: Config, claim: Claim, start: StartingPoint,
         directory=config.directory,
         carry=[entry.path for entry in config.carry],
         handover=start.handover,
-        builders=config.parallel if claim.slot else 1,
+        builders=config.parallel if plan.slot else 1,
         conflict=start.conflict,
-        notes=list(claim.notes.values()),
-        task=claim.task,
+        notes=list(plan.notes.values()),
+        task=plan.task,
         last_notes=start.last_notes,
         fenced=fenced,
         brief=asked.brief,
         criteria=asked.written_criteria,
     )
-    if claim.task and claim.task.given.text not in prompt:  # A template that was written for a run with no list.
-        prompt += f"\n# Your task: {claim.task.given.id}\n\n{fenced(claim.task.given.text)}\n"
+    if plan.task and plan.task.given.text not in prompt:  # A template that was written for a run with no list.
+        prompt += f"\n# Your task: {plan.task.given.id}\n\n{fenced(plan.task.given.text)}\n"
     return prompt

@@ -26,7 +26,7 @@ def rules(paths: RunPaths, config: Config, clone: Path) -> Rules:
     markers = [(outbox.marker, f"A submission is half-written. Run `{_SUBMIT}` again to complete it.")]
     return Rules(
         deny_read=[paths.sealed, paths.engine.private, paths.judging],
-        deny_write=[paths.root, paths.git.common_directory, paths.judging, paths.board, paths.slots],
+        deny_write=[paths.root, paths.git.common_directory, paths.judging, paths.board, paths.numbered_clones],
         protect=[*config.protect, "relay.json", "gauntlet/"],
         readable=[paths.board],
         gate=GateRules(outbox.submissions, remedy, markers),

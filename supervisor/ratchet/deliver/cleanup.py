@@ -64,7 +64,7 @@ def _workers_clones(tree: RunPaths, kept: NodeCache) -> Clones:
     there = RunPaths(kept.git)
 
     def obstacle() -> str:
-        is_busy = any(is_in_use(among) for among in (there.slots, there.judging))
+        is_busy = any(is_in_use(among) for among in (there.numbered_clones, there.judging))
         return "a job is using them" if is_busy else _unsaved(tree)
 
     return Clones(f"the workers on {kept.folder.parent.name}", [there.clones, kept.folder], tree.engine, obstacle)

@@ -111,13 +111,13 @@ class RunPaths:
         return self.clones / "worktree"
 
     @property
-    def slots(self) -> Path:
+    def numbered_clones(self) -> Path:
         """Holds the clones of the builders that work side by side."""
         return self.clones / "slots"
 
-    def slot_clone(self, slot: int) -> Path:
-        """Slot 0 is a builder that works alone."""
-        return self.slots / str(slot) if slot else self.builder_clone
+    def numbered_clone(self, number: int) -> Path:
+        """Number 0 is that of a builder that works alone."""
+        return self.numbered_clones / str(number) if number else self.builder_clone
 
     @property
     def board(self) -> Path:

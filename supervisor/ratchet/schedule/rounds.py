@@ -16,11 +16,18 @@ from relay.supervisor.ratchet import boundary, stops
 from relay.supervisor.ratchet.backlog import TickedTrees, task_view
 from relay.supervisor.ratchet.builder.builder import Builder, UserEdits
 from relay.supervisor.ratchet.builder.in_session.board import Board
-from relay.supervisor.ratchet.builder.job import Claim, next_claim, tasks_of
+from relay.supervisor.ratchet.builder.job import RoundPlan, plan_round, tasks_of
 from relay.supervisor.ratchet.builder.roster import Roster
 from relay.supervisor.ratchet.judge import stages
 from relay.supervisor.ratchet.record.sessions import BUILDER
-from relay.supervisor.ratchet.schedule.scheduler import Build, Idle, Judge, Layout, Situation, next_action
+from relay.supervisor.ratchet.schedule.scheduler import (
+    Idle,
+    Layout,
+    Situation,
+    StartBuilding,
+    StartJudging,
+    next_action,
+)
 from relay.supervisor.ratchet.schedule.slots import Slots
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import views
@@ -44,7 +51,7 @@ class Rounds:
         edits = UserEdits(state)
         self._builders = {slot: Builder(state, self._board, edits, slot, once=once) for slot in {0, *layout.builders}}
         self._ticker = TickedTrees(state.paths.git, state.tasks) if state.tasks else None
-        self._building: dict[int, Claim] = {}
+        self._building: dict[int, RoundPlan] = {}
         self._judging: dict[int, int] = {}
         """Each judging slot's round."""
         self._may_judge = True
@@ -64,9 +71,9 @@ class Rounds:
             raise stop
         self._engine.admit(self._roster.preferred(state.history, self._building), *roles)
 
-    def build(self, action: Build) -> None:
+    def build(self, action: StartBuilding) -> None:
         state, slot = self._state, action.slot
-        with state.lock:  # The decision and the claim are one step, since other slots may have changed the record.
+        with state.lock:  # The decision and the plan are one step, since other slots may have changed the record.
             if next_action(now := self._situation()) != action:
                 return
             harness = self._engine.choose(self._roster.preferred(state.history, self._building))
@@ -76,13 +83,13 @@ class Rounds:
             has_judges = len(stops.roles_of_a_round(state.config)) > 1
             sharers = {*now.free_for_building, *(self._layout.judges[:1] if has_judges else ())}
             lease = self._engine.reserve(harness, BUILDER, len(sharers))
-            claim = next_claim(state, lease.session, harness, self._building.values())
-        claim = replace(claim, slot=slot, builder=self._roster.started(harness, time.monotonic()))
-        self._building[slot] = claim
-        self._reporter.slots.assign(slot, claim.round, claim.builder or harness.name)
-        self.slots.start(slot, partial(self._build, claim, lease))
+            plan = plan_round(state, lease.session, harness, self._building.values())
+        plan = replace(plan, slot=slot, builder=self._roster.started(harness, time.monotonic()))
+        self._building[slot] = plan
+        self._reporter.slots.assign(slot, plan.round, plan.builder or harness.name)
+        self.slots.start(slot, partial(self._build, plan, lease))
 
-    def judge(self, action: Judge) -> None:
+    def judge(self, action: StartJudging) -> None:
         self._judging[action.slot] = action.round
         self._reporter.slots.assign(action.slot, action.round, None)
         self.slots.start(action.slot, partial(self._judge, action.round))
@@ -96,13 +103,13 @@ class Rounds:
     def conclude_lost(self, outcome: Outcome) -> None:
         """Write the line of a session whose supervisor died. A fault that it left is for the next boundary check."""
         if outcome.ticket.role == BUILDER:
-            self._reporter.heard(self._builders[0].conclude(self._engine, outcome)[0])
+            self._reporter.session_ended(self._builders[0].conclude(self._engine, outcome)[0])
         else:
-            self._reporter.heard(stages.conclude(self._engine, outcome))
+            self._reporter.session_ended(stages.conclude(self._engine, outcome))
 
     def _situation(self) -> Situation:
         history, tasks, roles = self._state.history, self._state.tasks, stops.roles_of_a_round(self._state.config)
-        in_work = {claim.round for claim in self._building.values()}
+        in_work = {plan.round for plan in self._building.values()}
         with self._state.lock:
             stop, is_held = self._stop(roles), False
             if not stop:
@@ -135,8 +142,8 @@ class Rounds:
 
     def _finish(self, slot: int, error: BaseException | None) -> None:
         was_judging = self._judging.pop(slot, None) is not None
-        if (claim := self._building.pop(slot, None)) and claim.round not in self._state.history.waiting:
-            self._board.withdraw_intention(claim.round)
+        if (plan := self._building.pop(slot, None)) and plan.round not in self._state.history.waiting:
+            self._board.withdraw_intention(plan.round)
         self._reporter.slots.release(slot)
         if error and not isinstance(error, Stop):
             raise error
@@ -152,24 +159,24 @@ class Rounds:
 
     # In a slot's thread.
 
-    def _build(self, claim: Claim, lease: Lease, engine: Engine) -> None:
-        builder = self._builders[claim.slot]
+    def _build(self, plan: RoundPlan, lease: Lease, engine: Engine) -> None:
+        builder = self._builders[plan.slot]
         try:
-            line, findings = builder.conclude(engine, builder.run(engine, claim, lease))
+            line, findings = builder.conclude(engine, builder.run(engine, plan, lease))
         except HarnessOnHold:
             return  # Nothing was spent. The scheduler waits, or chooses another harness.
         finally:
             engine.budget.release(lease.session)
-        self._heard(line)
+        self._session_ended(line)
         self._raise_faults(findings)
         self.last_line = line
-        if claim.task:
-            self._tell_if_parked(engine, claim.task.given.key)
+        if plan.task:
+            self._tell_if_parked(engine, plan.task.given.key)
 
     def _judge(self, number: int, engine: Engine) -> None:
         state, second_seat = self._state, self._layout.second_seats.get(engine.slot)
         beside = partial(self._seat_beside, second_seat, number) if second_seat else None
-        judging = stages.Judging(state, engine, self._ticker, self._heard, self._recheck, beside)
+        judging = stages.Judging(state, engine, self._ticker, self._session_ended, self._recheck, beside)
         submission = state.history.waiting[number]
         verdict = None
         while not verdict:
@@ -178,7 +185,7 @@ class Rounds:
                 verdict = stages.record(judging, judged)
         self._board.withdraw_intention(number)
         self._board.copy_ledger(state.paths.ledger)
-        self.slots.on_main_thread(partial(self._reporter.judged, submission, verdict))
+        self.slots.on_main_thread(partial(self._reporter.round_judged, submission, verdict))
         if verdict.promoted:
             told = verdict.model_dump(include={"round", "commit", "reason", "score"})
             if submission.task and state.config.notify:
@@ -193,7 +200,7 @@ class Rounds:
         def work(engine: Engine) -> None:
             self.slots.on_main_thread(partial(self._reporter.slots.assign, slot, number, None))
             try:
-                self._heard(hear(engine))
+                self._session_ended(hear(engine))
             finally:
                 self.slots.on_main_thread(partial(self._reporter.slots.release, slot))
 
@@ -208,8 +215,8 @@ class Rounds:
         engine.runner.watcher.say(f"The task {task.id} is parked: {sentence(task.remark)}")
         engine.notify("parked", task=task.id, reason=task.remark, **views.notified_tasks(self._state))
 
-    def _heard(self, line: SessionLine) -> None:
-        self.slots.on_main_thread(partial(self._reporter.heard, line))
+    def _session_ended(self, line: SessionLine) -> None:
+        self.slots.on_main_thread(partial(self._reporter.session_ended, line))
 
     def _recheck(self) -> None:
         self._raise_faults(boundary.check(self._state))

@@ -65,13 +65,13 @@ class Situation:
 
 
 @dataclass(frozen=True)
-class Judge:
+class StartJudging:
     slot: int
     round: int
 
 
 @dataclass(frozen=True)
-class Build:
+class StartBuilding:
     slot: int
 
 
@@ -93,12 +93,12 @@ class End:
     stop: Stop
 
 
-Action = Judge | Build | WaitOutHold | Idle | End
+Action = StartJudging | StartBuilding | WaitOutHold | Idle | End
 
 
 def next_action(now: Situation) -> Action:
     if now.ready and now.may_judge and now.free_for_judging:
-        return Judge(now.free_for_judging[0], now.ready[0])
+        return StartJudging(now.free_for_judging[0], now.ready[0])
     is_busy = bool(now.building or now.judging)
     if now.stop:
         return Idle() if is_busy else End(now.stop)
@@ -110,4 +110,4 @@ def next_action(now: Situation) -> Action:
         return Idle(is_judging_behind=True)
     if now.is_held:
         return Idle() if is_busy else WaitOutHold()
-    return Idle(now.stagger) if now.stagger > 0 and now.building else Build(now.free_for_building[0])
+    return Idle(now.stagger) if now.stagger > 0 and now.building else StartBuilding(now.free_for_building[0])

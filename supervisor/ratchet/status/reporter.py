@@ -51,7 +51,7 @@ class Reporter(Announcer):
 
     def start(self) -> None:
         SlotStatus.forget(self.state.paths.engine)
-        self.stand()
+        self.update_status()
 
     def watcher_for(self, slot: int) -> Watcher:
         return self.slots.watcher(slot) if self._lists_slots else self
@@ -77,7 +77,7 @@ class Reporter(Announcer):
             return
         self._next_slots_at = time.monotonic() + _SLOT_SECONDS
         if self.status.state == "waiting":
-            self.stand(state="running", reason="", waiting_until=None)
+            self.update_status(state="running", reason="", waiting_until=None)
         with suppress(OSError):
             if (status := self.slots.status) != self._published:
                 self._published = status
@@ -92,7 +92,7 @@ class Reporter(Announcer):
             with suppress(OSError):  # A page is no reason to end a live session. The stop draws it again.
                 self.draw_pages()
 
-    def heard(self, line: SessionLine) -> None:
+    def session_ended(self, line: SessionLine) -> None:
         cost = "" if line.cost_usd is None else f", {dollars(line.cost_usd)}"
         basis = " (estimated)" if line.spend_basis == "estimated" else ""
         spent = f"{duration(line.wall_ms / 1000)}, {tokens(line.tokens.total)} tokens{basis}{cost}"
@@ -104,7 +104,7 @@ class Reporter(Announcer):
         else:
             self.refresh()
 
-    def judged(self, submission: Submission, verdict: Verdict) -> None:
+    def round_judged(self, submission: Submission, verdict: Verdict) -> None:
         summary = one_line(submission.summary, 80)
         task = f", for the task {submission.task.id}," if submission.task else ""
         outcome = "is promoted" if verdict.promoted else verdict.outcome
@@ -113,13 +113,13 @@ class Reporter(Announcer):
             self.say(f"Warning: {warning}.")
         self.refresh()
 
-    def stand(self, **changes: object) -> None:
-        super().stand(**changes)
+    def update_status(self, **changes: object) -> None:
+        super().update_status(**changes)
         self.refresh()
 
     def close(self, ending: State, reason: str) -> None:
         ending = ending if self.state.history.start else "not_started"
-        self.stand(state=ending, reason=reason, waiting_until=None, faults=self._faults)
+        self.update_status(state=ending, reason=reason, waiting_until=None, faults=self._faults)
         try:
             self.draw_pages()
         except ValueError:

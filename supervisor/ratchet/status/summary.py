@@ -25,7 +25,7 @@ from relay.supervisor.text import counted, dollars, duration, one_line, some, to
 _BLOCKED_SHOWN = 20
 
 
-def fit(state: RunState, line: SessionLine, cost: Cost) -> list[str]:
+def after_once(state: RunState, line: SessionLine, cost: Cost) -> list[str]:
     """What `--once` found out. `cost` is that of the session and its judging."""
     caps, max_turns = state.account.caps, state.config.harness.max_turns
     turns = "hit the turn cap; raise harness.max_turns" if line.hit_max_turns else "fitted the turn cap"
@@ -44,7 +44,7 @@ def fit(state: RunState, line: SessionLine, cost: Cost) -> list[str]:
     return [*lines, f"At {tokens(cost.tokens)} tokens a round, the caps {allowed}."]
 
 
-def closing(state: RunState, stop: Stop, delivery: Delivery | None) -> list[str]:
+def at_the_end(state: RunState, stop: Stop, delivery: Delivery | None) -> list[str]:
     history, spend = state.history, state.account.spend
     if stop.code == Exit.PAUSED:
         lines = ["Paused. Nothing is left running, and the same command resumes the run."]

@@ -70,9 +70,9 @@ class OwnerPrompt:
     def wait(self, question: Message | None, has_news: Callable[[], bool]) -> None:
         """Returns once the Owner has answered here, or `has_news` says that somebody wrote from elsewhere."""
         self._engine.notify("wait", reason="the Owner's answer", question=one_line(question.body) if question else None)
-        self._announcer.stand(state="waiting", reason="the Owner's answer")
+        self._announcer.update_status(state="waiting", reason="the Owner's answer")
         self._wait(question, has_news)
-        self._announcer.stand(state="running", reason="")
+        self._announcer.update_status(state="running", reason="")
 
     def _wait(self, question: Message | None, has_news: Callable[[], bool]) -> None:
         if not (os.isatty(0) and os.isatty(1)):

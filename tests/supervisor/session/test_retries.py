@@ -146,7 +146,7 @@ def test_failing_before_the_model_answers_is_an_outage_once_that_harness_has_wor
 
 
 def test_one_bad_moment_in_four_slots_is_one_backoff_and_no_stop(retries):
-    retries.slots = 4
+    retries.builders = 4
     assert [retries.note(ended(exit_code=1, seconds=1), False, NOW) for _ in range(11)] == [None] * 11
     assert retries.choose(CLAUDE, NOW).left(NOW) == 2
     assert "12 sessions in a row" in retries.note(ended(exit_code=0), False, NOW).reason

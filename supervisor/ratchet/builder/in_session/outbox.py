@@ -21,7 +21,7 @@ _RING_SECONDS = 10
 _LOOK_SECONDS = 1
 
 
-class Entry(NamedTuple):
+class OutboxEntry(NamedTuple):
     """One `relay round submit`. Without a commit, the session changes nothing."""
 
     at: str
@@ -62,7 +62,7 @@ class Outbox:
         with self.intention.open(errors="replace") as file:
             return file.read(SUMMARY_LIMIT)
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: OutboxEntry) -> None:
         """The file is replaced whole, so no line is ever torn. That also makes the pack's name durable."""
         files.replace(self.submissions, b"\n".join([*self.lines(), json.dumps(entry._asdict()).encode(), b""]))
 

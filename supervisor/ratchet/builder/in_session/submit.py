@@ -6,7 +6,7 @@ from pathlib import Path
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
-from relay.supervisor.ratchet.builder.in_session.outbox import HANDOVER_LIMIT, SUMMARY_LIMIT, Entry, Outbox
+from relay.supervisor.ratchet.builder.in_session.outbox import HANDOVER_LIMIT, SUMMARY_LIMIT, Outbox, OutboxEntry
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.clone.contents import snapshot
@@ -28,13 +28,13 @@ def submit(
     if needs_user and not assignment.task:
         raise RelayError("--needs-user parks a task, and this run has no task list. Decide for yourself.")
     entry, outbox = (
-        Entry(timestamp(), assignment.session, summary, clip(notes, HANDOVER_LIMIT), promote),
+        OutboxEntry(timestamp(), assignment.session, summary, clip(notes, HANDOVER_LIMIT), promote),
         Outbox(Path(assignment.clone)),
     )
     with outbox.locked():
-        earlier = [Entry(**json.loads(line)) for line in outbox.lines()]
-        standing = next((one for one in reversed(earlier) if one.commit), None)
-        if (no_change or needs_user) and standing:
+        earlier = [OutboxEntry(**json.loads(line)) for line in outbox.lines()]
+        submitted = next((one for one in reversed(earlier) if one.commit), None)
+        if (no_change or needs_user) and submitted:
             raise RelayError(
                 f"Round {assignment.round} is already submitted and stands. "
                 "Submit a change to replace it, or end your turn."
@@ -45,12 +45,12 @@ def submit(
                 f"The task {assignment.task} is parked with your question. Your files are saved for the next attempt."
             )
         elif no_change and assignment.task:
-            answer = _submit_change(assignment, outbox, entry, standing, is_already_met=True)
+            answer = _submit_change(assignment, outbox, entry, submitted, is_already_met=True)
         elif no_change:
             outbox.add(entry)
             answer = "Recorded: this session changes nothing."
         else:
-            answer = _submit_change(assignment, outbox, entry, standing)
+            answer = _submit_change(assignment, outbox, entry, submitted)
         files.remove(outbox.marker)
     outbox.ring()
     cut = f"The notes were cut to {HANDOVER_LIMIT} characters. " if len(notes) > HANDOVER_LIMIT else ""
@@ -62,7 +62,12 @@ def _secrets(assignment: Assignment) -> list[str]:
 
 
 def _submit_change(
-    assignment: Assignment, outbox: Outbox, entry: Entry, standing: Entry | None, *, is_already_met: bool = False
+    assignment: Assignment,
+    outbox: Outbox,
+    entry: OutboxEntry,
+    submitted: OutboxEntry | None,
+    *,
+    is_already_met: bool = False,
 ) -> str:
     clone = Clone(Git(Path(assignment.root), Path(assignment.git_directory)), Path(assignment.clone))
     taken = snapshot(clone, assignment.champion, assignment.leave_out)
@@ -74,8 +79,8 @@ def _submit_change(
             f"\n{taken.describe()}".rstrip()
         )
     files.replace(outbox.marker, "", durable=False)
-    if standing and standing.commit and standing.tree == tree:
-        commit, pack = standing.commit, standing.pack
+    if submitted and submitted.commit and submitted.tree == tree:
+        commit, pack = submitted.commit, submitted.pack
     else:
         trailers = f"Relay-Round: {assignment.round}" + (f"\nRelay-Task: {assignment.task}" if assignment.task else "")
         subject = (
@@ -89,7 +94,7 @@ def _submit_change(
         revisions = f"{commit}\n^{assignment.champion}\n".encode()
         pack = clone.git("pack-objects", "--quiet", "--revs", str(outbox.pack_prefix), stdin=revisions)
     entry = entry._replace(commit=commit, tree=tree, pack=pack, warnings=list(taken.warnings))
-    if not standing or standing._replace(at=entry.at) != entry:
+    if not submitted or submitted._replace(at=entry.at) != entry:
         outbox.add(entry)
     clone.git("update-ref", "HEAD", commit)
     if tree == assignment.champion_tree:

@@ -32,7 +32,7 @@ class RemoteOutbox:
         self._job, self._git, self._assignment, self._draft_ref = job, git, assignment, draft_ref
         self._outbox, self._board = Outbox(Path(assignment.clone)), Board(Path(assignment.board))
         self._report: TrialReport | None = None
-        self._supplied: set[str] = set()
+        self._uploaded: set[str] = set()
         self._has_draft = False
 
     def take_files(self, envelope: Envelope) -> None:
@@ -49,8 +49,8 @@ class RemoteOutbox:
     def _acknowledge(self) -> None:
         """`relay round resume` may be waiting for a commit. It gets only work of this run's builders."""
         wanted = read_wanted(self._outbox)
-        if wanted and wanted not in self._supplied:
-            self._supplied.add(wanted)
+        if wanted and wanted not in self._uploaded:
+            self._uploaded.add(wanted)
             if wanted in (self._assignment.resumable, *(one.commit for one in self._board.rounds())):
                 upload(self._job, self._git, [wanted])
         self._job.send(OutboxTaken(intentions=self._board.intentions()))

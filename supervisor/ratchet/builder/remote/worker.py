@@ -57,9 +57,9 @@ from relay.supervisor.text import redact
 
 def serve_builder(worker: Worker) -> None:
     paths, config = RunPaths(worker.cache.git), worker.config
-    with worker.clone_number(paths.slots) as number:
+    with worker.clone_number(paths.numbered_clones) as number:
         clone, board = (
-            Clone(paths.git, paths.slot_clone(number), builders_carry(config)),
+            Clone(paths.git, paths.numbered_clone(number), builders_carry(config)),
             Board(paths.board / str(number)),
         )
         prepare_clone(clone, config, worker.runner, worker.receive().open(PrepareClone).champion)

@@ -80,7 +80,12 @@ def test_a_credential_folder_that_is_a_link_is_hidden_where_it_really_is(box):
 
 def test_the_users_tree_and_the_other_clones_are_hidden(in_the_open, tmp_path):
     box, paths = in_the_open, in_the_open.paths
-    hidden = [paths.root / "draft.txt", paths.root / ".git/private", paths.slot_clone(2) / "idea", paths.judging / "a"]
+    hidden = [
+        paths.root / "draft.txt",
+        paths.root / ".git/private",
+        paths.numbered_clone(2) / "idea",
+        paths.judging / "a",
+    ]
     hidden.append(state_directory() / "sessions/another/prompt.md")
     beside = plant(tmp_path / "beside")
 

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from relay.supervisor.errors import Stop
 from relay.supervisor.ratchet.schedule.scheduler import (
-    Build,
     End,
     Idle,
-    Judge,
     Layout,
     Situation,
+    StartBuilding,
+    StartJudging,
     WaitOutHold,
     next_action,
 )
@@ -57,11 +57,11 @@ class World:
         """Until the scheduler has nothing more to start. Returns its last word."""
         while True:
             match action := next_action(now := self.situation()):
-                case Build(slot):
+                case StartBuilding(slot):
                     assert slot not in self.building and not (now.stop or self.is_held) and now.has_room
                     assert len(now.ready) + len(self.judging) < self.slots
                     self.building[slot] = self.numbers.next(self.building.values())
-                case Judge(slot, number):
+                case StartJudging(slot, number):
                     assert slot in self.layout.judges and slot not in self.judging
                     assert number == now.ready[0] and number not in self.building.values()
                     self.judging[slot] = number
@@ -126,7 +126,7 @@ def test_no_interleaving_passes_the_cap_idles_a_slot_or_leaves_a_round_unjudged(
 def test_a_start_waits_for_its_stagger_and_judging_does_not():
     now = {"layout": Layout.of(3), "building": {1}, "rounds": 2, "round_cap": None, "judging": set(), "stagger": 2.5}
     assert next_action(Situation(ready=[], **now)) == Idle(2.5)
-    assert next_action(Situation(ready=[1], **now)) == Judge(0, 1)
+    assert next_action(Situation(ready=[1], **now)) == StartJudging(0, 1)
 
 
 def test_a_pause_leaves_waiting_rounds_for_the_next_start():
