@@ -4,10 +4,11 @@ import math
 from itertools import count
 
 from relay.supervisor.config.models import Config, Judge
-from relay.supervisor.evaluate.results import Measurement, Score
-from relay.supervisor.ratchet.judge.evidence import Decision, Evidence, Sample
-from relay.supervisor.ratchet.judge.modes import mode_of
-from relay.supervisor.ratchet.record.lines import Submission
+from relay.supervisor.evaluate.results import Score
+from relay.supervisor.ratchet.judge.measure.contest import Contest
+from relay.supervisor.ratchet.judge.measure.sampler import Sampler
+
+CHAMPION = "c" * 40
 
 
 def steady(chance, noise=0.05):
@@ -44,19 +45,17 @@ def configured(**judge):
 
 
 def first_score(config, run):
-    scores = []
-    while not (score := mode_of(config).first_score(config, scores)):
-        scores.append(run("champion"))
-    return score
+    return Sampler(lambda *_: run("champion"), CHAMPION, config.judge).first_score(CHAMPION)
 
 
 def judge_round(config, recorded, run, commit="a" * 40, **facts):
     """`run(side)` gives one Score. Returns the decision and the samples that it asked for."""
-    submission = Submission(kind="round", at="", round=1, session=1, commit=commit, tree=commit, summary="")
-    evidence = Evidence(config, submission, Measurement(score=recorded), Measurement(), recorded.value, **facts)
-    while not isinstance(step := mode_of(config).step(evidence), Decision):
-        evidence.samples.append(Sample(step.side, step.seed, run(step.side)))
-    return step, evidence.samples
+    sampler = Sampler(lambda one, _: run(side_of(one)), commit, config.judge)
+    return Contest(config.judge, sampler, CHAMPION, recorded, **facts).decide(), sampler.samples
+
+
+def side_of(commit):
+    return "champion" if commit == CHAMPION else "challenger"
 
 
 def trials(machine, gain, number, chance, seconds=1, **judge):

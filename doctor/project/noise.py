@@ -7,9 +7,8 @@ from relay.supervisor.config.models import Judge
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.results import Score
 from relay.supervisor.evaluate.workspace import SetupFailed, Workspace
-from relay.supervisor.ratchet.judge import noise, statistics
-from relay.supervisor.ratchet.judge.evidence import seed_for
-from relay.supervisor.ratchet.judge.runs import FIRST_RUNS, first_impression
+from relay.supervisor.ratchet.judge.measure import noise, statistics
+from relay.supervisor.ratchet.judge.measure.sampler import FIRST_RUNS, Sampler
 
 _TOLERABLE_LUCK = 0.05
 _USEFUL_GAIN = 0.25
@@ -19,12 +18,11 @@ def assess(context: Context, evaluator: Evaluator, score: Score) -> Finding:
     """A stated `repeats` may be too few to show a spread. `relay run` keeps to it, but the doctor measures on."""
     judge = context.config.judge
     if judge.repeats and judge.repeats < FIRST_RUNS and not context.is_preflight:
-        runner = Workspace(evaluator, context.config)
-        scores = [score.model_copy(update={"value": sample}) for sample in score.samples]
+        until_clear = judge.model_copy(update={"repeats": None})
+        sampler = Sampler.of_metric(Workspace(evaluator, context.config), context.champion, until_clear)
         with suppress(SetupFailed):
-            while not (longer := first_impression(scores)):
-                scores.append(runner.score(context.champion, "one", seed_for(context.champion, len(scores))))
-            score = longer
+            longer = sampler.first_score(context.champion)
+            score = score if longer.value is None else longer
     return _finding(judge, score)
 
 

@@ -71,14 +71,13 @@ def run_sealed_check(runner: Runner, folder: Path, request: CommandRequest, seal
 def run_metric(runner: Runner, folder: Path, request: ScoreRequest) -> Score:
     with machine.timing_alone(partial(_wait_a_moment, runner)):
         done = run(runner, folder, request)
-    problem = done.ending
+    problem, output = done.ending, result_of(request, done, folder).output
     if done.passed:
         try:
             reading = read_score(*done.raw, request.pattern)
-            return Score(value=reading.value, unit=reading.unit, exit_code=0, seconds=done.seconds)
+            return Score(value=reading.value, unit=reading.unit, exit_code=0, output=output, seconds=done.seconds)
         except ValueError:
             problem = _why_no_score(done, request.pattern)
-    output = result_of(request, done, folder).output
     return Score(problem=problem, exit_code=done.exit_code, output=output, seconds=done.seconds)
 
 

@@ -29,6 +29,8 @@ class SetupOutage(Exception):
     """Setup fails on the champion, where it used to work."""
 
     def __init__(self, result: CheckResult) -> None:
+        said = one_line(result.output.rpartition("\n")[2])
+        super().__init__(f"it {result.ending}: {said}" if said else f"it {result.ending}")
         self.result = result
 
 
@@ -50,6 +52,7 @@ class Workspace:
         """Each clone's commit, and the kind of command that has run on it."""
         self.checks = CheckRequest.every(config)
         self.sealed_checks = [SealedRequest(command=name, timeout_seconds=self._timeout) for name in sealed]
+        self.is_remote = evaluator.is_remote
         self.has_run_commands = False
         self.warnings: list[str] = []
 

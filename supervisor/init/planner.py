@@ -7,8 +7,8 @@ from pathlib import Path
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.ratchet.backlog import parse_list
-from relay.supervisor.ratchet.judge import blind_copies
-from relay.supervisor.ratchet.judge.answers import final_text
+from relay.supervisor.ratchet.judge.review import blind_copies
+from relay.supervisor.ratchet.judge.review.answers import final_text
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.hooking import Rules

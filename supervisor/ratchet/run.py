@@ -10,8 +10,9 @@ from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.ratchet import boundary, stops
 from relay.supervisor.ratchet.builder.prompt import planned_spec
 from relay.supervisor.ratchet.deliver import delivery, pull_request
-from relay.supervisor.ratchet.judge import baseline, closing
+from relay.supervisor.ratchet.judge import baseline
 from relay.supervisor.ratchet.judge.evaluators import evaluator_for
+from relay.supervisor.ratchet.judge.measure import overall
 from relay.supervisor.ratchet.record.mirror import mirror_sealed_checks, mirror_user_files
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.schedule.rounds import Rounds
@@ -102,7 +103,7 @@ class Run:
     def _compare_with_round_0(self) -> list[str]:
         """The run is over and delivered, so a pause or a failure here costs only the comparison."""
         with suppress(Stop, RelayError):
-            return self.evaluator.on_one_machine(lambda: closing.against_round_0(self.state, self.evaluator))
+            return self.evaluator.on_one_machine(lambda: overall.against_round_0(self.state, self.evaluator))
         return []
 
     def close(self, ending: State, reason: str) -> None:

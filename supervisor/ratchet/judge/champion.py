@@ -1,15 +1,13 @@
 """Measuring a champion. Once a run has begun, only a promotion or an amendment replaces what the record holds."""
 
-from functools import partial
-
 from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.evaluator import Evaluator
-from relay.supervisor.evaluate.results import Best, CheckResult, Measurement, Score
+from relay.supervisor.evaluate.results import Best, CheckResult, Measurement
 from relay.supervisor.evaluate.workspace import SetupFailed
 from relay.supervisor.gates import checks
-from relay.supervisor.ratchet.judge import constraints
 from relay.supervisor.ratchet.judge.evaluators import workspace_for
-from relay.supervisor.ratchet.judge.evidence import seed_for
+from relay.supervisor.ratchet.judge.measure import constraints
+from relay.supervisor.ratchet.judge.measure.sampler import Sampler
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.paths import RunPaths
@@ -31,15 +29,15 @@ def measure(paths: RunPaths, config: Config, evaluator: Evaluator, commit: str) 
 
 
 def _measure(paths: RunPaths, config: Config, evaluator: Evaluator, commit: str) -> Measurement:
-    runner, mode = workspace_for(paths, config, evaluator), mode_of(config)
+    workspace, mode = workspace_for(paths, config, evaluator), mode_of(config)
     try:
-        found = checks.measure_base(runner, commit)
-        scores: list[Score] = []
-        while mode.metric(config) and not found.score:
-            scores.append(runner.score(commit, "one", seed_for(commit, len(scores))))
-            found.score = mode.first_score(config, scores)
+        found = checks.measure_base(workspace, commit)
+        if mode.metric(config):
+            found.score = Sampler.of_metric(workspace, commit, config.judge).first_score(commit)
         for one in config.judge.constraints:
-            found.constraints[one.name] = constraints.first(commit, partial(runner.constraint, one, "one"))
+            found.constraints[one.name] = constraints.first(
+                constraints.sampler_for(workspace, one, commit, config.judge)
+            )
     except SetupFailed as failure:
         return Measurement(setup=failure.result)
     return found

@@ -10,14 +10,14 @@ _CONFLICTS_KEPT = 50
 
 
 def onto(
-    champion: Champion, git: Git, ledger: Ledger, challenger: Submission, ticker: TickedTrees | None = None
+    champion: Champion, git: Git, ledger: Ledger, challenger: Submission, ticked_trees: TickedTrees | None = None
 ) -> Submission | Verdict:
     """The round as one commit on top of the champion, with its task ticked, or the verdict of one that cannot be."""
     task, tree = challenger.task, challenger.tree
     base = challenger.base or champion.commit
     if base != champion.commit:
         work = challenger.commit
-        if ticker and (bare := ticker.without_list_edits(tree, base)) != tree:
+        if ticked_trees and (bare := ticked_trees.without_list_edits(tree, base)) != tree:
             work = git.recommit(work, bare, base)
         tree, conflicts = git.merge_trees(champion.commit, work)
         if conflicts:
@@ -26,8 +26,8 @@ def onto(
             return _verdict(challenger, champion, reason).model_copy(update={"conflicts": listed})
         if tree == champion.tree and not task and git.changed_paths(base, challenger.commit):
             return _verdict(challenger, champion, "the champion has gained the same change meanwhile")
-    if ticker and task:
-        tree = ticker.ticked(tree, champion.commit, task.key)
+    if ticked_trees and task:
+        tree = ticked_trees.ticked(tree, champion.commit, task.key)
     if (base, tree) == (champion.commit, challenger.tree):
         return challenger
     commit = git.recommit(challenger.commit, tree, champion.commit)

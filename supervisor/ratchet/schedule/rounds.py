@@ -19,6 +19,8 @@ from relay.supervisor.ratchet.builder.in_session.board import Board
 from relay.supervisor.ratchet.builder.job import RoundPlan, plan_round, tasks_of
 from relay.supervisor.ratchet.builder.roster import Roster
 from relay.supervisor.ratchet.judge import stages
+from relay.supervisor.ratchet.judge.judging import Judging
+from relay.supervisor.ratchet.judge.verdict import record
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.schedule.scheduler import (
     Idle,
@@ -50,7 +52,7 @@ class Rounds:
         self._board = Board(state.paths.board)
         edits = UserEdits(state)
         self._builders = {slot: Builder(state, self._board, edits, slot, once=once) for slot in {0, *layout.builders}}
-        self._ticker = TickedTrees(state.paths.git, state.tasks) if state.tasks else None
+        self._ticked_trees = TickedTrees(state.paths.git, state.tasks) if state.tasks else None
         self._building: dict[int, RoundPlan] = {}
         self._judging: dict[int, int] = {}
         """Each judging slot's round."""
@@ -176,13 +178,13 @@ class Rounds:
     def _judge(self, number: int, engine: Engine) -> None:
         state, second_seat = self._state, self._layout.second_seats.get(engine.slot)
         beside = partial(self._seat_beside, second_seat, number) if second_seat else None
-        judging = stages.Judging(state, engine, self._ticker, self._session_ended, self._recheck, beside)
+        judging = Judging(state, engine, self._ticked_trees, self._session_ended, self._recheck, beside)
         submission = state.history.waiting[number]
         verdict = None
         while not verdict:
             judged = stages.assess(judging, state.history.waiting[number], state.history.champion)
             with state.ledger.champion_lock:
-                verdict = stages.record(judging, judged)
+                verdict = record(judging, judged)
         self._board.withdraw_intention(number)
         self._board.copy_ledger(state.paths.ledger)
         self.slots.on_main_thread(partial(self._reporter.round_judged, submission, verdict))

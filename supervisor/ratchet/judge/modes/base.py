@@ -1,10 +1,9 @@
 """All that the rest of Relay may ask of a judge mode. A mode is pure: it has no clock, disk or process."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 
 from relay.supervisor.config.models import Config
-from relay.supervisor.evaluate.results import Measurement, Score
+from relay.supervisor.evaluate.results import Measurement
 from relay.supervisor.ratchet.judge.evidence import Decision, Evidence, Need
 
 
@@ -43,10 +42,6 @@ class Mode(ABC):
     def capture(self, config: Config) -> str | None:
         """The command that renders a commit, if this mode uses one."""
         return None
-
-    def first_score(self, config: Config, scores: Sequence[Score]) -> Score | None:
-        """The score of a champion that no contest made, from its runs so far. None asks for another run."""
-        return scores[0] if scores else None
 
     def remark(self, champion: Measurement) -> str:
         """What the champion's checks mean for the run, for the doctor."""

@@ -1,1 +1,1 @@
-"""Deciding on a task that its Verify command does not prove."""
+"""The fourth stage: the read-only sessions, which are the panel and the reviewer."""

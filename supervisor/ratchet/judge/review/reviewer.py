@@ -5,8 +5,8 @@ from pathlib import Path
 
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.ratchet.backlog import Backlog
-from relay.supervisor.ratchet.judge import blind_copies
-from relay.supervisor.ratchet.judge.answers import final_text, last_object_with
+from relay.supervisor.ratchet.judge.review import blind_copies
+from relay.supervisor.ratchet.judge.review.answers import final_text, last_object_with
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.lines import Submission
 from relay.supervisor.ratchet.record.sessions import REVIEWER, RoundFields

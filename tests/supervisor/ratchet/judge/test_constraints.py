@@ -6,7 +6,8 @@ import pytest
 
 from relay.supervisor.config.models import Constraint, Judge
 from relay.supervisor.evaluate.results import Best, Score
-from relay.supervisor.ratchet.judge import constraints
+from relay.supervisor.ratchet.judge.measure import constraints
+from relay.supervisor.ratchet.judge.measure.sampler import Sampler
 
 
 def rounds(values, noise=0, seed=0, seconds=0, **settings):
@@ -20,10 +21,12 @@ def rounds(values, noise=0, seed=0, seconds=0, **settings):
         return Score(value=value and value * random.gauss(1, noise), unit="", seconds=seconds)
 
     first, *later = commits
-    best, held = constraints.first(first, run), []
+    best, held = constraints.first(Sampler(run, first, Judge())), []
     runs.clear()
     for commit in later:
-        contest = constraints.Contest(Constraint(name="n", command="c", **settings), Judge(), best, commit, run)
+        contest = constraints.ConstraintTest(
+            Constraint(name="n", command="c", **settings), Judge(), best, Sampler(run, commit, Judge())
+        )
         found = contest.hold(trusts_the_record=True)
         held.append(isinstance(found, Best))
         best = found if held[-1] else best

@@ -6,8 +6,9 @@ from relay.supervisor.config.models import Config, Judge
 from relay.supervisor.evaluate import junit, setup
 from relay.supervisor.evaluate.results import CheckResult, Score
 from relay.supervisor.evaluate.scores import read_score
-from relay.supervisor.ratchet.judge.modes import metric, panel
-from relay.supervisor.ratchet.judge.panel import read_vote
+from relay.supervisor.ratchet.judge.measure import contest
+from relay.supervisor.ratchet.judge.modes import panel
+from relay.supervisor.ratchet.judge.review.panel import read_vote
 from relay.supervisor.ratchet.judge.review.reviewer import read_review
 from relay.supervisor.ratchet.record.lines import Vote
 
@@ -28,7 +29,7 @@ from relay.supervisor.ratchet.record.lines import Vote
     ],
 )
 def test_the_margin_is_relative(better, old, new, wins):
-    assert metric.compare(Judge(command="x", better=better), old, Score(value=new)).promoted == wins
+    assert contest.compare(Judge(command="x", better=better), old, Score(value=new)).promoted == wins
 
 
 def test_judges_who_flip_coins_promote_5_times_in_16_and_stop_once_it_is_settled():

@@ -5,7 +5,7 @@ import pytest
 
 from relay.supervisor.config.models import Judge
 from relay.supervisor.evaluate.results import Measurement, Score
-from relay.supervisor.ratchet.judge import statistics
+from relay.supervisor.ratchet.judge.measure import statistics
 from relay.supervisor.ratchet.judge.modes import mode_of
 from tests import machines
 from tests.machines import configured, first_score, judge_round
@@ -32,7 +32,7 @@ def contest(first, champion=(), challenger=(), facts=(), **judge):
     config = configured(**judge)
     recorded = first if isinstance(first, Score) else first_score(config, script(first))
     decision, samples = judge_round(config, recorded, script(champion, challenger), **dict(facts))
-    return decision, [sample.side for sample in samples]
+    return decision, [machines.side_of(sample.commit) for sample in samples]
 
 
 def share_won(machine, gain, **judge):
@@ -70,8 +70,10 @@ def test_a_champion_that_stalls_in_every_pair_of_a_short_contest_does_not_lose()
 def test_both_sides_of_a_pair_share_a_new_seed_and_the_order_varies():
     [(_, samples)] = machines.trials(machines.steady, 0.05, 1, random.Random(2))
     firsts, seconds = samples[::2], samples[1::2]
-    assert all(one.seed == other.seed and one.side != other.side for one, other in zip(firsts, seconds, strict=True))
-    assert len({one.seed for one in firsts}) == len(firsts) and firsts[0].side != firsts[1].side
+    assert all(
+        one.seed == other.seed and one.commit != other.commit for one, other in zip(firsts, seconds, strict=True)
+    )
+    assert len({one.seed for one in firsts}) == len(firsts) and firsts[0].commit != firsts[1].commit
 
 
 @pytest.mark.parametrize(("better", "sign", "shift"), [("lower", 1, 0), ("higher", -1, 0), ("higher", -1, 100)])

@@ -2,18 +2,18 @@
 
 import random
 import threading
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Literal, cast
 
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.evaluate.results import CheckResult, Measurement
 from relay.supervisor.evaluate.workspace import Workspace
-from relay.supervisor.ratchet.judge import blind_copies, differences
-from relay.supervisor.ratchet.judge.answers import final_text, last_object_with
+from relay.supervisor.ratchet.judge.judging import Beside
 from relay.supervisor.ratchet.judge.modes.panel import SEATS, votes_still_needed
-from relay.supervisor.ratchet.judge.prompt import judge_prompt
+from relay.supervisor.ratchet.judge.review import blind_copies, differences
+from relay.supervisor.ratchet.judge.review.answers import final_text, last_object_with
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.lines import Submission, Vote
 from relay.supervisor.ratchet.record.paths import is_own_path
@@ -25,10 +25,13 @@ from relay.supervisor.session.spec import Outcome, SessionSpec
 from relay.supervisor.store import files
 from relay.supervisor.store.files import delete
 from relay.supervisor.store.model import Model
-from relay.supervisor.text import one_line
+from relay.supervisor.templates import render
+from relay.supervisor.text import fenced, one_line
 
 Winner = Literal["A", "B", "tie"]
 _WINNERS = {"a": "A", "b": "B", "tie": "tie"}
+_TEMPLATE = Path(__file__).parent.parent / "templates" / "judge.md"
+_PATH_LIMIT = 200
 _CAPTURING = threading.Lock()
 """Rounds that are judged at the same time share the champion's capture."""
 
@@ -38,6 +41,18 @@ def read_vote(text: str) -> tuple[Winner, str] | None:
     answer = last_object_with("winner", text) or {}
     winner, gap = _WINNERS.get(str(answer.get("winner")).strip().lower().removesuffix("/")), answer.get("gap")
     return (cast(Winner, winner), one_line(gap, 600) if isinstance(gap, str) else "") if winner else None
+
+
+def judge_prompt(asked: bar.Bar, paths: Sequence[str], *, diff: str, checks: Sequence[str], has_captures: bool) -> str:
+    return render(
+        _TEMPLATE,
+        criteria=asked.criteria,
+        paths=[one_line(path, 300) for path in paths[:_PATH_LIMIT]],
+        more_paths=max(0, len(paths) - _PATH_LIMIT),
+        diff=fenced(diff) if diff else "",
+        checks=checks,
+        capture_folder=blind_copies.CAPTURE_FOLDER if has_captures else None,
+    )
 
 
 def challenger_side(ballot: str, seat: int) -> Literal["A", "B"]:
@@ -58,10 +73,6 @@ class Seat(Model):
     seat: int
     side: Literal["A", "B"]
     round: int
-
-
-Beside = Callable[[Callable[[Engine], SessionLine]], AbstractContextManager[None]]
-"""Runs a session in another slot while its block lasts, and waits for it."""
 
 
 class Panel:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from relay.supervisor.evaluate.results import CheckResult, Measurement
-from relay.supervisor.ratchet.judge.blind_copies import neutral_path
+from relay.supervisor.ratchet.judge.review.blind_copies import neutral_path
 from relay.supervisor.store.git import Git
 from relay.supervisor.text import clip, one_line, plain, some
 

@@ -13,14 +13,14 @@ from relay.supervisor.ratchet.record.lines import Submission
 from relay.supervisor.store.git import Git
 
 
-def verify(runner: Workspace, need: NeedVerify, commit: str, champion: str) -> Verified:
+def verify(workspace: Workspace, need: NeedVerify, commit: str, champion: str) -> Verified:
     """The champion runs it only when that can change the verdict."""
 
     def afresh(side: str, clone: CloneName) -> CheckResult:
-        runner.begin_again(clone)
-        return runner.verify(side, clone, need.command)
+        workspace.begin_again(clone)
+        return workspace.verify(side, clone, need.command)
 
-    so_far = [runner.verify(commit, "one", need.command)]
+    so_far = [workspace.verify(commit, "one", need.command)]
     if so_far[0].result == "pass" and not need.is_proof:
         return Verified(so_far[0])
     if so_far[0].result != "pass" and need.is_proof:
@@ -41,7 +41,7 @@ def verify(runner: Workspace, need: NeedVerify, commit: str, champion: str) -> V
         after.add_the_champions(afresh(champion, "two"))
 
     verified = Verified(after.result(), before.result())
-    runner.warnings += Measurement(checks=[before.result(), after.result()]).warnings
+    workspace.warnings += Measurement(checks=[before.result(), after.result()]).warnings
     return verified
 
 

@@ -5,7 +5,7 @@ from statistics import median
 
 from relay.supervisor.config.models import Judge
 from relay.supervisor.evaluate.results import Score
-from relay.supervisor.ratchet.judge import statistics
+from relay.supervisor.ratchet.judge.measure import statistics
 from relay.supervisor.ratchet.record.lines import Comparison
 from relay.supervisor.text import counted
 

@@ -4,11 +4,10 @@ from contextlib import suppress
 
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.workspace import SetupFailed, Workspace
-from relay.supervisor.ratchet.judge import noise, statistics
-from relay.supervisor.ratchet.judge.evidence import Sample
+from relay.supervisor.ratchet.judge.measure import noise, statistics
+from relay.supervisor.ratchet.judge.measure.contest import compared
+from relay.supervisor.ratchet.judge.measure.sampler import NoScore, Sampler, required, values
 from relay.supervisor.ratchet.judge.modes import mode_of
-from relay.supervisor.ratchet.judge.modes.metric import compared
-from relay.supervisor.ratchet.judge.runs import Runs, values
 from relay.supervisor.ratchet.record.lines import Comparison
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.state import RunState
@@ -19,7 +18,7 @@ PAIRS = 10
 _SECONDS_PAST_THE_CAP = 60
 
 
-class _Stored(Model):
+class _StoredComparison(Model):
     of: list[str]
     """The two commits, and when the bar was set."""
     comparison: Comparison
@@ -37,34 +36,24 @@ def against_round_0(state: RunState, evaluator: Evaluator) -> list[str]:
         return []
     path, key = paths.engine.private / "closing-comparison.json", [start, champion, history.bar.at]
     with suppress(OSError, ValueError):
-        if (stored := _Stored.model_validate_json(path.read_bytes())).of == key:
+        if (stored := _StoredComparison.model_validate_json(path.read_bytes())).of == key:
             return [_sentence(stored.comparison)]
 
     seconds = _seconds_allowed(state)
     if seconds < min(4 * score.seconds, config.judge.max_seconds):
         return []
-    runner, judge = Workspace(evaluator, config), config.judge
-    samples: list[Sample] = []
-    while True:
-        runs = Runs(samples, start, score.unit)
-        if failure := runs.failure("champion") or runs.failure("challenger"):
-            return [f"Round 0 and the champion could not be compared afresh: the metric {failure.problem}."]
-        need, pairs = runs.rest_of_pair(), len(samples) // 2
-        if not need and (pairs >= min(PAIRS, judge.max_repeats) or (pairs > 1 and runs.seconds >= seconds)):
-            break
-        need = need or runs.next_pair()
-        try:
-            found = (
-                runner.score(start, "two", need.seed)
-                if need.side == "champion"
-                else runner.score(champion, "one", need.seed)
-            )
-        except SetupFailed as error:
-            return [f"Round 0 and the champion could not be compared afresh: setup {error.result.ending}."]
-        samples.append(Sample(need.side, need.seed, found))
-    paired = statistics.Samples(values(runs.paired("champion")), values(runs.paired("challenger")))
-    comparison = compared(paired, judge, runs.unit)
-    files.replace(path, _Stored(of=key, comparison=comparison).model_dump_json(), durable=False)
+    limits = config.judge.model_copy(
+        update={"max_repeats": min(PAIRS, config.judge.max_repeats), "max_seconds": seconds}
+    )
+    try:
+        for pairs in Sampler.of_metric(Workspace(evaluator, config), champion, limits).pairs(start, score.unit):
+            required(pairs.old[-1])
+    except NoScore as failure:
+        return [f"Round 0 and the champion could not be compared afresh: the metric {failure.score.problem}."]
+    except SetupFailed as error:
+        return [f"Round 0 and the champion could not be compared afresh: setup {error.result.ending}."]
+    comparison = compared(statistics.Samples(values(pairs.old), values(pairs.new)), config.judge, pairs.unit or "")
+    files.replace(path, _StoredComparison(of=key, comparison=comparison).model_dump_json(), durable=False)
     return [_sentence(comparison)]
 
 
