@@ -61,7 +61,7 @@ class Score(Model):
     is_exact: bool = False
 
 
-class Best(Model):
+class BestValue(Model):
     """A constraint's best value so far, with the champion that had it."""
 
     commit: str
@@ -76,7 +76,7 @@ class Measurement(Model):
     checks: list[CheckResult] = Field(default_factory=list)
     sealed: list[CheckResult] = Field(default_factory=list)
     score: Score | None = None
-    constraints: dict[str, Best] = Field(default_factory=dict)
+    constraints: dict[str, BestValue] = Field(default_factory=dict)
 
     def results(self) -> Iterator[Result]:
         """A check with a report counts as its tests. It adds a failure of its own only if none of them failed."""

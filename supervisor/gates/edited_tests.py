@@ -23,13 +23,13 @@ _MOST_COMPARED = 40
 
 
 @dataclass(frozen=True)
-class Changes:
+class EditedTests:
     is_empty: bool
     """It changes nothing but the list."""
     doubts: tuple[str, ...]
 
 
-def read_changes(git: Git, base: str, commit: str, commands: Collection[str], task_list: str = "") -> Changes:
+def read_changes(git: Git, base: str, commit: str, commands: Collection[str], task_list: str = "") -> EditedTests:
     """`commands` are those that prove the work, such as Verify commands. The `task_list` is left out."""
     words = git.paths("diff-tree", "-r", "-z", "--name-status", "--no-renames", base, commit)
     changed = {path: status for status, path in zip(words[::2], words[1::2], strict=True) if path != task_list}
@@ -46,7 +46,7 @@ def read_changes(git: Git, base: str, commit: str, commands: Collection[str], ta
             doubts.append(f"{path} was deleted or renamed")
         elif is_script or number >= _MOST_COMPARED or not _only_gains_tests(git, base, commit, path):
             doubts.append(f"{path} was changed")
-    return Changes(not changed, tuple(doubts))
+    return EditedTests(not changed, tuple(doubts))
 
 
 def _is_test(path: str) -> bool:

@@ -2,7 +2,7 @@
 
 from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.evaluator import Evaluator
-from relay.supervisor.evaluate.results import Best, CheckResult, Measurement
+from relay.supervisor.evaluate.results import BestValue, CheckResult, Measurement
 from relay.supervisor.evaluate.workspace import SetupFailed
 from relay.supervisor.gates import checks
 from relay.supervisor.ratchet.judge.evaluators import workspace_for
@@ -71,11 +71,13 @@ def raised(old: Measurement, new: Measurement, *, has_new_inputs: bool) -> Measu
     return old.model_copy(update=update)
 
 
-def _kept(old: Best, new: Best, has_new_inputs: bool) -> Best:
+def _kept(old: BestValue, new: BestValue, has_new_inputs: bool) -> BestValue:
     if old.score.value is None:
         return new
     # A value that is not exact is measured afresh in each round, and so with the new inputs.
-    return Best(commit=old.commit, score=old.score.model_copy(update={"is_exact": False})) if has_new_inputs else old
+    return (
+        BestValue(commit=old.commit, score=old.score.model_copy(update={"is_exact": False})) if has_new_inputs else old
+    )
 
 
 def _best(old: CheckResult, new: CheckResult) -> CheckResult:

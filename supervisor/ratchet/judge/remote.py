@@ -28,7 +28,7 @@ T = TypeVar("T")
 R = TypeVar("R", CheckResult, Score)
 
 
-class Prepared(Model):
+class PrepareReply(Model):
     failed_setup: CheckResult | None
 
 
@@ -58,7 +58,7 @@ class RemoteEvaluator:
             carried = None if self._commits_sent else builders_carry(self._config)
             upload(self._started(), self._origin, [request.commit], carried)
             self._commits_sent.add(request.commit)
-        return self._started().ask(request, Prepared).failed_setup
+        return self._started().ask(request, PrepareReply).failed_setup
 
     def check(self, request: CheckRequest) -> CheckResult:
         return self._started().ask(request, CheckResult)
@@ -123,7 +123,7 @@ def _answer(worker: Worker, evaluator: LocalEvaluator, folder: Path) -> None:
     envelope, link = worker.receive(), worker.link
     if envelope.holds(PrepareRequest):
         failed = evaluator.prepare(envelope.open(PrepareRequest))
-        link.send(Prepared(failed_setup=failed and _genuine(worker, failed)))
+        link.send(PrepareReply(failed_setup=failed and _genuine(worker, failed)))
     elif envelope.holds(CheckRequest):
         link.send(_genuine(worker, evaluator.check(envelope.open(CheckRequest))))
     elif envelope.holds(SealedRequest):

@@ -9,7 +9,7 @@ from math import isclose
 from statistics import median
 
 from relay.supervisor.config.models import Constraint, Judge
-from relay.supervisor.evaluate.results import Best, Score
+from relay.supervisor.evaluate.results import BestValue, Score
 from relay.supervisor.evaluate.workspace import SetupFailed, Workspace
 from relay.supervisor.ratchet.judge.evidence import Decision
 from relay.supervisor.ratchet.judge.measure import statistics
@@ -35,9 +35,9 @@ def _with_second_try(run: Callable[[str, int], Score]) -> Callable[[str, int], S
     return lambda commit, seed: score if (score := run(commit, seed)).value is not None else run(commit, seed)
 
 
-def first(sampler: Sampler) -> Best:
+def first(sampler: Sampler) -> BestValue:
     """For a champion that no contest made."""
-    return Best(commit=sampler.commit, score=sampler.first_score(sampler.commit, _FIRST_RUNS))
+    return BestValue(commit=sampler.commit, score=sampler.first_score(sampler.commit, _FIRST_RUNS))
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,10 @@ class ConstraintTest:
 
     constraint: Constraint
     judge: Judge
-    best: Best
+    best: BestValue
     sampler: Sampler
 
-    def hold(self, *, trusts_the_record: bool) -> Best | Decision:
+    def hold(self, *, trusts_the_record: bool) -> BestValue | Decision:
         """What the next round is held against if this one wins, or else the loss."""
         if (recorded := self.best.score.value) is None:
             return first(self.sampler)
@@ -59,7 +59,7 @@ class ConstraintTest:
         except NoScore as error:
             return self._loss(f"gave no value: it {error.score.problem}", error.score.output)
 
-    def _against_the_record(self, old: float) -> Best | Decision | None:
+    def _against_the_record(self, old: float) -> BestValue | Decision | None:
         """None when only fresh runs of both can tell."""
         new = self._value(1)
         if new == old:
@@ -68,7 +68,7 @@ class ConstraintTest:
             return None
         return self._exactly(old, new)
 
-    def _in_pairs(self, recorded: float) -> Best | Decision:
+    def _in_pairs(self, recorded: float) -> BestValue | Decision:
         for pairs in self.sampler.pairs(self.best.commit, self.best.score.unit or ""):
             old, new = values(pairs.old), values(pairs.new)
             if len(old) < len(new):  # The earlier champion no longer gives a value, so the record is all that is left.
@@ -86,14 +86,14 @@ class ConstraintTest:
         tolerance, better = self.constraint.tolerance, self.constraint.better
         margin = tolerance / max(1 + tolerance if better == "lower" else 1 - tolerance, 1e-9)
         # A few pairs prove nothing by their ranks. With no time for more, a gap far beyond the noise must do.
-        samples = statistics.Samples(champion=new, challenger=old, earlier=new if is_last else ())
+        samples = statistics.PairedValues(champion=new, challenger=old, earlier=new if is_last else ())
         return statistics.weigh(samples, better, margin, self.judge.max_repeats, out_of_time=is_last)
 
     def _value(self, run: int) -> float:
         """The challenger's, in the record's unit."""
         return required(in_unit(self.sampler.alone(self.sampler.commit, run)[-1], self.best.score.unit or ""))
 
-    def _exactly(self, old: float, new: float, *, is_exact: bool = True) -> Best | Decision:
+    def _exactly(self, old: float, new: float, *, is_exact: bool = True) -> BestValue | Decision:
         if self._is_too_far(old, new):
             return self._too_far(old, new)
         return self._as_best(new, is_exact=True) if is_exact and self._worse_by(old, new) < 0 else self.best
@@ -105,8 +105,10 @@ class ConstraintTest:
         loss, allowed = self._worse_by(old, new), self.constraint.tolerance * abs(old)
         return loss > allowed and not isclose(loss, allowed)
 
-    def _as_best(self, value: float, *, is_exact: bool) -> Best:
-        return Best(commit=self.sampler.commit, score=Score(value=value, unit=self.best.score.unit, is_exact=is_exact))
+    def _as_best(self, value: float, *, is_exact: bool) -> BestValue:
+        return BestValue(
+            commit=self.sampler.commit, score=Score(value=value, unit=self.best.score.unit, is_exact=is_exact)
+        )
 
     def _too_far(self, old: float, new: float) -> Decision:
         share = f"{self._worse_by(old, new) / abs(old):.2%} worse" if old else "worse"

@@ -104,7 +104,7 @@ class Contest:
         stand_in = min(earlier) if judge.better == "lower" else max(earlier)  # A failed run must not help.
         for pairs in self.sampler.pairs(self.base, known.unit):
             old, new = [stand_in if score.value is None else score.value for score in pairs.old], values(pairs.new)
-            paired = statistics.Samples(old, new, earlier)
+            paired = statistics.PairedValues(old, new, earlier)
             if outcome := statistics.weigh(
                 paired, judge.better, judge.margin, judge.max_repeats, out_of_time=pairs.is_last
             ):
@@ -117,7 +117,7 @@ class Contest:
         return Decision(outcome == "better", reason, score=score, champion_score=median(old), comparison=comparison)
 
 
-def compared(samples: statistics.Samples, judge: Judge, unit: str) -> Comparison:
+def compared(samples: statistics.PairedValues, judge: Judge, unit: str) -> Comparison:
     found = statistics.estimate(samples, judge.better)
     gain = Gain(share=found.gain, low=found.low, high=found.high)
     return Comparison(champion=[*samples.champion], challenger=[*samples.challenger], unit=unit, gain=gain)

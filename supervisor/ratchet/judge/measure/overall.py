@@ -52,7 +52,7 @@ def against_round_0(state: RunState, evaluator: Evaluator) -> list[str]:
         return [f"Round 0 and the champion could not be compared afresh: the metric {failure.score.problem}."]
     except SetupFailed as error:
         return [f"Round 0 and the champion could not be compared afresh: setup {error.result.ending}."]
-    comparison = compared(statistics.Samples(values(pairs.old), values(pairs.new)), config.judge, pairs.unit or "")
+    comparison = compared(statistics.PairedValues(values(pairs.old), values(pairs.new)), config.judge, pairs.unit or "")
     files.replace(path, _StoredComparison(of=key, comparison=comparison).model_dump_json(), durable=False)
     return [_sentence(comparison)]
 

@@ -35,7 +35,7 @@ _TYPICAL_DISTANCE = 0.954
 
 
 @dataclass(frozen=True)
-class Samples:
+class PairedValues:
     champion: Sequence[float]
     challenger: Sequence[float]
     """Paired with the champion's by position."""
@@ -52,7 +52,9 @@ class Estimate:
     high: float
 
 
-def weigh(samples: Samples, better: Better, margin: float, most_pairs: int, *, out_of_time: bool) -> Outcome | None:
+def weigh(
+    samples: PairedValues, better: Better, margin: float, most_pairs: int, *, out_of_time: bool
+) -> Outcome | None:
     """None asks for another pair."""
     count = len(samples.champion)
     is_last = out_of_time or count >= most_pairs
@@ -81,7 +83,7 @@ def weigh(samples: Samples, better: Better, margin: float, most_pairs: int, *, o
     return "short" if found.low > 0 and not reaches(found.gain, margin) else "close"
 
 
-def estimate(samples: Samples, better: Better) -> Estimate:
+def estimate(samples: PairedValues, better: Better) -> Estimate:
     """Needs two pairs or more."""
     return _Merits(samples, better).estimate()
 
@@ -113,7 +115,7 @@ def chance_of_lucky_median(noise: float, repeats: int, margin: float) -> float:
 class _Merits:
     """Scores on a scale where more is better. Positive ones go by their logarithm, since load multiplies a time."""
 
-    def __init__(self, samples: Samples, better: Better) -> None:
+    def __init__(self, samples: PairedValues, better: Better) -> None:
         sides = (samples.champion, samples.challenger, samples.earlier)
         self._sign = 1 if better == "higher" else -1
         self._is_logarithmic = all(value > 0 for side in sides for value in side)

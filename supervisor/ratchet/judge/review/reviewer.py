@@ -26,7 +26,7 @@ _WHOLE_DIFF = "_change.diff"
 _MOST_DOUBTS = 200
 
 
-class _Context(Model):
+class _ReviewTicket(Model):
     ballot: str
     round: int
     key: str
@@ -73,7 +73,7 @@ class Reviewer:
             whole_diff=_WHOLE_DIFF if is_long else "",
             fenced=fenced,
         )
-        context = _Context(ballot=self._ballot(challenger, champion), round=challenger.round, key=task.key)
+        context = _ReviewTicket(ballot=self._ballot(challenger, champion), round=challenger.round, key=task.key)
         with blind_copies.alone(paths, challenger.commit) as folder:
             if is_long:
                 files.replace(folder / _WHOLE_DIFF, whole, durable=False)
@@ -98,7 +98,7 @@ class Reviewer:
 
 def conclude(engine: Engine, outcome: Outcome) -> SessionLine:
     """The review is part of the session's line, so that no crash can separate it from its cost."""
-    context = _Context.model_validate(outcome.ticket.context)
+    context = _ReviewTicket.model_validate(outcome.ticket.context)
     if outcome.killed == "crash":
         blind_copies.discard(outcome.ticket.cwd)
     review, number = read_review(final_text(outcome)), context.round

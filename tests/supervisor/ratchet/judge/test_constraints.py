@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from relay.supervisor.config.models import Constraint, Judge
-from relay.supervisor.evaluate.results import Best, Score
+from relay.supervisor.evaluate.results import BestValue, Score
 from relay.supervisor.ratchet.judge.measure import constraints
 from relay.supervisor.ratchet.judge.measure.sampler import Sampler
 
@@ -28,7 +28,7 @@ def rounds(values, noise=0, seed=0, seconds=0, **settings):
             Constraint(name="n", command="c", **settings), Judge(), best, Sampler(run, commit, Judge())
         )
         found = contest.hold(trusts_the_record=True)
-        held.append(isinstance(found, Best))
+        held.append(isinstance(found, BestValue))
         best = found if held[-1] else best
     return held, runs
 

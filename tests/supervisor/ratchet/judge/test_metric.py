@@ -154,7 +154,7 @@ def test_no_pattern_of_coin_flips_wins_more_often_than_promised():
     sizes, wins = [1 + index / 100 for index in range(1, 11)], 0
     for flips in product((1, -1), repeat=len(sizes)):
         new = [size**flip for size, flip in zip(sizes, flips, strict=True)]
-        steps = (statistics.Samples([1] * pairs, new[:pairs]) for pairs in range(1, 11))
+        steps = (statistics.PairedValues([1] * pairs, new[:pairs]) for pairs in range(1, 11))
         outcomes = (statistics.weigh(samples, "lower", 0, 10, out_of_time=False) for samples in steps)
         wins += next(filter(None, outcomes)) == "better"
     assert 0 < wins / 2**10 <= 0.01
