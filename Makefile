@@ -32,6 +32,7 @@ lint: $(READY)
 soak: $(READY)
 	$(BIN)/python -m tests.soak
 	$(BIN)/python -m tests.soak --slots 4
+	$(BIN)/python -m tests.soak --slots 16
 
 bench: $(READY)
 	tests/cluster/run $(BIN)/python -m tests.bench

@@ -11,9 +11,10 @@ import tempfile
 from pathlib import Path
 
 from relay.cli.main import main
+from tests import record_lock
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["relay.cli.main", "relay.cli.run"])
+_CONTEXT.set_forkserver_preload(["relay.cli.main", "relay.cli.run", "tests.record_lock"])
 
 
 def relay_run(root, *args, env=None, prepare=None):
@@ -38,6 +39,7 @@ def _start(argv, root, env, outputs, prepare):
     os.environ.clear()
     os.environ.update(env)
     sys.argv = argv
+    record_lock.forbid_slow_steps()
     if prepare:
         prepare()
     main()

@@ -91,7 +91,7 @@ class Account:
             files.replace(self.paths.clock, f"{self.spent.seconds:.3f}\n", durable=False)
 
     def keep_time(self) -> None:
-        """Call it while commands run: nothing else would tell the next start how long they took before a crash."""
+        """Call it during commands and waits: nothing else would tell the next start how long they took."""
         if self.totals.sessions and time.monotonic() - self._saved_at >= _CLOCK_SECONDS:
             self._saved_at = time.monotonic()
             self.save_clock()

@@ -46,7 +46,6 @@ LONG_WAIT_SECONDS = 60
 NOTIFY_SECONDS = 10
 LOGIN_SECONDS = 3.0
 """Two starts of a CLI are kept this far apart, since two that refresh one login together can log each other out."""
-_CLOCK_SECONDS = 30
 
 RemoteRun = Callable[[Ticket, Allowance], Outcome]
 """Runs a session on another machine."""
@@ -279,15 +278,12 @@ class Engine:
         if seconds >= LONG_WAIT_SECONDS:
             self.notify("wait", reason=hold.reason, until=timestamp(until))
         watcher.began(Activity("wait", hold.reason, 0, seconds, until))
-        saved = time.monotonic()
         while (left := hold.left(_now())) > 0:
             self.runner.rest(min(left, TICK_SECONDS))
             if stop := self.obstacle(*roles):
                 raise stop
             watcher.tick(Activity("wait", hold.reason, seconds - left, seconds, until))
-            if time.monotonic() - saved >= _CLOCK_SECONDS:
-                self.account.save_clock()
-                saved = time.monotonic()
+            self.account.keep_time()
 
     def _wait_to_start(self, harness: HarnessConfig) -> None:
         """The last look before a launch. Getting ready takes time, in which other slots start and end sessions."""

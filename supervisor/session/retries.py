@@ -8,7 +8,7 @@ from relay.supervisor.config.models import HarnessConfig, SessionConfig
 from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.harness.base import Failure
 from relay.supervisor.harness.registry import CLIS, HARNESSES
-from relay.supervisor.session.spec import NODE_LOST, Outcome
+from relay.supervisor.session.spec import KEEPER_LOST, NODE_LOST, Outcome
 from relay.supervisor.text import duration, one_line
 
 STRIKES = 3
@@ -96,7 +96,7 @@ class Retries:
     def note(self, outcome: Outcome, worked: bool, now: Now) -> Stop | None:
         if worked:
             self._strikes.clear()
-        elif not outcome.is_excused:
+        elif not outcome.is_excused or outcome.killed == KEEPER_LOST:  # Nothing else would end a row of those.
             self._strikes.append(outcome)
         if outcome.killed == "crash":
             return None
@@ -196,7 +196,9 @@ class Retries:
                 Exit.HARNESS,
             )
         said = ""
-        if last.exit_code:
+        if last.killed == KEEPER_LOST:
+            said = " Relay's keeper process died in the last one, as it can when Relay is upgraded during a run"
+        elif last.exit_code:
             said = f" The last one exited {last.exit_code}: {one_line(last.progress.error or last.stderr[-300:], 300)}"
         elif last.progress.error:
             said = f" The last one failed: {one_line(last.progress.error, 300)}"

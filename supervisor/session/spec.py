@@ -12,6 +12,7 @@ from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Access, McpServer, Progress, Tokens
 from relay.supervisor.session.hooking import Rules
 
+KEEPER_LOST = "keeper_lost"
 NODE_LOST = "node_lost"
 
 
@@ -89,7 +90,7 @@ class Outcome:
     @property
     def is_excused(self) -> bool:
         """Something other than the agent cut it short, so doing nothing is no strike."""
-        by_relay = self.killed in ("cap", "pause", "stop", "crash", "keeper_lost", NODE_LOST)
+        by_relay = self.killed in ("cap", "pause", "stop", "crash", KEEPER_LOST, NODE_LOST)
         return by_relay or self.progress.hit_budget or self.progress.failure is not None
 
     @property

@@ -52,6 +52,12 @@ def test_clean_frees_the_workers_clones_once_no_job_uses_them(scripted):
     assert scripted.promoted == [True, True]
 
 
+def test_a_far_builder_that_reports_no_usage_is_charged_an_estimate(scripted):
+    scripted.plan("echo 90 > score.txt; submit", executor=NEAR).run()
+    (line,) = scripted.sessions
+    assert line["spend_basis"] == "estimated" and line["tokens"]["total"] > 0
+
+
 def test_a_far_builder_has_the_users_local_rules_and_commits_none(scripted):
     scripted.write({".claude/settings.local.json": "{}\n"})
     step = "test -s .claude/settings.local.json && score 90"

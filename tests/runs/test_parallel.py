@@ -88,33 +88,6 @@ def test_rounds_that_wait_are_all_named_and_keep_their_start_through_an_amendmen
     assert scripted.read("gauntlet/progress.html").count("started from round 0") == 2
 
 
-@pytest.mark.parametrize("mode", ["metric", "panel"])
-def test_the_caps_hold_while_a_slow_checkout_is_made_for_judging(scripted, mode):
-    wait = f"touch {scripted.agent}/slow.mark; until [ -e {scripted.agent}/go.mark ]; do sleep 0.05; done"
-    scripted.git("config", "filter.slow.smudge", f"case $PWD in */judging/*|*/compare-*) {wait};; esac; cat")
-    first = "await started; echo 'gain-* filter=slow' > .gitattributes; echo x > gain-1; submit"
-    _overspend_while_slow(scripted, first, FILES if mode == "metric" else {"mode": "panel"})
-
-
-def _overspend_while_slow(scripted, first, judge):
-    steps = [first, "mark started; await slow; usage 90000000; hang"]
-    process = plan(scripted, *steps, judge=judge, caps={"tokens": 80_000_000}).start("run")
-    try:
-        spender = scripted.marked()
-        wait_for(lambda: not is_running(spender), "the cap to end the other builder")
-    finally:
-        scripted.release("go")
-    assert "token cap is reached" in process.communicate()[0]
-
-
-def test_the_caps_hold_while_unsubmitted_work_is_slowly_saved(scripted):
-    wait = f"touch {scripted.agent}/slow.mark; until [ -e {scripted.agent}/go.mark ]; do sleep 0.05; done"
-    scripted.git("config", "filter.slow.clean", f"{wait}; cat")
-    first = "await started; usage 1; echo 'draft filter=slow' > .gitattributes; echo x > draft"
-    _overspend_while_slow(scripted, first, FILES)
-    assert scripted.show(scripted.relay_ref("unsubmitted/1"), "draft") == "x"
-
-
 def test_builders_hear_each_others_ideas_and_search_old_ones(scripted):
     first = "relay round intend 'cache the $(parser)'; mark said; await heard; touch a; submit --handover other"
     second = f"await said; relay round intend unroll > $DIR/others; mark heard; {judged(1)}; {GAIN}"

@@ -38,6 +38,11 @@ def test_a_backoff_doubles_to_a_bound_and_ignores_a_stepped_clock(retries):
     assert waits == [2, 4, 8, 16, 32, 64, 128, 256, 300, 300]
 
 
+def test_a_keeper_that_dies_in_every_session_ends_the_run(retries):
+    *earlier, last = [retries.note(replace(outcome(), killed="keeper_lost"), False, NOW) for _ in range(3)]
+    assert earlier == [None, None] and last.code == 5 and "keeper process died" in last.reason
+
+
 def test_a_reset_in_the_past_backs_off_instead_of_spinning(retries):
     retries.note(outcome(failure=Failure("rate_limit", resets_at=999)), False, NOW)
     assert retries.choose(CLAUDE, NOW).left(NOW) == 2
