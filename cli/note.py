@@ -3,8 +3,10 @@
 import click
 
 from relay.supervisor.config.load import load_config
-from relay.supervisor.ratchet.record import notes
+from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.store.inbox import NOTE_LIMIT, NoteRequest
+from relay.supervisor.text import plain
 
 
 @click.command("note")
@@ -14,5 +16,10 @@ def command(text: tuple[str, ...]) -> None:
     paths = RunPaths.discover()
     if not paths.has_run:
         load_config(paths.root)
-    notes.add(paths, " ".join(text))
+    note = " ".join(text).strip()
+    if not note:
+        raise RelayError("The note is blank. Write what the next builder should know.")
+    if len(note) > NOTE_LIMIT:
+        raise RelayError(f"The note is longer than the limit of {NOTE_LIMIT} characters. Put it in gauntlet/brief.md.")
+    paths.engine.inbox.put(NoteRequest(text=plain(note)))
     click.echo("The next round's builder will read it.")

@@ -15,9 +15,8 @@ from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status.resume import as_last_started, how_to_go_on
 from relay.supervisor.ratchet.status.views import tasks_with_builders, workflow
 from relay.supervisor.report import tasks as report
+from relay.supervisor.store.inbox import NOTE_LIMIT
 from relay.supervisor.text import one_line, plain
-
-_NOTE_LIMIT = 20_000
 
 
 @click.group("tasks", invoke_without_command=True)
@@ -53,8 +52,8 @@ def command(context: click.Context, path: Path | None, as_json: bool) -> None:
 @click.option("--reopen", is_flag=True, help="Take back a task that this run has done. Untick it in your list first.")
 def retry(name: str, note: str, reopen: bool) -> None:
     """Give a parked task three more attempts. Its whole title serves as ID too."""
-    if len(note) > _NOTE_LIMIT:
-        raise RelayError(f"The note is longer than {_NOTE_LIMIT} characters.", remedy="Put it under the task instead.")
+    if len(note) > NOTE_LIMIT:
+        raise RelayError(f"The note is longer than {NOTE_LIMIT} characters.", remedy="Put it under the task instead.")
     paths = RunPaths.discover()
     backlog = _backlog(RunState.read(paths))
     tasks = {task.id.casefold(): task for task in tasks_view(backlog).tasks}
@@ -73,7 +72,7 @@ def retry(name: str, note: str, reopen: bool) -> None:
         raise RelayError(
             f"{task.id} is {task.state}{why}.", remedy="Only a parked task can be retried, or a done one with --reopen."
         )
-    backlog.retry(listed.key, plain(note).strip())
+    paths.engine.inbox.put(backlog.retry_request(listed.key, plain(note).strip()))
     then = "the live run takes it up" if workflow(paths).status().is_live else how_to_go_on(as_last_started(paths))
     click.echo(f"{task.id} has {ATTEMPTS} more attempts, and {then}.")
 

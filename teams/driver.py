@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from relay.supervisor import text
+from relay.supervisor import text, upgrade
 from relay.supervisor.budget.account import Account
 from relay.supervisor.budget.brake import brake
 from relay.supervisor.budget.flags import CapFlags
@@ -44,6 +44,8 @@ _CAP_FLAGS = {"token": "--max-tokens", "dollar": "--max-usd", "hours": "--max-ho
 def claim(team: Team, config: Config) -> Iterator[None]:
     """Hold the lock that all runs of this team share, once the harness is known to be usable."""
     workflow = team.workflow()
+    for folder in (workflow.shared.private, Path(f"{workflow.shared.private}-work")):
+        upgrade.move_state_folder(folder)  # The lock is in there, and moves with it.
     with lock(workflow):
         refuse_unusable(config, team.root)
         keep_out_of_git(workflow.shared.folder)

@@ -9,7 +9,7 @@ from typing import Literal, get_args
 from pydantic import ConfigDict
 
 from relay.supervisor.store import files
-from relay.supervisor.store.engine_paths import EnginePaths, lasting_folder, state_directory
+from relay.supervisor.store.engine_paths import EnginePaths, state_directory
 from relay.supervisor.store.model import Model
 from relay.supervisor.workflow.state import Workflow
 
@@ -30,7 +30,7 @@ class Team(Model):
         """`run` must be safe as a folder's name."""
         folder = self.state / f"{self.name}-run"
         key = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
-        shared = EnginePaths(self.root, folder, lasting_folder("teams", f"{self.name}-{key}"))
+        shared = EnginePaths(self.root, folder, state_directory() / "teams" / f"{self.name}-{key}")
         return Workflow(self.name, f"relay {self.name} run", shared, run, has_run=bool(run) and (folder / run).exists())
 
     def runs(self) -> list[str]:
@@ -58,8 +58,7 @@ def find_teams(start: Path) -> list[Team]:
     repository = around[0]
     places = [place for place in around if place and (not repository or place.is_relative_to(repository))]
     found = [Team(name=name, root=place, state=place / ".relay") for place in places for name in get_args(TeamName)]
-    folders = {lasting_folder("teams"), state_directory() / "teams"}
-    for path in (path for folder in folders for path in folder.glob(f"*/{_ADDRESS}")):
+    for path in state_directory().glob(f"teams/*/{_ADDRESS}"):
         with suppress(OSError, ValueError):
             team = Team.model_validate_json(path.read_bytes())
             if team.root.is_relative_to(repository) if repository else start.is_relative_to(team.root):

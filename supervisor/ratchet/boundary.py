@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from relay.supervisor.budget.log import SessionLine
@@ -14,7 +13,6 @@ from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.paths import ref
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.store.follower import describe_damage
-from relay.supervisor.store.git import GitError
 
 _REPAIR = "Run `relay repair`"
 
@@ -55,7 +53,6 @@ class Facts:
     lost_challenger: int | None = None
     sessions: int = 0
     is_promoting: bool = False
-    is_submitting: bool = False
     unreadable: Fault | None = None
     frozen_then: Mapping[str, str] = field(default_factory=dict)
     frozen_now: Mapping[str, str] = field(default_factory=dict)
@@ -97,8 +94,6 @@ def assess(facts: Facts) -> Findings:
     warnings = [f"{name} had a torn last line" for name in facts.torn]
     if facts.is_promoting:
         warnings.append("a promotion was half-written; the ledger decides the champion")
-    if facts.is_submitting:
-        warnings.append("a submission was half-written; only a round in the ledger counts")
     then, now = facts.inputs_then, facts.inputs_now
     if then and now and then.brief != now.brief:
         warnings.append("the brief was edited")
@@ -166,7 +161,6 @@ def _gather(state: RunState, inputs_then: EditableInputs | None, mend: bool) -> 
         lost_challenger=lost,
         sessions=state.account.totals.sessions,
         is_promoting=paths.promotion_marker.exists(),
-        is_submitting=paths.submit_marker.exists(),
         unreadable=unreadable if history.bar else None,
         frozen_then=history.bar.frozen if history.bar else {},
         frozen_now=frozen_now,
@@ -174,12 +168,8 @@ def _gather(state: RunState, inputs_then: EditableInputs | None, mend: bool) -> 
         inputs_now=inputs_now,
         config=config,
     )
-    if mend and not damage and not _champion_faults(facts):
-        if facts.is_promoting:
-            state.ledger.finish_promotion()
-        if facts.is_submitting:
-            with suppress(GitError):
-                state.ledger.abandon_submit()
+    if mend and facts.is_promoting and not damage and not _champion_faults(facts):
+        state.ledger.finish_promotion()
     return facts
 
 

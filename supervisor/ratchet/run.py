@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from relay.supervisor import upgrade
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.spend import Cost
 from relay.supervisor.config.load import Overrides
@@ -13,6 +14,8 @@ from relay.supervisor.ratchet.deliver import delivery, pull_request
 from relay.supervisor.ratchet.judge import baseline
 from relay.supervisor.ratchet.judge.evaluators import evaluator_for
 from relay.supervisor.ratchet.judge.measure import overall
+from relay.supervisor.ratchet.record.bar import sealed_digest
+from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.mirror import mirror_sealed_checks, mirror_user_files
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.schedule.rounds import Rounds
@@ -86,6 +89,8 @@ class Run:
     def finish(self, stop: Stop) -> list[str]:
         """Deliver, and write the last reports. Returns the closing summary."""
         state, is_paused = self.state, stop.code == Exit.PAUSED
+        if self.driver.has_begun and stop.code != Exit.FAULT:
+            self.rounds.apply_requests()  # Such as the stop that a slot saw first.
         delivers = self.driver.has_begun and not is_paused and not self._once
         delivered = delivery.deliver(state.paths, state.history) if delivers else None
         compared = self._compare_with_round_0() if delivers and stop.code == Exit.OK else []
@@ -114,9 +119,20 @@ class Run:
 def open_run(paths: RunPaths, overrides: Overrides, terminal: Terminal, *, once: bool = False) -> Iterator[Run]:
     """Take the lock, read the record and start the engine."""
     with lock(views.workflow(paths)):
-        state = RunState.read(paths, overrides)
+        state = _read_upgraded(paths, overrides)
         state.cap_flags.without("rounds").save(paths.engine)  # Like --parallel, --max-rounds is for one start.
         layout = Layout.of(1 if once else state.config.parallel, judges_remotely=state.config.judge_executor.is_remote)
         reporter = Reporter(state, terminal, overrides, lists_slots=len(layout.every) > 1)
         with drive(state.account, state.config, reporter) as driver:
             yield Run(state, driver, reporter, layout, once=once)
+
+
+def _read_upgraded(paths: RunPaths, overrides: Overrides) -> RunState:
+    state = RunState.read(paths, overrides)
+    upgrade.move_state_folder(paths.clones)
+    upgrade.move_requests(paths.engine)
+    upgrade.undo_unfinished_submit(paths.engine, paths.git, paths.ledger)
+    if state.history.start:
+        champion, write = state.history.champion.commit, Measurements(paths, state.config).write
+        upgrade.move_measurement(paths.engine, state.config, champion, sealed_digest(paths.sealed), write)
+    return state

@@ -3,6 +3,7 @@
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
+from relay.supervisor import upgrade
 from relay.supervisor.budget.account import Account
 from relay.supervisor.budget.flags import CapFlags
 from relay.supervisor.config.load import Overrides, config_path, load_config
@@ -31,7 +32,10 @@ class RunState:
 
     @classmethod
     def read(cls, paths: RunPaths, overrides: Overrides | None = None, config: Config | None = None) -> "RunState":
-        """It needs no lock. `config` stands in for a relay.json that is not written yet."""
+        """It needs no lock and writes nothing. Requests that still wait in the inbox count already.
+
+        `config` stands in for a relay.json that is not written yet.
+        """
         if paths.has_run and not config_path(paths.root).exists():
             raise RelayError(
                 "relay.json was deleted, and a run is under way here.", Exit.FAULT, remedy="Run `relay repair`."
@@ -39,9 +43,14 @@ class RunState:
         config, overrides = config or load_config(paths.root), overrides or Overrides()
         flags = CapFlags.read(paths.engine).updated(CapFlags(caps=dict(overrides.caps)), config.caps)
         config = replace(overrides, caps=flags.caps).apply(config)
+        # In the direction in which a request moves, so that one on its way is seen in one place or the next.
+        waiting = [*upgrade.old_requests(paths.engine).values(), *paths.engine.inbox.waiting().values()]
         sessions = Sessions()
         account = Account(paths.engine, config, sessions.take)
         ledger = Ledger(paths, account.lock)
+        for request in waiting:
+            if request and request.id not in ledger.history.recorded_requests:
+                ledger.history.heed(request)
         tasks = Backlog(paths, config.tasks, ledger.history, sessions.tasks) if config.tasks else None
         return cls(paths, config, flags, ledger, sessions, account, tasks)
 

@@ -101,7 +101,6 @@ class Engine:
     @contextmanager
     def open(cls, account: Account, config: Config, watcher: Watcher) -> Iterator["Engine"]:
         """The caller holds the lock. From here on, a signal pauses the run instead of ending the process."""
-        files.remove(account.paths.stop_request)
         sandbox = sandbox_for(config, account.paths.root)
         runner = Runner(account.paths.ownership, sandbox=sandbox, grace=config.session.grace_seconds, watcher=watcher)
         with runner, runner.interrupts.from_signals(), staying_awake():
@@ -154,7 +153,7 @@ class Engine:
             return Stop("paused by a signal", Exit.PAUSED)
         if self._shared.due:
             return self._shared.due
-        if heed_stop and self.paths.stop_request.exists():
+        if heed_stop and self.paths.inbox.has_stop:
             return Stop("`relay stop` asked for it")
         with self.account.lock:
             reason = self.account.brake(*roles)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from platformdirs import user_state_path
 from platformdirs.unix import Unix
 
+from relay.supervisor.store.inbox import Inbox
 from relay.supervisor.store.journal import Journal
 
 
@@ -17,12 +17,6 @@ def state_directory() -> Path:
     return Unix("relay").user_state_path.resolve()
 
 
-def lasting_folder(*names: str) -> Path:
-    """One under the state directory. One that an earlier version made in the platform's usual place stays there."""
-    earlier = user_state_path("relay").resolve().joinpath(*names)
-    return earlier if earlier.is_dir() else state_directory().joinpath(*names)
-
-
 @dataclass(frozen=True)
 class EnginePaths:
     root: Path
@@ -31,6 +25,8 @@ class EnginePaths:
     """What people read."""
     private: Path
     """What must outlive a tidy-up of `folder`."""
+    shared_private: Path | None = None
+    """The private folder that all the runs of a team have in common."""
 
     @property
     def log(self) -> Journal:
@@ -68,5 +64,5 @@ class EnginePaths:
         return self.private / "clock"
 
     @property
-    def stop_request(self) -> Path:
-        return self.private / "stop"
+    def inbox(self) -> Inbox:
+        return Inbox((self.shared_private or self.private) / "inbox")

@@ -13,8 +13,10 @@ with lock(workflow):
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 
+from relay.supervisor import upgrade
 from relay.supervisor.budget.account import Account
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, Stop
@@ -24,7 +26,7 @@ from relay.supervisor.report.terminal import Terminal
 from relay.supervisor.report.view import State
 from relay.supervisor.session.engine import Engine, hold_lock
 from relay.supervisor.session.spec import Outcome
-from relay.supervisor.store import temporary
+from relay.supervisor.store import files, temporary
 from relay.supervisor.text import one_line, timestamp
 from relay.supervisor.workflow.state import SupervisorStatus, Workflow
 
@@ -114,9 +116,20 @@ class Driver:
                 self.engine.notify("stop", reason=reason, exit_code=getattr(error, "code", Exit.FAILURE))
 
 
-def lock(workflow: Workflow) -> AbstractContextManager[None]:
-    """One supervisor at a time, whichever of the workflow's runs it is for."""
-    return hold_lock(workflow.shared)
+@contextmanager
+def lock(workflow: Workflow) -> Iterator[None]:
+    """One supervisor at a time, whichever of the workflow's runs it is for.
+
+    A stop is used up once its supervisor has ended in good order. If that one crashed, the next obeys it. Used stops
+    are listed before the lock is taken, so one that is meant for this supervisor cannot be among them.
+    """
+    stops, last = workflow.shared.inbox.stops(), workflow.status()
+    with hold_lock(workflow.shared):
+        moved = upgrade.move_stop(replace(workflow, run=last.run).paths)
+        if last.state != "crashed":
+            for path in (*stops, *moved):
+                files.remove(path)
+        yield
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import shlex
 import signal
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import inf
 
 from pydantic import ConfigDict, Field
@@ -14,6 +14,7 @@ from relay.supervisor.process.ownership import Process
 from relay.supervisor.report.view import State
 from relay.supervisor.store import files
 from relay.supervisor.store.engine_paths import EnginePaths
+from relay.supervisor.store.inbox import StopRequest
 from relay.supervisor.store.lock import is_held
 from relay.supervisor.store.model import Model
 
@@ -90,7 +91,8 @@ class Workflow:
 
     @property
     def paths(self) -> EnginePaths:
-        return EnginePaths(self.shared.root, self.shared.folder / self.run, self.shared.private / self.run)
+        shared = self.shared
+        return EnginePaths(shared.root, shared.folder / self.run, shared.private / self.run, shared.private)
 
     def status(self) -> SupervisorStatus:
         """Checked against the lock, so that a dead supervisor is never called running."""
@@ -112,7 +114,7 @@ class Workflow:
 
     def ask_to_stop(self) -> None:
         """The supervisor stops before it starts anything new."""
-        files.replace(replace(self, run=self.status().run).paths.stop_request, "", durable=False)
+        self.shared.inbox.put(StopRequest())
 
     def pause(self) -> None:
         """As Ctrl+C does. Returns once the supervisor has ended, and its sessions with it."""

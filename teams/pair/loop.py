@@ -170,7 +170,7 @@ class _Turns:
 
         def is_cancelled() -> bool:
             """An Architect that cancels the task itself is left to end its turn."""
-            if state.turn == "architect" and not engine.paths.stop_request.exists():
+            if state.turn == "architect" and not engine.paths.inbox.has_stop:
                 return False
             with suppress(RelayError):
                 return self._store.is_cancelled(self._task_id)

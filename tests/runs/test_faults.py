@@ -115,7 +115,6 @@ def test_a_record_from_a_newer_release_is_refused_by_name_and_left_alone(scripte
     [
         (f'score 90; printf \'{{"v":1,"ki\' >> {LEDGER}', "torn last line"),
         ("score 90; echo '{}' > $RELAY_ROOT/gauntlet/promotion.json", "promotion was half-written"),
-        ("score 90; echo '{}' > $RELAY_ROOT/gauntlet/relay/submit.json", "submission was half-written"),
         ("score 90; echo 'Also be kind.' >> $RELAY_ROOT/gauntlet/brief.md", "brief was edited"),
     ],
 )

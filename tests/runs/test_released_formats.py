@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.backlog import BUILD, states
 from tests.scripted import AGENT
 from tests.support import FIXTURES
 
@@ -28,14 +29,14 @@ def test_a_version_1_record_opens_and_carries_on(scripted):
     assert scripted.promoted == [True, False, True, True]
 
 
-def restore(scripted, name):
-    """Lay out a record that the first release wrote, with its refs and its folder in the git directory."""
-    stored = FIXTURES / "records-v1" / name
+def restore(scripted, name, release="records-v1"):
+    """Lay out a record that a release wrote, with its refs and its folder in the git directory."""
+    stored = FIXTURES / release / name
     with (stored / "history.git-export").open() as history:
         subprocess.run(["git", "fast-import", "--quiet", "--force"], stdin=history, cwd=scripted.root, check=True)
     scripted.git("reset", "--quiet", "--hard")
     scripted.configure()
-    places = {"@AGENT@": AGENT, "@HOME@": Path.home(), "@FOLDER@": scripted.root.parent}
+    places = {"@AGENT@": AGENT, "@HOME@": Path.home(), "@FOLDER@": scripted.root.parent, "@TMP@": scripted.agent}
     for path in stored.rglob("*"):
         if path.is_file() and path.suffix != ".git-export":
             text = path.read_text()
@@ -80,3 +81,55 @@ def test_a_failing_test_that_had_vanished_still_counts(scripted):
 
     verdict = scripted.ledger("verdict")[-1]
     assert (verdict["promoted"], verdict["passed"], verdict["total"]) == (True, 1, 2)
+
+
+def test_an_unfinished_second_submit_leaves_the_round_that_the_ledger_names(scripted):
+    restore(scripted, "crashed-after-submit")
+    scripted.write({"gauntlet/relay/submit.json": "{}"})
+    scripted.git("update-ref", scripted.relay_ref("rounds/2"), "main")
+    scripted.run()
+    assert scripted.show(scripted.relay_ref("rounds/2")) == "80"
+
+
+def stored_files(scripted):
+    folders = (scripted.root / "gauntlet", scripted.root / ".git/relay")
+    return {path: path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_metric_run_of_0_1_0_gives_its_waiting_notes_to_one_builder(scripted):
+    restore(scripted, "metric", "records-0.1.0")
+    before = stored_files(scripted)
+    assert "Try the cache first." in scripted.relay("run", "--dry-run").stdout
+    assert scripted.status()["champion"]["score"] == 90 and stored_files(scripted) == before
+
+    scripted.steps("builder", "touch broken; score 5", "score 80")
+    scripted.run("--max-rounds", 4)
+    notes = ["Try the cache first.", "Leave the parser alone."]
+    assert scripted.promoted == [True, False, False, True] and scripted.status()["spend"]["tokens"] == 4000
+    assert [line["text"] for line in scripted.ledger("note")] == notes
+    assert all(note in scripted.prompt(1) and note not in scripted.prompt(2) for note in notes)
+    assert "Read by the first builder." not in scripted.prompt(1)
+
+
+def test_a_parallel_backlog_of_0_1_0_keeps_its_retried_task(scripted):
+    restore(scripted, "parallel-backlog", "records-0.1.0")
+    before = stored_files(scripted)
+    assert states(scripted) == {"a": "todo", "b": "todo", "c": "done", "d": "done"}
+    assert stored_files(scripted) == before
+
+    scripted.steps("builder", rest=BUILD)
+    assert "all 4 tasks are done" in scripted.run().stdout
+    assert [(line["key"], line["note"]) for line in scripted.ledger("retry")] == [("a", "Use the staging key.")]
+    assert "Use the staging key." in scripted.prompt(1)
+    assert scripted.show(scripted.champion["commit"], "draft.txt") == "draft"
+    assert not list(scripted.root.glob(".git/relay/retries/*"))
+
+
+def test_a_panel_of_0_1_0_that_was_killed_while_stopping_finishes_its_vote_and_stops(scripted):
+    restore(scripted, "panel-in-mid-vote", "records-0.1.0")
+    scripted.steps("judge", rest="honest")
+    assert "`relay stop` asked for it" in scripted.run("--max-rounds", 2).stdout
+
+    assert scripted.promoted == [True] and len(scripted.ledger("verdict")[0]["votes"]) == 3
+    assert [line["killed"] for line in scripted.sessions] == [None, None, None, "crash", None]
+    assert len(scripted.ledger("stop")) == 1

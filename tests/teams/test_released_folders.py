@@ -1,4 +1,4 @@
-"""Folders that the first release left when it was killed in mid-session. Never edit these fixtures: add another."""
+"""Folders that releases left in mid-run. Never edit these fixtures: add another."""
 
 import hashlib
 import json
@@ -12,9 +12,9 @@ from tests.teams.chain.support import Chain, script
 from tests.teams.pair.test_loop import Run
 
 
-def restore(project, team):
+def restore(project, team, release="records-v1"):
     """Lay out the team's folder, its refs, and its files in the user's state directory."""
-    stored = FIXTURES / "records-v1" / team
+    stored = FIXTURES / release / team
     with (stored / "history.git-export").open() as history:
         subprocess.run(["git", "fast-import", "--quiet", "--force"], stdin=history, cwd=project.root, check=True)
     project.git("reset", "--quiet", "--hard")
@@ -27,10 +27,12 @@ def restore(project, team):
     places = {"project": project.root, "private": private, "clone": clone, "clone-git": clone / ".git"}
     for name, place in places.items():
         for path in filter(Path.is_file, (stored / name).rglob("*")):
-            text = path.read_text()
+            content = path.read_bytes()
             for mark, value in marks.items():
-                text = text.replace(mark, str(value))
-            project.write({str(place / path.relative_to(stored / name)): text})
+                content = content.replace(mark.encode(), os.fsencode(value))
+            target = place / path.relative_to(stored / name)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(content)
 
 
 def test_a_pair_that_was_killed_in_its_second_iteration_carries_on(project, tmp_path):
@@ -60,4 +62,28 @@ def test_a_chain_that_was_killed_while_a_claim_waited_carries_on(project):
     assert [one["refs"] for one in chain.messages("evidence")][2:] == [["B2", "E1"], ["B2", "EI"]]
     assert [line["killed"] for line in chain.sessions].count("crash") == 1
     assert project.read("part.sh") == 'echo "Goodbye, $1"\n'
+    assert "hashes intact" in chain("verify")
+
+
+def test_a_pair_of_0_1_0_that_was_killed_while_stopping_stops_once_and_then_carries_on(project, tmp_path):
+    restore(project, "pair", "records-0.1.0")
+    run = Run(project, tmp_path)
+    project.edit_config(checks=["test -f greeting.txt"])
+    run.script("COMPLETED", "APPROVE")
+    assert "`relay stop` asked for it" in run(code=None)
+
+    output = run()
+    assert "approved the task after 2 reports" in output and "6 sessions" in output and "$0.06" in output
+
+
+def test_a_chain_of_0_1_0_that_reached_its_cap_carries_on(project):
+    restore(project, "chain", "records-0.1.0")
+    script(project, behaviours=2, direct=True)
+    project.git("reset", "--quiet", "HEAD~")
+    chain = Chain(project.root / ".relay")
+    assert "hashes intact" in chain("verify") and len(chain.messages("evidence")) == 2
+
+    assert "the Interpreter gave the result" in project.relay("chain", "run").output
+    assert [one["refs"] for one in chain.messages("evidence")][2:] == [["B2", "E1"], ["B2", "EI"]]
+    assert (project.read("greet.sh"), project.read("part.sh")) == ('echo "Hello, $1"\n', 'echo "Goodbye, $1"\n')
     assert "hashes intact" in chain("verify")

@@ -1,8 +1,6 @@
 """The user's list beside the record: where each task stands now."""
 
-import hashlib
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,32 +12,21 @@ from relay.supervisor.ratchet.backlog.task_list import Task, TaskList
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.paths import RunPaths, ref
 from relay.supervisor.ratchet.record.tasks import Attempt, DoneTask, Review, TaskSessions
-from relay.supervisor.store import files
-from relay.supervisor.store.model import Model
+from relay.supervisor.store.inbox import RetryRequest
 from relay.supervisor.store.user_files import locate, read_bytes
 from relay.supervisor.text import counted
 
 ATTEMPTS = 3
 
 
-class Retry(Model):
-    """The user's word that a task is to be tried again. Like a note, it is no part of the ledgers."""
-
-    key: str
-    after_session: int
-    """Attempts up to this session no longer count."""
-    note: str = ""
-
-
 class Backlog:
     def __init__(self, paths: RunPaths, name: str, history: History, sessions: TaskSessions) -> None:
         self._root = paths.root
         self._name = name
-        self._retries = paths.engine.private / "retries"
         self._history = history
         self._sessions = sessions
         self._read: tuple[bytes, TaskList] | None = None
-        self._retried: dict[str, Retry] = {}
+        self._retried = history.tasks.retries
         self._problem = ""
 
     @property
@@ -74,11 +61,6 @@ class Backlog:
 
     def reload(self) -> str | None:
         """Take the user's edits. A list that has become unreadable stays as it was, and is warned of once."""
-        retries = []
-        for path in self._retries.glob("*.json"):
-            with suppress(ValueError):
-                retries.append(Retry.model_validate_json(path.read_bytes()))
-        self._retried = {retry.key: retry for retry in retries}
         try:
             data = read_bytes(self.path, MAX_BYTES)
             if not self._read or data != self._read[0]:
@@ -147,8 +129,7 @@ class Backlog:
     def note(self, key: str) -> str:
         return self._retried[key].note if key in self._retried else ""
 
-    def retry(self, key: str, note: str) -> None:
-        """It needs no lock: a running supervisor finds it at the next boundary."""
+    def retry_request(self, key: str, note: str) -> RetryRequest:
+        """For a task that is parked or done. Without a note, the last one stands."""
         last = self.done.get(key) or self.attempts(key)[-1]
-        retry = Retry(key=key, after_session=last.session, note=note or self.note(key))
-        files.replace(self._retries / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.json", retry.model_dump_json())
+        return RetryRequest(key=key, after_session=last.session, note=note or self.note(key))

@@ -22,7 +22,7 @@ from relay.supervisor.ratchet.builder.prompt import session_spec
 from relay.supervisor.ratchet.builder.remote.executor import RemoteExecutor
 from relay.supervisor.ratchet.builder.rules import left_out
 from relay.supervisor.ratchet.builder.trials import Trials
-from relay.supervisor.ratchet.record import bar, notes
+from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.lines import NoChange, Submission
 from relay.supervisor.ratchet.record.mirror import mirror_user_files
 from relay.supervisor.ratchet.record.paths import ref
@@ -188,7 +188,6 @@ class Builder:
             stop=stop or (stops.ONCE if self._once and not engine.obstacle() else None),
             next_roles=stops.roles_of_a_round(state.config),
         )
-        notes.discard(state.paths, fields.notes)
         report = {"session": number, "faults": line.faults, "warnings": line.warnings, "verdict": line.verdict}
         report |= {"reason": line.reason, "round_start": fields.round_start, "round_end": fields.round_end}
         files.replace(state.paths.engine.session(number) / "boundary.json", json.dumps(report, indent=2), durable=False)

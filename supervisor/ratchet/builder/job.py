@@ -15,7 +15,6 @@ from relay.supervisor.ratchet.backlog import TaskBriefing, next_briefing
 from relay.supervisor.ratchet.builder import handover
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
 from relay.supervisor.ratchet.judge import ungated
-from relay.supervisor.ratchet.record import notes
 from relay.supervisor.ratchet.record.lines import Submission, Verdict
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.sessions import BUILDER
@@ -48,8 +47,8 @@ def tasks_of(plans: Collection[RoundPlan]) -> list[str]:
 
 def plan_round(state: RunState, session: int, harness: HarnessConfig, live: Collection[RoundPlan] = ()) -> RoundPlan:
     """`live` are the plans that other slots are at work on. The caller holds the record's lock."""
-    history, last = state.history, state.sessions.last_builder
-    given = [*(last[1].notes if last else ()), *(name for other in live for name in other.notes)]
+    history = state.history
+    given = state.sessions.used_notes.union(*(other.notes for other in live))
     taken = {other.resolves for other in live}
     conflicts = [number for number in history.conflicts if number not in taken]
     if task := next_briefing(state.tasks, tasks_of(live)) if state.tasks else None:
@@ -58,7 +57,7 @@ def plan_round(state: RunState, session: int, harness: HarnessConfig, live: Coll
         session=session,
         round=history.numbers.next({other.round for other in live}),
         harness=harness,
-        notes=notes.waiting(state.paths, given),
+        notes={name: text for name, text in history.user_notes.items() if name not in given},
         resolves=next(iter(conflicts), None),
         task=task,
     )

@@ -34,4 +34,4 @@ def _obstacle(engine: Engine) -> Stop | None:
     """An evaluation spends only time, so no other cap keeps a round that is paid for from its verdict."""
     hours = engine.account.caps.hours
     is_late = hours is not None and engine.account.spent.seconds >= hours * 3600
-    return engine.obstacle() if is_late or engine.paths.stop_request.exists() else None
+    return engine.obstacle() if is_late or engine.paths.inbox.has_stop else None

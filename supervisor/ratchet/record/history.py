@@ -14,6 +14,7 @@ from relay.supervisor.ratchet.record.lines import (
     parse,
 )
 from relay.supervisor.ratchet.record.tasks import TaskRounds
+from relay.supervisor.store.inbox import NoteRequest, RetryRequest, UserRequest
 from relay.supervisor.store.numbering import Numbering
 
 RECENT_ROUNDS = 6
@@ -21,7 +22,7 @@ _SYNCED = " with a merge from upstream"
 
 
 class History:
-    """The ledger, folded. Apart from a backlog's tasks, its size does not grow with the run."""
+    """The ledger, folded. Apart from a backlog's tasks and the user's requests, its size does not grow with the run."""
 
     def __init__(self) -> None:
         self.bar: Baseline | None = None
@@ -44,6 +45,9 @@ class History:
         self.last_notes: Submission | NoChange | None = None
         self.gap = ""
         self.tasks = TaskRounds()
+        self.user_notes: dict[str, str] = {}
+        """By id, oldest first, whether or not a builder has read them."""
+        self.recorded_requests: set[str] = set()
         self.rounds_by_builder: Counter[str | None] = Counter()
         self.wins_by_builder: Counter[str | None] = Counter()
 
@@ -93,6 +97,9 @@ class History:
             self._set_baseline(line)
         elif isinstance(line, Verdict):
             self._judge(line)
+        elif isinstance(line, UserRequest):
+            self.recorded_requests.add(line.id)
+            self.heed(line)
         elif isinstance(line, Revision):
             revised = line.model_dump(include={"commit", "tree", "base"})
             self.waiting[line.round] = self.waiting[line.round].model_copy(update=revised)
@@ -103,6 +110,13 @@ class History:
             if isinstance(line, Submission):
                 self.waiting[line.round] = line
                 self.numbers.add(line.round)
+
+    def heed(self, request: UserRequest) -> None:
+        """What a request changes by being made. Heeding it a second time changes nothing more."""
+        if isinstance(request, NoteRequest):
+            self.user_notes[request.id] = request.text
+        elif isinstance(request, RetryRequest):
+            self.tasks.retries[request.key] = request
 
     def _set_baseline(self, line: Baseline) -> None:
         if line.kind == "amend" and line.branch:  # `relay sync` merged it in.

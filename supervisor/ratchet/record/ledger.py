@@ -63,14 +63,6 @@ class Ledger:
             files.replace(self._paths.champion, json.dumps(champion.identity) + "\n")
         files.remove(self._paths.promotion_marker)
 
-    def abandon_submit(self) -> None:
-        """In the first release a submit wrote the record itself, and an interrupted second one may have moved
-        the round's ref past the commit in the ledger.
-        """
-        if pending := self.history.pending:
-            self._paths.git("update-ref", ref(self.history.run, f"rounds/{pending.round}"), pending.commit)
-        files.remove(self._paths.submit_marker)
-
     def clear_stale_ref_locks(self) -> None:
         """Power loss can leave them. Call it only when no session is running."""
         if self.history.start:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from relay.supervisor.store.inbox import NoteRequest, RetryRequest, StopRequest, UserRequest
 from relay.supervisor.store.model import Model
 from relay.supervisor.text import timestamp
 
@@ -159,7 +160,7 @@ class Verdict(Measured):
         )
 
 
-Line = Baseline | Submission | Revision | NoChange | Verdict
+Line = Baseline | Submission | Revision | NoChange | Verdict | UserRequest
 _KINDS: dict[str, type[Line]] = {
     "start": Baseline,
     "amend": Baseline,
@@ -167,6 +168,9 @@ _KINDS: dict[str, type[Line]] = {
     "revision": Revision,
     "no_change": NoChange,
     "verdict": Verdict,
+    "note": NoteRequest,
+    "retry": RetryRequest,
+    "stop": StopRequest,
 }
 
 

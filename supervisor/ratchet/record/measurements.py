@@ -9,22 +9,14 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from relay.supervisor.config.models import Config
-from relay.supervisor.evaluate import junit
 from relay.supervisor.evaluate.results import Measurement
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import carry
 from relay.supervisor.store.model import Model
-
-_VERSION_1_KEYS = {
-    *("setup", "checks", "judge", "command", "junit", "timeout_seconds", "mode", "better", "margin", "repeats"),
-    *("pattern", "target", "stop_when_passing", "capture", "harness", "model", "name", "max_turns", "args", "env"),
-    *("prices", "allow_overage", "fallback"),
-}
 
 
 class StoredMeasurement(Model):
@@ -44,7 +36,6 @@ class Measurements:
         self._sealed = bar.sealed_digest(paths.sealed)
         self._bar = bar.digest(bar.config_digests(config), self._sealed)
         self._folders = (paths.engine.private / "measurements", paths.engine.mirror / "measurements")
-        self._version_1_file = paths.engine.private / "champion-measurement.json"
 
     def read(self, commit: str) -> StoredMeasurement | None:
         """None when no sound copy exists."""
@@ -53,7 +44,7 @@ class Measurements:
                 checksum, _, content = path.read_bytes().partition(b"\n")
                 if checksum == _checksum(content):
                     return StoredMeasurement.model_validate_json(content)
-        return self._read_version_1(commit)
+        return None
 
     def has_new_inputs(self, recorded: StoredMeasurement) -> bool:
         return recorded.setup != self._config.setup or recorded.carried != self._carried
@@ -70,7 +61,6 @@ class Measurements:
 
     def keep_only(self, commits: Collection[str]) -> None:
         """Call it once the newest of them is written."""
-        files.remove(self._version_1_file)
         for folder in self._folders:
             for path in folder.glob("*.json"):
                 if path.name.partition("-")[0] not in commits:
@@ -79,29 +69,6 @@ class Measurements:
     def _copies(self, commit: str) -> list[Path]:
         return [folder / f"{commit}-{self._bar}.json" for folder in self._folders]
 
-    def _read_version_1(self, commit: str) -> StoredMeasurement | None:
-        """The first release kept one measurement, after a digest of its settings with their defaults spelt out."""
-        with suppress(OSError, ValueError):
-            key, _, content = self._version_1_file.read_text().partition("\n")
-            settings = _version_1_settings(self._config.model_dump(include={"setup", "checks", "judge"}))
-            judge = self._config.judge
-            settings["judge"] |= {"repeats": judge.repeats or 1, "timeout_seconds": float(judge.timeout_seconds)}
-            if key == bar.digest(commit, settings, self._sealed):
-                measurement = Measurement.model_validate_json(content)
-                for check in measurement.checks:
-                    check.tests = junit.from_version_1(check.tests)
-                return StoredMeasurement(setup=self._config.setup, measurement=measurement)
-        return None
-
 
 def _checksum(content: bytes) -> bytes:
     return hashlib.sha256(content).hexdigest().encode()
-
-
-def _version_1_settings(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_version_1_settings(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    known = {key: item for key, item in value.items() if key in _VERSION_1_KEYS}
-    return {key: item if key in ("env", "prices") else _version_1_settings(item) for key, item in known.items()}

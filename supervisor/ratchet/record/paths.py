@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from relay.supervisor.store.engine_paths import EnginePaths, lasting_folder
+from relay.supervisor.store.engine_paths import EnginePaths, state_directory
 from relay.supervisor.store.git import Git
 from relay.supervisor.store.journal import Journal
 from relay.supervisor.store.user_files import locate
@@ -73,10 +73,6 @@ class RunPaths:
         return self.gauntlet / "promotion.json"
 
     @property
-    def submit_marker(self) -> Path:
-        return self.engine.folder / "submit.json"
-
-    @property
     def handover(self) -> Path:
         return self.gauntlet / "HANDOVER.md"
 
@@ -104,7 +100,7 @@ class RunPaths:
         """This repository's clones, under the user's state directory."""
         label = self.root.name[:40].encode(errors="ignore").decode()  # JSON cannot hold a name that is not UTF-8.
         name = f"{label}-{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:10]}"
-        return lasting_folder("repositories", name)
+        return state_directory() / "repositories" / name
 
     @property
     def builder_clone(self) -> Path:

@@ -45,7 +45,7 @@ class BuilderSpend:
 
 
 class Sessions:
-    """Of a fixed size however long the run, apart from a backlog's tasks."""
+    """Of a fixed size however long the run, apart from a backlog's tasks and the user's notes."""
 
     def __init__(self) -> None:
         self.recent: deque[SessionLine] = deque(maxlen=5)
@@ -54,6 +54,7 @@ class Sessions:
         self.unsubmitted: tuple[int, str] | None = None
         """The session and the commit."""
         self.tasks = TaskSessions()
+        self.used_notes: set[str] = set()
         self.spend_by_builder: dict[str, BuilderSpend] = {}
         self._votes: dict[str | None, list[Vote]] = {}
         """Of the latest ballots, since several rounds may be judged at once."""
@@ -61,6 +62,7 @@ class Sessions:
     def take(self, line: SessionLine) -> None:
         fields = RoundFields.model_validate(line.model_extra)
         self.recent.append(line)
+        self.used_notes.update(fields.notes)
         self.warnings.extend((line.ended_at, f"session {line.session}: {warning}") for warning in line.warnings)
         if line.role == BUILDER:
             self.last_builder = line, fields

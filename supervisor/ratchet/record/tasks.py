@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.spend import Cost
 from relay.supervisor.ratchet.record.lines import Proof, Submission, Verdict
+from relay.supervisor.store.inbox import RetryRequest
 from relay.supervisor.store.model import Model
 
 
@@ -55,6 +56,8 @@ class TaskRounds:
         self.done: dict[str, DoneTask] = {}
         self.attempts: dict[str, list[Attempt]] = {}
         """Only of tasks that are not done."""
+        self.retries: dict[str, RetryRequest] = {}
+        """The last of each task."""
 
     def take(self, one: Submission, verdict: Verdict) -> None:
         """A verdict with no outcome is about something else, such as a conflict, and uses up no attempt."""

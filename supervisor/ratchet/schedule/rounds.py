@@ -12,7 +12,7 @@ from functools import partial
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.reservations import Lease
 from relay.supervisor.errors import Exit, Stop
-from relay.supervisor.ratchet import boundary, stops
+from relay.supervisor.ratchet import boundary, requests, stops
 from relay.supervisor.ratchet.backlog import TickedTrees, task_view
 from relay.supervisor.ratchet.builder.builder import Builder, UserEdits
 from relay.supervisor.ratchet.builder.in_session.board import Board
@@ -60,11 +60,18 @@ class Rounds:
 
     def situation(self) -> Situation:
         """Take in what the user has changed, and say how things stand."""
+        self.apply_requests()
         with self._state.lock:
             warning = self._state.tasks.reload() if self._state.tasks else None
         if warning:
             self._reporter.warn(warning)
         return self._situation()
+
+    def apply_requests(self) -> None:
+        if self.ending and self.ending.code == Exit.FAULT:
+            return  # They wait until the record is repaired.
+        for warning in requests.apply(self._state):
+            self._reporter.warn(warning)
 
     def wait_out_hold(self) -> None:
         """Raise Stop, or wait until another round may start. No slot is at work."""

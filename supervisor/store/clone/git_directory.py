@@ -61,7 +61,6 @@ class GitDirectory:
 
     def restore(self, inherited: Inherited) -> None:
         """Remove every branch, stash, hook, setting and rule that was added since it was made."""
-        self._take_over_first_release()
         wanted = self._wanted(inherited)
         for name in list(self._strays(wanted)):
             files.delete(self.path / name)
@@ -100,12 +99,6 @@ class GitDirectory:
     def is_sparse(self) -> bool:
         setting = rb'sparsecheckout = "?(true|yes|on|1)'
         return re.search(setting, _content(self.path / "config") or b"", re.IGNORECASE) is not None
-
-    def _take_over_first_release(self) -> None:
-        """It listed what setup made among the ignore rules themselves."""
-        rules = (_content(self.path / "info" / "exclude") or b"").partition(b"# Made by setup\n")[2]
-        if rules and not self.made_by_setup.file.exists():
-            self.made_by_setup.write(re.sub(r"\\(.)", r"\1", line[1:]) for line in os.fsdecode(rules).splitlines())
 
     def _wanted(self, inherited: Inherited) -> dict[str, bytes]:
         packed = (_content(self.path / "packed-refs") or b"").splitlines(keepends=True)

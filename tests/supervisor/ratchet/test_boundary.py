@@ -32,7 +32,6 @@ HARMS = {
 MISHAPS = {
     "torn": ["ledger.jsonl"],
     "is_promoting": True,
-    "is_submitting": True,
     "inputs_now": EditableInputs("edited", {}),
 }
 

@@ -3,9 +3,11 @@ import shutil
 
 import pytest
 
+from relay.supervisor import upgrade
 from relay.supervisor.config.load import parse_config
 from relay.supervisor.evaluate.results import CheckResult, Measurement
 from relay.supervisor.ratchet.judge import champion
+from relay.supervisor.ratchet.record.bar import sealed_digest
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.paths import RunPaths
 from tests.support import FIXTURES
@@ -39,8 +41,13 @@ def test_the_first_releases_measurement_is_taken_over(project, name):
     stored = FIXTURES / "records-v1" / name
     shutil.copytree(stored / "git-relay", project.root / ".git/relay")
     config, crowned = (json.loads((stored / path).read_text()) for path in ("relay.json", "gauntlet/champion.json"))
+    paths, sealed = RunPaths.discover(project.root).engine, sealed_digest(project.root / "none")
+    for settings, commit in (({**config, "checks": ["other"]}, crowned["commit"]), (config, COMMIT)):
+        upgrade.move_measurement(paths, parse_config(settings, "The test"), commit, sealed, pytest.fail)
+    write = store(project, **config).write
+    upgrade.move_measurement(paths, parse_config(config, "The test"), crowned["commit"], sealed, write)
     assert store(project, **config).read(crowned["commit"]).measurement.score.value == 90
-    assert store(project, **config).read(COMMIT) is None
+    assert not (paths.private / "champion-measurement.json").exists()
 
 
 def test_a_fresh_measurement_can_only_add_to_what_passes():

@@ -2,6 +2,7 @@
 
 import pytest
 
+from relay.supervisor import upgrade
 from relay.supervisor.store.clone.contents import salvage, snapshot
 from relay.supervisor.store.clone.inherited import pin_branch
 
@@ -144,4 +145,5 @@ def test_a_clone_of_the_first_release_keeps_its_marks_and_what_setup_made(projec
     clone = clone_of(project)
     sh(clone.path, "rm .git/relay-index .git/relay-filters; touch .git/relay-branch 'made here'")
     sh(clone.path, r"printf '%s\n' '# Made by setup' '/made\ here' >> .git/info/exclude")
+    upgrade.list_what_setup_made(clone.path.parent)
     assert sh(clone_of(project).path, "ls .git/relay-branch made*; git status -s") == ".git/relay-branch\nmade here"

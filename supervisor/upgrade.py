@@ -1,0 +1,126 @@
+"""What earlier releases stored, brought into today's shape.
+
+A supervisor calls these steps as it starts. Each writes the new before it removes the old, so it can be cut short and
+run again. A command that only reads calls `old_requests` alone, which changes nothing.
+"""
+
+import hashlib
+import json
+import os
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_state_path
+
+from relay.supervisor.config.models import Config
+from relay.supervisor.evaluate import junit
+from relay.supervisor.evaluate.results import Measurement
+from relay.supervisor.store import files
+from relay.supervisor.store.clone.git_directory import GitDirectory
+from relay.supervisor.store.engine_paths import EnginePaths, state_directory
+from relay.supervisor.store.git import Git
+from relay.supervisor.store.inbox import NoteRequest, RetryRequest, StopRequest, UserRequest
+from relay.supervisor.store.journal import Journal
+
+_MEASURED_SETTINGS = {
+    *("setup", "checks", "judge", "command", "junit", "timeout_seconds", "mode", "better", "margin", "repeats"),
+    *("pattern", "target", "stop_when_passing", "capture", "harness", "model", "name", "max_turns", "args", "env"),
+    *("prices", "allow_overage", "fallback"),
+}
+
+
+def old_requests(paths: EnginePaths) -> dict[Path, UserRequest]:
+    """Notes and retries had a folder each. A file always gets the same id, so none is applied twice."""
+    found: dict[Path, UserRequest] = {}
+    for path in sorted(paths.private.glob("retries/*.json")):
+        with suppress(FileNotFoundError, ValueError):
+            retry = RetryRequest.model_validate_json(path.read_bytes())
+            found[path] = retry.model_copy(update={"id": f"0-{path.stem}-{retry.after_session}"})
+    for path in sorted(paths.private.glob("notes/[0-9]*.md")):
+        with suppress(FileNotFoundError):
+            found[path] = NoteRequest(id=path.stem, text=path.read_text(errors="replace"))
+    return found
+
+
+def move_requests(paths: EnginePaths) -> None:
+    for path, request in old_requests(paths).items():
+        paths.inbox.put(request)
+        files.remove(path)
+
+
+def move_stop(paths: EnginePaths) -> list[Path]:
+    """A stop was an empty file. Returns its place in the inbox, if there was one."""
+    if not (old := paths.private / "stop").exists():
+        return []
+    moved = paths.inbox.put(StopRequest())
+    files.remove(old)
+    return [moved]
+
+
+def move_state_folder(folder: Path) -> None:
+    """`folder` is under the state directory, which on macOS was once the platform's usual one.
+
+    A link stays in the old place, since what `setup` made in a clone may hold its absolute path.
+    """
+    old = user_state_path("relay").resolve() / folder.relative_to(state_directory())
+    if old.is_dir() and old.resolve() != folder.resolve():
+        if folder.exists():
+            folder.rename(folder.with_name(f"{folder.name}.{time.time_ns()}"))
+        files.move_folder(old, folder)
+        old.symlink_to(folder)
+    list_what_setup_made(folder)
+
+
+def list_what_setup_made(folder: Path) -> None:
+    """Each clone in this folder once listed it among its ignore rules."""
+    for exclude in (*folder.glob("*/.git/info/exclude"), *folder.glob("*/*/.git/info/exclude")):
+        listing = GitDirectory(exclude.parent.parent).made_by_setup
+        rules = exclude.read_bytes().partition(b"# Made by setup\n")[2]
+        if rules and not listing.file.exists():
+            listing.write(re.sub(r"\\(.)", r"\1", line[1:]) for line in os.fsdecode(rules).splitlines())
+
+
+def undo_unfinished_submit(paths: EnginePaths, git: Git, ledger: Journal) -> None:
+    """A submit once wrote the record itself. A second one that was cut short may have moved its round's ref."""
+    if not (marker := paths.folder / "submit.json").exists():
+        return
+    with suppress(ValueError, KeyError):  # A damaged ledger is for the boundary check to report.
+        start, *rest = map(json.loads, ledger.lines())
+        for line in [one for one in rest if one["kind"] == "round"][-1:]:
+            if not any(one["kind"] == "verdict" and one["round"] == line["round"] for one in rest):
+                git.attempt("update-ref", f"refs/relay/{start['run']}/rounds/{line['round']}", line["commit"])
+        files.remove(marker)
+
+
+def move_measurement(
+    paths: EnginePaths, config: Config, commit: str, sealed: str, write: Callable[[str, Measurement], None]
+) -> None:
+    """The champion's was once the only one, under a digest of its settings with their defaults spelt out.
+
+    `sealed` is the digest of the sealed checks. Under other settings the file stays, as the user may put them back.
+    """
+    path = paths.private / "champion-measurement.json"
+    with suppress(FileNotFoundError, ValueError):
+        key, _, content = path.read_text().partition("\n")
+        settings = _measured_settings(config.model_dump(include={"setup", "checks", "judge"}))
+        judge = config.judge
+        settings["judge"] |= {"repeats": judge.repeats or 1, "timeout_seconds": float(judge.timeout_seconds)}
+        if key == hashlib.sha256(json.dumps([commit, settings, sealed], sort_keys=True).encode()).hexdigest()[:24]:
+            measurement = Measurement.model_validate_json(content)
+            for check in measurement.checks:
+                check.tests = junit.from_version_1(check.tests)
+            write(commit, measurement)
+            files.remove(path)
+
+
+def _measured_settings(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_measured_settings(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    known = {key: item for key, item in value.items() if key in _MEASURED_SETTINGS}
+    return {key: item if key in ("env", "prices") else _measured_settings(item) for key, item in known.items()}
