@@ -9,7 +9,7 @@ import click
 
 from relay.cli.chain import refuse_agents, with_paths
 from relay.cli.options import json_option
-from relay.supervisor.store import files
+from relay.supervisor.store.secrets import write_page
 from relay.supervisor.text import counted, one_line
 from relay.teams.chain.evidence import lineage
 from relay.teams.chain.mail.mailboxes import Mailboxes
@@ -101,7 +101,7 @@ def replay(paths: ChainPaths, output: Path | None) -> None:
     path = output or paths.root / "replay.html"
     if path.suffix.lower() not in (".html", ".htm"):
         raise Rejected(f"{path} would be overwritten with a page. Give a name that ends in .html.")
-    files.replace(path, render(Mailboxes(paths.require())), durable=False)
+    write_page(path, render(Mailboxes(paths.require())))
     click.echo(path)
 
 

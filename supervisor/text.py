@@ -4,12 +4,15 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKDOWN = re.compile(r"([\\`*\[\]|])")
 _SECRET_NAME = re.compile(r"KEY|TOKEN(?!S)|SECRET|PASSW|CREDENTIAL|AUTHORIZATION|HEADERS", re.IGNORECASE)
+_SHORT_FOR_PASSWORD = re.compile(r"_(PASS|PWD|PASSPHRASE|AUTH)$", re.IGNORECASE)
+_LOGIN_IN_URL = re.compile(r"://(?:[^\s/:@]*:([^\s/]+)|(\w{20,}))@")
+"""A password, or a token in the place of the user's name."""
 _SHORTEST_SECRET = 8
 _AS_GO = {ord(mark): f"\\u{ord(mark):04x}" for mark in "<>&"}
 _AS_PHP = {ord("/"): "\\/"}
@@ -56,12 +59,23 @@ def is_secret_name(name: str) -> bool:
     return _SECRET_NAME.search(name) is not None
 
 
+def secret_values(name: str, value: str) -> list[str]:
+    """The whole value if the name suggests a secret, and under any name the passwords of its URLs."""
+    is_secret = (is_secret_name(name) or _SHORT_FOR_PASSWORD.search(name)) and not value.startswith("/")
+    passwords = [form for found in _LOGIN_IN_URL.findall(value) for one in found if one for form in (one, unquote(one))]
+    return [value, *passwords] if is_secret else passwords
+
+
 def secrets_in(*environments: Mapping[str, str]) -> list[str]:
     """Each form in which a secret may be printed, longest first so that none leaves part of another behind."""
-    values = {value for env in environments for name, value in env.items() if is_secret_name(name)}
+    variables = [item for env in environments for item in env.items()]
+    values = {secret for name, value in variables for secret in secret_values(name, value)}
     # A program may print the lines of a key one by one, indented or each in an event of its own.
-    parts = {part.strip() for value in values for part in (value, *value.splitlines()) if not value.startswith("/")}
+    parts = {part.strip() for value in values for part in (value, *value.splitlines())}
     forms = {part for part in parts if len(part) >= _SHORTEST_SECRET}
+    # A short password is known by its place in the URL.
+    logins = (found[0] for _, value in variables for found in _LOGIN_IN_URL.findall(value))
+    forms |= {f":{password}@" for password in logins if 0 < len(password) < _SHORTEST_SECRET}
     forms |= {form for part in forms for form in _escaped(part)}
     # A CLI's output is JSON, and carries a tool's output as a string.
     forms |= {form for part in forms for form in _in_json(part)}
@@ -88,7 +102,7 @@ def redact(text: str, secrets: Sequence[str]) -> str:
         if _WORD.fullmatch(secret):
             text = re.sub(f"{_NO_NAME_BEFORE}{secret}{_NO_NAME_AFTER}", HIDDEN, text)
         else:
-            text = text.replace(secret, HIDDEN)
+            text = text.replace(secret, f":{HIDDEN}@" if secret[0] + secret[-1] == ":@" else HIDDEN)
     return text
 
 

@@ -1,7 +1,5 @@
 """What a user can set for a team: relay.json or the defaults, the cap flags, and the roles' prompts."""
 
-import os
-from collections.abc import Mapping
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
@@ -11,10 +9,9 @@ from relay.supervisor.config.load import Overrides, config_path, load_config, pa
 from relay.supervisor.config.models import VERSION, Config
 from relay.supervisor.errors import RelayError
 from relay.supervisor.harness import registry
-from relay.supervisor.store.clone.settings_files import variables_in
 from relay.supervisor.store.engine_paths import EnginePaths
+from relay.supervisor.store.secrets import known_secrets
 from relay.supervisor.store.user_files import locate, read_text
-from relay.supervisor.text import secrets_in
 
 
 def load_team_config(root: Path, overrides: Overrides) -> Config:
@@ -33,13 +30,9 @@ def cap_flags(paths: EnginePaths, today: CapFlags) -> CapFlags:
 
 def project_secrets(root: Path) -> list[str]:
     """What a team's record must not hold: those of the environment, of the harness and of the carried .env files."""
-    more: list[Mapping[str, str]] = []
     with suppress(RelayError, OSError):  # Whatever needs relay.json reports what is wrong with it.
-        if config_path(root).exists():
-            config = load_config(root)
-            more += [one.env for one in (config.harness, *config.harness.fallback)]
-            more += variables_in(root / one.path for one in config.carried)
-    return secrets_in(os.environ, *more)
+        load_config(root)
+    return known_secrets()
 
 
 def packaged(team: str, name: str) -> str:

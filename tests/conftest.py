@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from relay.supervisor.store import secrets
 from tests.scripted import Scripted
 from tests.support import Project, clean_environment
 
@@ -15,6 +16,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path_factory, monkeypatch):
     """No test sees the user's home, keys, git settings or coding CLIs."""
+    monkeypatch.setattr(secrets, "_learnt", set())
     env = clean_environment(tmp_path_factory.mktemp("home"))
     for name in os.environ.keys() - env.keys():
         if not name.startswith("PYTEST_"):

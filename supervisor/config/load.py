@@ -12,6 +12,8 @@ from relay.supervisor.config import models
 from relay.supervisor.config.models import VERSION, Config
 from relay.supervisor.config.values import Section
 from relay.supervisor.errors import RelayError
+from relay.supervisor.store import secrets
+from relay.supervisor.store.clone.settings_files import variables_in
 from relay.supervisor.store.user_files import locate, read_json
 from relay.supervisor.text import one_line
 
@@ -59,10 +61,14 @@ def config_path(root: Path) -> Path:
 
 
 def load_config(root: Path) -> Config:
+    """From here on, the secrets of its harnesses and carried files are hidden in all that this process stores."""
     path = config_path(root)
     if not path.exists():
         raise RelayError(f"{path} does not exist.", remedy='Run `relay init`, or `relay run "your goal"`.')
-    return parse_config(read_json(path), str(path))
+    config = parse_config(read_json(path), str(path))
+    secrets.learn(one.env for one in (config.harness, *config.harness.fallback, *config.harnesses))
+    secrets.learn(variables_in(root / one.path for one in config.carried))
+    return config
 
 
 def parse_config(data: Any, source: str) -> Config:

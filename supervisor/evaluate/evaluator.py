@@ -20,8 +20,10 @@ from relay.supervisor.evaluate.setup import Setup
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
+from relay.supervisor.store.clone.settings_files import carried_variables
 from relay.supervisor.store.files import delete
 from relay.supervisor.store.git import Git, GitError
+from relay.supervisor.store.secrets import hide_in_folder, known_secrets
 
 _Request = TypeVar("_Request", bound=CommandRequest)
 _Result = TypeVar("_Result")
@@ -118,6 +120,7 @@ class LocalEvaluator:
 
         result = self._watched(request.clone, work, _disk_failure(request.command))
         draft.mkdir(exist_ok=True)
+        hide_in_folder(draft, known_secrets(*carried_variables(place)))
         files.move_folder(draft, target)
         return result
 

@@ -1,7 +1,6 @@
 """Test results from a JUnit XML report, under names that stay the same from one commit to the next."""
 
 import glob
-import os
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
@@ -13,8 +12,10 @@ from xml.etree.ElementTree import Element, ParseError, iterparse
 
 from pydantic import Field
 
+from relay.supervisor.store.clone.settings_files import carried_variables
 from relay.supervisor.store.model import Model
-from relay.supervisor.text import HIDDEN, redact, secrets_in
+from relay.supervisor.store.secrets import known_secrets
+from relay.supervisor.text import HIDDEN, redact
 
 MAX_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 100
@@ -79,7 +80,7 @@ def read(path: Path, clone: Path) -> JunitReport:
     faults: list[str] = []
     tests: list[_Case] = []
     doubted: list[tuple[int, list[_Case]]] = []
-    secrets = secrets_in(os.environ)  # The check inherited them, and a test's parameters are part of its name.
+    secrets = known_secrets(*carried_variables(clone))  # A test's parameters are part of its name.
     try:
         for cases, uncounted in _suites(path, clone):
             for case in cases:

@@ -24,7 +24,8 @@ from relay.supervisor.process.policy import Grant, Policy, Sandbox
 from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.process.watcher import Activity, Watcher
 from relay.supervisor.store.clone.settings_files import carried_variables
-from relay.supervisor.text import duration, one_line, redact, secrets_in
+from relay.supervisor.store.secrets import known_secrets
+from relay.supervisor.text import duration, one_line, redact
 
 TICK_SECONDS = 1.0
 # The limits that pass with time, whatever the tree does. The keeper is told the nearest one.
@@ -178,7 +179,7 @@ class Runner:
             source, out, err = (Path(folder, name) for name in ("stdin", "stdout", "stderr"))
             source.write_bytes(stdin or b"")
             monitor = Monitor(Activity("command", label, deadline=timeout))
-            secrets = secrets_in(variables, *carried_variables(cwd))
+            secrets = known_secrets(variables, *carried_variables(cwd))
             spawn = Spawn(
                 argv, cwd, variables, source, out, err, label, self.grace, [] if keep_raw else secrets, anonymous
             )

@@ -1,6 +1,5 @@
 """The supervisor's end of one job: start a worker, wait out the queue, talk to it, and leave nothing behind."""
 
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -28,7 +27,8 @@ from relay.supervisor.remote.messages import (
     WorkerActivity,
     WorkerNotice,
 )
-from relay.supervisor.text import duration, local_time, one_line, redact, secrets_in
+from relay.supervisor.store.secrets import hide
+from relay.supervisor.text import duration, local_time, one_line
 
 # A job that starts within this time was never really waiting.
 QUEUE_SECONDS = 3.0
@@ -152,7 +152,7 @@ class RemoteJob:
         if slurm.met_time_limit(stderr):
             return OutOfTime(f"Slurm ended the job for {self.purpose} at its time limit")
         # With a terminal, the far side's complaints arrive on standard output.
-        printed = "" if self.hello else redact(self._channel.banner, secrets_in(os.environ))
+        printed = "" if self.hello else hide(self._channel.banner)
         complaint = one_line(f"{printed[-300:]} {stderr[-300:]}", 600)
         return NodeLost(f"{who} {how} ({complaint})" if complaint else f"{who} {how}")
 

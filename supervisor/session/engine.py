@@ -40,6 +40,7 @@ from relay.supervisor.session.spec import Outcome, SessionSpec, Ticket
 from relay.supervisor.store import files
 from relay.supervisor.store.engine_paths import EnginePaths, state_directory
 from relay.supervisor.store.lock import locked
+from relay.supervisor.store.secrets import write_json
 from relay.supervisor.text import clip, local_time, one_line, redact, timestamp
 
 LONG_WAIT_SECONDS = 60
@@ -244,7 +245,7 @@ class Engine:
             self.budget.settle(line.session, {**line.model_dump(), **(fields or {})})
         result = {**asdict(outcome.progress), "result": clip(outcome.progress.result, 100_000)}
         result |= {"exit_code": outcome.exit_code, "killed": outcome.killed}
-        files.replace(self.paths.session(line.session) / "result.json", json.dumps(result, indent=2), durable=False)
+        write_json(self.paths.session(line.session) / "result.json", result)
         self._retire(outcome.ticket)
         return line
 

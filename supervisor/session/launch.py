@@ -17,7 +17,7 @@ from relay.supervisor.session.spec import SessionSpec
 from relay.supervisor.store import files
 from relay.supervisor.store.clone.settings_files import carried_variables, variables_in
 from relay.supervisor.store.engine_paths import state_directory
-from relay.supervisor.text import secrets_in
+from relay.supervisor.store.secrets import known_secrets
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class LaunchPlan:
     @property
     def secrets(self) -> list[str]:
         in_files = [*carried_variables(self.request.cwd), *variables_in(self.carried)]
-        return secrets_in({**self.request.env, **self.launch.env}, *in_files)
+        return known_secrets({**self.request.env, **self.launch.env}, *in_files)
 
     @property
     def grant(self) -> Grant:

@@ -13,6 +13,7 @@ from typing import IO, Any, NamedTuple
 
 from relay.supervisor.backoff import Backoff
 from relay.supervisor.errors import Exit, RelayError
+from relay.supervisor.store.secrets import hide
 from relay.supervisor.text import one_line
 
 # Inherited from a git hook or an alias, these would aim every call at some other repository.
@@ -105,6 +106,8 @@ class Git(NamedTuple):
         command, *rest = args
         own_diff = ("--no-ext-diff", "--no-textconv") if command in _RUN_DIFF_PROGRAMS else ()
         argv = ["git", f"--git-dir={self.directory}", f"--work-tree={self.root}", *settings, command, *own_diff, *rest]
+        if command == "commit-tree" and isinstance(stdin, bytes):
+            stdin = os.fsencode(hide(os.fsdecode(stdin)))
         variables = {**(env or {}), **_as_variables(self._programs_switched_off(command))}
 
         def call() -> bytes:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from relay.supervisor.store import files
+from relay.supervisor.store.secrets import hide_in_record
 
 FORMAT_VERSION = 1
 MAX_LINE_BYTES = 1024 * 1024
@@ -79,7 +80,9 @@ class Journal:
                     yield line
 
     def append(self, record: Mapping[str, Any]) -> None:
-        line = json.dumps({"v": FORMAT_VERSION, **record}, separators=(",", ":"), allow_nan=False).encode()
+        line = json.dumps(
+            {"v": FORMAT_VERSION, **hide_in_record(record)}, separators=(",", ":"), allow_nan=False
+        ).encode()
         parse_line(line)
         if _size(self.path) != _size(self.mirror) or _tail(self.path):
             self.settle()

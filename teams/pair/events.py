@@ -14,6 +14,7 @@ from relay.supervisor.evaluate.results import CheckResult
 from relay.supervisor.store import files
 from relay.supervisor.store.follower import explain
 from relay.supervisor.store.journal import FORMAT_VERSION, MAX_LINE_BYTES, NewerFormat, parse_line
+from relay.supervisor.store.secrets import hide_in_record
 from relay.supervisor.text import timestamp
 from relay.teams.disk import pieces_backwards
 from relay.teams.pair.machine import CamelModel, PairState, Role, TaskId
@@ -75,7 +76,7 @@ class PairEvent(CamelModel):
 
     def line(self) -> bytes:
         data = {"v": FORMAT_VERSION, "at": self.at, **self.model_dump(by_alias=True, exclude_defaults=True)}
-        return json_line(data)
+        return json_line(hide_in_record(data))
 
 
 def slug(title: str) -> str:

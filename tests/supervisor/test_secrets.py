@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 from relay.supervisor.evaluate import junit
 from relay.supervisor.process.spool import Spool
+from relay.supervisor.store.clone.settings_files import variables_in
+from relay.supervisor.store.journal import Journal
 from relay.supervisor.text import redact, secrets_in
 
 CORE = "Zq7"
@@ -91,3 +93,68 @@ def test_a_test_is_the_same_one_whether_or_not_its_name_was_hidden_at_that_start
 
     assert junit.align(hidden, shown) == {"t[postgres]": "fail"}
     assert junit.align(shown, hidden) == {"t[[hidden]]": "pass"}
+
+
+@pytest.mark.parametrize(
+    ("url", "text", "hidden"),
+    [
+        ("mysql://app:p%40ss-w0rd@db/x", "denied: p@ss-w0rd, p%40ss-w0rd", "denied: [hidden], [hidden]"),
+        ("redis://:abc@cache", "abc at redis://:abc@cache", "abc at redis://:[hidden]@cache"),
+        ("https://0123456789abcdef0123@host/1", "as 0123456789abcdef0123", "as [hidden]"),
+        ("ssh://somebody@host:2222/a@b", "somebody@host:2222/a@b", "somebody@host:2222/a@b"),
+    ],
+)
+def test_the_password_in_a_url_is_a_secret_under_any_name(url, text, hidden):
+    assert redact(text, secrets_in({"BACKEND": url})) == hidden
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "is_secret"),
+    [
+        (".env.local", "export DB_PASS='{}'", True),
+        (".npmrc", "//registry.example.test/:_authToken={}", True),
+        ("secrets.toml", '[db]\npassword = "{}"', True),
+        ("service-account.json", '{{"private_key": "-----BEGIN PRIVATE KEY-----\\n{}\\n"}}', True),
+        ("master.key", "{}\n", True),
+        ("ca.pem", "-----BEGIN CERTIFICATE-----\n{}\n", False),
+        ("tokenizer.json", '{{"eos_token": "{}"}}', False),
+    ],
+)
+def test_secrets_are_found_in_a_carried_folder(tmp_path, name, content, is_secret):
+    (tmp_path / name).write_text(content.format("Zq7-Zq7-Zq7"))
+    assert ("Zq7-Zq7-Zq7" in secrets_in(*variables_in([tmp_path]))) == is_secret
+
+
+def test_a_journal_hides_secrets_in_any_field_and_keeps_what_relay_reads(tmp_path, monkeypatch):
+    for name, value in {"A_TOKEN": 'Zq7"Zq7-Zq7', "CACHE_KEY": "ab12" * 10, "DB_PASSWORD": "baseline"}.items():
+        monkeypatch.setenv(name, value)
+    journal, kept = Journal(tmp_path / "file", tmp_path / "mirror"), {"kind": "baseline", "commit": "ab12" * 10}
+
+    journal.append({**kept, "new": [{'t[Zq7"Zq7-Zq7]': ('is Zq7"Zq7-Zq7', 1)}]})
+
+    assert json.loads(journal.path.read_text()) == {"v": 1, **kept, "new": [{"t[[hidden]]": ["is [hidden]", 1]}]}
+
+
+def test_a_run_stores_no_secret_in_a_file_or_in_git(scripted):
+    carried, password, own = "ck1a2b3c4d5e6f7g8h", "Horse-Battery-9", "tk9z8y7x6w5v4u3t"
+    scripted.commit({".gitignore": ".env\n"})
+    scripted.write({".env": f"API_KEY={carried}\nDATABASE=postgres://app:{password}@db/app\n"})
+    everything = ". ./.env; all=$API_KEY,$DATABASE,$CI_TOKEN; "
+    report = "echo \"<testsuite><testcase name='t[$all]'><failure/></testcase></testsuite>\" > r.xml"
+    build = 'env > debug.log; echo $DATABASE > url; git commit -qm "$all" --allow-empty; relay round intend "$all"; '
+    capture = everything + "echo $all > $RELAY_CAPTURE_DIR/page.txt"
+    scripted.steps("judge", rest="honest")
+    scripted.plan(
+        everything + build + 'score 5 --handover "$all"',
+        carry=[".env"],
+        checks=[{"command": everything + report, "junit": "r.xml"}],
+        judge={"mode": "panel", "capture": capture},
+    )
+
+    output = scripted.run(env={"CI_TOKEN": own}).output
+
+    stored = [path for top in ("gauntlet", ".git/relay") for path in (scripted.root / top).rglob("*") if path.is_file()]
+    texts = {path: path.read_text(errors="replace") for path in stored}
+    texts |= {"git": scripted.git("log", "--all", "-p"), "output": output}
+    assert [place for place, text in texts.items() if any(one in text for one in (carried, password, own))] == []
+    assert scripted.promoted == [True] and "app:[hidden]@db" in scripted.read("gauntlet/progress.html")

@@ -1,6 +1,5 @@
 """A builder's slot: make a job, have an executor run it, and find out from the disk what the session did."""
 
-import json
 from contextlib import closing, suppress
 from dataclasses import asdict, replace
 from functools import partial
@@ -30,10 +29,10 @@ from relay.supervisor.ratchet.record.sessions import BUILDER, RoundFields
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.spec import Outcome
-from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.clone.contents import salvage
 from relay.supervisor.store.git import GitError
+from relay.supervisor.store.secrets import write_json
 
 
 class UserEdits:
@@ -190,7 +189,7 @@ class Builder:
         )
         report = {"session": number, "faults": line.faults, "warnings": line.warnings, "verdict": line.verdict}
         report |= {"reason": line.reason, "round_start": fields.round_start, "round_end": fields.round_end}
-        files.replace(state.paths.engine.session(number) / "boundary.json", json.dumps(report, indent=2), durable=False)
+        write_json(state.paths.engine.session(number) / "boundary.json", report)
         return line, findings
 
     def _save_unsubmitted(

@@ -11,8 +11,9 @@ from relay.supervisor.ratchet.deliver import delivery, pull_request
 from relay.supervisor.ratchet.deliver.upstream import holds
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.store.git import LOCATION_VARIABLES, Git
+from relay.supervisor.store.secrets import hide
 from relay.supervisor.store.user_files import read_text
-from relay.supervisor.text import one_line, redact, secrets_in
+from relay.supervisor.text import one_line
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def _description(state: RunState) -> str:
     path, champion_file = state.paths.pull_request, state.paths.champion
     is_current = path.is_file() and champion_file.is_file() and path.stat().st_mtime >= champion_file.stat().st_mtime
     text = read_text(path) if is_current else ""
-    return redact(text.strip() or pull_request.render(state), secrets_in(os.environ))
+    return hide(text.strip() or pull_request.render(state))
 
 
 def _remote(git: Git, base: str | None) -> str:

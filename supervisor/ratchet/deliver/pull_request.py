@@ -15,6 +15,7 @@ from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.report import tasks
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import hazards
+from relay.supervisor.store.secrets import write_page
 from relay.supervisor.text import clip, counted, dollars, duration, fenced, markdown, one_line, plain, tokens
 
 # GitHub refuses a description of more than 65,536 characters.
@@ -33,7 +34,7 @@ def write(state: RunState) -> None:
         names = (path.with_name(f"pull-request.edited-{number}.md") for number in count(1))
         path.rename(next(name for name in names if not name.exists()))
     files.remove(stamp)  # A crash must not make Relay's own text pass for an edit.
-    files.replace(path, text, durable=False)
+    write_page(path, text)
     files.replace(stamp, f"{champion} {_digest(path)}", durable=False)
 
 

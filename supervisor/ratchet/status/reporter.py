@@ -19,7 +19,7 @@ from relay.supervisor.report.status import render_status
 from relay.supervisor.report.terminal import Terminal
 from relay.supervisor.report.view import State
 from relay.supervisor.report.workbench import render_workbench
-from relay.supervisor.store import files
+from relay.supervisor.store.secrets import write_page
 from relay.supervisor.text import dollars, duration, one_line, tokens
 from relay.supervisor.workflow.driver import Announcer
 
@@ -137,11 +137,11 @@ class Reporter(Announcer):
             # These hold all night, so later warnings must not push them out.
             lasting = self.shortfall.warnings
             warnings = [*(warning for warning in view.warnings if warning not in lasting), *lasting]
-            files.replace(paths.status, render_status(replace(view, warnings=warnings)), durable=False)
+            write_page(paths.status, render_status(replace(view, warnings=warnings)))
             if not state.history.waiting or view.slots or view.state != "running":
                 with state.lock:
                     text = handover.render(state.history, state.sessions, self.shortfall.failing)
-                files.replace(paths.handover, text, durable=False)
+                write_page(paths.handover, text)
             self._pages_are_stale = True
 
     def read_shortfall(self) -> None:
@@ -154,6 +154,6 @@ class Reporter(Announcer):
             return
         self._pages_are_stale = False
         view, rounds = views.run_view(self.state, self.status, self._goal), views.round_views(paths)
-        files.replace(paths.workbench, render_workbench(view, rounds), durable=False)
-        files.replace(paths.progress, render_progress(view, rounds), durable=False)
+        write_page(paths.workbench, render_workbench(view, rounds))
+        write_page(paths.progress, render_progress(view, rounds))
         self._next_pages_at = began + (time.monotonic() - began) / _PAGE_TIME_SHARE

@@ -79,7 +79,7 @@ def snapshot(clone: Clone, base: str, leave_out: Sequence[str] = (), *, strict: 
     if leaking:
         warnings.append(
             f"the changes to {some(list(leaking), 10)} are left out, because they hold the value of "
-            f"{some(sorted(set(leaking.values())))} from a carried file"
+            f"{some(sorted(set(leaking.values())))}"
         )
     warnings += hazards.in_working_tree(git, changes)
     return CloneSnapshot(clone.index.write_tree(), changes, notes, warnings)

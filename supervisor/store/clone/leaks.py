@@ -1,4 +1,4 @@
-"""Files that would bring a key out of a carried .env file into a commit, as a backup of that file does."""
+"""Files that would bring a key into a commit, as a backup of a carried .env file or `env > debug.log` does."""
 
 import re
 from collections.abc import Sequence
@@ -8,10 +8,16 @@ from relay.supervisor.store.clone.clone import Clone
 from relay.supervisor.store.clone.index import literal
 from relay.supervisor.store.clone.settings_files import variables_in
 from relay.supervisor.store.git import Git, GitError
-from relay.supervisor.text import is_secret_name
+from relay.supervisor.store.secrets import known_variables
+from relay.supervisor.text import secret_values
 
 # Values such as "dev-secret", or a TOKENIZER of "Llama-3-8B", have their place in code.
 _RANDOM = re.compile(r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{12}", re.IGNORECASE | re.ASCII)
+_SURELY_SECRET = re.compile(r"(API_?KEY|TOKEN|SECRET(_KEY)?|PASSW(OR)?D|_PASS|_PWD|PASSPHRASE)$", re.IGNORECASE)
+_PLACEHOLDER = re.compile(
+    r"(?<![a-z])(dev|test|local|example|dummy|fake|your|change|insecure)|^[a-z]+$|^<", re.IGNORECASE
+)
+_SHORTEST_PASSWORD = 10
 _NOT_THE_KEY_ITSELF = ("_FILE", "_PATH", "_DIR", "_URL", "_ID")
 _PATHS_PER_CALL = 500
 
@@ -34,18 +40,25 @@ def leaks(clone: Clone, base: str, paths: Sequence[str]) -> dict[str, str]:
 
 def _keys(clone: Clone) -> dict[str, str]:
     """The user's files count too, where they can be read, because the builder may have renamed its copies."""
-    files, carried = [], clone.directory.carried.read()
+    files, carried = known_variables(), clone.directory.carried.read()
     for root in (clone.path, clone.origin.root):
-        with suppress(OSError):
-            files += variables_in(root / path for path in carried)
+        files += variables_in(root / path for path in carried)
     return {
         line: name
         for variables in files
         for name, value in variables.items()
-        if is_secret_name(name) and not name.upper().endswith(_NOT_THE_KEY_ITSELF)
-        for line in value.splitlines()
-        if _RANDOM.search(line)
+        for secret in secret_values(name, value)
+        for line in secret.splitlines()
+        if _is_key(line, name, is_in_url=secret != value)
     }
+
+
+def _is_key(text: str, name: str, *, is_in_url: bool) -> bool:
+    """Leaving a file out can cost a round, so this asks for more than hiding a value in a log does."""
+    if not is_in_url and name.upper().endswith(_NOT_THE_KEY_ITSELF):
+        return False
+    is_password = (is_in_url or _SURELY_SECRET.search(name)) and len(text) >= _SHORTEST_PASSWORD
+    return bool(_RANDOM.search(text) or (is_password and not _PLACEHOLDER.search(text)))
 
 
 def _holding(git: Git, keys: Sequence[str], where: str, paths: Sequence[str]) -> list[str]:

@@ -14,6 +14,7 @@ from itertools import takewhile
 
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.store import files
+from relay.supervisor.store.secrets import hide, hide_in_record
 from relay.supervisor.text import timestamp
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.protocol.message import Message
@@ -122,7 +123,9 @@ class ChainLedger:
 
     def append(self, head: LedgerHead, draft: Message) -> Message:
         """Once this returns, the message is sent: whoever next holds the lock can finish the rest."""
-        message = replace(draft, seq=head.count, ts=timestamp())
+        message = replace(
+            draft, body=hide(draft.body), extra=hide_in_record(draft.extra), seq=head.count, ts=timestamp()
+        )
         message = replace(message, extra={**message.extra, "prev": head.hash, "hash": head.after(message).hash})
         files.append(self.path, json.dumps(message.as_json(), separators=(",", ":")).encode() + b"\n")
         return message

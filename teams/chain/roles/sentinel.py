@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 from relay.supervisor.store import files
 from relay.supervisor.store.lock import locked
+from relay.supervisor.store.secrets import write_page
 from relay.supervisor.text import counted, markdown, one_line
 from relay.teams.chain.mail.mailboxes import LOCK_SECONDS, Mailboxes
 from relay.teams.chain.mail.paths import ChainPaths
@@ -106,7 +107,7 @@ class Sentinel:
                 lines = [*earlier, *(json.dumps(asdict(one), separators=(",", ":")).encode() for one in fresh)]
                 files.replace(path, b"".join(line + b"\n" for line in lines))
             report = _report([*every, *fresh], len(self.state.messages))
-            files.replace(self.paths.audit / "report.md", report, durable=False)
+            write_page(self.paths.audit / "report.md", report)
 
     def advance(self, cursor: str, count: int) -> None:
         files.replace(self.paths.audit / cursor, f"{count}\n")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from relay.supervisor.store import files
 from relay.supervisor.store.journal import Journal
+from relay.supervisor.store.secrets import hide
 
 
 @dataclass
@@ -71,7 +72,7 @@ class Board:
         self._post()
 
     def _post(self) -> None:
-        files.replace(self._intentions, json.dumps(self._posted), durable=False)
+        files.replace(self._intentions, hide(json.dumps(self._posted)), durable=False)
 
     def intentions(self) -> dict[int, str]:
         """What each round that is in work, or not yet judged, is trying."""

@@ -1,6 +1,5 @@
 """`relay round intend` and `relay round history`: what other builders are trying, and what earlier ones tried."""
 
-import os
 from pathlib import Path
 
 from relay.supervisor.errors import RelayError
@@ -8,7 +7,9 @@ from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
 from relay.supervisor.ratchet.builder.in_session.board import Board, PastRound
 from relay.supervisor.ratchet.builder.in_session.outbox import SUMMARY_LIMIT, Outbox
 from relay.supervisor.store import files
-from relay.supervisor.text import clip, counted, one_line, plain, redact, secrets_in
+from relay.supervisor.store.clone.settings_files import carried_variables
+from relay.supervisor.store.secrets import known_secrets
+from relay.supervisor.text import clip, counted, one_line, plain, redact
 
 ROUNDS_SHOWN = 20
 _NOTES_SHOWN = 600
@@ -16,7 +17,8 @@ _NOTES_SHOWN = 600
 
 def intend(assignment: Assignment, idea: str) -> str:
     """The supervisor posts it before the answer is read, so of two that speak at once, one hears the other."""
-    if not (idea := one_line(redact(idea, secrets_in(os.environ)), SUMMARY_LIMIT)):
+    secrets = known_secrets(*carried_variables(Path(assignment.clone)))
+    if not (idea := one_line(redact(idea, secrets), SUMMARY_LIMIT)):
         raise RelayError("The idea is blank.", remedy="Say in one line what this round will try.")
     outbox = Outbox(Path(assignment.clone))
     files.replace(outbox.intention, idea, durable=False)

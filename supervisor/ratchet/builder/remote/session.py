@@ -1,6 +1,5 @@
 """A remote builder's session as the supervisor follows it: spend, logs and submissions arrive as they happen."""
 
-import os
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -24,7 +23,8 @@ from relay.supervisor.remote.job import NodeLost, RemoteJob
 from relay.supervisor.session.live import Allowance
 from relay.supervisor.session.spec import NODE_LOST, Outcome, Ticket
 from relay.supervisor.store import files
-from relay.supervisor.text import one_line, redact, secrets_in
+from relay.supervisor.store.secrets import hide
+from relay.supervisor.text import one_line
 
 
 class RemoteSession:
@@ -78,7 +78,7 @@ class RemoteSession:
         elif envelope.holds(SessionBegun):
             begun = envelope.open(SessionBegun)
             self._ticket.prompt_bytes, self._progress.session_id = begun.prompt_bytes, begun.session_id
-            files.replace(self._folder / "prompt.md", redact(begun.prompt, secrets_in(os.environ)), durable=False)
+            files.replace(self._folder / "prompt.md", hide(begun.prompt), durable=False)
         elif envelope.holds(Draft):
             self._outbox.take_draft(envelope)
         else:
