@@ -22,7 +22,7 @@ def command(yes: bool) -> None:
     items += [f"{counted(len(refs), 'ref')} of the closed run {run}" for run, refs in found.refs.items()]
     items += [f"the merged branch {name.removeprefix('refs/heads/')}" for name in found.branches]
     if yes:
-        cleanup.free(paths.git, found)
+        cleanup.free(paths.git, found, click.echo)
         temporary.delete_abandoned()
     lines = ["Freed:" if yes else "It would free:"] if items else ["There is nothing to free."]
     lines += [f"  {item}" for item in items]

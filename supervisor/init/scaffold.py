@@ -125,7 +125,8 @@ def put_away(paths: RunPaths, goal: str | None, say: Say) -> None:
     if config_path(paths.root).exists():
         load_config(paths.root)
     if paths.has_run or paths.brief.exists():
-        say(f"Archived the last run in {archive(paths).relative_to(paths.root)}. The new one starts from your HEAD.")
+        folder = archive(paths, say)
+        say(f"Archived the last run in {folder.relative_to(paths.root)}. The new one starts from your HEAD.")
 
 
 def revise(paths: RunPaths, data: Mapping[str, Any], say: Say) -> None:

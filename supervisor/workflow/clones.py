@@ -28,9 +28,11 @@ class Clones:
     def why_kept(self) -> str:
         return "it is running" if self.owner and is_held(self.owner.lock) else self.obstacle()
 
-    def free(self) -> None:
+    def free(self, save: Callable[[Path], None]) -> None:
+        """`save` is given each folder before it goes."""
         with hold_lock(self.owner) if self.owner else nullcontext():
             for folder in () if self.obstacle() else self.present:
+                save(folder)
                 files.delete(folder)
 
 

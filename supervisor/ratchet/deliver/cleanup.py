@@ -1,14 +1,14 @@
 """`relay clean`: what Relay has left on the disk that no open run needs."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from relay.supervisor.ratchet.deliver.delivery import branch_patterns
 from relay.supervisor.ratchet.deliver.upstream import holds
-from relay.supervisor.ratchet.record.archive import archived, run_name, working_trees
+from relay.supervisor.ratchet.record.archive import archived, run_name, save_work, working_trees
 from relay.supervisor.ratchet.record.paths import RunPaths, ref
 from relay.supervisor.remote.cache import NodeCache, is_in_use
 from relay.supervisor.store.git import Git
@@ -39,9 +39,9 @@ def find(paths: RunPaths, of_teams: Iterable[Clones]) -> Leftovers:
     return found
 
 
-def free(git: Git, found: Leftovers) -> None:
+def free(git: Git, found: Leftovers, say: Callable[[str], None]) -> None:
     for clones in found.clones:
-        clones.free()
+        clones.free(lambda folder: save_work(git, folder, say) if _borrows_from(folder, git) else None)
     named = [item for refs in (*found.refs.values(), found.branches) for item in refs.items()]
     # With its commit given, git refuses to delete a ref that has moved meanwhile.
     git("update-ref", "--stdin", stdin=os.fsencode("".join(f"delete {name} {commit}\n" for name, commit in named)))

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,9 +10,10 @@ from pathlib import Path
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.process.runner import Runner
-from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths
 from relay.supervisor.session.engine import hold_lock
 from relay.supervisor.store import files
+from relay.supervisor.store.clone.rescue import rescue
 from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.files import delete
 from relay.supervisor.store.git import Git
@@ -32,7 +34,7 @@ class ArchivedPaths(RunPaths):
         return EnginePaths(self.root, self.gauntlet / "relay", self.git.directory / "relay" / "archive" / self.name)
 
 
-def archive(paths: RunPaths) -> Path:
+def archive(paths: RunPaths, say: Callable[[str], None]) -> Path:
     """Move the record, the brief and the criteria under gauntlet/archive/, and return their new folder.
 
     relay.json, the sealed checks and the run's refs stay. It works on a damaged record too.
@@ -41,6 +43,7 @@ def archive(paths: RunPaths) -> Path:
     with hold_lock(engine_paths):
         with Runner(engine_paths.ownership, sandbox=None) as runner:
             runner.end_leftovers()
+        save_work(paths.git, paths.clones, say)
         name = run_name(paths) or time.strftime("%Y%m%d-%H%M%S")
         target = paths.gauntlet / "archive" / name
         target.mkdir(parents=True, exist_ok=True)
@@ -55,6 +58,12 @@ def archive(paths: RunPaths) -> Path:
         for path in sorted(private, key=lambda path: path == engine_paths.mirror):
             files.move_folder(path, _unused(engine_paths.private / "archive" / name / path.name))
     return target
+
+
+def save_work(git: Git, clones: Path, say: Callable[[str], None]) -> None:
+    """Call it before a run's folder of clones is deleted. Only the builders' clones can hold work."""
+    for saved in rescue(git, [clones / "worktree", *sorted(clones.glob("slots/[0-9]*"))], OWN_PATHS):
+        say(f"A builder's clone held work that no ref did. It is saved as {saved}.")
 
 
 def archived(paths: RunPaths) -> list[ArchivedPaths]:
