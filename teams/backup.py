@@ -17,6 +17,7 @@ from pathlib import Path
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store import files
+from relay.supervisor.store.clone.leaks import files_with_keys
 from relay.supervisor.store.git import Git
 from relay.supervisor.store.lock import locked
 from relay.supervisor.store.model import Model
@@ -236,7 +237,9 @@ class _Linker:
 def _unprotected(git: Git) -> Iterator[str]:
     """What is ignored, in submodules too, and the untracked files that no saved commit would hold."""
     options = ("--porcelain", "-z", "--no-renames", "--ignored=matching", "-uall", "--ignore-submodules=all")
-    for entry in git.paths("status", *options):
+    entries = git.paths("status", *options)
+    yield from files_with_keys(git.root, (entry[3:] for entry in entries if entry[:2] == "??"), LARGE_BYTES)
+    for entry in entries:
         mark, path = entry[:2], git.root / entry[3:]
         is_large = mark == "??" and (entry.endswith("/") or (path.is_file() and path.stat().st_size > LARGE_BYTES))
         if mark == "!!" or is_large or (mark == "??" and path.name in _SETTINGS):

@@ -3,6 +3,7 @@
 Each is a file of its own, so a command needs no lock to add one, and removing one cannot erase another.
 """
 
+import json
 import time
 import uuid
 from contextlib import suppress
@@ -14,6 +15,7 @@ from pydantic import Field, TypeAdapter
 
 from relay.supervisor.store import files
 from relay.supervisor.store.model import Model
+from relay.supervisor.store.secrets import hide_in_record
 from relay.supervisor.text import timestamp
 
 NOTE_LIMIT = 20_000
@@ -57,7 +59,7 @@ class Inbox:
 
     def put(self, request: UserRequest) -> Path:
         path = self.folder / f"{request.id}.{request.kind}.json"
-        files.replace(path, request.model_dump_json(), mode=0o600)
+        files.replace(path, json.dumps(hide_in_record(request.model_dump(mode="json"))), mode=0o600)
         return path
 
     def waiting(self) -> dict[Path, UserRequest | None]:

@@ -18,6 +18,7 @@ from pydantic import Field
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store import files
+from relay.supervisor.store.clone.leaks import files_with_keys
 from relay.supervisor.store.git import AS_RELAY, Git
 from relay.supervisor.store.model import Model
 from relay.supervisor.store.temporary import temporary_folder
@@ -37,7 +38,7 @@ class TreeSnapshot(Model):
     unsaved: dict[str, str]
     """What the tree leaves out, because it is ignored or large, each with its size and time."""
     not_ignored: list[str] = Field(default_factory=list)
-    """Those of them that are large, unreadable or a repository of their own."""
+    """Those of them that are large, unreadable, hold a key or are a repository of their own."""
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,7 @@ class WorkingTree:
             unkept = {
                 path for path in fresh if path not in gone and (path.endswith("/") or not _can_keep(git.root / path))
             }
+            unkept |= files_with_keys(git.root, self._list(*others, env=env) if fresh else (), LARGE_BYTES) & set(fresh)
             for how, paths in (("--force-remove", gone), ("--add", set(fresh) - gone - unkept)):
                 if paths:
                     listed = os.fsencode("\0".join(sorted(paths)))

@@ -13,6 +13,7 @@ from relay.supervisor.process.spool import Spool
 from relay.supervisor.store.clone.settings_files import variables_in
 from relay.supervisor.store.journal import Journal
 from relay.supervisor.text import redact, secrets_in
+from relay.teams.pair.working_tree import WorkingTree
 
 CORE = "Zq7"
 SECRETS = st.lists(st.sampled_from([CORE, '"', "\\", "\n", "é", "😀", "<", "&", "/", "\t", " x"]), max_size=6).map(
@@ -158,3 +159,12 @@ def test_a_run_stores_no_secret_in_a_file_or_in_git(scripted):
     texts |= {"git": scripted.git("log", "--all", "-p"), "output": output}
     assert [place for place, text in texts.items() if any(one in text for one in (carried, password, own))] == []
     assert scripted.promoted == [True] and "app:[hidden]@db" in scripted.read("gauntlet/progress.html")
+
+
+def test_the_commit_that_a_pair_saves_holds_no_untracked_key(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("DEPLOY_TOKEN", "tk9z8y7x6w5v4u3t")
+    project.write({"debug.log": "DEPLOY_TOKEN=tk9z8y7x6w5v4u3t\n", "draft.py": "pass\n"})
+
+    saved = WorkingTree(project.root, tmp_path / "local").save("task")
+
+    assert project.git("ls-tree", "--name-only", saved.ref).split() == ["README.md", "draft.py"]

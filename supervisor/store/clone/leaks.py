@@ -1,8 +1,11 @@
 """Files that would bring a key into a commit, as a backup of a carried .env file or `env > debug.log` does."""
 
+import os
 import re
-from collections.abc import Sequence
+import stat
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from relay.supervisor.store.clone.clone import Clone
 from relay.supervisor.store.clone.index import literal
@@ -38,14 +41,29 @@ def leaks(clone: Clone, base: str, paths: Sequence[str]) -> dict[str, str]:
     return found
 
 
+def files_with_keys(root: Path, paths: Iterable[str], largest: int) -> set[str]:
+    """Those of these files on the disk, of up to `largest` bytes, that hold a key which Relay knows of."""
+    keys, found = [os.fsencode(key) for key in _keys_in(known_variables())], set()
+    for path in paths if keys else ():
+        with suppress(OSError):
+            if stat.S_ISREG((entry := (root / path).lstat()).st_mode) and entry.st_size <= largest:
+                content = (root / path).read_bytes()
+                found |= {path for key in keys if key in content}
+    return found
+
+
 def _keys(clone: Clone) -> dict[str, str]:
     """The user's files count too, where they can be read, because the builder may have renamed its copies."""
     files, carried = known_variables(), clone.directory.carried.read()
     for root in (clone.path, clone.origin.root):
         files += variables_in(root / path for path in carried)
+    return _keys_in(files)
+
+
+def _keys_in(environments: Iterable[Mapping[str, str]]) -> dict[str, str]:
     return {
         line: name
-        for variables in files
+        for variables in environments
         for name, value in variables.items()
         for secret in secret_values(name, value)
         for line in secret.splitlines()
