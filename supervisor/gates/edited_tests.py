@@ -33,9 +33,10 @@ def read_changes(git: Git, base: str, commit: str, commands: Collection[str], ta
     """`commands` are those that prove the work, such as Verify commands. The `task_list` is left out."""
     words = git.paths("diff-tree", "-r", "-z", "--name-status", "--no-renames", base, commit)
     changed = {path: status for status, path in zip(words[::2], words[1::2], strict=True) if path != task_list}
-    scripts, named, doubts = _scripts(commands), _words(commands), []
+    scripts, doubts = _scripts(commands), []
+    named = _words([*commands, _text_of(git, base, scripts)])
     for number, (path, status) in enumerate(sorted(changed.items(), key=lambda pair: not _is_test(pair[0]))):
-        is_script = _is_among(path, scripts) or (_is_among(path, named) and bool(_CHECKER.search(path)))
+        is_script = _is_script(path, scripts, named)
         if changes_settings(git, base, commit, path):
             doubts.append(f"{path} changes the test runner's settings")
         elif _is_among(path, _READ_BEFORE_MAKEFILE) and "Makefile" in scripts:
@@ -47,6 +48,32 @@ def read_changes(git: Git, base: str, commit: str, commands: Collection[str], ta
         elif is_script or number >= _MOST_COMPARED or not _only_gains_tests(git, base, commit, path):
             doubts.append(f"{path} was changed")
     return EditedTests(not changed, tuple(doubts))
+
+
+def proof_files(git: Git, base: str, commit: str, commands: Collection[str]) -> list[str]:
+    """The added, changed and deleted files that judge the work, as opposed to those that are the work."""
+    scripts = _scripts(commands)
+    # In `sh app.sh > out && sh check.sh out`, only the second one judges.
+    scripts = {name for name in scripts if _is_test(name) or _CHECKER.search(name)} or scripts
+    named = _words([*commands, *(_text_of(git, side, scripts) for side in (base, commit))])
+    return [
+        path
+        for path in git.changed_paths(base, commit)
+        if _is_test(path)
+        or _is_script(path, scripts, named)
+        or (_is_among(path, _READ_BEFORE_MAKEFILE) and "Makefile" in scripts)
+        or changes_settings(git, base, commit, path)
+    ]
+
+
+def _is_script(path: str, scripts: Collection[str], named: Collection[str]) -> bool:
+    return _is_among(path, scripts) or (_is_among(path, named) and bool(_CHECKER.search(path)))
+
+
+def _text_of(git: Git, commit: str, scripts: Collection[str]) -> str:
+    """A script may leave its checking to another file."""
+    patterns = [f":(glob)**/{name}" for name in scripts if not name.startswith(("/", ".."))]
+    return (git.attempt("grep", "-hI", "--no-color", "-e", "", commit, "--", *patterns) or "") if patterns else ""
 
 
 def _is_test(path: str) -> bool:

@@ -16,7 +16,7 @@ from relay.teams.chain.evidence.prover import Prover
 from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.mail.turn import Turn, earlier_replies, handled, is_whole
 from relay.teams.chain.protocol import display, wording
-from relay.teams.chain.protocol.message import BUILDER, EXAMINER, INTERPRETER, LINE, OWNER, SENTINEL, Message
+from relay.teams.chain.protocol.message import BUILDER, EXAMINER, INTERPRETER, LINE, NEED, OWNER, SENTINEL, Message
 from relay.teams.chain.protocol.state import ChainState
 from relay.teams.chain.roles import briefing, sentinel
 from relay.teams.chain.roles.owner import OwnerPrompt, OwnerTerminal
@@ -44,9 +44,20 @@ def batches(mailboxes: Mailboxes, state: ChainState, inboxes: Mapping[str, list[
 
 def next_mail(state: ChainState, waiting: list[list[Message]]) -> list[Message]:
     """Nothing moves while the Owner is asked, and evidence is not examined while more is owed."""
+    if state.approval in ("unanswered", "rejected"):  # A need may have gone down just ahead of the roadmap.
+        waiting = [mail for mail in waiting if not any(_awaits_approval(state, one) for one in mail)]
     if any(one.type == "expectation" and one.to == BUILDER for mail in waiting for one in mail):
         waiting = [mail for mail in waiting if not all(one.sender == BUILDER for one in mail)]
     return waiting[0] if waiting and not state.question else []
+
+
+def _awaits_approval(state: ChainState, message: Message) -> bool:
+    return message.type == NEED and not _is_withdrawn(state, message)
+
+
+def _is_withdrawn(state: ChainState, message: Message) -> bool:
+    """A need that had not been taken up when the Owner turned the roadmap down."""
+    return message.type == NEED and message.seq < state.last_rejection
 
 
 class Dispatcher:
@@ -116,7 +127,8 @@ class Dispatcher:
     def _attend_to(self, mail: list[Message]) -> None:
         role, sent = mail[0].to, earlier_replies(self.state, mail)
         answered = {reply.in_reply_to for reply in sent} if is_whole(self.state, mail, sent) else set()
-        if settled := [one for one in mail if one.seq in answered or self._only_lifts_the_cap(one)]:
+        needless = {one.seq for one in mail if self._only_lifts_the_cap(one) or _is_withdrawn(self.state, one)}
+        if settled := [one for one in mail if one.seq in answered | needless]:
             for message in settled:
                 self.mailboxes.ack(role, message.seq)
             return
@@ -126,6 +138,8 @@ class Dispatcher:
             self._look_for_regressions(mail)
             if self._catch_up():
                 return
+        if role == BUILDER:
+            self.prover.set_aside_unsatisfied(mail)
         turn = Turn(role, [one.seq for one in mail], len(self.state.messages), [one.seq for one in sent])
         held = self.prover.undelivered() if role == INTERPRETER else None
         self._wake(turn, briefing.for_role(self.mailboxes, self.state, mail, sent, held))

@@ -10,7 +10,7 @@ from relay.supervisor.store.git import Git
 from relay.supervisor.text import one_line
 from relay.supervisor.workflow.driver import Driver
 from relay.teams.chain.dispatcher import ChainLimits, Dispatcher, batches, next_mail
-from relay.teams.chain.evidence.builder_clone import BuilderClone, has_uncommitted_work
+from relay.teams.chain.evidence.builder_clone import BuilderClone, SetAside, has_uncommitted_work
 from relay.teams.chain.evidence.clones import builders_folder
 from relay.teams.chain.evidence.delivery import Undelivered
 from relay.teams.chain.evidence.lineage import proven_commit
@@ -112,7 +112,9 @@ def _send_problem(mailboxes: Mailboxes, state: ChainState, clone: BuilderClone, 
     if state.is_over or not state.messages:
         # The earlier work was called off, given up, or its ledger deleted. A new problem must not bring it back.
         clone.abandon(proven_commit(state))
-        for path in (*mailboxes.paths.drafts.glob("*.json"), mailboxes.paths.turn, mailboxes.paths.left_out):
+        paths = mailboxes.paths
+        SetAside(after=len(state.messages) - 1).save(paths)
+        for path in (*paths.drafts.glob("*.json"), paths.turn, paths.left_out):
             files.remove(path)
         for role in mailboxes.topology.mailbox_roles:
             for message in mailboxes.pending(role):

@@ -1,6 +1,7 @@
 """The Builder's private clone, and the commits that Relay makes of its work."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,6 +51,26 @@ class LeftOut(Model):
         files.replace(paths.left_out, self.model_dump_json())
 
 
+class SetAside(Model):
+    """The latest work that was taken out of the Builder's clone, because its behaviours ended unsatisfied."""
+
+    after: int = -1
+    """The seq of the ledger's last message at that moment."""
+    behaviours: Sequence[str] = ()
+    commit: str | None = None
+
+    @classmethod
+    def read(cls, paths: ChainPaths) -> "SetAside":
+        return read_state(paths.set_aside, cls) or cls()
+
+    def save(self, paths: ChainPaths) -> None:
+        files.replace(paths.set_aside, self.model_dump_json())
+
+
+def hiding_place(clone: Path) -> Path:
+    return clone.with_name(f"{clone.name}.hidden")
+
+
 class BuilderClone:
     """`leave_out` are the paths that no commit of the Builder's work changes."""
 
@@ -67,6 +88,7 @@ class BuilderClone:
 
     def prepare(self) -> None:
         """Make the clone if it is missing, and catch up with the user's commits where that loses nothing."""
+        self._bring_back()
         position = self._position()
         if not position or not self.root.is_dir():
             position = self._create(position)
@@ -75,6 +97,21 @@ class BuilderClone:
             if theirs != position.tip:
                 self.clone.reset(theirs)
             self._save(_ClonePosition(branch=current_branch(self.user), base=theirs, tip=theirs))
+
+    @contextmanager
+    def hidden(self) -> Iterator[None]:
+        """Meanwhile no path, link or installed package leads into the clone. Its work must be committed first."""
+        files.delete(hiding_place(self.root))
+        self.root.rename(hiding_place(self.root))
+        try:
+            yield
+        finally:
+            self._bring_back()
+
+    def _bring_back(self) -> None:
+        if hiding_place(self.root).is_dir():
+            files.delete(self.root)  # A command may have made a folder of that name.
+            hiding_place(self.root).rename(self.root)
 
     def has_new_work(self) -> bool:
         self.clone.unlock()

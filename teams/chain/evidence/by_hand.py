@@ -20,7 +20,7 @@ from relay.teams.settings import load_team_config, project_secrets
 
 def execute(paths: ChainPaths, claim: Claim) -> Message:
     with _evidence_runner(paths) as runner:
-        return runner.execute(claim)
+        return claim.message.stamped(run=runner.execute(claim).as_json())
 
 
 def recheck(paths: ChainPaths, state: ChainState) -> None:

@@ -6,6 +6,7 @@ from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.git import Git
 from relay.supervisor.workflow.clones import Clones
 from relay.supervisor.workflow.state import Workflow
+from relay.teams.chain.evidence.builder_clone import hiding_place
 from relay.teams.team import Team, find_teams
 
 
@@ -32,7 +33,8 @@ def _clones(team: Team, user: Git) -> Clones:
         was_cut_off = any(team.workflow(run).paths.tickets for run in team.runs())
         return "they hold work that `relay chain run` will save" if was_cut_off or _is_unsaved(builders) else ""
 
-    return Clones(f"the chain in {team.root}", [builders.path, evidence_folder(workflow)], workflow.shared, obstacle)
+    folders = [builders.path, hiding_place(builders.path), evidence_folder(workflow)]
+    return Clones(f"the chain in {team.root}", folders, workflow.shared, obstacle)
 
 
 def _is_unsaved(clone: Clone) -> bool:

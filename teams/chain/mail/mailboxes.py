@@ -123,7 +123,7 @@ class Mailboxes:
                 files.remove(path)
         if self.paths.acks.exists():
             files.replace(self.paths.acks, b"".join(_ack_line(one) for one in sorted(self._acked()) if one < seq))
-        for path in (self.paths.turn, self.paths.recheck, *self.paths.drafts.glob("*.json")):
+        for path in (self.paths.turn, self.paths.recheck, self.paths.set_aside, *self.paths.drafts.glob("*.json")):
             files.remove(path)
 
     def _mail(self) -> Iterator[tuple[Message, bool]]:

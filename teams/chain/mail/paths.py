@@ -102,6 +102,10 @@ class ChainPaths:
     def left_out(self) -> Path:
         return self.local / "left-out.json"
 
+    @property
+    def set_aside(self) -> Path:
+        return self.local / "set-aside.json"
+
 
 def launched_role() -> str | None:
     return os.environ.get("RELAY_ROLE", "").strip().lower() or None

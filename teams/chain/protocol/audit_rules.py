@@ -67,6 +67,7 @@ def examine(state: ChainState, messages: Sequence[Message]) -> Iterator[AuditFin
             yield from _leaks(state, message, owners)
             yield from _ids(state, message)
             yield from _evidence(state, message)
+            yield from _roadmap(state, message)
 
 
 def _leaks(state: ChainState, message: Message, owners: Sequence[Message]) -> Iterator[AuditFinding]:
@@ -151,6 +152,10 @@ def _evidence(state: ChainState, message: Message) -> Iterator[AuditFinding]:
         finding = "The evidence is narrated: Relay ran no command for it, so it proves nothing."
         advice = "Send evidence with a command that exits 0 only when the expectation holds."
         yield _found(message, "narrated-evidence", "violation", message.body, finding, advice)
+    if (run := message.run) and run.passes_before:
+        finding = f"The command also passes on commit {run.passes_before[:12]}, from before the work."
+        advice = "Unless the expectation is that something stays as it was, ask for a command that fails there."
+        yield _found(message, "passes-without-the-work", "note", run.command, finding, advice)
     behaviour = state.behaviour_of(message)
     if message.type == "expectation" and behaviour and not behaviour.has_integration:
         first = next(one for one in behaviour.messages if one.type == "expectation")
@@ -158,6 +163,18 @@ def _evidence(state: ChainState, message: Message) -> Iterator[AuditFinding]:
             finding = f"No integration expectation shows that the parts of {behaviour.name} work together."
             advice = "Send one more expectation, EI, that exercises the whole behaviour from end to end."
             yield _found(message, "missing-integration-expectation", "violation", message.body, finding, advice)
+
+
+def _roadmap(state: ChainState, message: Message) -> Iterator[AuditFinding]:
+    """A missing roadmap is reported once for each problem."""
+    approval, advice = state.approval_at.get(message.seq), "Have the Owner approve a roadmap before the work starts."
+    if approval in ("unanswered", "rejected"):
+        finding = "Work was passed down on a roadmap that the Owner had not approved."
+        yield _found(message, "unapproved-roadmap", "note", message.body, finding, advice)
+    elif approval == "missing":
+        earlier = (state.messages[seq].type for seq in reversed(range(min(message.seq, len(state.messages)))))
+        if next((kind for kind in earlier if kind in ("problem", NEED)), None) != NEED:
+            yield _found(message, "missing-roadmap", "note", message.body, "Work began with no roadmap.", advice)
 
 
 def _found(message: Message, rule: str, severity: Severity, quote: str, finding: str, suggestion: str) -> AuditFinding:

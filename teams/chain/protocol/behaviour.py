@@ -19,6 +19,8 @@ class Expectation:
     """The latest that Relay executed."""
     last: Message | None = None
     """The latest evidence, executed or not, or the verdict on it."""
+    failed_by: Message | None = None
+    """The failing verdict that stands until Relay executes new evidence, or the Examiner passes it after all."""
 
     @property
     def is_integration(self) -> bool:
@@ -28,11 +30,13 @@ class Expectation:
     def state(self) -> Literal["unproven", "failing", "passing"]:
         if not self.evidence:
             return "unproven"
-        return "passing" if self.evidence.has_passed else "failing"
+        return "passing" if self.evidence.has_passed and not self.failed_by else "failing"
 
     @property
     def label(self) -> str:
         """Its state for a person, with what was said where Relay ran nothing."""
+        if self.failed_by and self.evidence and self.evidence.has_passed:
+            return "turned down"
         if self.evidence or not self.last:
             return self.state
         if self.last.type == "evidence":
@@ -52,7 +56,11 @@ class Expectation:
             return f"{self.id} has no executed evidence"
         if run.gate:
             return f"{self.id} has evidence on a commit that cannot be delivered, because {run.gate.reason}"
-        return None if run.passed else f"{self.id} has evidence whose command failed"
+        if not run.passed:
+            return f"{self.id} has evidence whose command failed"
+        return (
+            f"{self.id} has no new evidence since the failing verdict #{self.failed_by.seq}" if self.failed_by else None
+        )
 
 
 @dataclass(eq=False)
@@ -62,10 +70,12 @@ class Behaviour:
     messages: list[Message] = field(default_factory=list)
     expectations: dict[str, Expectation] = field(default_factory=dict)
     state: Literal["open", "satisfied", "unsatisfied"] = "open"
-    is_turned_down: bool = False
-    """The Examiner's latest report is unsatisfied."""
+    examiners_report: Literal["satisfied", "unsatisfied"] | None = None
+    """None also when it has since sent a failing verdict or another expectation."""
     judged_evidence: Message | None = None
     """The latest evidence when it was found satisfied. Later evidence may be on code that nobody has judged."""
+    was_satisfied: bool = False
+    """By the latest report. Its evidence is then run again, even if a verdict has reopened the behaviour."""
     failed_rounds: int = 0
     """How often evidence was sent back since the Owner last spoke."""
     _is_under_review: bool = False
@@ -92,6 +102,17 @@ class Behaviour:
         commands = [one.run.command for one in whole if one.run and one.has_passed]
         return next(reversed(said or commands), None)
 
+    @property
+    def commits(self) -> set[str]:
+        """Those that the Builder made for it."""
+        return {commit for one in self.messages if one.run for commit in one.run.made}
+
+    @property
+    def files(self) -> list[str]:
+        """What its evidence produced, and where that is kept."""
+        kept = (file for one in self.evidence if one.run for file in one.run.attachments if file.sha256)
+        return list(dict.fromkeys(f"{one.name}: evidence/{one.file}" for one in kept))
+
     def expectation(self, name: str) -> Expectation | None:
         """By its id in any letter case, or by its number where that is unambiguous: E1 for EX-1."""
         for is_meant in (ids.same, ids.same_number):
@@ -114,14 +135,13 @@ class Behaviour:
             for name, text in ids.definitions(message.body, names).items():
                 if name not in self.expectations or self.expectations[name].text != text:
                     self.expectations[name] = Expectation(name, text, message.seq)
-        if message.type in ("evidence", "verdict"):
-            for name in self.expectations.keys() & names:
-                self.expectations[name].last = message
-                # Late evidence that fails must not displace the evidence that is run again to find regressions.
-                if message.run and (message.has_passed or self.state != "satisfied"):
-                    self.expectations[name].evidence = message
+        about = [self.expectations[name] for name in self.expectations.keys() & names]
+        if message.type == "evidence":
+            self._hear_evidence(message, about)
+        if message.type == "verdict":
+            self._hear_verdict(message, about)
         if message.type in ("behaviour", "expectation"):
-            self.state = "open"
+            self.state, self.examiners_report = "open", None
         if message.type == "behaviour-status":
             self._hear_status(message)
         if message.sender == BUILDER:
@@ -130,12 +150,37 @@ class Behaviour:
             self._is_under_review = False
             self.failed_rounds += 1
 
+    def _hear_evidence(self, message: Message, about: Sequence[Expectation]) -> None:
+        for one in about:
+            one.last = message
+            # What the Examiner accepted is what is run again to find regressions. The Builder cannot swap it unasked.
+            if message.run and self.state != "satisfied":
+                one.evidence, one.failed_by = message, None
+
+    def _hear_verdict(self, message: Message, about: Sequence[Expectation]) -> None:
+        """One that names no expectation is about the behaviour as a whole, which the integration expectation shows."""
+        for one in about:
+            one.last = message
+        judged = about or [one for one in self.expectations.values() if one.is_integration]
+        if wording.is_failing_verdict(message):
+            self.examiners_report = None
+            if self.state == "satisfied":
+                self.state, self.judged_evidence = "open", None
+            for one in judged:
+                one.failed_by = message
+        elif wording.is_favourable(message):
+            for one in judged:
+                one.failed_by = None
+
     def _hear_status(self, message: Message) -> None:
         """The Analyst passes the Examiner's report on in other words, which overrule it only if they mean to."""
         is_good, is_judge = wording.is_favourable(message), message.sender == EXAMINER
         if is_judge:
-            self.is_turned_down = not is_good
-        elif self.state == "satisfied" and (is_good or not wording.is_outspoken(message)):
+            self.examiners_report = "satisfied" if is_good else "unsatisfied"
+        elif (is_good and any(one.failed_by for one in self.expectations.values())) or (
+            self.state == "satisfied" and (is_good or not wording.is_outspoken(message))
+        ):
             return
         self.state = "satisfied" if is_good else "unsatisfied"
+        self.was_satisfied = is_good
         self.judged_evidence = self.evidence[-1] if is_good and self.evidence else None

@@ -42,7 +42,9 @@ def facts(message: Message) -> list[str]:
         found.append("Narrated: Relay ran nothing for this, so it counts for no expectation.")
     if message.instruction:
         found.append(f"For the Owner, who gets it from Relay: {message.instruction}")
-    found += [f"To try {one.behaviour or 'it'}: {one.text}" for one in message.how_to_try]
+    for one in message.how_to_try:
+        found.append(f"To try {one.behaviour or 'it'}: {one.text}")
+        found += [f"Its evidence produced {file}" for file in one.files]
     found += [f"REGRESSION: {one}." for one in message.regressions]
     if message.recheck and message.recheck.ran and not message.regressions:
         found.append(f"No regression: {counted(message.recheck.ran, 'earlier command')} passed again.")
@@ -57,6 +59,13 @@ def _run_facts(run: EvidenceRun) -> list[str]:
     for one in run.attachments:
         kept = one.problem or f"({counted(one.bytes, 'byte')}) is kept as evidence/{one.sha256}"
         found.append(f"Attachment {one.name} {kept}\n{one.excerpt}".rstrip())
+    if run.changed_checks:
+        found.append("\n".join(["CHANGED CHECKS: the Builder altered what was there before.", *run.changed_checks]))
+    if run.passes_before:
+        found.append(
+            f"PASSES WITHOUT THE WORK: with the same tests and scripts, the command also exits 0 on commit "
+            f"{run.passes_before[:12]}, from before this behaviour. Its exit code shows nothing new."
+        )
     if run.gate:
         refusal = f"FAILED: this commit cannot be delivered, so the evidence does not count: {run.gate.reason}."
         found.append(f"{refusal}\n{run.gate.output}".rstrip())

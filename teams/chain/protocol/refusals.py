@@ -74,6 +74,16 @@ def check_command(draft: Message, command: str, attachments: Sequence[str], *, i
             raise Rejected(f"the attachment {one_line(name)} must be a path from where the command runs, without `..`.")
 
 
+def check_roadmap(state: ChainState) -> None:
+    """Before a need is passed down."""
+    if state.approval in ("unanswered", "rejected"):
+        problem = "has not answered" if state.approval == "unanswered" else "did not approve"
+        raise Rejected(
+            f"roadmap violation: the Owner {problem} the latest roadmap, so no work may start. Wait for their answer. "
+            "If they gave one, send a roadmap that takes it into account, and ask them to reply with: approve"
+        )
+
+
 def needs_evidence(draft: Message) -> bool:
     return draft.type == "behaviour-status" and wording.is_favourable(draft)
 
@@ -84,8 +94,9 @@ def check_evidence(state: ChainState, draft: Message, regressions: Sequence[Regr
     for name in topic.named or [""]:
         behaviour = state.topics.named(name) if name else topic.behaviour
         gaps = behaviour.gaps() if behaviour else [NO_EXPECTATIONS]
-        if behaviour and behaviour.is_turned_down and draft.sender != EXAMINER:
-            gaps.append("the Examiner reported it as unsatisfied")
+        if behaviour and draft.sender != EXAMINER and behaviour.examiners_report != "satisfied":
+            said = "reported it as unsatisfied" if behaviour.examiners_report else "has not reported it as satisfied"
+            gaps.append(f"the Examiner {said}")
         current = {message.seq for message in behaviour.evidence} if behaviour else set()
         gaps += [str(one) for one in regressions if one.seq in current]
         if gaps:

@@ -1,7 +1,9 @@
 """What Relay records on a message beside its sender's words."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
+from pathlib import PurePosixPath
 from typing import Any, Self
 
 
@@ -24,6 +26,12 @@ class Attachment(Stamp):
     excerpt: str = ""
     problem: str | None = None
     """Why it was not kept."""
+
+    @property
+    def file(self) -> str:
+        """Its name in evidence/, with the extension that a viewer needs."""
+        suffix = PurePosixPath(self.name).suffix.lower()
+        return f"{self.sha256}{suffix if re.fullmatch(r'[.][a-z0-9]{1,8}', suffix) else ''}"
 
     def as_json(self) -> dict[str, Any]:
         names = ("name", "problem") if self.problem else ("name", "sha256", "bytes", "excerpt")
@@ -52,6 +60,10 @@ class EvidenceRun(Stamp):
     output: str
     attachments: Sequence[Attachment] = ()
     gate: FailedGate | None = None
+    changed_checks: Sequence[str] = ()
+    """What the work on this behaviour did to tests and scripts that were there before."""
+    passes_before: str | None = None
+    """The commit from before that work, if the command passes there too."""
 
     @classmethod
     def parse(cls, data: Mapping[str, Any]) -> Self:
@@ -61,9 +73,8 @@ class EvidenceRun(Stamp):
 
     def as_json(self) -> dict[str, Any]:
         data = asdict(self) | {"attachments": [one.as_json() for one in self.attachments]}
-        if not self.gate:
-            del data["gate"]
-        return data
+        optional = ("gate", "changed_checks", "passes_before")
+        return {name: value for name, value in data.items() if value or name not in optional}
 
 
 @dataclass(frozen=True)
@@ -99,3 +110,8 @@ class HowToTry(Stamp):
 
     behaviour: str
     text: str
+    files: Sequence[str] = ()
+    """What its evidence produced, each as a name and the place where it is kept."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value or name != "files"}

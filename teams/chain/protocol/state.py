@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterable
 from itertools import takewhile
+from typing import Literal
 
 from relay.teams.chain.protocol import ids, wording
 from relay.teams.chain.protocol.behaviour import Behaviour
-from relay.teams.chain.protocol.message import OWNER, SENTINEL, Message
+from relay.teams.chain.protocol.message import NEED, OWNER, SENTINEL, Message
 from relay.teams.chain.protocol.stamps import HowToTry
 from relay.teams.chain.protocol.topics import Topics
 
 _ASKS_THE_OWNER = ("question", "roadmap", "increment", "continue-query")
+Approval = Literal["missing", "unanswered", "approved", "rejected"]
 
 
 class ChainState:
@@ -23,6 +25,12 @@ class ChainState:
         self.last_with_owner: Message | None = None
         self.is_stopped = False
         """The Owner's last word was stop."""
+        self.approval: Approval = "missing"
+        """Of the present run's latest roadmap."""
+        self.approval_at: dict[int, Approval] = {}
+        """How that stood when each need was passed down, by its seq."""
+        self.last_rejection = -1
+        """The seq of the Owner's latest answer that turned a roadmap down."""
         self.extend(messages)
 
     def extend(self, messages: Iterable[Message]) -> None:
@@ -30,6 +38,8 @@ class ChainState:
             self.messages.append(message)
             if message.touches(OWNER):
                 self._hear_owner(message)
+            if message.type == NEED:
+                self.approval_at[message.seq] = self.approval
             self.topics.add(message)
 
     @property
@@ -72,7 +82,7 @@ class ChainState:
         """For each behaviour that was satisfied since the Owner was last shown an increment or a result."""
         shown = max((one.seq for one in self.messages if one.type in ("increment", "result")), default=-1)
         new = (one for one in self.behaviours if one.state == "satisfied" and one.messages[-1].seq > shown)
-        return [HowToTry(one.id, text) for one in new if (text := one.how_to_try)]
+        return [HowToTry(one.id, text, one.files) for one in new if (text := one.how_to_try)]
 
     def awaits_answer(self, message: Message) -> bool:
         """Evidence and verdicts that trail a satisfied behaviour need none, unless the verdict says outright: fail."""
@@ -84,11 +94,23 @@ class ChainState:
         if message.type == "problem":
             self.problem = message
             self.opening = self.opening if self.opening and not self.is_over else message
+        self._hear_of_roadmap(message)
         self.last_with_owner = message
         if message.sender == OWNER:
             self.is_stopped = wording.says_stop(message)
             for behaviour in self.behaviours:
                 behaviour.failed_rounds = 0
+
+    def _hear_of_roadmap(self, message: Message) -> None:
+        is_answer = message.sender == OWNER and self.last_with_owner and self.last_with_owner.type == "roadmap"
+        if message is self.opening:
+            self.approval = "missing"
+        elif message.type == "roadmap":
+            self.approval = "unanswered"
+        elif self.approval != "missing" and (is_answer or message.type == "roadmap-verdict"):
+            self.approval = "approved" if wording.says_approve(message) else "rejected"
+            if self.approval == "rejected":
+                self.last_rejection = message.seq
 
 
 def needs_reply(message: Message) -> bool:

@@ -26,6 +26,15 @@ _PLAIN_OUTCOME = re.compile(
 )
 _OPENS_WITH_PASS = re.compile(r"\W*(?:satisfied|pass(?:ed)?|accepted)\**:", re.IGNORECASE)
 _LABELS_A_FAILURE = re.compile(r"\b(?:fail(?:ed|s)?|unsatisfied|not satisfied)\**:|\bE\S{0,4}\d (?:fail|is not)", re.I)
+_APPROVAL = re.compile(
+    r"\W*(?:i |roadmap )?(?:approved?|accept(?:ed)?|agreed?|yes|y|ok(?:ay)?|sure|fine|good|great|perfect|lgtm|continue"
+    r"|proceed|go(?: ahead| on|\W*$)|do it|(?:looks|sounds) (?:good|fine|great|right))\b",
+    re.IGNORECASE,
+)
+_RESERVATION = re.compile(
+    r"\b(?:but|except|however|instead|unless|if|only|not|no(?! changes)|wait|reject\w*|change|swap|drop)\b|n.t\b|\?",
+    re.IGNORECASE,
+)
 
 
 def says_integration(text: str) -> bool:
@@ -46,6 +55,17 @@ def is_favourable(message: Message) -> bool:
         return bool(words) and not any(word["bad"] for word in words)
     word = _PLAIN_OUTCOME.search(body) or _OUTCOME.search(body)
     return not word or not word["bad"]
+
+
+def is_failing_verdict(message: Message) -> bool:
+    """Whether a verdict says so. One that states no outcome neither passes nor fails anything."""
+    is_stated = message.status is not None or _OUTCOME.search(message.body) is not None
+    return message.type == "verdict" and is_stated and not is_favourable(message)
+
+
+def says_approve(message: Message) -> bool:
+    """A plain yes. "Yes, but in another order" asks for another roadmap, and so does anything that is in doubt."""
+    return _APPROVAL.match(message.body) is not None and _RESERVATION.search(message.body) is None
 
 
 def is_outspoken(message: Message) -> bool:

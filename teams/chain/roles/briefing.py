@@ -59,12 +59,14 @@ def _opening(mailboxes: Mailboxes, role: str) -> list[str]:
 def _how_to_send(mailboxes: Mailboxes, role: str) -> str:
     edges = [f"- to {to}: {', '.join(types)}" for to, types in mailboxes.topology.edges_from(role).items()]
     extra = " [--run COMMAND] [--attach FILE] [--try TEXT]" if role == BUILDER else " [--status STATUS]"
+    attachments = "With `attachment`, it opens an attached picture or text. With a shell, they are under $RELAY_HOME."
     return "\n".join(
         [
             "# Sending\n",
             *edges,
             "\nUse the `send` tool of the MCP server `relay`, with the seq of the message that you answer as `reply`.",
             "Your mail is acknowledged for you when your turn ends. The `read` tool gives a clipped message whole.",
+            *([attachments] if role == EXAMINER else []),
             "If the tools are not found, their server may still be starting: try again. With a shell, you can run:\n",
             f"    relay chain send --as {role} --to ROLE --type TYPE --body TEXT --refs B1,E1 --reply SEQ{extra}",
         ]
@@ -79,6 +81,8 @@ def _progress(mailboxes: Mailboxes, state: ChainState, mail: Sequence[Message], 
         lines += [f"- Regression: {result}." for result in regressions]
         for step in roadmap.progress(state.present_messages)[:_MOST_MESSAGES]:
             lines.append(f"- Iteration {step.number} is {'done' if step.is_done else 'still to come'}.")
+        if state.approval == "rejected":
+            lines.append("- The Owner did not approve the latest roadmap. No need can go down until they approve one.")
         if held:
             lines.append(f"- The finished work is NOT on the Owner's branch, because {held.reason}. Tell them so.")
         lines.append(f"- The next new need gets the id {state.next_behaviour_id}.")
@@ -86,7 +90,7 @@ def _progress(mailboxes: Mailboxes, state: ChainState, mail: Sequence[Message], 
         for behaviour in dict.fromkeys(filter(None, map(state.behaviour_of, mail))):
             for one in list(behaviour.expectations.values())[:_MOST_MESSAGES]:
                 where = f" (#{one.evidence.seq})" if one.evidence else ""
-                lines.append(f"- {behaviour.id} {one.id} (#{one.seq}) is {one.state}{where}: {one_line(one.text, 160)}")
+                lines.append(f"- {behaviour.id} {one.id} (#{one.seq}) is {one.label}{where}: {one_line(one.text, 160)}")
     return ["# Where things stand, by Relay's record\n\n" + "\n".join(lines)] if lines else []
 
 

@@ -14,7 +14,7 @@ from relay.teams.chain.mail.mailboxes import Mailboxes
 from relay.teams.chain.mail.paths import launched_role
 from relay.teams.chain.mail.turn import Turn
 from relay.teams.chain.protocol import refusals
-from relay.teams.chain.protocol.message import BUILDER, SENTINEL, Message, Rejected
+from relay.teams.chain.protocol.message import BUILDER, NEED, SENTINEL, Message, Rejected
 from relay.teams.chain.protocol.state import ChainState, needs_reply
 
 
@@ -86,12 +86,19 @@ class RoleClient:
             )
         return message
 
+    def attachment(self, seq: int, name: str) -> bytes:
+        run = self.read(seq).run
+        kept = {one.name: one.sha256 for one in (run.attachments if run else ()) if one.sha256}
+        if name not in kept:
+            raise Rejected(f"#{seq} has no attachment {one_line(name)}. It has: {', '.join(kept) or 'none'}.")
+        return (self._paths.attachments / kept[name]).read_bytes()
+
     def may_see(self, message: Message) -> bool:
         return not self.is_launched or self.role == SENTINEL or message.touches(self.role)
 
     @cached_property
     def _state(self) -> ChainState:
-        """The whole ledger, which only a woken role and a report of good news need."""
+        """The whole ledger, which only a woken role, a new need and a report of good news require."""
         return ChainState(self.mailboxes.ledger)
 
     def _visible(self, seq: int) -> Message | None:
@@ -113,11 +120,16 @@ class RoleClient:
             draft = draft.stamped(recheck=Recheck.read(self._paths).summary.as_json())
         if draft.type in ("increment", "result") and (instructions := self._state.how_to_try_what_is_new()):
             draft = draft.stamped(how_to_try=[one.as_json() for one in instructions])
-        return self._receipt(self.mailboxes.send(draft, lambda: self._check_evidence(draft)))
+        return self._receipt(self.mailboxes.send(draft, lambda: self._check_record(draft)))
 
-    def _check_evidence(self, draft: Message) -> None:
-        if refusals.needs_evidence(draft):
-            self._state.extend(self.mailboxes.ledger.since(len(self._state.messages)))
+    def _check_record(self, draft: Message) -> None:
+        """The refusals that depend on what was said before."""
+        if draft.type != NEED and not refusals.needs_evidence(draft):
+            return
+        self._state.extend(self.mailboxes.ledger.since(len(self._state.messages)))
+        if draft.type == NEED:
+            refusals.check_roadmap(self._state)
+        else:
             refusals.check_evidence(self._state, draft, Recheck.read(self._paths).regressions)
 
     def _implied_reply(self, draft: Message) -> int | None:

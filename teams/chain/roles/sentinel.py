@@ -121,7 +121,9 @@ class Sentinel:
             self.mailboxes.send(Message(SENTINEL, role, "warning", body, refs, about.seq, {"by": "relay"}))
 
     def _warn(self, found: Sequence[AuditFinding]) -> None:
-        for seq, group in groupby(found, key=lambda one: one.seq):
+        """A note asks nothing of the sender, so it is not worth a session."""
+        faults = [one for one in found if one.severity != "note"]
+        for seq, group in groupby(faults, key=lambda one: one.seq):
             message = self.state.messages[seq]
             # Warning about the answer to a warning could go on for ever.
             answered = None if message.in_reply_to is None else self.mailboxes.ledger.get(message.in_reply_to)
