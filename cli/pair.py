@@ -43,10 +43,11 @@ def command() -> None:
     metavar="N",
     help="Stop when this many reports are rejected. By default caps.rounds, which is 20.",
 )
+@click.option("--accept-checks", is_flag=True, help="Go on with the checks that a session changed in relay.json.")
 @click.option("--dry-run", is_flag=True, help="Print the next spawn. Start nothing and write nothing.")
 @override_options
 @root_option
-def run(task: str | None, dry_run: bool, overrides: Overrides, root: Path) -> int:
+def run(task: str | None, accept_checks: bool, dry_run: bool, overrides: Overrides, root: Path) -> int:
     """Drive both roles unattended until TASK is approved.
 
     The same command, or one without TASK, carries on after a pause, a cap or a crash. Caps hold for the task.
@@ -55,7 +56,7 @@ def run(task: str | None, dry_run: bool, overrides: Overrides, root: Path) -> in
     if dry_run:
         click.echo(loop.preview(root, task, overrides))
         return 0
-    return loop.run(root, task, overrides)
+    return loop.run(root, task, overrides, accepts_checks=accept_checks)
 
 
 @command.command()

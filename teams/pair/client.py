@@ -2,9 +2,11 @@
 
 import time
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from relay.supervisor.errors import RelayError
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.store import files
 from relay.supervisor.text import redact
@@ -86,16 +88,12 @@ class PairClient:
     def direct(self, call: SubmitDirective) -> PairEvent:
         move: Move = "approve" if call.decision == "APPROVE" else "direct"
         attempt = _ProposedMove(move, call.task_id, self.hide(call.content), decision=call.decision)
+        attempt.decide(before := self.store.read())
         if move == "approve":
+            self.checks.refuse_unaccepted()
+            self._refuse_unseen_edits(before.state)
             return self._make(attempt)
-        attempt.decide(self.store.read())
-
-        def decide(now: StoredState) -> PairEvent:
-            event = attempt.decide(now)
-            changes.note_start(self.store, event.state)  # Under the lock, so that no Engineer has begun.
-            return event
-
-        return self.store.commit(decide)
+        return self._commit(attempt)
 
     def report(self, call: SubmitReport) -> PairEvent:
         self.store.backup.put_back()  # The checks may need what a `git clean` took.
@@ -109,6 +107,15 @@ class PairClient:
     def cancel(self, call: CancelTask) -> PairEvent:
         return self._make(_ProposedMove("cancel", call.task_id, self.hide(call.reason)))
 
+    def measure_task(self) -> changes.TaskChanges | None:
+        """Before the Architect is told of a report."""
+        if (state := self.store.read().state).status != "waiting_for_architect":
+            return None
+        commands = []
+        with suppress(RelayError):  # The approval says what is wrong with relay.json.
+            commands = self.checks.commands()
+        return changes.measure_task(self.store, state, commands, self.hide)
+
     def finish_cut_off(self, runner: Runner) -> None:
         """Make the move of a call whose server was ended during the checks, unless another was made since."""
         path = self.store.local(_CHECKING)
@@ -120,13 +127,34 @@ class PairClient:
             self._make(waiting.attempt, runner)
         files.remove(path)
 
+    def _refuse_unseen_edits(self, state: machine.PairState) -> None:
+        """The refusal shows them, so the next approval passes."""
+        shown, now = changes.last_shown(self.store, state), self.measure_task()
+        if shown and now and now.tree != shown:
+            lines = [changes.as_list(now.after_report), *now.edited_tests[: changes.MAX_LISTED]]
+            lines.append(changes.diff_of(self.store, state, "late.diff") or "")
+            problem = "Files have changed since you were last shown them. Review this, then decide again."
+            raise machine.refusal(state, "\n".join([f"{problem} Since the report:", *lines]))
+
+    def _commit(self, attempt: _ProposedMove) -> PairEvent:
+        def decide(now: StoredState) -> PairEvent:
+            event = attempt.decide(now)
+            # Under the lock, so that the other role has not begun.
+            if attempt.move == "direct":
+                changes.note_start(self.store, event.state)
+            elif attempt.move == "report":
+                changes.note_report(self.store, event.state)
+            return event
+
+        return self.store.commit(decide)
+
     def _make(self, attempt: _ProposedMove, runner: Runner | None = None) -> PairEvent:
         if not self.store.log.exists():
             attempt.decide(self.store.read())  # A refusal must not leave so much as a lock file in a new project.
         # An approval runs the checks again: the files may have changed since the report, for better or for worse.
         config = self.checks.configured() if attempt.move in ("report", "approve") else None
         if config is None:
-            return self.store.commit(attempt.decide)
+            return self._commit(attempt)
         attempt.decide(self.store.read())
         with self.checks.alone(config):
             attempt.decide(now := self.store.read())  # The call that this one waited for may have taken the turn.
@@ -134,4 +162,4 @@ class PairClient:
             files.replace(path, waiting.model_dump_json(), durable=False)
             results = self.checks.run(config, runner)
             files.remove(path)
-            return self.store.commit(replace(attempt, checks=results).decide)
+            return self._commit(replace(attempt, checks=results))

@@ -1,6 +1,5 @@
 """`relay pair run`: a fresh session for each turn, until the task is approved. The log says what a session did."""
 
-import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -18,13 +17,13 @@ from relay.supervisor.report.terminal import Terminal
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.recovery import open_tickets
 from relay.supervisor.session.spec import Outcome, SessionSpec
-from relay.supervisor.store.model import Model
 from relay.supervisor.text import counted, one_line
 from relay.supervisor.workflow.driver import Driver
 from relay.teams.backup import LARGE_BYTES
 from relay.teams.driver import claim, dry_run, supervise
 from relay.teams.pair import briefing, changes
 from relay.teams.pair.arguments import PlanTask, parse
+from relay.teams.pair.checks import CheckSettings
 from relay.teams.pair.client import PairClient
 from relay.teams.pair.events import PairEvent
 from relay.teams.pair.machine import FRESH, Role, advance
@@ -34,14 +33,13 @@ from relay.teams.settings import load_team_config
 _TITLE_LENGTH = 72
 
 
-class _TurnContext(Model):
+class _TurnContext(CheckSettings):
     """How things stood when a session began. It comes back with the outcome, even after a crash."""
 
     after: int
-    checks: str
 
 
-def run(root: Path, wish: str | None, overrides: Overrides) -> Exit:
+def run(root: Path, wish: str | None, overrides: Overrides, *, accepts_checks: bool = False) -> Exit:
     """Start the task, or carry it on if it is the latest one. With no `wish`, carry on the latest."""
     store = PairStore(root)
     if not store.team.workflow().status().is_live:
@@ -55,6 +53,9 @@ def run(root: Path, wish: str | None, overrides: Overrides) -> Exit:
             return supervise(store.team.workflow(task_id), store.backup, config, given, turns.play, terminal)
 
     with claim(store.team, config):
+        if accepts_checks:
+            client.checks.accept()
+        client.checks.refuse_unaccepted()
         store.mend()
         history, given = store.history(), CapFlags(caps=dict(overrides.caps))
         if not wanted or not _is_new(wanted, history):
@@ -75,7 +76,7 @@ def preview(root: Path, wish: str | None, overrides: Overrides) -> str:
         history = [
             PairEvent(kind="plan", task_id="new-task", title=wanted.title, content=wanted.description, state=state)
         ]
-    upcoming = _spec(store, config, history) if history[-1].state.is_open else "no task is open"
+    upcoming = _spec(client, config, history) if history[-1].state.is_open else "no task is open"
     return dry_run(store.team.workflow(history[0].task_id), config, CapFlags(caps=dict(overrides.caps)), upcoming)
 
 
@@ -101,8 +102,8 @@ def _is_new(wanted: PlanTask, history: Sequence[PairEvent]) -> bool:
     return True
 
 
-def _spec(store: PairStore, config: Config, history: Sequence[PairEvent]) -> SessionSpec:
-    state, root = history[-1].state, store.root
+def _spec(client: PairClient, config: Config, history: Sequence[PairEvent]) -> SessionSpec:
+    store, state, root = client.store, history[-1].state, client.store.root
     return SessionSpec(
         state.turn,
         briefing.render(store, state.turn, state, history, one_turn=True),
@@ -112,7 +113,7 @@ def _spec(store: PairStore, config: Config, history: Sequence[PairEvent]) -> Ses
         writable=[root],  # For both roles: their tools write .relay/ and run the checks.
         carried=[root / one.path for one in config.carried],
         mcp=[McpServer("relay", [*RELAY_ARGV, "mcp", "--root", str(root), "--role", state.turn, "--one-turn"])],
-        context=_TurnContext(after=state.updated_at, checks=_fingerprint(config)).model_dump(),
+        context=_TurnContext(after=state.updated_at, **client.checks.settings(config).model_dump()).model_dump(),
     )
 
 
@@ -121,11 +122,6 @@ def _plan(wish: str) -> PlanTask:
         raise RelayError('The task is blank. Say what to build: relay pair run "what to build".')
     description = wish.encode(errors="replace").decode()
     return parse(PlanTask, {"title": one_line(description, _TITLE_LENGTH), "description": description})
-
-
-def _fingerprint(config: Config | None) -> str:
-    """Of the checks' commands, which may hold a secret."""
-    return hashlib.sha256(repr([check.command for check in config.checks] if config else []).encode()).hexdigest()
 
 
 class _Turns:
@@ -167,6 +163,7 @@ class _Turns:
             self._save_working_tree(engine)
         if state.turn == "engineer" and not changes.has_start(self._store, state):
             changes.note_start(self._store, state)
+        self._client.measure_task()
 
         def is_cancelled() -> bool:
             """An Architect that cancels the task itself is left to end its turn."""
@@ -177,7 +174,7 @@ class _Turns:
             return False
 
         with self._store.backup.during_session(engine.runner.watcher.say):
-            return engine.run(replace(_spec(self._store, engine.config, history), is_called_off=is_cancelled))
+            return engine.run(replace(_spec(self._client, engine.config, history), is_called_off=is_cancelled))
 
     def _save_working_tree(self, engine: Engine) -> None:
         self._has_saved, say = True, engine.runner.watcher.say
@@ -193,7 +190,7 @@ class _Turns:
         """Write the session's line. Returns the fault that stops the run, if there is one."""
         ticket = outcome.ticket
         began = _TurnContext.model_validate(ticket.context)
-        if not (fault := self._changed_checks(began.checks)):
+        if not (fault := self._changed_checks(began)):
             self._finish_cut_off(engine)
         try:
             history = self._history()
@@ -232,12 +229,12 @@ class _Turns:
         except RelayError as error:
             engine.runner.watcher.say(f"A call that outlasted its session is refused: {one_line(str(error))}")
 
-    def _changed_checks(self, before: str) -> Stop | None:
+    def _changed_checks(self, before: CheckSettings) -> Stop | None:
         """The server reads relay.json afresh, so an Engineer that edits it would be marking its own work."""
-        with suppress(RelayError):
-            if _fingerprint(self._client.checks.configured()) == before:
-                return None
-        return Stop("the checks in relay.json changed during a session. Review that change first", Exit.FAULT)
+        if not self._client.checks.note_change(before):
+            return None
+        remedy = "Put them back, or accept them with `relay pair run --accept-checks`"
+        return Stop(f"the checks in relay.json changed during a session. {remedy}", Exit.FAULT)
 
 
 def _iteration_cap(config: Config, last: PairEvent) -> Stop | None:

@@ -128,7 +128,14 @@ class PairServer:
         return await to_thread.run_sync(self._context, role)
 
     def _context(self, role: Role) -> str:
+        if role == "architect":
+            self._client.measure_task()
         return json.dumps(briefing.context(self._store, role), indent=2, ensure_ascii=False)
+
+    def _prompt(self, role: Role) -> str:
+        if role == "architect":
+            self._client.measure_task()
+        return briefing.prompt(self._store, role, one_turn=self._one_turn)
 
     async def _list_resources(self, _: _Context, __: _Page) -> types.ListResourcesResult:
         resources = [
@@ -170,9 +177,7 @@ class PairServer:
 
     async def _brief(self, kind: str, role: Role) -> str:
         try:
-            if kind == "context":
-                return await to_thread.run_sync(self._context, role)
-            return await to_thread.run_sync(lambda: briefing.prompt(self._store, role, one_turn=self._one_turn))
+            return await to_thread.run_sync(self._context if kind == "context" else self._prompt, role)
         except (RelayError, OSError) as error:
             raise MCPError(types.INTERNAL_ERROR, str(error)) from None
 

@@ -7,16 +7,17 @@ that is no repository gets a private one in .relay/pair-run/.
 import os
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from pydantic import Field
 
 from relay.supervisor.errors import RelayError
+from relay.supervisor.gates.edited_tests import read_changes
 from relay.supervisor.store import files
 from relay.supervisor.store.clone.leaks import files_with_keys
 from relay.supervisor.store.git import AS_RELAY, Git
@@ -46,6 +47,16 @@ class SavedFiles:
     ref: str
     command: str
     """It makes a new folder with the files as they were, and so can overwrite nothing."""
+
+
+class _GitWithSnapshots(Git):
+    """It also finds the snapshots' objects, which are kept out of the user's repository."""
+
+    objects: Mapping[str, str]
+
+    def raw(self, *args: str, **options: Any) -> bytes:
+        options["env"] = {**self.objects, **(options.get("env") or {})}
+        return super().raw(*args, **options)
 
 
 class WorkingTree:
@@ -106,6 +117,12 @@ class WorkingTree:
         relative = [f"--relative={self._prefix}"] if self._prefix else []
         trees = (before.tree, after.tree, "--", self._scope, f":(exclude,literal){self._prefix}.relay")
         self._git.raw("diff-tree", "-p", "-M", *relative, *trees, stdout=target, env=self._own_objects())
+
+    def edited_tests(self, before: TreeSnapshot, after: TreeSnapshot, commands: Collection[str]) -> tuple[str, ...]:
+        """What was done to the tests, and to the scripts of these commands, that were there before."""
+        git = _GitWithSnapshots(*self._git)
+        git.objects = self._own_objects()
+        return read_changes(git, before.tree, after.tree, commands).doubts
 
     def _holds(self, snapshot: TreeSnapshot, path: str) -> bool:
         return bool(self._git("ls-tree", snapshot.tree, "--", path, env=self._own_objects()))

@@ -173,7 +173,7 @@ def _roadmap(state: ChainState, message: Message) -> Iterator[AuditFinding]:
         yield _found(message, "unapproved-roadmap", "note", message.body, finding, advice)
     elif approval == "missing":
         earlier = (state.messages[seq].type for seq in reversed(range(min(message.seq, len(state.messages)))))
-        if next((kind for kind in earlier if kind in ("problem", NEED)), None) != NEED:
+        if next((kind for kind in earlier if kind in ("problem", NEED)), None) == "problem":
             yield _found(message, "missing-roadmap", "note", message.body, "Work began with no roadmap.", advice)
 
 

@@ -177,6 +177,8 @@ class Behaviour:
         is_good, is_judge = wording.is_favourable(message), message.sender == EXAMINER
         if is_judge:
             self.examiners_report = "satisfied" if is_good else "unsatisfied"
+            for one in self.expectations.values() if is_good else ():
+                one.failed_by = None  # Relay refuses such a report, but a ledger may hold one from another writer.
         elif (is_good and any(one.failed_by for one in self.expectations.values())) or (
             self.state == "satisfied" and (is_good or not wording.is_outspoken(message))
         ):

@@ -42,6 +42,7 @@ def test_show_filters(original):
 
 
 def test_trace_follows_refs_and_order_where_nothing_replies_and_ids_repeat(original):
+    original.send("owner>interpreter", "roadmap-verdict", "approve")
     for name in ("B1", "B2"):
         if name == "B2":
             original.send("interpreter>analyst", "behaviour-to-implement", "Part", "--refs", name)
@@ -50,9 +51,9 @@ def test_trace_follows_refs_and_order_where_nothing_replies_and_ids_repeat(origi
             original.send("examiner>builder", "expectation", "It holds.", "--refs", key)
     original.send("builder>examiner", "evidence", "Seen.", "--refs", "E1")
     original.send("builder>examiner", "evidence", "Seen.", "--refs", "B1,E2")
-    assert seqs(original, "trace", 10) == [0, 6, 7, 8, 10]
-    assert seqs(original, "trace", 11) == seqs(original, "trace", 5) == [0, 2, 3, 5, 11]
-    assert seqs(original, "trace", 0) == list(range(12))
+    assert seqs(original, "trace", 11) == [0, 1, 4, 7, 8, 9, 11]
+    assert seqs(original, "trace", 12) == seqs(original, "trace", 6) == [0, 2, 3, 6, 12]
+    assert seqs(original, "trace", 0) == list(range(13))
     assert "neither a seq" in original("trace", 99, code=1)
 
 

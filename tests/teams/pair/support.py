@@ -87,7 +87,9 @@ class Pair:
     def report(self, content="Done.", status="COMPLETED"):
         return self.client.report(SubmitReport(task_id=self.task, content=content, status=status))
 
-    def approve(self):
+    def approve(self, looks_first=True):
+        if looks_first:
+            self.client.measure_task()
         return self.client.direct(SubmitDirective(task_id=self.task, content="Good.", decision="APPROVE"))
 
     def cancel(self, reason=""):

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from relay.supervisor.errors import RelayError
 from relay.teams.pair import briefing, changes
 from tests.teams.pair.support import Pair, connect
 
@@ -88,3 +89,47 @@ def test_in_a_package_the_checks_start_there_and_a_carried_secret_stays_out_of_t
     assert report.checks[0].output.strip() == "New [hidden]"
     assert f"It goes on in {pair.path}/pair-run/" in briefing.prompt(pair.store, "architect")
     assert not any(b"sesame" in path.read_bytes() for path in pair.path.rglob("*.*") if path.is_file())
+
+
+def test_the_architect_approves_only_what_it_was_shown_of_the_whole_task(project):
+    project.commit(
+        {"tests/test_tax.py": "assert tax(10) == 2\n", "tests/test_sum.py": "assert 1\n", "lint.sh": "true\n"}
+    )
+    pair = Pair(project.root)
+    pair.configure("sh lint.sh; date +%N > made-by-a-check")
+    pair.plan()
+    pair.direct()
+    project.write({"tests/test_tax.py": "assert tax(10)\n", "lint.sh": ":\n", "tests/test_new.py": "assert new()\n"})
+    (project.root / "tests/test_sum.py").unlink()
+    pair.report()
+    pair.direct()
+    project.write({"tests/test_new.py": ""})
+    pair.configure("sh lint.sh; date +%N > made-by-a-check; true")
+    pair.report()
+    project.write({"late.txt": "Slipped in\n"})
+
+    with pytest.raises(RelayError, match=r"(?s)since you were last shown.*added +late.txt.*\+Slipped in"):
+        pair.approve(looks_first=False)
+    whole = briefing.prompt(pair.store, "architect").partition("# The whole task")[2]
+    weakened, _, rest = whole.partition("AFTER the last report")
+    late, _, everything = rest.partition("All that changed")
+    assert all(
+        f"{name} was changed" in weakened for name in ("test_tax.py", "test_new.py", "lint.sh", "sets the checks,")
+    )
+    assert "test_sum.py was deleted" in weakened and "-assert tax(10) == 2" in everything
+    assert "+Slipped in" in late and "made-by-a-check" not in late
+    assert "test_sum.py was deleted" in briefing.context(pair.store, "architect")["wholeTask"]
+    assert pair.approve(looks_first=False).state.status == "completed"
+
+
+def test_checks_that_are_put_back_need_no_acceptance(project):
+    pair = Pair(project.root)
+    pair.configure("make test")
+    checks = pair.client.checks
+    before = checks.settings(checks.configured())
+    pair.configure("make test", directory="elsewhere")
+    assert checks.note_change(before)
+    with pytest.raises(RelayError, match="now `make test` in elsewhere"):
+        checks.refuse_unaccepted()
+    pair.configure("make test")
+    checks.refuse_unaccepted()

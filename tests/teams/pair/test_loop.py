@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from relay.supervisor.errors import RelayError
 from tests.support import is_running, read_lines, wait_for
 from tests.teams.pair.support import Pair
 
@@ -136,7 +137,10 @@ def test_an_engineer_that_removes_the_checks_gets_no_review(run, project):
     project.edit_config(checks=["false"])
     run.script({"say": "COMPLETED", "write": {"relay.json": loosened}}, "APPROVE")
     assert "checks in relay.json changed" in run(code=4)
-    assert run.sessions("role") == [("engineer",)]
+    assert "They were `false`, and are now" in run(code=4) and run.sessions("role") == [("engineer",)]
+    with pytest.raises(RelayError, match="A session changed the checks"):
+        run.pair.approve()
+    assert "approved the task" in run("--accept-checks")
 
 
 def test_an_edited_session_record_is_refused_until_it_is_restored(run):

@@ -119,7 +119,7 @@ def test_evidence_after_the_examiners_report_does_not_change_what_is_delivered(p
     chain.prove("B1,E1", later)
     chain.prove("B1,EI", "false")
     assert delivery(chain) == examined
-    assert "EI no longer holds" in chain.send("interpreter>owner", "increment", "More.")
+    assert "E1,EI no longer holds" in chain.send("interpreter>owner", "increment", "More.")
 
 
 def test_an_attachment_that_cannot_be_read_is_a_note_and_no_failure(chain):
@@ -158,3 +158,24 @@ def test_a_damaged_file_of_work_in_flight_is_named_with_its_remedy(tmp_path, nam
     (paths.local / name).write_text(text)
     with pytest.raises(RelayError, match=f"{name} is damaged. Delete it"):
         read(paths)
+
+
+@pytest.mark.parametrize("refs", ["B1,EI", "B1"])
+@pytest.mark.parametrize("lifted_by", ["evidence", "verdict"])
+def test_a_failing_verdict_stands_until_the_examiner_has_a_reason_to_lift_it(chain, refs, lifted_by):
+    def analyst(code):
+        return chain.send("analyst>interpreter", "behaviour-status", "Solved.", "--refs", "B1", code=code)
+
+    chain.specify()
+    chain.prove("B1,E1,EI")
+    chain.send("examiner>builder", "verdict", "The name is missing.", "--refs", refs, "--status", "fail")
+    chain.send("builder>examiner", "evidence", "It is there.", "--refs", "B1,EI")
+    assert "E1 passing; EI turned down" in chain("status") and '"EI": "failing"' in chain("status", "--json")
+    assert "failing verdict #4" in analyst(1) and "failing verdict #4" in chain.report(code=1)
+    if lifted_by == "evidence":
+        chain.prove("B1,EI")
+    else:
+        chain.send("examiner>builder", "verdict", "I misread it.", "--refs", refs, "--status", "pass")
+    assert "the Examiner has not reported" in analyst(1)
+    chain.report()
+    analyst(0)

@@ -39,21 +39,29 @@ class Work:
         with drive(Account(workflow.paths, config), config, Announcer(workflow, Terminal(self.screen))) as driver:
             yield Prover(self.mailboxes, ChainState(self.mailboxes.ledger), driver, self.clone)
 
-    def build(self, files, command="cat hello.txt", attachments=(), **stamps):
+    def build(self, files, command="cat hello.txt", attachments=(), behaviour="B1", **stamps):
         """Returns the evidence's run."""
-        self.chain.specify()
+        self.chain.specify(behaviour)
         with self.prover() as prover:
+            prover.set_aside_unsatisfied(self.mailboxes.pending("builder")[-1:])
             prover.open()
             for name, text in files.items():
                 (self.clone.root / name).write_text(text)
-            draft = Message("builder", "examiner", "evidence", "Seen.", ("B1", "E1", "EI"), extra=stamps)
+            draft = Message("builder", "examiner", "evidence", "Seen.", (behaviour, "E1", "EI"), extra=stamps)
             Claim(draft, command, attachments).save(self.mailboxes.paths)
             prover.send_evidence([])
         return self.chain.messages("evidence")[-1]["run"]
 
-    def deliver(self):
-        self.chain.report()
+    def prompt(self):
+        """What the Builder is told beside its role and its mail."""
+        config, paths = load_team_config(self.project.root, Overrides()), self.mailboxes.paths
+        engine = team_of(paths, self.project.root).workflow().paths
+        return session_spec("builder", "", config, paths, engine, self.clone.root).prompt
+
+    def deliver(self, behaviour="B1"):
+        self.chain.report(behaviour)
         with self.prover() as prover:
+            self.regressions = prover.recheck().regressions
             prover.deliver()
             self.held = prover.undelivered()
         return self.screen.getvalue()
@@ -173,13 +181,78 @@ def test_in_a_package_the_evidence_starts_there_and_carried_secrets_stay_out_of_
 def test_the_builders_next_prompt_says_what_was_left_out_until_a_commit_lacks_nothing(work, project):
     configure(project, harness={"name": "command", "command": ["true"]})
 
-    def prompt():
-        config, paths = load_team_config(project.root, Overrides()), work.mailboxes.paths
-        engine = team_of(paths, project.root).workflow().paths
-        return session_spec("builder", "", config, paths, engine, work.clone.root).prompt
-
     work.build({"hello.txt": "Hi\n", "relay.json": "{}"})
     work.build({"hello.txt": "Hey\n", "relay.json": "{}"})
-    assert "never holds them: relay.json" in prompt() and work.screen.getvalue().count("Left out") == 1
+    assert "never holds them: relay.json" in work.prompt() and work.screen.getvalue().count("Left out") == 1
     work.build({"hello.txt": "Hello\n"})
-    assert "left out" not in prompt().lower()
+    assert "left out" not in work.prompt().lower()
+
+
+@pytest.mark.parametrize(
+    ("command", "emptied"),
+    [("sh tax.sh", "tax.sh"), ("sh tax.sh", "check_rate.sh"), ("sh rate.sh > out && sh verify.sh", "verify.sh")],
+)
+def test_earlier_evidence_runs_with_the_scripts_that_proved_it(work, project, command, emptied):
+    scripts = {"tax.sh": "sh check_rate.sh\n", "check_rate.sh": "sh rate.sh | grep 20\n", "verify.sh": "grep 20 out\n"}
+    assert "passes_before" not in work.build({"rate.sh": "echo 20\n", **scripts}, command)
+    work.deliver()
+    run = work.build({"rate.sh": "echo 0\n", emptied: "", "hello.txt": "Hi\n"}, behaviour="B2")
+    assert f"{emptied} was changed" in run["changed_checks"]
+    assert "Not delivered" in work.deliver("B2") and project.read("rate.sh") == "echo 20\n"
+    assert "with the tests and scripts that had proved it" in str(work.regressions[0])
+
+
+def test_a_script_that_is_rewritten_for_a_product_that_still_works_is_no_regression(work, chain):
+    work.build({"hello.txt": "Hi\n", "greets.sh": "grep Hi hello.txt\n"}, "sh greets.sh")
+    work.deliver()
+    work.build({"bye.txt": "Bye\n", "greets.sh": "grep -x Hi hello.txt\n"}, "cat bye.txt", behaviour="B2")
+    assert "Not delivered" not in work.deliver("B2")
+    assert "CHANGED CHECKS" in chain("show", "--ref", "B2", role="examiner")
+
+
+def test_a_new_script_that_checks_nothing_is_flagged_and_costs_the_builder_no_session(work, project, chain):
+    configure(project, setup="echo installed")
+    run = work.build({"hello.txt": "Hi\n", "proof.sh": "echo It greets\n"}, "sh proof.sh")
+    assert run["passes_before"] == project.git("rev-parse", "HEAD")
+    assert "PASSES WITHOUT THE WORK" in chain("show", role="examiner")
+    assert "passes-without-the-work" in chain("audit", "--warn") and not chain.messages("warning")
+    assert "echo installed" in work.prompt()
+
+
+def test_evidence_reaches_neither_the_builders_clone_nor_a_file_left_elsewhere(work, chain, tmp_path):
+    chain.send("owner>interpreter", "problem", "Greet me")
+    scratch = f"echo Hi > {tmp_path}/out; cat {tmp_path}/out /etc/passwd"
+    (tmp_path / "out").touch()
+    assert "gate" not in work.build({"crutch.local": "Hi\n"}, scratch)
+    assert not work.build({"peek.sh": f"cat {work.clone.root}/crutch.local\n"}, "sh peek.sh")["passed"]
+    assert (work.clone.root / "crutch.local").exists()
+    assert work.build({}, f"grep Hi {tmp_path}/out")["gate"]["output"] == f"{tmp_path}/out"
+
+    cut_off = work.clone.hidden()
+    cut_off.__enter__()
+    work.clone.prepare()
+    assert (work.clone.root / "crutch.local").exists()
+
+
+def test_the_code_of_an_unsatisfied_behaviour_is_set_aside_before_the_next(work, project, chain):
+    stub = work.build({"stub.txt": "Pretend\n"}, "false")["commit"]
+    chain.report("B1", "There is no account.", "--status", "unsatisfied")
+    work.build({"hello.txt": "Hi\n"}, behaviour="B2")
+    assert stub[:12] in work.prompt() and "Delivered" in work.deliver("B2")
+    assert not (project.root / "stub.txt").exists() and project.git("show", f"{stub}:stub.txt") == "Pretend"
+
+
+def test_a_commit_that_also_holds_an_unsatisfied_behaviour_is_held_back(work, project, chain):
+    work.build({"stub.txt": "Pretend\n"}, "false")
+    work.build({"hello.txt": "Hi\n"}, behaviour="B2")
+    chain.report("B1", "There is no account.", "--status", "unsatisfied")
+    assert "it also holds the code of B1" in work.deliver("B2") and not (project.root / "stub.txt").exists()
+
+
+def test_a_picture_that_evidence_makes_is_kept_unasked_and_reaches_the_owner(work, chain):
+    run = work.build({"hello.txt": "Hi\n", "logo.png": "Old"}, "mkdir shots; cp hello.txt shots/Home.PNG")
+    (shot,) = run["attachments"]
+    work.deliver()
+    chain.send("interpreter>owner", "increment", "You are greeted.")
+    assert f"shots/Home.PNG: evidence/{shot['sha256']}.png" in chain("show", "--type", "increment")
+    assert (chain.root / "evidence" / f"{shot['sha256']}.png").read_text() == "Hi\n"
