@@ -37,13 +37,14 @@ def test_requests_to_a_live_run_are_lines_and_its_stop_does_not_hold_up_the_next
     scripted.plan("mark working; await go; score 90", "score 80")
     process = scripted.start("run")
     scripted.marked("working")
-    scripted.relay("note", "Mind the cache.")
+    scripted.relay("note", "Mind the cache.", "s3cret-value-42", env={"APP_TOKEN": "s3cret-value-42"})
     scripted.relay("stop")
     scripted.release("go")
     assert "`relay stop` asked for it" in process.communicate()[0] and scripted.promoted == [True]
 
     scripted.run()
     assert [line["kind"] for line in scripted.ledger() if "id" in line] == ["note", "stop"]
+    assert scripted.ledger("note")[0]["text"] == "Mind the cache. [hidden]"
     assert "Mind the cache." in scripted.prompt(2) and scripted.promoted == [True, True]
 
 
