@@ -5,7 +5,6 @@ import select
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 import uuid
 from collections.abc import Mapping, Sequence
@@ -25,6 +24,7 @@ from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.process.watcher import Activity, Watcher
 from relay.supervisor.store.clone.settings_files import carried_variables
 from relay.supervisor.store.secrets import known_secrets
+from relay.supervisor.store.temporary import temporary_folder
 from relay.supervisor.text import duration, one_line, redact
 
 TICK_SECONDS = 1.0
@@ -175,7 +175,7 @@ class Runner:
             self.interrupts.raise_if_paused()
         variables = {**environment.inherited(), **environment.unattended(cwd), **(env or {})}
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
-        with tempfile.TemporaryDirectory(prefix="relay-command-") as folder:
+        with temporary_folder("relay-command-") as folder:
             source, out, err = (Path(folder, name) for name in ("stdin", "stdout", "stderr"))
             source.write_bytes(stdin or b"")
             monitor = Monitor(Activity("command", label, deadline=timeout))

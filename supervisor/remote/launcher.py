@@ -5,11 +5,9 @@ A keeper runs that program, so that it cannot outlive the supervisor even while 
 
 import hashlib
 import os
-import shutil
-import tempfile
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from relay.supervisor.config.models import ExecutorConfig
@@ -18,6 +16,7 @@ from relay.supervisor.process.messages import Spawn
 from relay.supervisor.process.runner import Monitor, Runner
 from relay.supervisor.process.watcher import Activity
 from relay.supervisor.remote.channel import Channel
+from relay.supervisor.store.temporary import temporary_folder
 from relay.supervisor.text import secrets_in
 
 # A keeper stores the output of what it starts. A job's output is a conversation, so it goes through named pipes.
@@ -75,7 +74,8 @@ class Launcher(Monitor):
         self.exit_code: int | None = None
         self._runner = runner
         runner.interrupts.count = 0
-        self._folder = folder = Path(tempfile.mkdtemp(prefix="relay-job-"))
+        self._cleanup = ExitStack()
+        self._folder = folder = self._cleanup.enter_context(temporary_folder("relay-job-"))
         far_source, sink = _named_pipe(folder / "in")
         source, far_sink = _named_pipe(folder / "out")
         self.channel = Channel(source, sink)
@@ -103,7 +103,7 @@ class Launcher(Monitor):
 
     def discard(self) -> None:
         self.channel.close()
-        shutil.rmtree(self._folder, ignore_errors=True)
+        self._cleanup.close()
 
     def _follow(self, spawn: Spawn, *far_ends: int) -> None:
         """The far ends stay open until the program is gone, so that the channel breaks then and no earlier."""

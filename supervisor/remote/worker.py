@@ -3,7 +3,6 @@
 import os
 import signal
 import socket
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -20,6 +19,7 @@ from relay.supervisor.remote.link import Link
 from relay.supervisor.remote.messages import PROTOCOL, Hello, JobSettings, Refused, UploadOffer, Welcome
 from relay.supervisor.session.sandboxing import sandbox_for
 from relay.supervisor.store import files
+from relay.supervisor.store.temporary import temporary_folder
 
 # Until the supervisor has said how long it may be silent.
 _FIRST_SILENCE_SECONDS = 120
@@ -75,7 +75,7 @@ def serve(version: str, jobs: Mapping[str, Callable[[Worker], None]]) -> Exit:
     channel = Channel(*_take_standard_streams())
     hello = Hello(protocol=PROTOCOL, version=version, node=socket.gethostname(), slurm_job=os.getenv("SLURM_JOB_ID"))
     with (
-        tempfile.TemporaryDirectory(prefix="relay-worker-") as scratch,
+        temporary_folder("relay-worker-") as scratch,
         Runner(Path(scratch, "ownership.md"), sandbox=None) as runner,
     ):
         runner.watcher = link = Link(channel, runner.interrupts, _FIRST_SILENCE_SECONDS)
