@@ -1,4 +1,4 @@
-"""relay chain: the group, and the commands that move messages. Agents call these often, so they import little."""
+"""relay chain: the group, and the commands that move messages."""
 
 import json
 import sys
@@ -164,7 +164,7 @@ def rebuild(paths: ChainPaths, is_accepted: bool) -> None:
 @with_paths
 def mcp(paths: ChainPaths, role: str | None) -> None:
     """Serve one role's `send` and `read` as MCP tools over stdio."""
-    from relay.teams.chain.roles.mcp_tools import serve
+    from relay.teams.chain.roles.mcp_tools import serve  # noqa: PLC0415  The MCP SDK may be missing.
 
     serve(open_mailboxes(paths).paths, acting_role(role))
 

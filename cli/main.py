@@ -1,6 +1,5 @@
 """The entry point. A command's module is imported only when it runs, which keeps `relay --help` quick."""
 
-import gc
 import os
 import sys
 from importlib import import_module
@@ -9,6 +8,7 @@ from io import TextIOWrapper
 import click
 
 from relay.cli import VERSION
+from relay.cli.failure import report
 
 # By job. Each name is that of the module here whose `command` it runs.
 GROUPS = {
@@ -58,10 +58,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        gc.disable()  # Imports make little garbage, and looking for it takes a tenth of their time.
         command: click.Command = import_module(f"relay.cli.{cmd_name}").command
-        gc.freeze()
-        gc.enable()
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -91,8 +88,4 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except Exception as error:
-        from relay.cli.failure import report
-
         sys.exit(report(error))
-    finally:
-        gc.freeze()  # The interpreter's last collection would add a tenth of a second to every command.

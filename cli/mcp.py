@@ -18,7 +18,7 @@ from relay.teams.pair.store import PairStore
 @click.option("--one-turn", is_flag=True, hidden=True)
 def command(role: Role | None, root: Path, one_turn: bool) -> None:
     """Serve the Architect and Engineer pair over MCP, on standard input and output."""
-    from relay.teams.pair.server import serve
+    from relay.teams.pair.server import serve  # noqa: PLC0415  The MCP SDK may be missing.
 
     if role is None and os.environ.get("RELAY_ROLE") in ROLES:
         role = cast(Role, os.environ["RELAY_ROLE"])

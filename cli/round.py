@@ -5,8 +5,11 @@ from pathlib import Path
 
 import click
 
+from relay.supervisor.ratchet.builder.in_session import ideas
 from relay.supervisor.ratchet.builder.in_session import submit as submitting
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
+from relay.supervisor.ratchet.builder.in_session.resume import resume as bring_back
+from relay.supervisor.ratchet.builder.in_session.trial import try_elsewhere
 from relay.supervisor.store.user_files import MAX_BYTES, decode, read_text
 from relay.supervisor.text import plain
 
@@ -47,8 +50,6 @@ def submit(
 @click.argument("number", type=click.IntRange(min=1), required=False)
 def resume(number: int | None) -> None:
     """Bring back the last losing or unsubmitted work, or round NUMBER's, to carry it on."""
-    from relay.supervisor.ratchet.builder.in_session.resume import resume as bring_back
-
     click.echo(plain(bring_back(Assignment.find(), number)))
 
 
@@ -56,8 +57,6 @@ def resume(number: int | None) -> None:
 @click.argument("text", nargs=-1, required=True)
 def intend(text: tuple[str, ...]) -> None:
     """Tell the other builders what you are trying, and hear what they are."""
-    from relay.supervisor.ratchet.builder.in_session import ideas
-
     click.echo(ideas.intend(Assignment.find(), " ".join(text)))
 
 
@@ -65,8 +64,6 @@ def intend(text: tuple[str, ...]) -> None:
 @click.option("--wait", type=click.FloatRange(min=0), default=100, metavar="SECONDS", help="How long to wait for it.")
 def try_(wait: float) -> None:
     """Run the checks and the metric on your files, on the machines where rounds are judged."""
-    from relay.supervisor.ratchet.builder.in_session.trial import try_elsewhere
-
     click.echo(plain(try_elsewhere(Assignment.find(), wait)))
 
 
@@ -74,6 +71,4 @@ def try_(wait: float) -> None:
 @click.argument("words", nargs=-1)
 def history(words: tuple[str, ...]) -> None:
     """Search every earlier round's summary, verdict and notes for all of WORDS."""
-    from relay.supervisor.ratchet.builder.in_session import ideas
-
     click.echo(ideas.history(Assignment.find(), " ".join(words).split()))

@@ -17,6 +17,7 @@ from relay.supervisor.init.backlog import list_name
 from relay.supervisor.loop import supervise
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.state import RunState
+from relay.supervisor.ratchet.status.preview import preview
 from relay.supervisor.text import plain
 
 
@@ -48,8 +49,6 @@ def command(
     if no_sandbox and config_path(paths.root).exists() and load_config(paths.root).sandbox.enabled:
         raise click.UsageError("relay.json has the sandbox on. To turn it off, run `relay init --no-sandbox`.")
     if dry_run:
-        from relay.supervisor.ratchet.status.preview import preview  # A run that lasts for days need not hold it.
-
         for run in team_runs():
             click.echo(run.headline)
         planned = plan(paths, goal, overrides, tasks=listed, sandbox=sandbox) if sets_up else None

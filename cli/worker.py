@@ -5,8 +5,11 @@ import sys
 import click
 
 from relay.cli import VERSION
+from relay.doctor.probe_job import serve_probe
 from relay.supervisor.errors import RelayError
-from relay.supervisor.remote.worker import Worker, serve
+from relay.supervisor.ratchet.builder.remote.worker import serve_builder
+from relay.supervisor.ratchet.judge.remote import serve_evaluation
+from relay.supervisor.remote.worker import serve
 
 
 @click.command("worker")
@@ -15,23 +18,4 @@ def command() -> int:
     if sys.stdin.isatty():
         problem = "`relay worker` is started by an executor, and must not be given a terminal."
         raise RelayError(problem, remedy="Name an executor in relay.json, without -t or --pty.")
-    return serve(VERSION, {"evaluation": _evaluate, "builder": _build, "probe": _probe})
-
-
-# A job waits for its worker to start, so each kind imports only what it needs.
-def _evaluate(worker: Worker) -> None:
-    from relay.supervisor.ratchet.judge.remote import serve_evaluation
-
-    serve_evaluation(worker)
-
-
-def _build(worker: Worker) -> None:
-    from relay.supervisor.ratchet.builder.remote.worker import serve_builder
-
-    serve_builder(worker)
-
-
-def _probe(worker: Worker) -> None:
-    from relay.doctor.probe_job import serve_probe
-
-    serve_probe(worker)
+    return serve(VERSION, {"evaluation": serve_evaluation, "builder": serve_builder, "probe": serve_probe})

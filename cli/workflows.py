@@ -1,16 +1,13 @@
 """The ratchet, the pair and the chain of the present project, for the commands that serve all three."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.status.views import workflow
 from relay.supervisor.workflow.state import Workflow
+from relay.teams.overview import TeamRun, every_run, latest_run
 from relay.teams.team import find_teams
-
-if TYPE_CHECKING:
-    from relay.teams.overview import TeamRun
 
 
 def repository() -> RunPaths | None:
@@ -29,12 +26,9 @@ def workflows() -> list[Workflow]:
     return [*ratchet, *(team.latest() for team in find_teams(Path.cwd()))]
 
 
-def team_runs(*, every: bool = False) -> list["TeamRun"]:
-    """The latest run of each team, a live one first. The teams' code is loaded only where one has run."""
-    if not (teams := find_teams(Path.cwd())):
-        return []
-    from relay.teams.overview import every_run, latest_run
-
+def team_runs(*, every: bool = False) -> list[TeamRun]:
+    """The latest run of each team, a live one first."""
+    teams = find_teams(Path.cwd())
     if every:
         return [run for team in teams for run in every_run(team)]
     return sorted(map(latest_run, teams), key=lambda run: recency(run.summary.workflow), reverse=True)

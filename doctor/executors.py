@@ -4,6 +4,7 @@ import shutil
 import sys
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped
+from relay.doctor.probe_job import probe
 from relay.supervisor.config.models import ExecutorConfig, HarnessConfig
 from relay.supervisor.process.watcher import Watcher
 from relay.supervisor.text import one_line, plain
@@ -45,8 +46,6 @@ def _evaluations(context: Context) -> Finding:
 
 
 def _probe(context: Context, executor: ExecutorConfig, harnesses: list[HarnessConfig]) -> Finding:
-    from relay.doctor.probe_job import probe  # Most runs have no executor, and need none of this in memory.
-
     return probe(context, executor, harnesses)
 
 

@@ -5,6 +5,11 @@ from collections.abc import Iterator
 from relay.doctor.base import Context, Finding, failed, passed, warned
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store.engine_paths import EnginePaths
+from relay.teams.chain.mail.mailboxes import Mailboxes
+from relay.teams.chain.mail.paths import ChainPaths
+from relay.teams.chain.mail.verify import verify
+from relay.teams.driver import refuse_damage
+from relay.teams.overview import latest_run
 from relay.teams.team import Team, find_teams
 
 
@@ -22,12 +27,6 @@ def at_rest(context: Context) -> list[tuple[EnginePaths, EnginePaths]]:
 
 def records(context: Context) -> Iterator[Finding]:
     for team in find_teams(context.root):
-        from relay.teams.chain.mail.mailboxes import Mailboxes
-        from relay.teams.chain.mail.paths import ChainPaths
-        from relay.teams.chain.mail.verify import verify
-        from relay.teams.driver import refuse_damage
-        from relay.teams.overview import latest_run
-
         try:
             if not team.latest().status().is_live:
                 refuse_damage(team.latest().paths)

@@ -1,11 +1,13 @@
 """The boundary guard: which tool calls are denied, and why. It catches accidents; it is no sandbox."""
 
 import os
+import subprocess
 import sys
 
 from relay.hooks import processes
 from relay.hooks.access import LIST, READ, REF, REMOVE, SEARCH, WORK
 from relay.hooks.calls import ToolCall
+from relay.hooks.patterns import matches
 from relay.hooks.session import HookSession
 from relay.hooks.shell import TooComplex
 
@@ -76,8 +78,6 @@ def _protected(session: HookSession, kind: str, path: str) -> str | None:
     """The protected file that this would change, relative to the session's folder."""
     if not session.protect or not _within(path, session.cwd):
         return None
-    from relay.hooks.patterns import matches
-
     name = path[len(session.cwd) + 1 :]
     if not _CACHES.isdisjoint(name.split("/")):
         return None
@@ -95,8 +95,6 @@ def _protected(session: HookSession, kind: str, path: str) -> str | None:
 
 
 def _git(session: HookSession, *arguments: str) -> str | None:
-    import subprocess
-
     try:
         git = ("git", "-C", session.cwd, "-c", "core.fsmonitor=false")
         done = subprocess.run([*git, *arguments], capture_output=True, timeout=3)

@@ -3,6 +3,7 @@
 import json
 import sys
 
+from relay.hooks import gate, guard
 from relay.hooks.session import HookSession
 
 
@@ -27,12 +28,8 @@ def _answer(hook: str, session: HookSession, data: bytes) -> object:
         return None
     payload = json.loads(data.decode("utf-8-sig", "replace"))
     if hook == "gate":
-        from relay.hooks import gate
-
         reason = gate.refusal(session, payload)
         return reason and {"decision": "block", "reason": reason}
-
-    from relay.hooks import guard
 
     reason = guard.denial(session, payload)
     if payload.get("hook_event_name") == "BeforeTool":

@@ -5,6 +5,7 @@ started for a shell command that the guard saw. A language server or another hoo
 """
 
 import os
+import subprocess
 import time
 
 from relay.hooks.session import HookSession
@@ -108,8 +109,6 @@ def table() -> dict[int, ListedProcess]:
 
 
 def from_ps(options: str = "axww") -> dict[int, ListedProcess]:
-    import subprocess
-
     columns = [word for column in ("pid=", "ppid=", "stat=", "command=") for word in ("-o", column)]
     try:
         listing = subprocess.run(["ps", options, *columns], capture_output=True, timeout=3).stdout

@@ -1,8 +1,4 @@
-"""One session's folder: the facts that the supervisor wrote there, and the marks that the hooks leave.
-
-The guard runs before every tool call, so this package keeps clear of typing, dataclasses and pathlib: importing them
-would double its cost.
-"""
+"""One session's folder: the facts that the supervisor wrote there, and the marks that the hooks leave."""
 
 import json
 import os

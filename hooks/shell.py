@@ -1,6 +1,8 @@
 """Enough of the shell's grammar to find the simple commands in a script. Nothing is run."""
 
 import os
+from glob import iglob
+from itertools import islice
 
 UNKNOWN = "\ufffd"
 """Stands in a word for a value that only running the script would give."""
@@ -188,9 +190,6 @@ def _braces(word: str) -> list[str]:
 
 def expand(pattern: str, cwd: str) -> list[str]:
     """The paths that a glob names, or the glob itself when there are none."""
-    from glob import iglob
-    from itertools import islice
-
     if "\0" in pattern + cwd:
         return [pattern]
     return list(islice(iglob(pattern, root_dir=cwd), _MAX_MATCHES)) or [pattern]

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from decimal import Decimal
 from urllib.parse import quote, unquote
 
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
@@ -107,8 +108,6 @@ def redact(text: str, secrets: Sequence[str]) -> str:
 
 
 def parse_tokens(text: str) -> int:
-    from decimal import Decimal
-
     match = _AMOUNT.fullmatch(text.strip())
     amount = Decimal(match[1].replace(",", "")) * _SCALES[match[2].lower()] if match else None
     if amount is None or amount < 1 or amount % 1:

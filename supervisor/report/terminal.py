@@ -6,14 +6,12 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Self, TextIO
+from typing import Self, TextIO
 
 from relay.supervisor.process.watcher import Activity, Watcher
+from relay.supervisor.report.dashboard import Dashboard
 from relay.supervisor.report.view import RunView
 from relay.supervisor.text import plain
-
-if TYPE_CHECKING:
-    from relay.supervisor.report.dashboard import Dashboard
 
 _SHORTEST_REDRAW = 0.25
 
@@ -30,8 +28,6 @@ class Terminal(Watcher):
 
     def __enter__(self) -> Self:
         if self._output.isatty() and os.environ.get("TERM") not in ("dumb", "unknown"):
-            from relay.supervisor.report.dashboard import Dashboard
-
             self._dashboard = Dashboard(self._output)
         return self
 

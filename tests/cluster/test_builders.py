@@ -43,7 +43,7 @@ test ! -e {scripted.root} && touch gain-$RELAY_ROUND && submit"""
 
 
 def test_builders_inside_an_allocation_work_side_by_side(scripted, slurm):
-    meet = "mark $RELAY_ROUND; await 1; await 2; usage 1000; submit --no-change"
+    meet = "mark $RELAY_ROUND; await 1; await 2; score 9$RELAY_ROUND"
     scripted.plan(rest=meet, caps={"rounds": 2}, parallel=2, executor=SLURM, judge=HERE)
 
     subprocess.run(["salloc", "--nodes=1", "--ntasks=2", RELAY, "run"], cwd=scripted.root, check=True)

@@ -1,6 +1,8 @@
 """Bringing files that git does not track, such as .env or data/, from the user's tree into a clone."""
 
+import hashlib
 import os
+import shutil
 import stat
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -83,8 +85,6 @@ def additions(path: str, root: Path, clone: Path) -> Iterator[str]:
 
 def digest(wanted: Sequence[Carried], root: Path) -> str:
     """It changes when the user's files do. It is blank when nothing is carried."""
-    import hashlib
-
     found = hashlib.sha256()
     for item in wanted:
         for line in islice(
@@ -126,8 +126,6 @@ def _mirror(source: Path, target: Path, path: str) -> Iterator[str]:
     elif stat.S_ISDIR(theirs.st_mode):
         yield from _mirror_folder(source, target, path)
     elif stat.S_ISREG(theirs.st_mode) and not _is_copy(target, theirs):
-        import shutil
-
         files.delete(target)
         shutil.copy2(source, target)
 

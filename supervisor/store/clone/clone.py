@@ -1,6 +1,8 @@
 """A private clone. Nothing done in it can reach the user's branches, stash, config or hooks."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -133,8 +135,6 @@ class Clone:
 
     def hand_over(self, commit: str, *known: str) -> None:
         """Copy a commit into the user's repository, which has the `known` ones."""
-        import tempfile
-
         with tempfile.TemporaryFile(dir=self.git.directory) as pack:
             revisions = "".join(f"{line}\n" for line in (commit, *(f"^{one}" for one in known))).encode()
             self.git.raw("pack-objects", "--quiet", "--revs", "--stdout", stdin=revisions, stdout=pack)
@@ -147,8 +147,6 @@ class Clone:
         for path in self.git.directory.glob("lfs/objects/*/*/*"):
             target = self.origin.common_directory / path.relative_to(self.git.directory)
             if not target.exists():
-                import shutil
-
                 target.parent.mkdir(parents=True, exist_ok=True)
                 draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
                 shutil.copyfile(path, draft)

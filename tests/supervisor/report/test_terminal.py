@@ -115,7 +115,6 @@ with Terminal() as terminal:
     terminal.say("first \\x1b[31mline \\u2026")
     sys.stdin.read()
     terminal.say("second line")
-sys.exit("rich" in sys.modules)
 """
 
 

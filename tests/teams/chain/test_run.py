@@ -5,6 +5,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -115,8 +116,7 @@ def test_a_reply_that_was_cut_in_half_is_finished_and_not_doubled(project, chain
 
 
 def test_the_dispatcher_survives_a_kill_after_each_of_its_writes(project, chain, monkeypatch, tmp_path):
-    import relay.cli.chain_run  # noqa: F401  Once, and not in each child.
-
+    import_module("relay.cli.chain_run")  # Once, and not in each child.
     script(project, direct=True)
     monkeypatch.chdir(project.root)
     (deaths := tmp_path / "deaths").mkdir()

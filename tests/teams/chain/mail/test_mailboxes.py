@@ -174,21 +174,3 @@ def test_the_originals_folder_opens_and_carries_on_past_a_stale_lock(original):
     assert original.send("examiner>builder", "expectation", "E1: Hi", "--reply", 3).startswith("#4 ")
     assert original.box("done") == ["0002-interpreter-behaviour-to-implement.json"]
     assert len(original.box("inbox")) == 3
-
-
-def test_send_imports_nothing_heavy(chain):
-    argv = [
-        sys.executable,
-        "-X",
-        "importtime",
-        "-m",
-        "relay.cli",
-        "chain",
-        *PROBLEM,
-        "--root",
-        chain.root,
-        "--body",
-        "x",
-    ]
-    imported = subprocess.run(argv, capture_output=True, text=True, check=True).stderr
-    assert not [name for name in ("pydantic", "mcp", "rich", "jinja2", "psutil") if f" {name}\n" in imported]
