@@ -123,6 +123,8 @@ class Check(Section):
     """The JUnit XML report that it writes. Tests are then compared one by one."""
     timeout_seconds: Seconds | None = None
     """Null means judge.timeout_seconds."""
+    may_fail: bool = False
+    """Start a run although this check fails on the champion and has no per-test report."""
 
 
 class Constraint(Section):
@@ -188,6 +190,8 @@ class Judge(Section):
     """Stop when the champion's score reaches this."""
     constraints: list[Constraint] = []
     """Further numbers that may not get worse, in any mode."""
+    same: list[Text] = []
+    """Shell commands whose output and exit status must stay as they were when the run began, for any $RELAY_SEED."""
     stop_when_passing: bool = False
     """Stop when every check passes, if some failed at the start."""
     capture: Text | None = None
