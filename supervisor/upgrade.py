@@ -20,6 +20,7 @@ from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate import junit
 from relay.supervisor.evaluate.results import Measurement
 from relay.supervisor.store import files
+from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.clone.git_directory import GitDirectory
 from relay.supervisor.store.engine_paths import EnginePaths, state_directory
 from relay.supervisor.store.git import Git
@@ -82,6 +83,21 @@ def list_what_setup_made(folder: Path) -> None:
         rules = exclude.read_bytes().partition(b"# Made by setup\n")[2]
         if rules and not listing.file.exists():
             listing.write(re.sub(r"\\(.)", r"\1", line[1:]) for line in os.fsdecode(rules).splitlines())
+
+
+def move_builders_marks(clone: Clone, position: Path, latest_ref: str) -> None:
+    """The chain's Builder once had them in its clone's git directory. Now they are the file `position`."""
+    git, user = clone.git, clone.origin
+    if position.exists() or not (branch := git.directory / "relay-branch").exists():
+        return
+    latest, head = user.resolve(latest_ref, "HEAD")
+    head = head or git("rev-parse", "HEAD")
+    base = git.resolve("refs/relay/base")[0] or user.attempt("merge-base", head, latest or head) or head
+    tip = latest if latest and user.is_ancestor(base, latest) and git.is_ancestor(latest, "HEAD") else base
+    marks = {"branch": branch.read_text(), "base": base, "tip": tip}
+    if (git.directory / "relay-trial").exists():  # Evidence was cut off here. What it wrote is not the Builder's work.
+        clone.clean(tip)
+    files.replace(position, json.dumps(marks))
 
 
 def undo_unfinished_submit(paths: EnginePaths, git: Git, ledger: Journal) -> None:

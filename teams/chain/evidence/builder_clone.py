@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from relay.supervisor import upgrade
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone, contents, message
 from relay.supervisor.store.git import AS_RELAY, Git, GitError
@@ -80,6 +81,7 @@ class BuilderClone:
         self.clone = clone
         self._leave_out = leave_out
         self._position_file = clone.path.with_name(f"{clone.path.name}.json")
+        upgrade.move_builders_marks(clone, self._position_file, LATEST)
 
     @property
     def branch(self) -> str:
@@ -187,26 +189,8 @@ class BuilderClone:
         return self._position() or self._create(None)
 
     def _position(self) -> _ClonePosition | None:
-        if not (position := read_state(self._position_file, _ClonePosition)):
-            return self._adopt()
-        return position if all(self.user.resolve(position.base, position.tip)) else None
-
-    def _adopt(self) -> _ClonePosition | None:
-        """Take over a clone of the first release, which kept its marks in its git directory."""
-        git = self.clone.git
-        branch_mark, trial_mark = git.directory / "relay-branch", git.directory / "relay-trial"
-        if not branch_mark.exists():
-            return None
-        latest, head = self.user.resolve(LATEST)[0], self._at_the_users_commit().base
-        base = git.resolve("refs/relay/base")[0] or self.user.attempt("merge-base", head, latest or head) or head
-        is_ahead = latest and self.user.is_ancestor(base, latest) and git.is_ancestor(latest, "HEAD")
-        position = _ClonePosition(
-            branch=branch_mark.read_text(), base=base, tip=latest if latest and is_ahead else base
-        )
-        if trial_mark.exists():  # An evidence command was cut off here, and what it wrote is not the Builder's work.
-            self.clone.clean(position.tip)
-        self._save(position)
-        return position
+        position = read_state(self._position_file, _ClonePosition)
+        return position if position and all(self.user.resolve(position.base, position.tip)) else None
 
     def _save(self, position: _ClonePosition) -> None:
         files.replace(self._position_file, position.model_dump_json())
