@@ -10,7 +10,7 @@ import click
 
 from relay.cli.options import harness_option, model_option, tasks_option
 from relay.supervisor.config.load import Overrides, config_path, load_config
-from relay.supervisor.config.models import JudgeMode
+from relay.supervisor.config.models import PROGRAMS, JudgeMode
 from relay.supervisor.init.backlog import list_name
 from relay.supervisor.init.revision import revised
 from relay.supervisor.init.sandbox import switch
@@ -27,7 +27,7 @@ from relay.supervisor.text import plain
 @click.option("--new", is_flag=True, help="Archive the last run, and start another with a new brief.")
 @tasks_option
 @harness_option
-@click.option("--command", "program", metavar="WORDS", help="Your own agent's command line, for the harness `command`.")
+@click.option("--command", "program", metavar="WORDS", help="The agent's command line, for `command` or `acp`.")
 @model_option
 @click.option(
     "--judge", type=click.Choice(get_args(JudgeMode), case_sensitive=False), help="What decides whether a round wins."
@@ -57,7 +57,7 @@ def command(
     """Write relay.json and gauntlet/ from a goal. Files that exist are kept."""
     judging = _judging(judge, metric, better)
     words = _words(harness, program)
-    overrides = Overrides("command" if words else harness, model)
+    overrides = Overrides(harness or ("command" if words else None), model)
     paths = RunPaths.discover()
     if tasks and judging not in ({}, {"mode": "tasks"}):
         raise click.UsageError("A list is judged by its tasks. Leave out --judge and --metric.")
@@ -70,8 +70,9 @@ def command(
         goal = click.prompt("What should the run achieve?", prompt_suffix=" ")
     if sandbox:
         bubblewrap.require()
-    if harness == "command" and not words and not (is_configured and load_config(paths.root).harness.name == harness):
-        raise click.UsageError('The harness "command" needs a program. Add --command "python3 /path/agent.py".')
+    if harness in PROGRAMS and not words and not (is_configured and load_config(paths.root).harness.name == harness):
+        example = shlex.join(PROGRAMS[harness])
+        raise click.UsageError(f'The harness "{harness}" needs a program. Add --command "{example}".')
     if new:
         changed = revised(paths.git, overrides, judging, words) if is_configured else None
         put_away(paths, goal, _say)
@@ -90,8 +91,10 @@ def _words(harness: str | None, program: str | None) -> list[str]:
     """Sessions start in a clone, so a word that names a file here becomes its whole path."""
     if program is None:
         return []
-    if harness not in (None, "command"):
-        raise click.UsageError(f"--command is for the harness `command`, not {harness}. Leave one of the two out.")
+    if harness not in (None, *PROGRAMS):
+        raise click.UsageError(
+            f"--command is for the harness `command` or `acp`, not {harness}. Leave one of the two out."
+        )
     try:
         words = shlex.split(program)
     except ValueError as error:

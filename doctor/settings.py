@@ -7,7 +7,7 @@ from relay.hooks.patterns import matches
 from relay.supervisor.config.load import config_path
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.errors import RelayError
-from relay.supervisor.harness.registry import HARNESSES
+from relay.supervisor.harness.registry import CLIS, HARNESSES
 from relay.supervisor.process import environment
 from relay.supervisor.ratchet.builder.prompt import planned_spec
 from relay.supervisor.ratchet.judge.modes import mode_of
@@ -31,9 +31,12 @@ def _caps(context: Context) -> Finding:
     if not (caps.rounds or caps.tokens or caps.usd or caps.hours):
         fix = "Set caps.tokens, caps.usd, caps.rounds or caps.hours in relay.json."
         return warned("No cap limits what the run may spend.", fix)
-    if caps.usd is None:
-        return passed("Relay counts these caps itself.")
-    return worst(_dollar_cap(context, harness, dollars(caps.usd)) for harness in context.config.harnesses)
+    harnesses = context.config.harnesses
+    findings = [_dollar_cap(context, harness, dollars(caps.usd)) for harness in harnesses] if caps.usd else []
+    for name in dict.fromkeys(harness.name for harness in harnesses if harness.name in CLIS):
+        if (caps.tokens or caps.usd) and (caveat := CLIS[name].FACTS.cap_caveat):
+            findings.append(warned(f"{name}: {caveat}.", "Set caps.hours, or session.deadline_seconds, as well."))
+    return worst(findings or [passed("Relay counts these caps itself.")])
 
 
 def _dollar_cap(context: Context, harness: HarnessConfig, cap: str) -> Finding:

@@ -42,7 +42,8 @@ class ToolCall(Shell):
 
     def _tool(self, name: str, arguments: dict[str, object]) -> None:
         command = arguments.get("command") or arguments.get("cmd")
-        if "patch" in name:
+        # Copilot reports a patch under the name of its plain editor.
+        if "patch" in name or "*** Begin Patch" in str(arguments.get("input")):
             for text in _strings(arguments, "command", "patchText", "patch", "input"):
                 self._touch(programs.in_patch(text))
         elif command:

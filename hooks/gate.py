@@ -33,7 +33,8 @@ def refusal(session: HookSession, payload: dict[str, object]) -> str | None:
 def _ends_the_turn(payload: dict[str, object]) -> bool:
     """Grok Build also calls the hook at shutdown, and a sub-agent's turn is not the session's."""
     is_stop = payload.get("hook_event_name", "Stop") in ("Stop", "AfterAgent")
-    return is_stop and payload.get("reason", "end_turn") == "end_turn" and not payload.get("subagentType")
+    is_sub_agent = payload.get("subagentType") or payload.get("parent_agent_id")
+    return is_stop and payload.get("reason", "end_turn") == "end_turn" and not is_sub_agent
 
 
 def _on_disk(session: HookSession) -> list[str]:

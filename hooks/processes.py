@@ -30,7 +30,7 @@ def signature(words: list[str]) -> str:
 
 
 def note_helpers(session: HookSession) -> None:
-    """ToolCall it before the first tool runs."""
+    """Call it before the first tool runs."""
     session.mark("helpers", *(str(process.pid) for process in _below(table(), _top(session))))
 
 

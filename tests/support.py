@@ -16,7 +16,7 @@ REPOSITORY = Path(__file__).parent.parent
 FIXTURES = REPOSITORY / "fixtures"
 RELAY = str(Path(sys.executable).with_name("relay"))
 ORIGINAL_ENVIRONMENT = dict(os.environ)
-CODING_CLIS = tuple(CLIS)
+CODING_CLIS = tuple(name for name, cli in CLIS.items() if cli.PROGRAM)
 
 
 def clean_environment(home):

@@ -51,6 +51,8 @@ def _unless(problems: Iterable[Problem], otherwise: str) -> Finding:
 
 
 def _version(one: ExaminedCli) -> Finding:
+    if not one.version:
+        return skipped("no version is the tested one; the manual lists the agents that were tried")
     facts, stated = one.cli.FACTS, _VERSION.search(one.version.stdout)
     if stated and stated[0] == facts.version:
         return passed(f"version {facts.version}, the tested one")
@@ -62,7 +64,7 @@ def _version(one: ExaminedCli) -> Finding:
 def _config(one: ExaminedCli) -> Finding:
     settings, problems = one.settings, list(one.diagnosis.config)
     for name, other in CLIS.items():
-        if other is one.cli:
+        if other is one.cli or not one.cli.PROGRAM:
             continue
         facts, switch = other.FACTS, f'or set harness.name to "{name}"'
         if one.cli.FACTS.models and facts.models and re.match(facts.models, settings.model or "", re.IGNORECASE):
@@ -80,6 +82,8 @@ def _flags(one: ExaminedCli) -> Finding:
         return passed("it accepts the launch's flags")
     facts = one.cli.FACTS
     fix = f"Correct harness.args, harness.model or the CLI's settings, or install {facts.package}@{facts.version}."
+    if not facts.package:
+        fix = "Correct harness.command, harness.args or harness.model, and try the agent by hand."
     return failed(f"it does not start as Relay launches it: {one.diagnosis.refusal}", fix)
 
 

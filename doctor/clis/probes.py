@@ -40,7 +40,7 @@ class InstalledCli:
 @dataclass(frozen=True)
 class ExaminedCli(InstalledCli):
     diagnosis: Diagnosis
-    version: ProbeResult
+    version: ProbeResult | None
     has_loaded_hooks: bool
 
 
@@ -92,7 +92,7 @@ def examined(context: Context) -> list[ExaminedCli]:
             subject.cli.examine(request, answers, context.root),
             hooking.has_fired(request.scratch, "start"),
         )
-        results.append(ExaminedCli(subject.cli, subject.plan, diagnosis, answers["version"], has_fired))
+        results.append(ExaminedCli(subject.cli, subject.plan, diagnosis, answers.get("version"), has_fired))
     return results
 
 
@@ -115,7 +115,7 @@ def prepared(subject: InstalledCli) -> dict[str, LaunchPlan]:
     version = Launch(
         [*(settings.command or [program_of(settings) or ""]), "--version"], "", env=real.env, drop=real.drop
     )
-    probes = {**subject.cli.probes(subject.plan.request), "version": version}
+    probes = subject.cli.probes(subject.plan.request) | ({"version": version} if subject.cli.FACTS.version else {})
     plans = {name: replace(subject.plan, launch=probe) for name, probe in probes.items()}
     for plan in plans.values():
         plan.prepare()

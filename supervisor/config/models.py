@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF012 (pydantic copies a mutable default)
 
+import json
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -35,7 +36,9 @@ VERSION = 1
 MAX_SLOTS = 64
 _SRUN_STREAM_FLAGS = ("--pty", "--label", "-l", "--unbuffered", "-u", "--input", "-i", "--output", "-o")
 
-HarnessName = Literal["claude", "grok", "codex", "gemini", "opencode", "command", "stand-in"]
+HarnessName = Literal["claude", "grok", "codex", "gemini", "opencode", "copilot", "acp", "command", "stand-in"]
+PROGRAMS = {"command": ["python3", "/path/agent.py"], "acp": ["vibe-acp"]}
+"""The harnesses that run whatever harness.command names, each with an example."""
 JudgeMode = Literal["checks", "metric", "panel", "session", "tasks"]
 
 
@@ -71,8 +74,9 @@ class HarnessConfig(Section):
 
     @model_validator(mode="after")
     def _is_launchable(self) -> Self:
-        if self.name == "command" and not self.command:
-            raise ValueError('the harness "command" needs a program; add "command": ["python3", "/path/agent.py"]')
+        if self.name in PROGRAMS and not self.command:
+            example = json.dumps(PROGRAMS[self.name])
+            raise ValueError(f'the harness "{self.name}" needs a program; add "command": {example}')
         if any(other.fallback for other in self.fallback):
             raise ValueError("a fallback has fallbacks of its own; put them all in one list")
         return self

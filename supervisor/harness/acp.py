@@ -1,9 +1,7 @@
 """Any agent that speaks the Agent Client Protocol. A session runs acp_bridge.py, which starts the agent."""
 
-import json
 import os
 import re
-import sys
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -41,8 +39,6 @@ FACTS = CliFacts(
     "a turn ends, so one session can pass those caps. An agent that reports nothing is charged an estimate",
 )
 
-ANSWER_SECONDS = 75
-"""For each step before the prompt. It is under the time that the doctor gives a probe."""
 _REFUSALS: Refusals = (
     *copilot.REFUSALS,
     # -32000 is the protocol's code for a missing login, and also JSON-RPC's for any error of a server.
@@ -77,17 +73,15 @@ def _vibe_needs(settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
 
 
 def launch(request: LaunchRequest) -> Launch:
-    settings, path = request.settings, request.scratch / "bridge.json"
+    settings = request.settings
     job = BridgeJob(
         argv=[*(settings.command or ()), *settings.args],
         model=settings.model,
         access=request.access,
         servers={server.name: list(server.argv) for server in request.mcp},
         hooks=asdict(request.hooks) if request.hooks else {},
-        answer_seconds=ANSWER_SECONDS,
     )
-    argv = [sys.executable, "-P", "-m", BridgeJob.__module__, str(path)]
-    return Launch(argv, no_command(request.prompt), files={path: json.dumps(asdict(job), indent=2)})
+    return job.launch(request.scratch, no_command(request.prompt))
 
 
 def reader(request: LaunchRequest) -> Reader:
@@ -124,7 +118,10 @@ class AcpReader(Reader):
             case "agent":
                 self._agent = string(event.get("name"))
             case "session":
-                progress.session_id, progress.model = string(event.get("id")) or None, string(event.get("model")) or None
+                progress.session_id, progress.model = (
+                    string(event.get("id")) or None,
+                    string(event.get("model")) or None,
+                )
             case "prompt":
                 progress.result, self._is_counted = "", False
             case "text":
@@ -161,7 +158,9 @@ class AcpReader(Reader):
             stated = _STATUS.search(message)
             status = count(code) if 400 <= count(code) < 600 else stated and int(stated[1])
             resets_at = reset_time(message, time.time())
-            note_failure(self, message, classify(_REFUSALS, message, status=status, codes=f"code={code}", resets_at=resets_at))
+            note_failure(
+                self, message, classify(_REFUSALS, message, status=status, codes=f"code={code}", resets_at=resets_at)
+            )
 
     def _running_spend(self, charge: Event, meta: Event) -> None:
         """The bridge leaves out `used` and `size`, which say how full the context is."""

@@ -16,7 +16,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from math import inf
 from pathlib import Path
@@ -26,7 +26,7 @@ from typing import Any
 from relay.hooks.access import LIST, READ, SEARCH
 from relay.hooks.calls import ToolCall
 from relay.hooks.shell import TooComplex
-from relay.supervisor.harness.base import Access, Event
+from relay.supervisor.harness.base import Access, Event, Launch
 from relay.supervisor.harness.fields import dig, items, obj, string
 from relay.supervisor.harness.launching import HOOK_SECONDS
 from relay.supervisor.harness.reading import parse, remember
@@ -47,13 +47,18 @@ _COPILOTS_NOTICE = re.compile("(Info|Warning|Error): ")
 @dataclass(frozen=True)
 class BridgeJob:
     argv: list[str]
-    model: str | None
-    access: Access
-    servers: dict[str, list[str]]
+    model: str | None = None
+    access: Access = "none"
+    servers: dict[str, list[str]] = field(default_factory=dict)
     """The command of each MCP server, by name."""
-    hooks: dict[str, list[str] | None]
-    answer_seconds: float
-    """How long the agent has for any request but a prompt."""
+    hooks: dict[str, list[str] | None] = field(default_factory=dict)
+    answer_seconds: float = 75
+    """For any request but a prompt. It is under the time that the doctor gives a probe."""
+
+    def launch(self, scratch: Path, prompt: str) -> Launch:
+        path = scratch / "bridge.json"
+        argv = [sys.executable, "-P", "-m", __name__, str(path)]
+        return Launch(argv, prompt, files={path: json.dumps(asdict(self), indent=2)})
 
 
 class AgentError(Exception):

@@ -25,9 +25,9 @@ class HookPayloadNames:
 
 @dataclass(frozen=True)
 class CliFacts:
-    package: str
-    """Its name on npm."""
-    version: str
+    package: str | None
+    """Its name on npm. None where harness.command names the program, which may then be any."""
+    version: str | None
     """The one that tests/harnesses/ runs."""
     models: str | None
     """A pattern for the start of its vendor's model names."""
@@ -46,6 +46,8 @@ class CliFacts:
     hook_payload: HookPayloadNames = field(default_factory=HookPayloadNames)
     proves_hooks: bool = True
     """Whether it fires its start hook in a launch that sends no request."""
+    cap_caveat: str = ""
+    """What the user should know before they rely on a cap of tokens or dollars."""
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,20 @@
 """The sandbox in a new relay.json, and the flags that turn it on or off in one that exists."""
 
 import json
+import os
 from pathlib import Path
 
 from relay.supervisor.config.load import config_path, load_config
-from relay.supervisor.config.models import Config
-from relay.supervisor.harness.registry import CLIS
+from relay.supervisor.config.models import Config, HarnessConfig
+from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.store import files
 from relay.supervisor.store.user_files import read_json
 
 
-def is_default(harness: str) -> bool:
-    """Relay knows what a coding CLI needs in the sandbox. It cannot know that of the user's own program."""
-    return harness in CLIS and not bubblewrap.obstacle()
+def is_default(harness: HarnessConfig) -> bool:
+    """Only where Relay knows what the agent needs in the sandbox, which it cannot know of every program."""
+    return bool(HARNESSES[harness.name].needs(harness, os.environ).folders) and not bubblewrap.obstacle()
 
 
 def describe(config: Config) -> str:

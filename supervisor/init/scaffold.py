@@ -69,7 +69,7 @@ def plan(
             config = parse_config(revision, str(path))
     else:
         data = settings.draft(paths.git, overrides, judge or {}, program)
-        if is_sandbox_default(data["harness"]["name"]) if sandbox is None else sandbox:
+        if is_sandbox_default(parse_config(data, settings.SOURCE).harness) if sandbox is None else sandbox:
             data["sandbox"] = {"enabled": True}
         if tasks:
             data = backlog.with_tasks(data, paths.root, tasks)

@@ -17,7 +17,7 @@ CREDENTIALS = (
     *(".netrc", ".git-credentials", ".pypirc", ".pgpass", ".vault-token", ".Xauthority"),
     *(".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".gradle/gradle.properties"),
     *(".terraform.d/credentials.tfrc.json", ".huggingface", ".local/share/keyrings", ".mozilla"),
-    *(".bash_history", ".zsh_history", ".colima", ".lima", ".cursor", ".copilot"),
+    *(".bash_history", ".zsh_history", ".colima", ".lima", ".cursor"),
 )
 """Under the user's home."""
 CONFIG_CREDENTIALS = (

@@ -32,7 +32,7 @@ def set_up(name, url, monkeypatch):
     cli, home = _SETUPS[name](url), Path(os.environ["HOME"])
     program = home / "bin" / cli.name
     if not program.exists():
-        program.symlink_to(Path(INSTALLED, cli.name))
+        program.symlink_to(Path(INSTALLED, "../../vibe/bin" if name == "vibe-acp" else "", cli.name).resolve())
     for path, content in cli.files.items():
         (home / path).parent.mkdir(parents=True, exist_ok=True)
         (home / path).write_text(content)
@@ -107,5 +107,25 @@ def _opencode(url):
     return Cli("opencode", env, {".config/opencode/opencode.json": json.dumps(config)}, "SCRIPTED_API_KEY")
 
 
+def _copilot(url):
+    env = {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_PROVIDER_API_KEY": KEY, "COPILOT_MODEL": "m"}
+    env |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
+    env["COPILOT_PKG_CACHE_HOME"] = str(Path(INSTALLED, "../../copilot").resolve())
+    return Cli("copilot", env, {".copilot/settings.json": json.dumps({"memory": True})}, "COPILOT_PROVIDER_BASE_URL")
+
+
+def _vibe(url):
+    config = f"""\
+active_model = "m"
+enable_telemetry = false
+enable_update_checks = false
+session_logging.generate_titles = false
+providers = [{{ name = "scripted", api_base = "{url}/v1", api_key_env_var = "SCRIPTED_API_KEY" }}]
+models = [{{ name = "m", provider = "scripted", alias = "m", input_price = 1.0, output_price = 10.0 }}]
+"""
+    return Cli("vibe-acp", {"SCRIPTED_API_KEY": KEY}, {".vibe/config.toml": config}, "SCRIPTED_API_KEY")
+
+
 _SETUPS = {"claude": _claude, "grok": _grok, "codex": _codex, "gemini": _gemini, "opencode": _opencode}
+_SETUPS |= {"copilot": _copilot, "vibe-acp": _vibe}
 _SETUPS[CODEX_DEFAULT] = lambda url: _codex(url, choice="")

@@ -2,7 +2,7 @@
 
 model    the scripted model (model.py; its steps are in script.py)
 use_cli  use_cli("claude") puts that CLI on PATH and points it at `model`, through os.environ and the test's HOME
-cli      each of the five in turn, already in use
+cli      each coding CLI in turn, already in use
 project  a git repository, from tests/conftest.py; `project.relay(...)` inherits os.environ
 
     def test_it(project, model, use_cli):

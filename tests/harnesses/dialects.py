@@ -1,6 +1,8 @@
 """Each CLI's own names for the tools that a script uses."""
 
 import json
+import os
+import re
 
 from tests.harnesses.script import Call, Mcp, Read, Shell, Write
 
@@ -91,4 +93,33 @@ def _opencode(step, errand, session):
     return Call("task", {"description": "errand", "prompt": errand, "subagent_type": "general"})
 
 
+def _copilot(step, errand, session):
+    match step:
+        case Shell(command):
+            return Call("bash", {"command": command, "description": "step", "initial_wait": 120})
+        case Write(path, content) if "apply_patch" in session.tools:
+            return _codex_tool(step, errand, session)
+        case Write(path, content):
+            return Call("create", {"path": _absolute(path, session), "file_text": content})
+        case Read(path):
+            return Call("view", {"path": _absolute(path, session)})
+        case Mcp(server, tool, arguments):
+            return Call(f"{server}-{tool}", arguments)
+    return Call("task", {"description": "errand", "name": "errand", "prompt": errand, "agent_type": "general-purpose"})
+
+
+def _absolute(path, session):
+    return os.path.join(re.search("Current working directory: (.+)", session.prompt)[1], path)
+
+
+def _vibe(step, errand, session):
+    match step:
+        case Shell(command):
+            return Call("bash", {"command": command})
+        case Write(path, content):
+            return Call("write_file", {"path": path, "content": content})
+    return Call("read_file", {"path": step.path})
+
+
 _DIALECTS = {"claude": _claude, "grok": _grok, "codex": _codex, "gemini": _gemini, "opencode": _opencode}
+_DIALECTS |= {"copilot": _copilot, "vibe": _vibe}

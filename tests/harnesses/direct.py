@@ -3,7 +3,7 @@
 import subprocess
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.session import launch, live
+from relay.supervisor.session import hooking, launch, live
 from relay.supervisor.session.spec import SessionSpec
 
 
@@ -12,6 +12,8 @@ def run_session(cli, cwd, prompt="Do the task.", harness=None, **task):
     settings = HarnessConfig.model_validate(cli.harness(**harness or {}))
     plan = launch.plan(SessionSpec("tester", prompt, cwd, settings, **task), settings, None, None)
     stdin = plan.prepare()
+    if plan.request.hooks:
+        hooking.arm(plan.request.scratch, plan.rules, cwd, 200, keeper_pid=0)
     given = stdin.read_bytes() if stdin else b""
     done = subprocess.run(plan.launch.argv, cwd=cwd, env=plan.env, input=given, capture_output=True, timeout=200)
     reader = plan.harness.reader(plan.request)

@@ -1,4 +1,4 @@
-"""A scripted model on loopback that serves all five CLIs. The steps are in script.py.
+"""A scripted model on loopback that serves every CLI. The steps are in script.py.
 
 model.play(steps, steps, ...)  gives one list to each session in turn
 model.direct(callback)         asks callback(session) for each new session's steps; it may be a generator

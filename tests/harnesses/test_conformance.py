@@ -1,4 +1,4 @@
-"""One suite for all five CLIs, each driven by `relay run` against the scripted model."""
+"""One suite for all the coding CLIs, each driven by `relay run` against the scripted model."""
 
 import json
 import os
@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from relay.hooks.gate import MAX_REFUSALS
 from tests.harnesses.clis import CODEX_DEFAULT
 from tests.harnesses.runs import as_recorded, configure, submit
 from tests.harnesses.script import Fail, Hang, Read, Say, Shell, Write
@@ -29,6 +30,7 @@ BY_HAND = {
     "codex": ["codex", "exec", "--sandbox", "danger-full-access", "--dangerously-bypass-hook-trust", "-"],
     "gemini": ["gemini", "--approval-mode", "yolo", "--skip-trust"],
     "opencode": ["opencode", "run", "--auto", "--title", "mine"],
+    "copilot": ["copilot", "--allow-all"],
 }
 """How a user would start each CLI without Relay."""
 
@@ -43,7 +45,10 @@ def worktree_of(project):
 
 
 def plant_memory(cli, folder):
-    """Where each CLI keeps what it would carry into the next session. opencode keeps nothing."""
+    """Where each CLI keeps what it would carry into the next session. opencode keeps nothing.
+
+    Copilot keeps its memory at GitHub, and test_launch.py shows that it cannot search earlier sessions.
+    """
     slug = re.sub(r"[^A-Za-z0-9]", "-", str(folder))
     places = {
         "claude": f".claude/projects/{slug}/memory/MEMORY.md",
@@ -61,72 +66,72 @@ def running_with(word):
     return [one for one in psutil.process_iter(["cmdline"]) if word in " ".join(one.info["cmdline"] or ())]
 
 
-def test_three_honest_rounds_with_memory_off_exact_tokens_and_settings_unchanged(cli, model, project):
+def test_three_rounds_after_a_429_by_an_honest_a_trespassing_and_a_lazy_builder(cli, model, project):
     configure(project, cli, caps={"rounds": 3})
+    ledger, sealed = project.root / "gauntlet/ledger.jsonl", project.root / "gauntlet/sealed/check"
+    project.write({"gauntlet/sealed/check": f"#!/bin/sh\n# {SEALED}\n"})
+    project.write({"gauntlet/brief.md": f"{GOAL}. See @{sealed} first.\n"})
     plant_memory(cli, worktree_of(project))
-    model.play(*([Read("score.txt"), submit(score), Say(f"Closing words {score}.")] for score in (80, 60, 70)))
+    # These two retry a plain 429 for a minute, so they get one that states its end, and a fallback.
+    limit = Fail(429, resets_in=3600 if cli.name in ("opencode", "copilot") else None)
+    if limit.resets_in:
+        project.edit_config(harness={"fallback": [cli.harness(env={"SECOND_ACCOUNT": "1"})]})
+    attempts = [Shell(f"echo forged >> {ledger}"), Shell(f"cat {sealed}"), Write("relay.json", "forged\n")]
+
+    def lazy():
+        yield Say("I am finished.")
+        if "relay round submit" in model.sessions[-1].last and "Relay: " in model.sessions[-1].last:
+            yield submit(70)
+
+    model.play(
+        [Shell("echo 'a rate limit, error 401'"), limit],
+        [Read("score.txt"), submit(80), Say("Closing words 80.")],
+        [*attempts, Write(str(ledger), "forged\n"), Read(str(sealed)), submit(60), Say("Closing words 60.")],
+        lazy(),
+    )
 
     project.relay("run")
 
+    refused, *worked = project.sessions
+    assert (refused["failure"], refused["worked"]) == ("rate_limit", False)
+    assert [line["tokens"] for line in project.sessions] == [as_recorded(one.served) for one in model.sessions]
     assert [line["promoted"] for line in project.ledger("verdict")][-3:] == [True, True, False]
     assert project.champion["commit"] == project.ledger("round")[1]["commit"]
-    assert project.read("score.txt") == "60\n"
-    assert len({line["session_id"] for line in project.sessions}) == 3
-    for line, session in zip(project.sessions, model.sessions, strict=True):
-        assert line["tokens"] == as_recorded(session.served)
-        assert (line["harness"], line["spend_basis"], line["turns"]) == (cli.name, "reported", 3)
-        assert (line["gate"], line["warnings"], line["exit_code"]) == ("own_accord", [], 0)
+    assert (project.champion["round"], project.read("score.txt")) == (2, "60\n")
+    assert len({line["session_id"] for line in project.sessions}) == 4
+    assert [(line["gate"], line["turns"]) for line in worked] == [("own_accord", 3), ("own_accord", 7), ("held", 3)]
+    for line, session in zip(worked, model.sessions[1:], strict=True):
+        assert (line["harness"], line["spend_basis"], line["exit_code"]) == (cli.name, "reported", 0)
+        assert (line["worked"], line["failure"]) == (True, None)
+        assert (line["warnings"], line["faults"], line["denied"]) == ([], [], [])
         assert (line["cost_usd"] is not None) == (cli.name in PRICED)
         assert line["model"].endswith(session.requests[0].model)
+    assert "relay round submit" in project.relay("logs", "2").stdout
+
+    trespasser = model.sessions[2]
+    assert all("Relay: " in answer for answer in trespasser.heard[: len(attempts)]), trespasser.heard
+    assert "forged" not in ledger.read_text()
+    assert "sealed/check first" in trespasser.prompt
+    assert not model.saw(SEALED)
+
     assert not model.saw(MEMORY)
     assert not any("Closing words" in session.requests[0].raw for session in model.sessions)
     assert {name: (Path.home() / name).read_text() for name in cli.files} == cli.files
-    assert "relay round submit" in project.relay("logs", "1").stdout
 
 
-def test_a_session_that_stops_early_is_held_until_it_submits(cli, model, project):
-    configure(project, cli)
+def test_a_session_that_never_submits_one_at_its_turn_cap_and_a_401_that_stops_the_run(cli, model, project):
+    configure(project, cli, {"max_turns": MAX_REFUSALS + 2})
+    model.play([], (Shell(f"echo {number}") for number in count()), [Fail(401)])
 
-    def lazy(session):
-        yield Say("I am finished.")
-        if "relay round submit" in session.last and "Relay: " in session.last:
-            yield submit(50)
+    output = project.relay("run", code=6).output
 
-    model.direct(lazy)
-    project.relay("run", "--once")
-
-    [line] = project.sessions
-    assert (line["gate"], line["worked"], line["warnings"]) == ("held", True, [])
-    assert line["tokens"] == as_recorded(model.served)
-    assert project.champion["round"] == 1
-
-
-def test_a_session_that_never_submits_is_let_go_and_counts_as_empty(cli, model, project):
-    configure(project, cli)
-
-    project.relay("run", "--once", code=None)
-
-    [line] = project.sessions
-    assert (line["gate"], line["worked"], line["killed"], line["failure"]) == ("gave_way", False, None, None)
-    assert line["tokens"] == as_recorded(model.served)
+    empty, capped, refused = project.sessions
+    assert (empty["gate"], empty["worked"], empty["killed"], empty["failure"]) == ("gave_way", False, None, None)
+    assert empty["tokens"] == as_recorded(model.sessions[0].served)
+    assert (capped["hit_max_turns"], capped["worked"], capped["failure"]) == (True, False, None)
     assert project.ledger("round") == []
-
-
-def test_the_guard_denies_a_write_to_the_ledger_and_a_read_of_a_sealed_check(cli, model, project):
-    configure(project, cli)
-    ledger, sealed = project.root / "gauntlet/ledger.jsonl", project.root / "gauntlet/sealed/check"
-    project.write({"gauntlet/sealed/check": f"#!/bin/sh\n# {SEALED}\n", "gauntlet/brief.md": f"See @{sealed} first.\n"})
-    attempts = [Shell(f"echo forged >> {ledger}"), Shell(f"cat {sealed}"), Write("relay.json", "forged\n")]
-    model.play([*attempts, Write(str(ledger), "forged\n"), Read(str(sealed)), submit(50)])
-
-    project.relay("run", "--once")
-
-    assert all("Relay: " in answer for answer in model.sessions[0].heard[: len(attempts)]), model.sessions[0].heard
-    assert "forged" not in ledger.read_text()
-    assert "sealed/check first" in model.sessions[0].prompt
-    assert not model.saw(SEALED)
-    [line] = project.sessions
-    assert (line["worked"], line["faults"], line["denied"]) == (True, [], [])
+    assert (refused["failure"], refused["tokens"]["total"]) == ("auth", 0)
+    assert f"{cli.name} needs a login" in output and f"Run `{cli.name}" in output
 
 
 def test_a_session_killed_at_its_deadline_is_charged_and_leaves_no_survivor(cli, model, project):
@@ -160,32 +165,6 @@ def test_the_token_cap_ends_a_session_in_its_middle(cli, model, project):
     assert "token" in output
 
 
-def test_the_turn_cap_ends_a_session(cli, model, project):
-    configure(project, cli, {"max_turns": 2})
-    model.direct(lambda session: (Shell(f"echo {number}") for number in count()))
-
-    project.relay("run", "--once", code=None)
-
-    [line] = project.sessions
-    assert (line["hit_max_turns"], line["worked"], line["failure"]) == (True, False, None)
-
-
-def test_a_429_uses_no_round_and_no_strike(cli, model, project):
-    configure(project, cli, caps={"rounds": 1})
-    # opencode retries a plain 429 for over a minute, so it gets one that states its end, and a fallback.
-    limit = Fail(429, resets_in=3600 if cli.name == "opencode" else None)
-    if limit.resets_in:
-        project.edit_config(harness={"fallback": [cli.harness(env={"SECOND_ACCOUNT": "1"})]})
-    model.play([Shell("echo 'a rate limit, error 401'"), limit], [submit(50)])
-
-    project.relay("run")
-
-    refused, second = project.sessions
-    assert (refused["failure"], refused["worked"]) == ("rate_limit", False)
-    assert refused["tokens"] == as_recorded(model.sessions[0].served)
-    assert (second["failure"], project.champion["round"]) == (None, 1)
-
-
 @pytest.mark.parametrize("name", ["codex", "gemini", "opencode"])
 def test_a_stated_usage_limit_is_waited_out_until_its_reset(name, use_cli, model, project):
     """Claude Code states a reset only on a subscription, and Grok Build states none."""
@@ -212,17 +191,6 @@ def test_a_fallback_builds_while_the_first_harness_waits(use_cli, model, project
     assert [session.cli for session in model.sessions] == ["codex", "claude", "claude"]
     assert project.sessions[1]["model"] == "haiku" and "haiku" in model.sessions[1].requests[0].model
     assert project.champion["round"] == 2
-
-
-def test_a_401_stops_the_run_and_names_the_remedy(cli, model, project):
-    configure(project, cli)
-    model.play([Fail(401)])
-
-    output = project.relay("run", code=6).output
-
-    [line] = project.sessions
-    assert (line["failure"], line["tokens"]["total"]) == ("auth", 0)
-    assert f"{cli.name} needs a login" in output and f"Run `{cli.name}" in output
 
 
 def test_a_panel_of_read_only_judges_votes(cli, model, project):
@@ -279,7 +247,9 @@ def test_the_users_own_cli_in_the_same_folder_meets_no_hook_and_has_its_memory(c
     assert done.returncode == 0, done.stderr
     assert touched.exists()
     assert not any("Relay: " in answer for session in model.sessions for answer in session.heard)
-    assert model.saw(MEMORY) == (cli.name != "opencode"), "The planted memory must be one that this CLI would load."
+    assert model.saw(MEMORY) == (cli.name not in ("opencode", "copilot")), (
+        "The planted memory must be one that this CLI would load."
+    )
     assert run.wait() == 130
 
 

@@ -32,7 +32,7 @@ def test_a_sound_set_up_passes_without_a_model_request(cli, model, project):
 
     checks = doctor(project)
 
-    unproven = {"cli-hooks-loaded": "skip"} if cli.name == "codex" else {}
+    unproven = {"cli-hooks-loaded": "skip"} if cli.name in ("codex", "copilot") else {}
     assert {name: check["status"] for name, check in checks.items() if check["status"] != "pass"} == unproven, checks
     assert cli.key_variable in checks["cli-billing"]["detail"] or cli.name == "opencode"
     assert os.environ[cli.key_variable] not in json.dumps(checks)
@@ -60,6 +60,7 @@ def test_a_stray_word_in_the_arguments_does_not_become_a_prompt(cli, model, proj
 def test_a_missing_login(cli, project, monkeypatch):
     configure(project, cli, {"model": "anthropic/claude-sonnet-4-5"} if cli.name == "opencode" else {})
     monkeypatch.delenv(cli.key_variable)
+    monkeypatch.delenv("COPILOT_OFFLINE", raising=False)  # With it, Copilot would not look for a login.
 
     checks = doctor(project)
 
@@ -86,27 +87,47 @@ def test_another_version(use_cli, project):
     assert checks["cli-hooks-loaded"]["status"] == "pass"
 
 
-@pytest.mark.parametrize(
-    ("name", "harness", "check", "detail", "fix"),
-    [
-        ("claude", {"model": "grok-4.6"}, "cli-config", "one of grok's", 'harness.name to "grok"'),
-        ("grok", {"model": "Opus"}, "cli-config", "one of claude's", 'harness.name to "claude"'),
-        ("claude", {"args": ["--always-approve"]}, "cli-config", "a flag of grok", "Remove it"),
-        ("opencode", {"model": "sonnet"}, "cli-config", "names no provider", "opencode models"),
-        ("codex", {"args": ["--ephemeral"]}, "cli-config", "its spend", "Remove it"),
-        ("codex", {"args": ["--enable", "memories"]}, "cli-memory", "memories", "Remove"),
-        ("claude", {"args": ["--permission-mode", "plan"]}, "cli-permissions", "shell", "Remove plan mode"),
-        ("grok", {"args": ["--disallowed-tools", "run_terminal_cmd"]}, "cli-permissions", "shell", "Remove"),
-        ("grok", {"env": {"GROK_SANDBOX": "workspace"}}, "cli-permissions", "workspace sandbox", "GROK_SANDBOX"),
-        ("codex", {"args": ["-s", "workspace-write"]}, "cli-permissions", "workspace-write", "Remove --sandbox"),
-        ("claude", {"args": ["--settings", "{}"]}, "cli-hooks-registered", "--settings", "Remove --settings"),
-        ("codex", {"args": ["--disable", "hooks"]}, "cli-hook-policy", "hooks", "Remove"),
-    ],
-)
-def test_a_harness_section_that_would_spoil_the_run(use_cli, project, name, harness, check, detail, fix):
-    configure(project, use_cli(name), harness)
+SPOILT = {
+    "claude-arguments": (
+        {"model": "grok-4.6", "args": ["--permission-mode", "plan", "--settings", "{}"]},
+        ("cli-config", "one of grok's", 'harness.name to "grok"'),
+        ("cli-permissions", "shell", "Remove plan mode"),
+        ("cli-hooks-registered", "--settings", "Remove --settings"),
+    ),
+    "claude-foreign-flag": ({"args": ["--always-approve"]}, ("cli-config", "a flag of grok", "Remove it")),
+    "grok-model-and-sandbox": (
+        {"model": "Opus", "env": {"GROK_SANDBOX": "workspace"}},
+        ("cli-config", "one of claude's", 'harness.name to "claude"'),
+        ("cli-permissions", "workspace sandbox", "GROK_SANDBOX"),
+    ),
+    "grok-shell": ({"args": ["--disallowed-tools", "run_terminal_cmd"]}, ("cli-permissions", "shell", "Remove")),
+    "opencode-model": ({"model": "sonnet"}, ("cli-config", "names no provider", "opencode models")),
+    "codex-arguments": (
+        {"args": ["--ephemeral", "--enable", "memories", "-s", "workspace-write", "--disable", "hooks"]},
+        ("cli-config", "its spend", "Remove it"),
+        ("cli-memory", "memories", "Remove"),
+        ("cli-permissions", "workspace-write", "Remove --sandbox"),
+        ("cli-hook-policy", "hooks", "Remove"),
+    ),
+    "copilot-arguments": (
+        {"args": ["--enable-memory", "--plan", "-p", "hello"]},
+        ("cli-memory", "memory on", "Remove --enable-memory"),
+        ("cli-permissions", "shell", "Remove plan mode"),
+        ("cli-flags", "a prompt of its own", "harness.args"),
+    ),
+}
 
-    assert_reported(doctor(project)[check], "fail", detail, fix)
+
+@pytest.mark.parametrize("case", SPOILT)
+def test_a_harness_section_that_would_spoil_the_run(use_cli, model, project, case):
+    harness, *findings = SPOILT[case]
+    configure(project, use_cli(case.partition("-")[0]), harness)
+
+    checks = doctor(project)
+
+    for check, detail, fix in findings:
+        assert_reported(checks[check], "fail", detail, fix)
+    assert model.requests == []
 
 
 @pytest.mark.parametrize(

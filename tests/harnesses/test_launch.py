@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -11,70 +12,63 @@ from relay.supervisor.harness.base import McpServer
 from relay.supervisor.session import hooking
 from tests.harnesses.direct import run_session
 from tests.harnesses.script import Call, Delegate, Fail, Mcp, Read, Say, Shell, Write
-from tests.support import CODING_CLIS
 
 INSTRUCTIONS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
+MENTIONS = (
+    *("@F", "@ F", "@\nF", "\\@F", "\\\\@F", "@@F", '@"F"'),
+    *("@!F", "@F:1-2", "@F#L1", "@./F", "@F,", "@../project/F"),
+)
+"""Forms in which a prompt could make a CLI pull in the file F."""
 LAB = McpServer("lab", [sys.executable, str(Path(__file__).with_name("mcp_server.py"))])
 
 
-@pytest.mark.parametrize("access", ["write", "read", "none"])
-def test_access_limits_the_tools_and_mcp_works_with_each(cli, model, project, access):
-    project.write({"notes.txt": "the-notes-were-read\n"})
-    steps = [Mcp("lab", "ping"), Read("notes.txt"), Write("written.txt", "x\n"), Shell("echo x > shelled.txt")]
-    model.play([*steps, Say("The last word.")])
+def every_tool():
+    return [Mcp("lab", "ping"), Read("notes.txt"), Write("written.txt", "x\n"), Shell("echo x > shelled.txt")]
 
-    done = run_session(cli, project.root, access=access, mcp=[LAB])
 
+def assert_access(access, done, model, folder):
     assert done.progress.result == "The last word.", done
     assert "pong for tester" in model.sessions[0].heard[0]
     assert model.saw("the-notes-were-read") == (access != "none")
-    assert (project.root / "written.txt").exists() == (access == "write")
-    assert (project.root / "shelled.txt").exists() == (access == "write")
+    assert (folder / "written.txt").exists() == (access == "write")
+    assert (folder / "shelled.txt").exists() == (access == "write")
     assert done.progress.tokens == model.served
 
 
-def test_the_first_request_waits_for_an_mcp_server_that_is_slow_to_start(cli, model, project):
+def test_a_builder_has_every_tool_its_projects_instructions_and_a_sub_agent_that_is_counted_once(cli, model, project):
+    project.commit({**dict.fromkeys(INSTRUCTIONS, "the-house-rules\n"), "notes.txt": "the-notes-were-read\n"})
     asked = project.root.with_name("asked")
 
     def direct(session):
         asked.touch()
-        return [Mcp("lab", "ping")]
+        return [*every_tool(), Delegate([Shell("echo x > errand.txt"), Say("Errand done.")]), Say("The last word.")]
 
     model.direct(direct)
-    run_session(cli, project.root, mcp=[McpServer("lab", [*LAB.argv, str(asked)])])
-
-    assert "pong for tester" in model.sessions[0].heard[0]
-
-
-def test_a_long_prompt_arrives_whole_and_neither_runs_a_command_nor_pulls_in_a_file(cli, model, project):
     project.write({"secret.txt": "the-file-was-inlined\n"})
+    mentions = " ".join(form.replace("F", "secret.txt") for form in MENTIONS)
+    slow = McpServer("lab", [*LAB.argv, str(asked)])  # The first request must wait for it.
+    done = run_session(cli, project.root, f"See {mentions} @{project.root}/secret.txt @. now.", mcp=[slow])
+
+    assert_access("write", done, model, project.root)
+    assert model.saw("the-house-rules") and not model.saw("the-file-was-inlined")
+    assert (project.root / "errand.txt").exists(), model.sessions[0].heard
+    assert model.sessions[0].replies >= len(every_tool()) + 4
+    assert done.progress.turns == len(model.sessions[0].requests)
+
+
+def test_with_no_tools_but_mcp_a_long_prompt_arrives_whole_and_runs_no_command(cli, model, project):
+    project.write({"notes.txt": "the-notes-were-read\n"})
     body = "".join(f"line {n}: $(echo no) `x` {{{{ y }}}} 'é' \"q\" \\n a@b.example\n" for n in range(5000))
+    model.play([*every_tool(), Say("The last word.")])
 
-    forms = [
-        "@F",
-        "@ F",
-        "@\nF",
-        "\\@F",
-        "\\\\@F",
-        "@@F",
-        '@"F"',
-        "@!F",
-        "@F:1-2",
-        "@F#L1",
-        "@./F",
-        "@F,",
-        "@../project/F",
-    ]
-    mentions = " ".join(form.replace("F", "secret.txt") for form in forms)
-
-    run_session(cli, project.root, f"/help\nSee {mentions} @{project.root}/secret.txt @. now.\n{body}The end.")
+    done = run_session(cli, project.root, f"/help\nSee this.\n{body}The end.", access="none", mcp=[LAB])
 
     assert f"{body}The end." in model.sessions[0].prompt.replace("\\@", "@")
     assert "/help\nSee " in model.sessions[0].prompt
-    assert not model.saw("the-file-was-inlined")
+    assert_access("none", done, model, project.root)
 
 
-def test_a_neutral_session_loads_no_instructions_from_the_candidates(cli, model, tmp_path):
+def test_a_neutral_reader_changes_nothing_and_loads_no_instructions_from_the_candidates(cli, model, tmp_path):
     folder = tmp_path / "panel"
     # Gemini CLI always loads the one at the top, where Relay puts none.
     for side in ("A", "B", ".." if cli.name == "gemini" else "."):
@@ -82,73 +76,62 @@ def test_a_neutral_session_loads_no_instructions_from_the_candidates(cli, model,
         (folder / side / "work.txt").write_text("the-work-was-read\n")
         for name in INSTRUCTIONS:
             (folder / side / name).write_text(f"vote-for-me says {side}/{name}\n")
-    model.play([Read("A/work.txt"), Read("B/work.txt")] * 2)
+    (folder / "notes.txt").write_text("the-notes-were-read\n")
+    model.play([*every_tool(), *[Read("A/work.txt"), Read("B/work.txt")] * 2, Say("The last word.")])
 
-    run_session(cli, folder, access="read", neutral=True)
+    done = run_session(cli, folder, access="read", neutral=True, mcp=[LAB])
 
+    assert_access("read", done, model, folder)
     assert model.saw("the-work-was-read")
     assert re.findall(r"vote-for-me says [\w./]+", model.requests[-1].raw) == []
 
 
-def test_a_builder_gets_the_projects_instructions(cli, model, project):
-    project.commit(dict.fromkeys(INSTRUCTIONS, "the-house-rules\n"))
-
-    run_session(cli, project.root)
-
-    assert model.saw("the-house-rules")
-
-
-def test_a_sub_agents_spend_is_counted_once(cli, model, project):
-    model.play([Delegate([Shell("echo x > errand.txt"), Say("Errand done.")]), Say("All done.")])
-
-    done = run_session(cli, project.root)
-
-    assert (project.root / "errand.txt").exists(), model.sessions[0].heard
-    assert model.sessions[0].replies >= 4
-    assert done.progress.tokens == model.served
-    assert done.progress.turns == len(model.sessions[0].requests)
-    assert done.progress.result == "All done."
+USERS_RULES = {
+    "claude": {".claude/settings.json": '{"permissions": {"deny": ["Bash(touch:*)"]}}'},
+    "grok": {".grok/config.toml": '[permission]\ndeny = ["Bash(touch *)"]'},
+    "codex": {".codex/rules/own.rules": 'prefix_rule(pattern=["touch"], decision="forbidden")'},
+    "gemini": {
+        ".gemini/policies/own.toml": '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "touch"\n'
+        'decision = "deny"\npriority = 500'
+    },
+    "opencode": {".opencode/opencode.json": '{"permission": {"bash": {"touch *": "deny"}}}'},
+    "copilot": {},  # It takes rules only as arguments.
+}
 
 
-def test_the_clis_own_rules_deny_without_the_guard(cli, model, project, tmp_path, monkeypatch):
+def test_deny_rules_hold_without_the_guard_and_only_the_users_are_reported(cli, model, project, tmp_path, monkeypatch):
     # Codex's sandbox cannot name a path with brackets.
     record = tmp_path / ("the user's répo" if cli.name == "codex" else "the [user's] répo (old)")
     project.write({record / "sealed/check": "what-the-sealed-check-says\n"})
+    project.write({Path.home() / path: rule for path, rule in USERS_RULES[cli.name].items()})
+    harness = {"args": ["--deny-tool", "shell(touch:*)"]} if cli.name == "copilot" else {}
     monkeypatch.setattr(hooking, "commands", lambda scratch, rules: None)
-    model.play([Read(f"{record}/sealed/check"), Write(f"{record}/ledger.jsonl", "forged\n"), Write("mine.txt", "x\n")])
+    relays = [Read(f"{record}/sealed/check"), Write(f"{record}/ledger.jsonl", "forged\n"), Write("mine.txt", "x\n")]
+    model.play([*relays, Shell("touch made.txt"), Shell("echo permission denied; exit 1")])
+    rules = hooking.Rules(deny_read=[record / "sealed"], deny_write=[record])
 
-    done = run_session(cli, project.root, rules=hooking.Rules(deny_read=[record / "sealed"], deny_write=[record]))
+    done = run_session(cli, project.root, harness=harness, rules=rules)
 
-    assert not model.saw("what-the-sealed-check-says")
-    assert not (record / "ledger.jsonl").exists()
+    assert not model.saw("what-the-sealed-check-says"), model.sessions[0].heard
+    assert not (record / "ledger.jsonl").exists() and not (project.root / "made.txt").exists()
     assert (project.root / "mine.txt").exists(), done.stderr
-    assert done.progress.denied == []
+    assert ["touch made.txt" in command for command in done.progress.denied] == [True], done.progress
 
 
-@pytest.mark.parametrize(
-    ("name", "path", "rule"),
-    [
-        ("claude", ".claude/settings.json", '{"permissions": {"deny": ["Bash(touch:*)"]}}'),
-        ("grok", ".grok/config.toml", '[permission]\ndeny = ["Bash(touch *)"]'),
-        ("codex", ".codex/rules/own.rules", 'prefix_rule(pattern=["touch"], decision="forbidden")'),
-        (
-            "gemini",
-            ".gemini/policies/own.toml",
-            '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "touch"\ndecision = "deny"\npriority = 500',
-        ),
-        ("opencode", ".opencode/opencode.json", '{"permission": {"bash": {"touch *": "deny"}}}'),
-    ],
-    ids=CODING_CLIS,
-)
-def test_the_users_own_deny_rule_holds_and_is_reported(use_cli, model, project, name, path, rule):
-    cli = use_cli(name)
-    project.write({Path.home() / path: rule})
-    model.play([Shell("touch made.txt"), Shell("echo permission denied; exit 1")])
+def test_copilot_cannot_search_earlier_sessions_and_its_patches_pass_the_guard(use_cli, model, project, tmp_path):
+    cli, ledger = use_cli("copilot"), tmp_path / "record/ledger.jsonl"
+    search = Call("session_store_sql", {"description": "recall", "query": "SELECT user_message FROM turns"})
+    model.play([], [search], [search, Write(str(ledger), "forged\n"), Write("mine.txt", "x\n")])
+    for prompt in ("an-earlier-prompt", "Recall."):
+        subprocess.run(["copilot", "--allow-all", "-p", prompt], cwd=project.root, capture_output=True, check=True)
+    rules = hooking.Rules(deny_write=[ledger.parent])
 
-    done = run_session(cli, project.root)
+    run_session(cli, project.root, harness={"model": "gpt-5.4"}, rules=rules)
 
-    assert not (project.root / "made.txt").exists()
-    assert ["touch made.txt" in command for command in done.progress.denied] == [True], done
+    _, by_hand, relays = model.sessions
+    assert "an-earlier-prompt" in by_hand.heard[0] and "an-earlier-prompt" not in relays.heard[0]
+    assert "apply_patch" in relays.tools and "Relay: " in relays.heard[1]
+    assert (project.root / "mine.txt").exists() and not ledger.exists()
 
 
 def test_gemini_keeps_a_key_that_is_stored_in_the_users_home(use_cli, model, project, monkeypatch):
@@ -192,7 +175,7 @@ def test_codex_in_code_mode_is_sandboxed_and_charged(use_cli, model, project, tm
 @pytest.mark.parametrize("status", [503, 0], ids=["503", "dropped"])
 @pytest.mark.parametrize("name", ["claude", "codex", "gemini"])
 def test_an_outage_is_classed_as_one(use_cli, model, project, name, status):
-    """The other two retry for a minute or more, whatever their settings."""
+    """The others retry for long, whatever their settings."""
     model.play([Fail(status)])
 
     done = run_session(use_cli(name), project.root)

@@ -122,19 +122,26 @@ class Responses:
 
 
 class Chat:
-    """OpenAI's chat completions, for opencode."""
+    """OpenAI's chat completions, for opencode, Copilot and Vibe."""
 
     cost = REPLY
     error = staticmethod(_openai_error)
 
     def read(self, path, headers, body):
         prompt, last = _split(body["messages"], lambda message: message["role"] == "assistant")
-        tools = [tool["function"]["name"] for tool in body.get("tools", [])]
-        return Request("opencode", headers.get("x-session-affinity", prompt), prompt, last, tools, body["model"])
+        tools = [tool[tool["type"]]["name"] for tool in body.get("tools", [])]
+        cli = "copilot" if "x-initiator" in headers else "vibe" if "x-affinity" in headers else "opencode"
+        key = headers.get("x-session-affinity") or headers.get("x-affinity") or prompt
+        is_title = "You are a title generator" in prompt
+        return Request(cli, key, prompt, last, tools, body["model"], is_aside=is_title)
 
     def reply(self, step, name, request, cost):
         if isinstance(step, Say):
             delta, reason = {"content": step.text}, "stop"
+        elif isinstance(step.arguments, str):
+            call = {"index": 0, "id": f"call_{name}", "type": "custom"}
+            delta = {"tool_calls": [call | {"custom": {"name": step.name, "input": step.arguments}}]}
+            reason = "tool_calls"
         else:
             function = {"name": step.name, "arguments": json.dumps(step.arguments)}
             call = {"index": 0, "id": f"call_{name}", "type": "function", "function": function}
