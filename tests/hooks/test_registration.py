@@ -36,7 +36,7 @@ print(json.dumps({"type": "result", "subtype": "success", "result": "Done."}))
 """
 
 
-@pytest.mark.parametrize("cli", ["claude", "grok", "codex", "gemini", "opencode"])
+@pytest.mark.parametrize("cli", ["claude", "grok", "codex", "gemini", "opencode", "copilot"])
 def test_the_users_own_cli_in_the_same_folder_meets_no_hook(armed, cli):
     def users_files():
         every = [*armed.work.rglob("*"), *armed.user.rglob("*"), *Path.home().rglob("*")]

@@ -15,7 +15,8 @@ SESSION_ID = "11111111-2222-4333-8444-555555555555"
 def request_for(cli, settings=None, **more):
     home = Path.home()
     given = {"prompt": "Do it.", "cwd": home / "work", "scratch": home / "scratch", "env": {"HOME": str(home)}} | more
-    return LaunchRequest(HarnessConfig(name=cli, **settings or {}), session_id=SESSION_ID, **given)
+    settings = ({"command": ["agent"]} if cli == "acp" else {}) | (settings or {})
+    return LaunchRequest(HarnessConfig(name=cli, **settings), session_id=SESSION_ID, **given)
 
 
 def events(cli, name):

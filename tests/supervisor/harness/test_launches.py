@@ -9,6 +9,7 @@ import pytest
 from relay.supervisor.harness.base import HookCommands
 from relay.supervisor.harness.registry import CLIS, detect
 from tests.supervisor.harness.captured import put, request_for
+from tests.support import CODING_CLIS
 
 HOOKS = HookCommands(["hook", "start"], ["hook", "guard"], ["hook", "gate"])
 
@@ -17,7 +18,7 @@ def launch(cli, settings=None, **request):
     return CLIS[cli].launch(request_for(cli, settings, **request))
 
 
-@pytest.mark.parametrize("cli", CLIS)
+@pytest.mark.parametrize("cli", CODING_CLIS)
 def test_a_launch_writes_nothing_and_plans_files_only_in_its_own_folder(cli):
     put(".gemini/oauth_creds.json", "{}")
     before = sorted(Path.home().rglob("*"))
@@ -29,7 +30,7 @@ def test_a_launch_writes_nothing_and_plans_files_only_in_its_own_folder(cli):
     assert "Do it." not in " ".join(planned.argv)
 
 
-@pytest.mark.parametrize("cli", CLIS)
+@pytest.mark.parametrize("cli", CODING_CLIS)
 def test_the_harness_section_reaches_the_command_line(cli):
     argv = launch(cli, {"command": ["npx", "other"], "model": "the-model", "args": ["--extra", "word"]}).argv
 
@@ -38,7 +39,7 @@ def test_the_harness_section_reaches_the_command_line(cli):
     assert argv[argv.index("--extra") + 1] == "word"
 
 
-@pytest.mark.parametrize("cli", CLIS)
+@pytest.mark.parametrize("cli", CODING_CLIS)
 def test_each_harmful_variable_is_dropped_or_overridden(cli):
     harmful = dict.fromkeys(CLIS[cli].FACTS.harmful, "1")
 

@@ -30,6 +30,7 @@ LOGS = {
     "claude": f".claude/projects/p/{SESSION_ID}.jsonl",
     "codex": f".codex/sessions/1/1/1/rollout-1-{THREAD}.jsonl",
     "gemini": "scratch/home/.gemini/tmp/p/chats/s.jsonl",
+    "copilot": f"scratch/copilot/session-state/{SESSION_ID}/events.jsonl",
     "opencode": "scratch/plugin-log.jsonl",
 }
 NOON = datetime(2026, 12, 25, 12, tzinfo=UTC).timestamp()

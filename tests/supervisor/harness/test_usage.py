@@ -7,10 +7,10 @@ import pytest
 
 from relay.supervisor.budget.spend import Totals
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness.registry import CLIS
 from relay.supervisor.session.charge import draft_line
 from relay.supervisor.session.spec import Outcome, Ticket
-from tests.supervisor.harness.captured import events, replay
+from tests.supervisor.harness.captured import SESSION_ID, events, put, replay
+from tests.support import CODING_CLIS
 
 FIGURE = re.compile(r'("(?:\w*(?:_tokens|Tokens)|input|output|reasoning|read|write|total|cached)": )\d+')
 COMMAND = {"settings": {"command": ["agent"]}}
@@ -23,9 +23,13 @@ def charged(cli, progress, tmp_path):
 
 
 @pytest.mark.parametrize("figure", ['"5000"', "-500", "NaN", "1e14", "true", "0"])
-@pytest.mark.parametrize("cli", CLIS)
+@pytest.mark.parametrize("cli", CODING_CLIS)
 def test_a_clis_unreadable_figures_are_charged_as_an_estimate(cli, figure, tmp_path):
     text = FIGURE.sub(rf"\g<1>{figure}", json.dumps(events(cli, "success")))
+
+    # Copilot's figures are in its log, whose lines the capture holds too.
+    log = "".join(f"{json.dumps(event)}\n" for event in json.loads(text))
+    put(f"scratch/copilot/session-state/{SESSION_ID}/events.jsonl", log)
 
     line = charged(cli, replay(cli, json.loads(text)), tmp_path)
 
