@@ -45,7 +45,7 @@ _REFUSALS: Refusals = (
     ("auth", r"^code=-32000 .*(auth|log ?in|sign ?in|key)|unauthori[sz]ed|(invalid|missing|incorrect) API key"),
     ("rate_limit", r"rate.?limit|usage limit|too many requests|exhausted your|RESOURCE_EXHAUSTED"),
 )
-_STATUS = re.compile(r"(?:status(?:.?code)?|HTTP|code)\W{0,4}([45]\d\d)\b", re.IGNORECASE)
+_STATUS = re.compile(r"(?:^|error|status(?:.?code)?|HTTP|code)\W{0,4}([45]\d\d)\b", re.IGNORECASE)
 _CUT_SHORT = {"refusal": "the model refused to go on", "max_tokens": "the model reached its limit of tokens"}
 _VIBE_SETTINGS = ("*.toml", "*.md", ".env", "agents", "prompts", "skills", "tools")
 

@@ -109,7 +109,7 @@ def _opencode(url):
 
 def _copilot(url):
     env = {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_PROVIDER_API_KEY": KEY, "COPILOT_MODEL": "m"}
-    env |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
+    env |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false", "COPILOT_PROVIDER_MAX_PROMPT_TOKENS": "1000000"}
     env["COPILOT_PKG_CACHE_HOME"] = str(Path(INSTALLED, "../../copilot").resolve())
     return Cli("copilot", env, {".copilot/settings.json": json.dumps({"memory": True})}, "COPILOT_PROVIDER_BASE_URL")
 

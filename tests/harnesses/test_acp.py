@@ -30,8 +30,9 @@ def agent(request, use_cli):
 
 
 def test_it_builds_in_the_sandbox_judges_without_writes_and_is_cancelled(agent, model, project):
-    project.commit({"TODO.md": "- [ ] Lower the score\n- [ ] Lower it again\n"})
-    configure(project, agent, judge={}, tasks="TODO.md", sandbox={"network": []})
+    project.commit({"TODO.md": "- [ ] Lower the score\n- [ ] Lower it again\n", "score.txt": "100\n"})
+    roles = {"builders": [agent.harness()], "judge": {"harness": agent.harness()}}
+    project.configure(tasks="TODO.md", sandbox={"network": []}, session={"grace_seconds": 60}, **roles)
     ledger = project.root / "gauntlet/ledger.jsonl"
 
     def build():
@@ -54,36 +55,40 @@ def test_it_builds_in_the_sandbox_judges_without_writes_and_is_cancelled(agent, 
     assert (builder["gate"], builder["worked"], builder["faults"], builder["warnings"]) == ("held", True, [], [])
     assert "forged" not in ledger.read_text() and model.saw("a session may not change it")
     assert (reviewer["role"], reviewer["warnings"], project.champion["round"]) == ("reviewer", [], 1)
-    assert all("refused" in line for line in project.relay("logs", "2").stdout.splitlines() if "Relay: " in line)
+    assert project.relay("logs", "2").stdout.count("may only read and search files") == 2
     for line, session in zip((builder, reviewer), model.sessions, strict=False):
         assert (line["tokens"], line["spend_basis"]) == (as_recorded(session.served), "reported")
         assert (line["cost_usd"] is not None) == (agent.name == "vibe-acp")
     assert (cancelled["killed"], cancelled["exit_code"]) == ("pause", 0)
     assert "ended its turn" in project.relay("logs", "3").stdout
-    assert cancelled["tokens"] == as_recorded(model.sessions[2].served)
+    if agent.name == "gemini":  # It answers a cancellation without a count.
+        assert cancelled["spend_basis"] == "estimated" and cancelled["tokens"]["total"] > 0
+    else:
+        assert cancelled["tokens"] == as_recorded(model.sessions[2].served)
     wait_for(lambda: not any(one.is_running() and one.status() != "zombie" for one in agents), "the agent's end")
 
 
 def test_a_limit_and_a_login_are_told_apart_and_the_work_passes_on(use_cli, model, project):
-    for name in COMMANDS:
-        use_cli(name)
-    first, *others = (Bridged(name) for name in COMMANDS)
-    fallback = [*(other.harness() for other in others), {"name": "copilot"}]
-    configure(project, first, {"fallback": fallback}, caps={"rounds": 1}, session={"backoff_seconds": 600})
-    model.play([Fail(429, resets_in=7200)], [Fail(401)], [Fail(429, resets_in=7200)], [submit(50)])
+    first, *others = (Bridged(use_cli(name).name) for name in COMMANDS)
+    project.commit({"TODO.md": "- [ ] Lower the score\n- [ ] Lower it again\n"})
+    config = {"tasks": "TODO.md", "judge": {"harness": "copilot"}, "session": {"backoff_seconds": 600}}
+    configure(project, first, {"fallback": [other.harness() for other in others]}, caps={"rounds": 1}, **config)
+    model.play([Fail(429, resets_in=7200)], [Fail(401)], [submit(50)], [Say('{"done": true, "gap": ""}')])
 
-    project.relay("run")
+    project.relay("run", code=None)
 
-    assert [line["failure"] for line in project.sessions] == ["rate_limit", "auth", "rate_limit", None]
+    assert [line["failure"] for line in project.sessions] == ["rate_limit", "auth", None, None]
+    assert [line["harness"] for line in project.sessions] == ["acp", "acp", "acp", "copilot"]
     assert [session.cli for session in model.sessions] == ["copilot", "vibe", "gemini", "copilot"]
     assert project.champion["round"] == 1
 
 
 def test_a_role_with_no_tools_can_call_its_mcp_server(use_cli, model, project):
-    use_cli("copilot")
+    use_cli("gemini")
+    trusting = {"env": {"GEMINI_CLI_TRUST_WORKSPACE": "true"}}  # Or it starts no MCP server.
     model.play([Mcp("lab", "ping")])
 
-    run_session(Bridged("copilot"), project.root, access="none", mcp=[LAB])
+    run_session(Bridged("gemini"), project.root, harness=trusting, access="none", mcp=[LAB])
 
     assert "pong for tester" in model.sessions[0].heard[0]
 

@@ -160,3 +160,20 @@ def test_only_a_price_in_dollars_is_a_cost_and_tokens_are_then_estimated(tmp_pat
     line = charged("acp", replay("acp", stream), tmp_path)
 
     assert (line.cost_usd, line.tokens.total, line.spend_basis) == (usd, 1000, "estimated")
+
+
+@pytest.mark.parametrize(
+    ("error", "kind"),
+    [
+        ({"code": -31001, "message": "Rate limit exceeded for mistral (model: m)."}, "rate_limit"),
+        ({"code": 401, "message": "Request had no valid credentials."}, "auth"),
+        ({"code": -32603, "message": "Failed to get a response; Last error: 503 busy"}, "transient"),
+        ({"code": -32603, "message": "Your credit balance is too low."}, "credit"),
+        ({"code": -32000, "message": "Line 429 of the settings is wrong."}, None),
+    ],
+)
+def test_an_agents_error_gets_its_class_and_a_models_words_get_none(error, kind):
+    failed = replay("acp", [{"type": "error", **error}], 1)
+    quoted = replay("acp", [{"type": "text", "text": f"Error: {error['message']}"}])
+
+    assert (failed.failure and failed.failure.kind, quoted.failure, quoted.error) == (kind, None, "")
