@@ -82,6 +82,7 @@ class AgentProcess:
         except OSError as error:
             raise AgentError(f"{argv[0]} could not start: {error.strerror}. Correct harness.command") from None
         self._lines: Queue[bytes] = Queue(16)
+        self._speaks_protocol = False
         self._stray_lines = 0
         self._first_stray = ""
         threading.Thread(target=self._listen, daemon=True).start()
@@ -104,6 +105,7 @@ class AgentProcess:
         if len(line) == _LONGEST_LINE:
             raise self.fault(f"printed a line of more than {_LONGEST_LINE >> 20} MB")
         if (message := parse(line)).get("jsonrpc") == "2.0":
+            self._speaks_protocol = True
             return message
         if text := one_line(line[:1000].decode(errors="replace"), 200):
             self._stray_lines += 1
@@ -116,7 +118,8 @@ class AgentProcess:
 
     def fault(self, what: str) -> AgentError:
         stray = f'. It printed "{self._first_stray}", which is not protocol' if self._first_stray else ""
-        return AgentError(f"the agent {what}{stray}. Check that harness.command starts its ACP mode")
+        hint = "" if self._speaks_protocol else ". Check that harness.command starts its ACP mode"
+        return AgentError(f"the agent {what}{stray}{hint}")
 
     def close(self) -> None:
         """An agent should exit when its input ends, and not all do."""
