@@ -14,7 +14,7 @@ def installed(doctor, tmp_path, monkeypatch):
     return copy
 
 
-@pytest.mark.parametrize("cli", ["claude", "grok", "codex", "gemini", "opencode"])
+@pytest.mark.parametrize("cli", ["claude", "grok", "codex", "gemini", "opencode", "copilot"])
 def test_sound_hooks_pass_for_each_cli(doctor, project, cli):
     project.configure(harness=cli)
     doctor.sees("guard", "pass")
@@ -32,12 +32,12 @@ def test_a_script_is_missing(doctor, installed):
 
 
 def test_the_guard_fails_open(doctor, installed):
-    (installed / "shell.py").unlink()
+    (installed / "guard.py").write_text("")
     doctor.sees("guard", "fail", "allowed a write to the ledger", "Reinstall")
 
 
 def test_the_gate_fails_open_or_crashes(doctor, installed):
-    (installed / "gate.py").write_text("def (")
+    (installed / "gate.py").write_text("")
     doctor.sees("gate", "fail", "let a turn end", "Reinstall")
     (installed / "main.py").write_text("def (")
     doctor.sees("gate", "fail", "exited 1", "Reinstall")
