@@ -21,6 +21,10 @@ from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.text import counted, one_line, some
 
+_IF_THE_SANDBOX = (
+    "It ran in the sandbox. If it works outside, name what it needs under sandbox.env (variables named like secrets), "
+    "sandbox.read, sandbox.write or sandbox.network."
+)
 _NO_TESTS = re.compile(r"^(Ran 0 tests in |[#\u2139] tests 0$)", re.MULTILINE)
 
 
@@ -147,7 +151,8 @@ def _setup(context: Context) -> Finding:
         return failed(f"setup cannot run: {program} was not found.", "Install it, or correct the command.")
     if run := context.once(measured).setup:
         detail = f"`{one_line(run.name, 120)}` {run.ending} in a clean clone of the champion.\n{run.output[-600:]}"
-        return failed(detail.strip(), 'Make "setup" work with only the committed files, and install what it calls.')
+        fix = 'Make "setup" work with only the committed files, and install what it calls.'
+        return failed(detail.strip(), f"{fix} {_IF_THE_SANDBOX}" if context.sandbox else fix)
     return passed("It works in a clean clone.")
 
 

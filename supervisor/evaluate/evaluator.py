@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from relay.supervisor.evaluate import commands, isolation
+from relay.supervisor.evaluate import commands, disk_space
 from relay.supervisor.evaluate.requests import (
     CheckRequest,
     CloneName,
@@ -24,6 +24,7 @@ from relay.supervisor.store.clone.settings_files import carried_variables
 from relay.supervisor.store.files import delete
 from relay.supervisor.store.git import Git, GitError
 from relay.supervisor.store.secrets import hide_in_folder, known_secrets
+from relay.supervisor.store.temporary import temporary_folder
 
 _Request = TypeVar("_Request", bound=CommandRequest)
 _Result = TypeVar("_Result")
@@ -125,20 +126,20 @@ class LocalEvaluator:
         return result
 
     def _watched(self, name: CloneName, work: Callable[[dict[str, str]], _Result], if_full: _Result) -> _Result:
-        """Do the work with folders of its own. If it fills the disk, its clone goes, and must be prepared again."""
-        isolation.require_room(self._folder)
+        """Do the work with its own TMPDIR. If it fills the disk, its clone goes, and must be prepared again."""
+        disk_space.require_room(self._folder)
         clone = self.clone(name).path
-        with isolation.own_folders(clone) as env:
+        with temporary_folder() as scratch:  # Not in the clone: the path of a socket must be short.
             try:
-                result = work(env)
-                if not isolation.full_disk(self._folder):
+                result = work({"TMPDIR": str(scratch)})
+                if not disk_space.full_disk(self._folder):
                     return result
             except (OSError, GitError):
-                if not isolation.full_disk(self._folder):
+                if not disk_space.full_disk(self._folder):
                     raise
         for path in (clone, self._sealed_copy, self._folder / "capture"):
             delete(path)
-        isolation.require_room(self._folder)
+        disk_space.require_room(self._folder)
         clone.mkdir()
         return if_full
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from relay.supervisor.process.sandbox.caches import CACHES
+from relay.supervisor.process.toolchains import CACHES
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.files import delete

@@ -12,7 +12,7 @@ from relay.supervisor.evaluate.inventory import SetupInventory, SetupStamp
 from relay.supervisor.evaluate.requests import CommandRequest, Recipe
 from relay.supervisor.evaluate.results import CheckResult
 from relay.supervisor.process.runner import Runner
-from relay.supervisor.process.sandbox.caches import CACHES
+from relay.supervisor.process.toolchains import CACHES
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.files import delete

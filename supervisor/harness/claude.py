@@ -116,7 +116,9 @@ def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | N
 
 
 def needs(settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
-    own = CliFolder(folder(env, "CLAUDE_CONFIG_DIR", ".claude"), _SETTINGS, [".credentials.json"])
+    moved = "CLAUDE_SECURESTORAGE_CONFIG_DIR"
+    login = str(Path(env.get(moved, ""), ".credentials.json"))
+    own = CliFolder(folder(env, "CLAUDE_CONFIG_DIR", ".claude"), _SETTINGS, [login], {moved: "{folder}"})
     stated = obj(read_settings(own.path / "settings.json").get("env"))
     env = {**env, **{name: str(value) for name, value in stated.items()}}
     variables, readable = ["ANTHROPIC_*", "CLAUDE_CODE_*"], []

@@ -79,7 +79,7 @@ def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | N
 
 
 def needs(settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
-    own = CliFolder(folder(env, "CODEX_HOME", ".codex"), _SETTINGS, ["auth.json"])
+    own = CliFolder(folder(env, "CODEX_HOME", ".codex"), _SETTINGS, ["auth.json", "auth.lock"])
     config = read_settings(own.path / "config.toml")
     providers = [obj(one) for one in obj(config.get("model_providers")).values()]
     said = " ".join(settings.args)

@@ -96,7 +96,8 @@ def reports_dollars(settings: HarnessConfig, env: Mapping[str, str]) -> bool | N
 
 
 def needs(settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
-    own = CliFolder(folder(env, "GROK_HOME", ".grok"), _SETTINGS, ["auth.json"])
+    login = env.get("GROK_AUTH_PATH") or "auth.json"
+    own = CliFolder(folder(env, "GROK_HOME", ".grok"), _SETTINGS, [login], {"GROK_AUTH_PATH": "{file}"})
     models = [obj(one) for one in obj(read_settings(own.path / "config.toml").get("model")).values()]
     hosts = ["api.x.ai", "auth.x.ai", "cli-chat-proxy.grok.com", *hosts_in(env, "GROK_*_URL")]
     hosts += hosts_of(one.get("base_url") for one in models)

@@ -26,6 +26,7 @@ from relay.supervisor.harness.launching import (
     read_settings,
     subcommand,
 )
+from relay.supervisor.harness.opencode_providers import Providers
 from relay.supervisor.harness.reading import LogTail, ReplyTotals, note_denial, note_failure, parse, step
 from relay.supervisor.harness.refusals import Refusals, classify
 from relay.supervisor.process.policy import CliFolder, Needs
@@ -56,14 +57,6 @@ _PLUGIN = Path(__file__).with_name("templates") / "opencode-plugin.js"
 _LOG = "plugin-log.jsonl"
 _LONGEST_WAIT_SECONDS = 120
 _DROPPED = (*FACTS.harmful, "OPENCODE", "OPENCODE_PID")
-_PROVIDERS = {
-    "anthropic": ("api.anthropic.com",),
-    "openai": ("api.openai.com", "auth.openai.com", "chatgpt.com"),
-    "google": ("generativelanguage.googleapis.com",),
-    "xai": ("api.x.ai",),
-    "openrouter": ("openrouter.ai",),
-}
-"""The hosts of the usual ones. The user lists any other under sandbox.network."""
 _NEUTRAL = ("OPENCODE_DISABLE_PROJECT_CONFIG", "OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_EXTERNAL_SKILLS")
 
 _REFUSALS: Refusals = (
@@ -86,15 +79,14 @@ def needs(settings: HarnessConfig, env: Mapping[str, str]) -> Needs:
     for path in (config.path / "opencode.json", config.path / "opencode.jsonc", env.get("OPENCODE_CONFIG")):
         users = merged(read_settings(Path(path or os.devnull)), users)
     chosen = (settings.model or string(users.get("model"))).partition("/")[0]
-    names = [chosen] if chosen else list(_PROVIDERS)
+    providers = Providers(chosen, env)
     custom = [obj(one) for name, one in obj(users.get("provider")).items() if name == chosen or not chosen]
-    variables = ["OPENCODE_*", *(f"{name.upper().replace('-', '_')}_API_KEY" for name in names)]
-    variables += ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"] if "google" in names else []
+    variables = ["OPENCODE_*", *providers.variables]
     variables += [string(name) for one in custom for name in items(one.get("env"))]
     variables += re.findall(r"\{env:(\w+)}", json.dumps(custom))
-    hosts = ["opencode.ai", "models.opencode.ai", *(host for name in names for host in _PROVIDERS.get(name, ()))]
+    hosts = ["opencode.ai", "models.opencode.ai", *providers.hosts]
     hosts += hosts_of(dig(one, "options.baseURL") for one in custom)
-    return Needs([config, data, state], variables=variables, hosts=hosts)
+    return Needs([config, data, state], readable=providers.credentials, variables=variables, hosts=hosts)
 
 
 def launch(request: LaunchRequest) -> Launch:

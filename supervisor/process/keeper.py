@@ -26,7 +26,6 @@ from relay.supervisor.process.sandbox.confinement import Confinement
 from relay.supervisor.process.spool import Spool
 
 _TRACKING_SECONDS = 1.0
-_LOGIN_SECONDS = 0.5
 _TEARDOWN_SECONDS = 1.0
 _MOMENT_SECONDS = 0.02
 _MOST_UNSENT = 128
@@ -141,15 +140,10 @@ class Execution:
         """
         next_look = 0.0
         must_track = not self.keeper.is_subreaper and not self.spawn.may_leave_daemons
-        timeout = _TRACKING_SECONDS
-        if self.confinement and self.confinement.has_login:
-            timeout = _LOGIN_SECONDS
         while self.child.returncode is None and not self.end:
             if (left := self.time_limit.at - time.monotonic()) <= 0:
                 return self.time_limit.reason
-            self._pump(min(timeout, left))
-            if self.confinement:
-                self.confinement.keep_logins_in_step()
+            self._pump(min(_TRACKING_SECONDS, left))
             if must_track and time.monotonic() >= next_look:
                 self.tree.enlist(self._within_reach())
                 next_look = time.monotonic() + _TRACKING_SECONDS

@@ -1,7 +1,7 @@
 """What a process may read, write and reach. The hooks, each CLI's deny rules and the sandbox all derive from these."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -64,7 +64,9 @@ class CliFolder:
     settings: Sequence[str] = ()
     """Patterns for the entries that the stand-in shows. Nothing that a session does to them reaches the user's."""
     logins: Sequence[str] = ()
-    """JSON files that are kept in step with the user's, so that a refreshed login lasts."""
+    """The login file, and any lock that goes by another name. The stand-in has links to the user's own."""
+    login_variables: Mapping[str, str] = field(default_factory=dict)
+    """For a CLI that follows no such link: variables that tell it the login's `{folder}` or `{file}`."""
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,11 @@ from pathlib import Path
 from typing import Self
 
 from relay.supervisor.errors import Exit, RelayError
-from relay.supervisor.process import environment, machine, ownership, tree
+from relay.supervisor.process import environment, machine, ownership, toolchains, tree
 from relay.supervisor.process.interrupts import Interrupts
 from relay.supervisor.process.messages import Ended, EndTree, Spawn, Started, TimeLimit
 from relay.supervisor.process.policy import Grant, Policy, Sandbox
-from relay.supervisor.process.sandbox import bubblewrap
+from relay.supervisor.process.sandbox import bubblewrap, hints
 from relay.supervisor.process.watcher import Activity, Watcher
 from relay.supervisor.store.clone.settings_files import carried_variables
 from relay.supervisor.store.secrets import known_secrets
@@ -118,7 +118,7 @@ class Runner:
         self.watcher = watcher or Watcher()
         self.interrupts = Interrupts()
         self.spawns = 0
-        self._refused: set[str] = set()
+        self._warned_of: set[str] = set()
         self._variables = dict(variables or {})
         self._cleanup = ExitStack()
         self._leader: ownership.Process | None = None
@@ -173,7 +173,8 @@ class Runner:
         """
         if pausable:
             self.interrupts.raise_if_paused()
-        variables = {**environment.inherited(), **environment.unattended(cwd), **(env or {})}
+        toolchains.prepare(cwd, inherited := environment.inherited())
+        variables = inherited | toolchains.variables(cwd, inherited) | environment.unattended(cwd) | dict(env or {})
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
         with temporary_folder("relay-command-") as folder:
             source, out, err = (Path(folder, name) for name in ("stdin", "stdout", "stderr"))
@@ -190,11 +191,16 @@ class Runner:
             self.interrupts.raise_if_paused()
         if killed == "keeper_lost":
             raise RelayError(f"Relay's keeper process was killed during {label}.", Exit.FAILURE, remedy="Run again.")
-        if news := [host for host in ended.refused if host not in self._refused]:
-            self._refused.update(news)
-            self.watcher.say(f"Warning: during {label}, {refused_hosts(news)}.")
-        if ended.refused and ended.exit_code:
-            stderr += f"Relay: {refused_hosts(ended.refused)}.\n"
+        causes = [hints.refused_hosts(ended.refused)] if ended.refused else []
+        if self.sandbox and ended.exit_code and not (unconfined or anonymous):
+            output = redact(f"{stdout[-50_000:]}\n{stderr[-50_000:]}", secrets)
+            causes += hints.causes(self.sandbox, cwd, variables, " ".join(argv), output)
+        for cause in causes:
+            if cause not in self._warned_of:
+                self._warned_of.add(cause)
+                self.watcher.say(f"Warning: during {label}, {cause}.")
+            if ended.exit_code:
+                stderr += f"Relay: {cause}.\n"
         done = CommandResult(ended.exit_code, killed == "deadline", monitor.elapsed, stdout, stderr)
         if keep_raw:
             return replace(done, stdout=redact(stdout, secrets), stderr=redact(stderr, secrets), raw=(stdout, stderr))
@@ -303,10 +309,6 @@ class Runner:
             connection.close()
             with suppress(subprocess.TimeoutExpired):
                 process.wait(self.grace + 5)
-
-
-def refused_hosts(hosts: Sequence[str]) -> str:
-    return f"the sandbox refused connections to {', '.join(hosts)}; to allow a host, add it to sandbox.network"
 
 
 class _KeeperLost(Exception):

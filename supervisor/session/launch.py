@@ -10,7 +10,7 @@ from pathlib import Path
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.harness.base import Harness, Launch, LaunchRequest
 from relay.supervisor.harness.registry import HARNESSES
-from relay.supervisor.process import environment
+from relay.supervisor.process import environment, toolchains
 from relay.supervisor.process.policy import Grant, Policy, Sandbox
 from relay.supervisor.session import hooking
 from relay.supervisor.session.spec import SessionSpec
@@ -62,6 +62,7 @@ class LaunchPlan:
     def prepare(self) -> Path | None:
         """Write the launch's files. Returns the one for standard input."""
         environment.install_launcher()
+        toolchains.prepare(self.request.cwd, environment.inherited() | self.request.settings.env)
         self.request.scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
         for path, content in self.launch.files.items():
             files.replace(path, content, durable=False, mode=0o600)
@@ -82,6 +83,7 @@ def plan(spec: SessionSpec, settings: HarnessConfig, budget_usd: float | None, s
     scratch = state_directory() / "sessions" / session_id
     start = spec.cwd / (spec.directory or "")
     env = {**environment.inherited(), **environment.unattended(start), **settings.env}
+    env |= toolchains.variables(start, env)
     env |= {**spec.env, "RELAY_ROLE": spec.role}
     env["PATH"] = os.pathsep.join([str(environment.launcher().parent), env.get("PATH", os.defpath)])
     rules = (spec.rules or hooking.Rules()).within(sandbox)

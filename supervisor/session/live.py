@@ -12,7 +12,8 @@ from relay.supervisor.budget.spend import Cost
 from relay.supervisor.config.models import SessionConfig
 from relay.supervisor.harness.base import Event, Progress
 from relay.supervisor.process.messages import Ended, Spawn
-from relay.supervisor.process.runner import Monitor, Runner, refused_hosts
+from relay.supervisor.process.runner import Monitor, Runner
+from relay.supervisor.process.sandbox.hints import refused_hosts
 from relay.supervisor.process.watcher import Activity
 from relay.supervisor.session import hooking
 from relay.supervisor.session.launch import LaunchPlan

@@ -92,6 +92,7 @@ def _credentials() -> list[Path]:
     return [
         *(home / name for name in CREDENTIALS),
         *(folder / name for folder in configs for name in CONFIG_CREDENTIALS),
+        *(Path(cargo, name) for name in ("credentials", "credentials.toml") if (cargo := os.environ.get("CARGO_HOME"))),
         *(Path(path) for path in moved if os.path.isabs(path) and not path.startswith("/dev/")),
     ]
 
@@ -104,3 +105,4 @@ def _logins(config: Config) -> Iterator[Path]:
         for env in environments:
             needs = cli.needs(HarnessConfig(), env)
             yield from (*(folder.path for folder in needs.folders), *needs.files)
+            yield from (Path(name) for folder in needs.folders for name in folder.logins if os.path.isabs(name))

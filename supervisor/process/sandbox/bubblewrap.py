@@ -12,7 +12,8 @@ from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.text import one_line
 
 _GPUS = ("nvidia*", "dri", "kfd", "dxg", "accel")
-_MARK = Path("/dev/relay-sandbox")
+MARK = Path("/dev/relay-sandbox")
+"""A folder that exists only inside."""
 _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
@@ -22,7 +23,7 @@ def command(*, has_network: bool, devices: Path = Path("/dev")) -> list[str]:
     words += ["--unshare-user-try", "--unshare-pid", "--unshare-ipc", *([] if has_network else ["--unshare-net"])]
     if os.geteuid() == 0:
         words += ["--cap-add", "CAP_SETFCAP"]  # Without it, root cannot start a CLI's own sandbox inside this one.
-    words += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--dir", str(_MARK)]
+    words += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--dir", str(MARK)]
     for device in (path for pattern in _GPUS for path in sorted(devices.glob(pattern))):
         words += ["--dev-bind-try", str(device), f"/dev/{device.name}"]
     return words
@@ -59,7 +60,7 @@ def require(*, has_network: bool = True) -> None:
 
 def is_inside() -> bool:
     """Whether this very process runs in a sandbox of Relay's."""
-    return _MARK.exists()
+    return MARK.exists()
 
 
 def _namespace_remedy() -> str:

@@ -1,28 +1,27 @@
-"""A stand-in for a CLI's own folder: the user's settings to read, room for its state, and a login that is kept.
+"""A stand-in for a CLI's own folder: the user's settings to read, room for its state, and the user's own login.
 
-The login is copied and not mounted, because a CLI may renew it by renaming a new file over it, which a mount refuses.
+A refresh token works once, so a login is never copied. The CLIs renew one under a lock that they make beside it, and
+then rename a new file over it. Both need the real folder, so that is mounted out of the way, with all else covered.
 """
 
-import json
-import os
 import shutil
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from relay.supervisor.process.policy import CliFolder
+from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.process.sandbox.mounts import Mounts
 from relay.supervisor.store import files
 
-_LARGEST_LOGIN_BYTES = 1024 * 1024
+_SHORT_LIVED = ("*.lock", "*.lock.*", "*.tmp", "*.tmp.*", ".tmp?*", ".auth-*", "*-wal", "*-shm", "*-journal")
+"""Locks and drafts stay uncovered. If one went away before its cover was mounted, bubblewrap would make it again."""
 
 
 class StandIn:
     def __init__(self, folder: CliFolder, path: Path) -> None:
         self.folder = folder
         self.path = path
-        self._logins: dict[str, bytes] = {}
-        """Each login as both sides last had it."""
+        self._shared = bubblewrap.MARK / path.name
 
     def mount(self, mounts: Mounts) -> None:
         """A session that is resumed finds its stand-in as it left it."""
@@ -30,44 +29,35 @@ class StandIn:
         users.mkdir(mode=0o700, parents=True, exist_ok=True)
         mounts.replace(users, self.path)
         for entry in users.iterdir():
-            if entry.name in self.folder.logins:
-                self._hand_in(entry.name)
-            elif any(fnmatchcase(entry.name, pattern) for pattern in self.folder.settings):
+            if entry.name not in self.folder.logins and _matches(entry, *self.folder.settings):
                 if entry.is_dir():
                     mounts.show_at(entry, entry)
                 elif is_new and entry.is_file():
                     shutil.copy(entry, self.path / entry.name)
+        if login := self._login:
+            self._share(login, mounts)
 
     @property
-    def has_login(self) -> bool:
-        return bool(self._logins)
+    def variables(self) -> dict[str, str]:
+        if not (login := self._login):
+            return {}
+        paths = {"folder": self._shared, "file": self._shared / login.name}
+        return {name: value.format(**paths) for name, value in self.folder.login_variables.items()}
 
-    def keep_logins_in_step(self) -> None:
-        """Both ways: renewing a login voids the old one, and another session or the user may be the one to renew it."""
-        for name, known in self._logins.items():
-            with suppress(OSError):
-                users = (self.folder.path / name).resolve()
-                if users.read_bytes() != known:
-                    self._hand_in(name)
-                elif (renewed := self._read_own(name)) not in (None, known):
-                    assert renewed
-                    files.replace(users, renewed, mode=0o600)
-                    self._logins[name] = renewed
+    @property
+    def _login(self) -> Path | None:
+        """None for a user who has only a key. Nothing of their folder is writable then."""
+        return next((path.resolve() for name in self.folder.logins if (path := self.folder.path / name).exists()), None)
 
-    def _hand_in(self, name: str) -> None:
-        with suppress(FileNotFoundError):
-            content = (self.folder.path / name).read_bytes()
-            draft = self.path.with_name(f"{self.path.name}.login")  # Out of the session's reach.
-            files.replace(draft, content, durable=False, mode=0o600)
-            draft.replace(self.path / name)
-            self._logins[name] = content
+    def _share(self, login: Path, mounts: Mounts) -> None:
+        targets = {Path(name).name: (self.folder.path / name).resolve().name for name in self.folder.logins}
+        for name, target in targets.items():
+            files.delete(self.path / name)
+            (self.path / name).symlink_to(self._shared / target)
+        uncovered = [*_SHORT_LIVED, *(f"{target}*" for target in targets.values())]
+        others = [entry for entry in login.parent.iterdir() if not _matches(entry, *uncovered)]
+        mounts.share(login.parent, self._shared, covering=others)
 
-    def _read_own(self, name: str) -> bytes | None:
-        """None unless it is a whole JSON object: the CLI may be writing it, or have emptied it on a failure."""
-        try:
-            with open(os.open(self.path / name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-                content = file.read(_LARGEST_LOGIN_BYTES) or b""
-            login = json.loads(content)
-        except (OSError, ValueError, RecursionError):
-            return None
-        return content if login and isinstance(login, dict) else None
+
+def _matches(entry: Path, *patterns: str) -> bool:
+    return any(fnmatchcase(entry.name, pattern) for pattern in patterns)

@@ -3,22 +3,18 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from relay.supervisor.process.policy import Grant, Sandbox, stand_in
-from relay.supervisor.process.sandbox import bubblewrap, variables, view
+from relay.supervisor.process.sandbox import bubblewrap, git_settings, variables, view
 from relay.supervisor.process.sandbox.cli_folders import StandIn
-from relay.supervisor.process.sandbox.hosts import Hosts
-from relay.supervisor.process.sandbox.proxy import Proxy
-from relay.supervisor.store import files
+from relay.supervisor.process.sandbox.proxy import Hosts, Proxy
 from relay.supervisor.store.temporary import temporary_folder
 
 _LISTEN = Path(__file__).with_name("listen.py")
 # A missing folder or program is then the command's failure, with the shell's exit codes, and not the sandbox's.
 _ENTER = ("/bin/sh", "-c", 'cd "$0" || exit 127; unset OLDPWD; exec "$@"')
-_REDIRECTIONS = (".git/commondir", ".git/config.worktree")
-"""Files that would give git other settings. One that does not exist cannot be mounted read-only."""
 
 
 class Confinement:
@@ -34,19 +30,19 @@ class Confinement:
         cleanup: ExitStack,
     ) -> None:
         folder, temporary = view.own_folder(sandbox, cwd), cleanup.enter_context(temporary_folder("relay-sandbox-"))
-        for path in (folder / name for name in _REDIRECTIONS):
-            if not os.path.lexists(path):
-                cleanup.callback(_discard, path)
         kept = grant.stand_ins or temporary
-        self._stand_ins = [StandIn(one, stand_in(kept, one.path)) for one in grant.needs.folders]
-        cleanup.callback(self.keep_logins_in_step)
+        stand_ins = [StandIn(one, stand_in(kept, one.path)) for one in grant.needs.folders]
 
-        mounts = view.mounts_for(sandbox, grant, argv[0], env, folder, self._stand_ins, temporary)
+        mounts = view.mounts_for(sandbox, grant, argv[0], env, folder, stand_ins, temporary)
+        is_writable = grant.writes_its_folder or folder in grant.policy.writable
+        git_settings.guard(mounts, folder, is_writable, temporary, cleanup)
         (empty := temporary / "empty").touch()
         self._status = cleanup.enter_context((temporary / "status").open("w+b", buffering=0))
         self.argv = [*bubblewrap.command(has_network=sandbox.network is None), *mounts.arguments(empty)]
         self.argv += ["--json-status-fd", str(self._status.fileno()), "--chdir", "/", "--"]
         self.env = variables.confined(env, sandbox, grant)
+        for one in stand_ins:
+            self.env |= one.variables
         self.descriptors = [self._status.fileno()]
         self.refused: Sequence[str] = []
         if sandbox.network is not None:
@@ -60,19 +56,6 @@ class Confinement:
         self.argv += [*_ENTER, str(cwd), *argv]
 
     @property
-    def has_login(self) -> bool:
-        return any(one.has_login for one in self._stand_ins)
-
-    @property
     def was_entered(self) -> bool:
         """False when the sandbox itself failed, which must not count against the command."""
         return b'"exit-code"' in os.pread(self._status.fileno(), 4096, 0)
-
-    def keep_logins_in_step(self) -> None:
-        for one in self._stand_ins:
-            one.keep_logins_in_step()
-
-
-def _discard(path: Path) -> None:
-    with suppress(OSError, RecursionError):
-        files.delete(path)

@@ -40,6 +40,11 @@ class Mounts:
                 source.mkdir(parents=True, exist_ok=True)
             self._mounts[self._resolve(path)] = Mount("private", source)
 
+    def share(self, folder: Path, at: Path, covering: Iterable[Path]) -> None:
+        """Put `folder`, writable, at a new path, with these entries of it hidden. A link cannot be mounted over."""
+        self._mounts[at] = Mount("private", folder)
+        self._mounts |= {at / entry.name: Mount("hidden", entry) for entry in covering if not entry.is_symlink()}
+
     def show_at(self, path: Path, source: Path) -> None:
         """Show `source`, read-only, inside a folder that `replace` put in place."""
         self._mounts[self._resolve(path.parent) / path.name] = Mount("readable", source.resolve())
@@ -73,7 +78,7 @@ class Mounts:
                 words += ["--ro-bind-try", mount.source, path]
             elif self._kind_at(path.parent) in ("hidden", "foreign"):
                 continue
-            elif path.is_dir():
+            elif mount.source.is_dir():
                 words += ["--tmpfs", path]
                 covers.append(path)
             else:

@@ -4,13 +4,12 @@ import base64
 import re
 import socket
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from relay.supervisor.process.sandbox.hosts import LOOPBACK, Hosts
-
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _PORT = 61080
 """Above the range that the system hands out, and far from those that servers choose."""
 _LONGEST_HEAD_BYTES = 64 * 1024
@@ -18,6 +17,32 @@ _CONNECT_SECONDS = 30
 _MOST_REFUSED = 20
 _NAME = re.compile(r"[a-z0-9_.:-]{1,253}")
 _HOP_HEADERS = (b"connection:", b"proxy-connection:", b"proxy-authorization:", b"host:")
+
+
+class Hosts:
+    """Those that a confined process may reach: `example.org`, `*.example.org` or `example.org:8443`."""
+
+    def __init__(self, entries: Sequence[str]) -> None:
+        parts = [urlsplit(f"//{entry}") for entry in entries]
+        self._allowed = [(part.hostname.rstrip("."), part.port) for part in parts if part.hostname]
+
+    def allows(self, host: str, port: int) -> bool:
+        host = host.lower().rstrip(".")
+        return any(_matches(host, pattern) and only in (None, port) for pattern, only in self._allowed)
+
+    @property
+    def local_ports(self) -> list[int]:
+        """Ports of this machine that appear on the sandbox's own loopback, for any protocol."""
+        return sorted({port for host, port in self._allowed if port and host in LOOPBACK})
+
+    @property
+    def unproxied(self) -> list[str]:
+        """The names that stay inside, so that a test can reach a server that it has started."""
+        return [name for name in LOOPBACK if (name, None) not in self._allowed]
+
+
+def _matches(host: str, pattern: str) -> bool:
+    return host.endswith(pattern[1:]) if pattern.startswith("*.") else host == pattern
 
 
 @dataclass(frozen=True)
@@ -75,7 +100,18 @@ class Proxy:
         address = f"http://127.0.0.1:{self._port}"
         lower = dict.fromkeys(("http_proxy", "https_proxy", "all_proxy"), address)
         lower["no_proxy"] = ",".join(self._hosts.unproxied)
-        return lower | {name.upper(): value for name, value in lower.items()} | {"NODE_USE_ENV_PROXY": "1"}
+        others = {"NODE_USE_ENV_PROXY": "1", "JAVA_TOOL_OPTIONS": self._java_options}
+        return lower | {name.upper(): value for name, value in lower.items()} | others
+
+    @property
+    def _java_options(self) -> str:
+        """Java reads no proxy variable, and Maven reads Java's own settings only when it is told to."""
+        settings = {"http.nonProxyHosts": "|".join(self._hosts.unproxied).replace("::1", "[::1]")}
+        for scheme in ("http", "https"):
+            settings |= {f"{scheme}.proxyHost": "127.0.0.1", f"{scheme}.proxyPort": str(self._port)}
+        settings |= {f"aether.{part}.useSystemProperties": "true" for part in ("connector.http", "transport.apache")}
+        options = (f"-D{name}={value}" for name, value in settings.items())
+        return " ".join([self._env.get("JAVA_TOOL_OPTIONS", ""), *options]).lstrip()
 
     def close(self) -> None:
         self._is_closed = True
@@ -119,7 +155,7 @@ class Proxy:
             head, body = _read_head(client)
             request = ProxyRequest.parse(head)
         except ValueError:
-            return _reply(client, "400 Bad ProxyRequest", "Relay's sandbox did not understand this request.")
+            return _reply(client, "400 Bad Request", "Relay's sandbox did not understand this request.")
         if not self._hosts.allows(request.host, request.port):
             return self._refuse(client, request)
         try:

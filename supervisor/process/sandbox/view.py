@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import relay.hooks
-from relay.supervisor.process import environment
+from relay.supervisor.process import environment, toolchains
 from relay.supervisor.process.policy import Grant, Sandbox
 from relay.supervisor.process.sandbox import caches
 from relay.supervisor.process.sandbox.cli_folders import StandIn
@@ -18,28 +18,13 @@ SERVICES = Path("/run")
 """Where the sockets of Docker, the message bus and most agents are. A read-only socket still takes connections."""
 _SYSTEM = [Path("/etc/resolv.conf"), *(SERVICES / name for name in ("current-system", "opengl-driver", "wrappers"))]
 _SOCKET_VARIABLES = ("SSH_AUTH_SOCK", "DOCKER_HOST", "CONTAINER_HOST", "GPG_AGENT_INFO", "TMUX")
-_CLONE_MARK = ".git/relay-root"
-_KEPT_IN_GIT = (
-    "config",
-    "config.worktree",
-    "hooks",
-    "relay-config",
-    "relay-filters",
-    "relay-root",
-    "relay-installed",
-    "relay-built",
-)
 
 
 def own_folder(sandbox: Sandbox, cwd: Path) -> Path:
-    """The clone that holds `cwd`. The outermost counts, since a process can plant the mark anywhere inside its own."""
+    """The clone that holds `cwd`, or the user's tree for a process that works there."""
     if cwd == sandbox.start:
         return sandbox.root.resolve()
-    return next((folder for folder in reversed(cwd.parents) if (folder / _CLONE_MARK).exists()), cwd).resolve()
-
-
-def home_of(env: Mapping[str, str]) -> Path:
-    return Path(env.get("HOME") or Path.home())
+    return (toolchains.clone_around(cwd) or cwd).resolve()
 
 
 def mounts_for(
@@ -52,14 +37,14 @@ def mounts_for(
     temporary: Path,
 ) -> Mounts:
     """`folder` is the process's own, and `temporary` an empty one that goes when it ends."""
-    mounts, policy, home = Mounts(), grant.policy, home_of(env)
+    mounts, policy, home = Mounts(), grant.policy, caches.home_of(env)
     mounts.add("foreign", [SERVICES])
     for number, path in enumerate(_temporary_folders(env, home)):
         # On disk for builds, which can fill memory. Codex's own read-only sandbox starts only with one in memory.
         mounts.replace(path, temporary / str(number) if grant.writes_its_folder else None)
     mounts.show_installed([home])
     cache = caches.kept_for(folder) if grant.writes_its_folder else None
-    for name, path in caches.places(home).items():
+    for name, path in caches.replaced_folders(env).items():
         mounts.replace(path, (cache or temporary) / name)
 
     mounts.add("foreign", sandbox.foreign)
@@ -70,28 +55,15 @@ def mounts_for(
     mounts.add("readable", [*grant.needs.files, *grant.needs.readable, *sandbox.readable, *policy.readable])
     mounts.add("writable" if grant.writes_its_folder else "readable", [folder])
     mounts.add("writable", [*sandbox.writable, *policy.writable])
-    mounts.show_installed([*_SYSTEM, *_installed(program, env)])
+    mounts.show_installed([*_SYSTEM, *caches.installed(env), *_installed(program, env)])
     mounts.show(_relay_itself())
 
-    _guard_git(mounts, folder, grant.writes_its_folder or folder in policy.writable)
     if grant.stand_ins:
         grant.stand_ins.mkdir(parents=True, exist_ok=True)
     # These are mounted from, so a link put in their place would open any folder to the next process.
     mounts.add("writable", [cache.parent] if cache else [])
     mounts.add("hidden", filter(None, [cache, grant.stand_ins]))
     return mounts
-
-
-def _guard_git(mounts: Mounts, folder: Path, is_writable: bool) -> None:
-    """git runs the programs that its settings name, and Relay and the user run git here outside the sandbox."""
-    git = folder / ".git"
-    if is_writable and git.is_dir() and not git.is_symlink():
-        mounts.add("writable", [git])  # A mount cannot be moved aside.
-        mounts.freeze(git / name for name in _KEPT_IN_GIT)
-    else:
-        mounts.freeze([git])
-    if not (folder / _CLONE_MARK).exists():
-        mounts.freeze([folder / "relay.json"])
 
 
 def _temporary_folders(env: Mapping[str, str], home: Path) -> list[Path]:
@@ -118,7 +90,7 @@ def _installed(program: str, env: Mapping[str, str]) -> Iterator[Path]:
     named = [*path.split(os.pathsep), shutil.which(program, path=path) or ""]
     for found in map(Path, dict.fromkeys(filter(os.path.isabs, named))):
         real = found.resolve()
-        if (found.parent / "pyvenv.cfg").exists():
+        if any(os.path.exists(found.parent / mark) for mark in ("pyvenv.cfg", "conda-meta")):
             yield found.parent
         yield from (folder for folder in reversed(real.parents) if folder.name == "node_modules")
         yield found

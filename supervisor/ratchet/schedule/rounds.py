@@ -22,6 +22,7 @@ from relay.supervisor.ratchet.judge import stages
 from relay.supervisor.ratchet.judge.judging import Judging
 from relay.supervisor.ratchet.judge.verdict import record
 from relay.supervisor.ratchet.record.sessions import BUILDER
+from relay.supervisor.ratchet.schedule.linked_data import LinkedData
 from relay.supervisor.ratchet.schedule.scheduler import (
     Idle,
     Layout,
@@ -48,6 +49,7 @@ class Rounds:
         self.ending: Stop | None = None
         """Raised by some slot. What is in work may finish, and then the run ends."""
         self._state, self._engine, self._reporter, self._layout = state, engine, reporter, layout
+        self._linked_data = LinkedData(state.paths.root, state.config)
         self._roster = Roster(state.config, side_by_side=len(layout.builders) > 1)
         self._board = Board(state.paths.board)
         edits = UserEdits(state)
@@ -234,3 +236,4 @@ class Rounds:
         if findings.stop:
             self.slots.on_main_thread(partial(self._reporter.note_faults, findings.faults))
             raise findings.stop
+        self._linked_data.require_unchanged()

@@ -13,8 +13,9 @@ from typing import NamedTuple
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store import files
 
-_LINKED_FILES_WATCHED = 10_000
+LINKED_FILES_WATCHED = 10_000
 """People link a folder because going through all of it takes too long."""
+UNWATCHED = {"__pycache__", ".DS_Store"}
 
 
 class Carried(NamedTuple):
@@ -88,7 +89,7 @@ def digest(wanted: Sequence[Carried], root: Path) -> str:
     found = hashlib.sha256()
     for item in wanted:
         for line in islice(
-            _listing((root / item.path).resolve(), item.path), _LINKED_FILES_WATCHED if item.link else None
+            _listing((root / item.path).resolve(), item.path), LINKED_FILES_WATCHED if item.link else None
         ):
             found.update(os.fsencode(line))
     return found.hexdigest() if wanted else ""
@@ -97,7 +98,7 @@ def digest(wanted: Sequence[Carried], root: Path) -> str:
 def _listing(source: Path, path: str) -> Iterator[str]:
     with suppress(OSError):
         if stat.S_ISDIR((found := source.lstat()).st_mode):
-            for name in sorted(set(os.listdir(source)) - {"__pycache__", ".DS_Store"}):
+            for name in sorted(set(os.listdir(source)) - UNWATCHED):
                 yield from _listing(source / name, f"{path}/{name}")
         else:
             yield f"{path}\0{found.st_size} {found.st_mtime_ns}\0"

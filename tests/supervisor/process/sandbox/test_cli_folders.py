@@ -14,7 +14,7 @@ from relay.supervisor.process.messages import Spawn
 from relay.supervisor.process.policy import Grant
 from relay.supervisor.process.runner import Monitor
 from relay.supervisor.process.watcher import Activity
-from tests.confined import SECRET, plant
+from tests.confined import plant
 from tests.support import wait_for
 
 OWN = {
@@ -56,37 +56,39 @@ def test_a_cli_has_its_own_things_and_can_change_only_its_login(box, monkeypatch
         name,
         f"cat {everything} {transcript} 2>/dev/null; env | grep key-of-; "
         f"for path in ~/{settings} ~/{hook} {added}; do (echo changed > $path) 2>/dev/null; done; "
-        f"""echo '{{"renewed": 1}}' > ~/{login}.new && mv ~/{login}.new ~/{login}""",
+        f"""real=$(realpath ~/{login}); echo '{{"renewed": 1}}' > $real.new && mv $real.new $real""",
     )
 
     assert seen == json.dumps({"of": name}) * 3 + f"{OWN[name][3]}=key-of-{name}\n"
     assert [json.loads((home / path).read_text()) for path in (settings, hook)] == [{"of": name}] * 2
     assert not added.exists()
     assert json.loads((home / login).read_text()) == {"renewed": 1}
-    assert (home / login).stat().st_mode & 0o777 == 0o600
 
 
-def test_a_login_is_kept_in_step_both_ways_while_the_session_lives(box):
-    login = plant(Path(LOGIN).expanduser(), '{"by": "nobody"}')
-    script = f"""echo '{{"by": "session"}}' > {LOGIN}; until grep -q user {LOGIN}; do sleep 0.05; done; echo heard"""
+def test_a_session_shares_the_login_and_its_lock_and_nothing_else_of_the_folder(box):
+    login = plant(Path(LOGIN).expanduser(), "old")
+    others = [plant(login.parent / name, "private") for name in ("settings.json", "history.jsonl", "projects/a")]
+    (lock := login.with_name(".oauth_refresh.lock")).mkdir()
+    script = f"""cd $CLAUDE_SECURESTORAGE_CONFIG_DIR; grep -rl private .; rm -rf * 2>/dev/null
+        mkdir {lock.name} 2>/dev/null || touch {box.clone.path}/waits
+        until mkdir {lock.name} 2>/dev/null; do sleep 0.05; done; cat {LOGIN}"""
 
     with ThreadPoolExecutor() as pool:
         session = pool.submit(as_cli, box, "claude", script)
-        wait_for(lambda: "session" in login.read_text(), "the renewed login")
-        login.write_text('{"by": "user"}')
-        assert session.result() == "heard\n"
-    assert login.read_text() == '{"by": "user"}'
+        wait_for((box.clone.path / "waits").exists, "the session to find the lock taken")
+        plant(login.with_name("draft"), "renewed").replace(login)
+        lock.rmdir()
+        assert session.result() == "renewed\n"
+    assert [path.read_text() for path in others] == ["private"] * 3
 
 
-@pytest.mark.parametrize(
-    "damage", ["rm {}", ": > {}", "echo '{{}}' > {}", "ln -sf ~/.ssh/key {}", "rm {0}; mkfifo {0}"]
-)
-def test_a_damaged_login_does_not_replace_the_users(box, damage):
-    login = plant(Path(LOGIN).expanduser(), '{"good": 1}')
-    plant(Path.home() / ".ssh/key", json.dumps({"key": SECRET}))
+def test_a_login_that_is_a_link_is_renewed_where_it_lies(box):
+    real = plant(Path.home() / "dotfiles/codex.json", "old")
+    (Path.home() / ".codex").mkdir()
+    (Path.home() / ".codex/auth.json").symlink_to("../dotfiles/codex.json")
 
-    assert as_cli(box, "claude", damage.format(LOGIN)) == ""
-    assert login.read_text() == '{"good": 1}'
+    assert as_cli(box, "codex", "cat ~/.codex/auth.json; echo new > ~/.codex/auth.json") == "old\n"
+    assert real.read_text() == "new\n"
 
 
 def test_a_resumed_session_finds_its_state_and_cannot_swap_the_stand_in(box):

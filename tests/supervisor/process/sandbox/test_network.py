@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from relay.supervisor.process.sandbox.hosts import Hosts
+from relay.supervisor.process.sandbox.proxy import Hosts
 from tests.confined import web_server
 
 FETCH = "import sys, urllib.request as web; print(web.urlopen(sys.argv[1]).read().decode())"
