@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
-from relay.doctor import clones, executors, parallel, repository, sandbox, secrecy, settings, state, tasks
+from relay.doctor import clones, executors, repository, sandbox, secrecy, settings, state, tasks
 from relay.doctor.base import Check, Context, Finding, failed, skipped
 from relay.doctor.clis import harness, hooks
-from relay.doctor.project import browser, capture, commands, constraints, isolation
+from relay.doctor.project import browser, capture, commands, isolation
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.process.runner import Runner
@@ -19,7 +19,6 @@ from relay.supervisor.text import one_line, plain, redact, secrets_in
 _SUBJECTS = (
     repository,
     settings,
-    parallel,
     clones,
     state,
     tasks,
@@ -29,15 +28,14 @@ _SUBJECTS = (
     hooks,
     executors,
     commands,
-    constraints,
     isolation,
     browser,
     capture,
 )
 _INIT = "relay init"
-_START_PROGRAMS = (harness, commands)
+_SUBJECTS_THAT_START_PROGRAMS = (harness, commands)
 CHECKS: list[Check] = [
-    replace(check, needs=(*check.needs, "sandbox")) if subject in _START_PROGRAMS else check
+    replace(check, needs=(*check.needs, "sandbox")) if subject in _SUBJECTS_THAT_START_PROGRAMS else check
     for subject in _SUBJECTS
     for check in subject.CHECKS
 ]
@@ -56,7 +54,7 @@ def examine(context: Context, names: Sequence[str] = (), *, fix: bool = False) -
                 blocker = "config"
             if not blocker and check.needs_init and context.is_only_for_teams:
                 blocker = _INIT
-            finding = skipped(_why_skipped(blocker)) if blocker else _look(check, context, fix)
+            finding = skipped(_why_skipped(blocker)) if blocker else _run_check(check, context, fix)
             if blocker or finding.status == "fail":
                 blockers[check.id] = blocker or check.id
             if not names or check.id in names or finding.status == "fail":
@@ -96,7 +94,7 @@ def _with_needs(names: Sequence[str]) -> set[str]:
     return wanted
 
 
-def _look(check: Check, context: Context, fix: bool) -> Finding:
+def _run_check(check: Check, context: Context, fix: bool) -> Finding:
     try:
         finding = check.look(context)
         if not (fix and finding.repair):

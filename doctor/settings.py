@@ -12,6 +12,7 @@ from relay.supervisor.process import environment
 from relay.supervisor.ratchet.builder.prompt import planned_spec
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
+from relay.supervisor.store.git import GitError
 from relay.supervisor.text import counted, dollars, some
 
 _CONCRETE = re.compile(r"`[^`\n]+`|```|\d")
@@ -132,6 +133,17 @@ def _prompt(context: Context) -> Finding:
     return passed(f"The next builder's prompt has {counted(len(prompt), 'character')}.")
 
 
+def _parallel(context: Context) -> Finding:
+    if context.config.parallel == 1:
+        return skipped("One builder works at a time.")
+    try:
+        context.git.merge_trees(context.champion, context.champion)
+    except GitError:
+        fix = "Install git 2.38 or later, or run one builder at a time."
+        return failed("This git cannot merge one builder's round onto another's.", fix)
+    return passed(f"git can merge the work of {context.config.parallel} builders.")
+
+
 CHECKS = [
     Check("config", "relay.json is valid.", _config, ("repository",)),
     Check("caps", "There is a cap, and each harness can enforce it.", _caps),
@@ -140,4 +152,5 @@ CHECKS = [
     Check("bar", "Something in the bar can be checked.", _bar, ("config", "brief", "criteria")),
     Check("protect", "Protected patterns match files, and a metric has some.", _protect, ("config", "commit")),
     Check("prompt", "The builder's prompt can be made.", _prompt, ("config", "brief"), in_preflight=False),
+    Check("parallel", "git can merge the work of several builders.", _parallel, ("config", "commit")),
 ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, warned, worst
-from relay.doctor.project import commands, probing
+from relay.doctor.project import commands, interpreters
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.text import one_line
 
@@ -69,23 +69,23 @@ def _browser(context: Context) -> Finding:
 
 
 def _problem(context: Context, command: str, program: str) -> str | None:
-    result = probing.ask(context, command, program, "browser probe")
+    result = interpreters.ask(context, command, program, "browser probe")
     if not result.passed and context.is_resuming:
         commands.prepare(context)  # The clone may hold a round that lost.
-        result = probing.ask(context, command, program, "browser probe")
+        result = interpreters.ask(context, command, program, "browser probe")
     errors = [line for line in result.stderr.splitlines() if re.search(r"Error\b.*:|not found|browserType", line)]
     return None if result.passed else one_line(errors[0] if errors else f"the probe {result.ending}")
 
 
 def _users(context: Context) -> Iterator[_User]:
-    for command in probing.judging_commands(context.config):
+    for command in interpreters.judging_commands(context.config):
         text = "\n".join([command, *_committed_text(context, command)])
-        yield _User(command, f"`{one_line(command, 120)}`", probing.python_of(command), text)
+        yield _User(command, f"`{one_line(command, 120)}`", interpreters.python_of(command), text)
     folder = context.paths.sealed
     for path in bar.sealed_checks(folder):
         text, name = _opening(path), path.relative_to(folder).as_posix()
         first = text.partition("\n")[0]
-        python = first.removeprefix("#!").strip() if re.match(r"#!.*python", first) else probing.python_of(text)
+        python = first.removeprefix("#!").strip() if re.match(r"#!.*python", first) else interpreters.python_of(text)
         yield _User(name, "A sealed check" if context.is_preflight else name, python, text)
 
 

@@ -2,7 +2,7 @@
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned
 from relay.doctor.project import commands
-from relay.doctor.project.missing import INSTALL, missing_program
+from relay.doctor.project.missing_programs import INSTALL, missing_program
 from relay.supervisor.evaluate.requests import CommandRequest
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
-from relay.doctor.project import noise, patterns
-from relay.doctor.project.missing import INSTALL, absent_program, is_installed, missing_program
+from relay.doctor.project import noise, score_patterns
+from relay.doctor.project.missing_programs import INSTALL, absent_program, is_installed, missing_program
+from relay.supervisor.config.models import Constraint
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.requests import PrepareRequest, Recipe
 from relay.supervisor.evaluate.results import CheckResult, Measurement
@@ -218,10 +219,31 @@ def _metric(context: Context) -> Finding:
         return own.on_one_machine(lambda: noise.assess(context, own, score))
     detail = f"The champion has no score, so the first round with one wins: the metric {run.ending}."
     fix = "Unless the run has yet to write it, make its last line a number, or set judge.pattern."
-    if run.exit_code == 0 and (pattern := patterns.suggest(run.output)):
+    if run.exit_code == 0 and (pattern := score_patterns.suggest(run.output)):
         fix = f'Set judge.pattern. This reads a score from its output: "pattern": {json.dumps(pattern)}'
     last = _last_line(run)
     return warned(detail if last in detail else f"{detail} {last}", fix)
+
+
+def _constraints(context: Context) -> Finding:
+    return worst((_constraint(context, one) for one in context.config.judge.constraints), "There are no constraints.")
+
+
+def _constraint(context: Context, constraint: Constraint) -> Finding:
+    score, name = context.once(measured).constraints[constraint.name].score, one_line(constraint.name, 60)
+    if score.value is not None:
+        steadiness = "the same each time" if score.is_exact else "and it varies, so rounds are measured in pairs"
+        return passed(f"{name} is {score.value:.10g}, {steadiness}.")
+    command = constraint.command
+    if program := absent(context, command) or missing_program(command, score.exit_code, score.output, context.tracked):
+        if constraint.hidden and context.is_preflight:
+            return failed("A hidden constraint needs a program that was not found.", "`relay doctor` says which.")
+        return failed(f"{name} cannot run: {program} was not found.", INSTALL)
+    if context.is_preflight:
+        return passed("The run warns of a constraint without a value itself.")
+    said = one_line(score.output.rpartition("\n")[2])
+    detail = f"{name} has no value on the champion, so it gates nothing yet: it {score.problem}. {said}"
+    return warned(detail.strip(), 'Make its last line a number, or give it a "pattern".')
 
 
 _READY = ("commit", "config", "state-folder", "disk-space", "lock", "record")
@@ -231,4 +253,5 @@ CHECKS = [
     Check("checks", "The checks can run on the champion.", _checks, ("setup",)),
     Check("sealed-checks", "The sealed checks can run on the champion.", _sealed_checks, ("setup",)),
     Check("metric", "The metric can run on the champion, and gives a score.", _metric, ("setup",)),
+    Check("constraints", "Each constraint gives a value on the champion.", _constraints, ("setup",)),
 ]

@@ -4,7 +4,7 @@ import os
 import re
 
 from relay.doctor.base import Check, Context, Finding, passed, skipped, warned, worst
-from relay.doctor.project import probing
+from relay.doctor.project import interpreters
 from relay.supervisor.text import one_line
 
 _MODULE = re.compile(r"(?:src/|lib/)?([A-Za-z_]\w*)(?:/.*)?\.py")
@@ -24,7 +24,7 @@ _OWN_ENVIRONMENT = re.compile(r"venv|virtualenv|/bin/|--target|--prefix| -t |\bu
 
 
 def _isolation(context: Context) -> Finding:
-    commands = probing.judging_commands(context.config)
+    commands = interpreters.judging_commands(context.config)
     if not commands or context.is_resuming:
         return skipped("There is no command to look at.")
     findings = [passed("Nothing points the checks at your own tree.")]
@@ -63,10 +63,10 @@ def _is_the_users(context: Context, path: str) -> bool:
 def _imported_from_the_users_tree(context: Context, commands: list[str]) -> str | None:
     names = sorted({found[1] for path in context.tracked if (found := _MODULE.fullmatch(path))})[:200]
     # Python puts the current folder first for a module, for inline code and for a script that lies there.
-    ways = {(probing.python_of(one), bool(re.search(r"python[\d.]* (-[mc] |\w+\.py)", one))) for one in commands}
+    ways = {(interpreters.python_of(one), bool(re.search(r"python[\d.]* (-[mc] |\w+\.py)", one))) for one in commands}
     for python, sees_cwd in sorted(ways) if names else ():
         program = _FIND_MODULES.format(names=names, sees_cwd=sees_cwd)
-        places = probing.ask(context, f"{python} -", program, "import probe").stdout.splitlines()
+        places = interpreters.ask(context, f"{python} -", program, "import probe").stdout.splitlines()
         if place := next((place for place in places if _is_the_users(context, place)), None):
             return place
     return None

@@ -2,7 +2,7 @@
 
 import pytest
 
-from relay.doctor.project.patterns import suggest
+from relay.doctor.project.score_patterns import suggest
 from relay.supervisor.evaluate.scores import PrintedScore, read_score
 from tests.support import REPOSITORY
 
