@@ -7,6 +7,7 @@ user's holds, and takes whatever is installed.
 import hashlib
 import os
 import re
+import shlex
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -30,6 +31,8 @@ _CARGO_KEYS = {"target-dir": "CARGO_BUILD_TARGET_DIR", "build-dir": "CARGO_BUILD
 _DEFAULTS = {"POETRY_VIRTUALENVS_IN_PROJECT": "true", "PIPENV_VENV_IN_PROJECT": "1", "UV_LINK_MODE": "copy"}
 _ACTIVE = {"VIRTUAL_ENV": "pyvenv.cfg", "CONDA_PREFIX": "conda-meta"}
 """Each variable that names an active environment, with the entry that such an environment has."""
+_EXECUTABLES = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_PYTHON_SCRIPT = re.compile(rb"#!(/bin/sh\n'''exec' .*python.*\n' '''|/.*/python[\w.]*( .*)?)\n")
 _MANAGERS = re.compile(r"conda(-.*)?|(micro)?mamba")
 """They find their own installation by their path, so they are left where they are."""
 
@@ -122,15 +125,21 @@ def _pass_on(program: Path, target: Path, overlay: Path) -> None:
     """A Python script is made to start the overlay's interpreter. Other scripts are found further down PATH."""
     with suppress(PermissionError), program.open("rb") as file:
         head = file.read(1024)
-        if (program.name.startswith("python") and program.is_symlink()) or head.startswith((b"\x7fELF", b"\xcf\xfa")):
+        if head.startswith(_EXECUTABLES):
             target.symlink_to(program.resolve())
-        # Where the interpreter's path is long or has a space, installers start it from a line of shell.
-        elif start := re.match(rb"#!(/bin/sh\n'''exec' .*python.*\n' '''|/.*/python[\w.]*( .*)?)\n", head):
-            line = """#!/bin/sh\n'''exec' "$(dirname "$0")/python" "$0" "$@"\n' '''\n"""
-            files.replace(target, line.encode() + head[start.end() :] + file.read(), durable=False, mode=0o777)
+        elif start := _PYTHON_SCRIPT.match(head):
+            text = _shebang(overlay / "bin/python") + head[start.end() :] + file.read()
+            files.replace(target, text, durable=False, mode=0o777)
         elif program.name == "activate":
             text = (head + file.read()).replace(os.fsencode(program.parent.parent), os.fsencode(overlay))
             files.replace(target, text, durable=False)
+
+
+def _shebang(python: Path) -> bytes:
+    """The kernel takes no long path there, and none with a space. Then a line of shell does it, as pip has it."""
+    if re.fullmatch(rb"\S{,120}", path := os.fsencode(python)):
+        return b"#!" + path + b"\n"
+    return os.fsencode(f"#!/bin/sh\n'''exec' {shlex.quote(str(python))} \"$0\" \"$@\"\n' '''\n")
 
 
 def _editable_installs(packages: Path, clone: Path) -> Iterator[str]:
