@@ -157,7 +157,16 @@ def test_a_metric_that_dies_with_its_job_has_not_failed(scripted, tmp_path):
     wait_for(lambda: len(worker.children(recursive=True)) == 1, "the metric to be gone, and only the keeper left")
     worker.terminate()
 
-    assert "counts against nobody" in run.communicate()[0] and scripted.promoted == [True]
+    assert "The job is started again" in run.communicate()[0] and scripted.promoted == [True]
+
+
+def test_a_round_that_kills_its_worker_loses_and_the_run_goes_on(scripted, tmp_path):
+    executor = {"name": "command", "command": ["sh", "-c", 'WORKER=$$ exec "$@"', "sh"]}
+    greedy = f"[ ! -e greedy ] || {{ echo once >> {tmp_path}/kills; kill -9 $WORKER; sleep 600; }}"
+    scripted.plan("touch greedy; score 5", "score 90", checks=[greedy], judge={**THERE, "executor": executor}).run()
+
+    assert scripted.promoted == [False, True] and "killed its worker 3 times" in scripted.reasons[0]
+    assert len((tmp_path / "kills").read_text().split()) == 3
 
 
 def test_a_remote_builder_carries_on_a_tasks_earlier_attempt(scripted):

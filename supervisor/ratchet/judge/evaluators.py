@@ -12,12 +12,14 @@ from relay.supervisor.remote.executor import Executor
 from relay.supervisor.session.engine import Engine
 
 
-def evaluator_for(paths: RunPaths, config: Config, runner: Runner, engine: Engine | None = None) -> Evaluator:
+def evaluator_for(
+    paths: RunPaths, config: Config, runner: Runner, engine: Engine | None = None, challenger: str | None = None
+) -> Evaluator:
     """With the engine whose runner that is, a job that is still queued gives way to `relay stop` and the hours cap."""
     if not config.judge_executor.is_remote:
         return local_evaluator(paths, runner, engine.slot if engine else 0)
     executor = Executor(config.judge_executor, paths.root, runner, lambda: _obstacle(engine) if engine else None)
-    return RemoteEvaluator(paths.git, config, executor, paths.sealed)
+    return RemoteEvaluator(paths.git, config, executor, paths.sealed, challenger)
 
 
 def local_evaluator(paths: RunPaths, runner: Runner, slot: int = 0) -> LocalEvaluator:

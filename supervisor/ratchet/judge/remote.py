@@ -1,5 +1,6 @@
 """An evaluator on another machine: the one that the supervisor holds, and the worker that does what it is asked."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -8,14 +9,21 @@ from typing import TypeVar
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Stop
 from relay.supervisor.evaluate.evaluator import LocalEvaluator
-from relay.supervisor.evaluate.requests import CheckRequest, CommandRequest, PrepareRequest, ScoreRequest, SealedRequest
+from relay.supervisor.evaluate.requests import (
+    CheckRequest,
+    CloneName,
+    CommandRequest,
+    PrepareRequest,
+    ScoreRequest,
+    SealedRequest,
+)
 from relay.supervisor.evaluate.results import CheckResult, Score
 from relay.supervisor.harness.instructions import builders_carry
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.remote import transfer
 from relay.supervisor.remote.channel import BrokenChannel
 from relay.supervisor.remote.executor import Executor
-from relay.supervisor.remote.job import RemoteJob
+from relay.supervisor.remote.job import NodeLost, OutOfTime, RemoteJob
 from relay.supervisor.remote.messages import JobSettings
 from relay.supervisor.remote.transfer import FileBatch
 from relay.supervisor.remote.upload import upload
@@ -25,7 +33,15 @@ from relay.supervisor.store.git import Git
 from relay.supervisor.store.model import Model
 
 T = TypeVar("T")
+M = TypeVar("M", bound=Model)
 R = TypeVar("R", CheckResult, Score)
+
+_TRIES = 3
+_KILLED = f"killed its worker {_TRIES} times, as a job's memory limit does"
+
+
+class _LostInRound(Exception):
+    """The worker was lost while it ran a command on the challenger, which may have killed it."""
 
 
 class PrepareReply(Model):
@@ -33,24 +49,34 @@ class PrepareReply(Model):
 
 
 class RemoteEvaluator:
-    """Its requests are made inside `on_one_machine`. The first of them starts the job."""
+    """Its requests are made inside `on_one_machine`. The first of them starts the job.
+
+    A lost worker is an outage, except that a command on `challenger` has failed once it has lost a few of them.
+    """
 
     is_remote = True
 
-    def __init__(self, origin: Git, config: Config, executor: Executor, sealed: Path | None) -> None:
+    def __init__(
+        self, origin: Git, config: Config, executor: Executor, sealed: Path | None, challenger: str | None = None
+    ) -> None:
         self._origin = origin
         self._config = config
         self._executor = executor
         self._sealed = sealed
+        self._challenger = challenger
+        self._holds: dict[CloneName, str] = {}
+        self._workers_lost: Counter[str] = Counter()
         self._is_inside = False
         self._job: RemoteJob | None = None
         self._commits_sent: set[str] = set()
         self._has_sent_sealed = False
 
     def on_one_machine(self, work: Callable[[], T]) -> T:
-        return (
-            work() if self._is_inside else self._executor.retry_lost(lambda: self._attempt(work), self._config.session)
-        )
+        if self._is_inside:
+            return work()
+        while True:
+            with suppress(_LostInRound):
+                return self._executor.retry_lost(lambda: self._attempt(work), self._config.session)
 
     def prepare(self, request: PrepareRequest) -> CheckResult | None:
         if request.commit not in self._commits_sent:
@@ -58,29 +84,48 @@ class RemoteEvaluator:
             carried = None if self._commits_sent else builders_carry(self._config)
             upload(self._started(), self._origin, [request.commit], carried)
             self._commits_sent.add(request.commit)
-        return self._started().ask(request, PrepareReply).failed_setup
+        self._holds[request.clone] = request.commit
+        reply = self._ask(request, request.recipe.setup or "setup", PrepareReply)
+        return reply.failed_setup if reply else _killed("setup")
 
     def check(self, request: CheckRequest) -> CheckResult:
-        return self._started().ask(request, CheckResult)
+        return self._ask(request, request.command, CheckResult) or _killed(request.command)
 
     def sealed_check(self, request: SealedRequest) -> CheckResult:
         self._send_sealed()
-        return self._started().ask(request, CheckResult)
+        return self._ask(request, request.command, CheckResult) or _killed(request.command)
 
     def score(self, request: ScoreRequest) -> Score:
         if request.is_hidden:
             self._send_sealed()
-        return self._started().ask(request, Score)
+        return self._ask(request, request.command, Score) or Score(problem=_KILLED)
 
     def capture(self, request: CommandRequest, target: Path) -> CheckResult:
         job, draft = self._started(), target.with_name(f".{target.name}.received")
-        result = job.ask(request, CheckResult)
+        if not (result := self._ask(request, request.command, CheckResult)):
+            return _killed(request.command)
         envelope = job.wait()
         files.delete(draft)
         with job.distrusting():
             transfer.unpack(draft, envelope.open(FileBatch), envelope.file)
         files.move_folder(draft, target)
         return result
+
+    def _ask(self, request: PrepareRequest | CommandRequest, command: str, answer: type[M]) -> M | None:
+        """None for a command of the challenger's that has used up its tries."""
+        job = self._started()
+        if self._holds[request.clone] != self._challenger:
+            return job.ask(request, answer)
+        if self._workers_lost[command] >= _TRIES:
+            return None
+        try:
+            return job.ask(request, answer)
+        except OutOfTime:
+            raise
+        except NodeLost as lost:
+            self._workers_lost[command] += 1
+            job.runner.watcher.say(f"Warning: {lost}. The job is started again; {_TRIES} such losses fail a command.")
+            raise _LostInRound from None
 
     def _attempt(self, work: Callable[[], T]) -> T:
         self._is_inside = True
@@ -102,6 +147,10 @@ class RemoteEvaluator:
         if self._sealed and not self._has_sent_sealed:
             self._started().send(*transfer.pack(self._sealed, transfer.scan(self._sealed, follow_links=True)))
             self._has_sent_sealed = True
+
+
+def _killed(command: str) -> CheckResult:
+    return CheckResult(name=command, result="fail", ending=_KILLED)
 
 
 def serve_evaluation(worker: Worker) -> None:

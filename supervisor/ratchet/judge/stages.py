@@ -38,7 +38,7 @@ def assess(judging: Judging, submission: Submission, base: Champion) -> JudgedRo
     moved = merging.onto(base, state.paths.git, state.ledger, submission, judging.ticked_trees)
     if isinstance(moved, Verdict):
         return JudgedRound(moved, Measurement(), False)
-    evaluator = evaluator_for(state.paths, state.config, engine.runner, engine)
+    evaluator = evaluator_for(state.paths, state.config, engine.runner, engine, moved.commit)
     return _through_outages(
         judging, lambda: evaluator.on_one_machine(lambda: _after_merging(judging, evaluator, moved, base))
     )
