@@ -19,6 +19,7 @@ from relay.teams.chain.mail.verify import accept, verify
 from relay.teams.chain.protocol import display, refusals
 from relay.teams.chain.protocol.message import MAX_BODY_BYTES, Rejected
 from relay.teams.chain.roles.client import RoleClient, acting_role
+from relay.teams.mcp_sdk import require_mcp_sdk
 
 # Each has its namesake in that module, which is imported only when it is needed.
 _ELSEWHERE = {"run": "chain_run", **dict.fromkeys(("show", "trace", "audit", "status", "replay"), "chain_reports")}
@@ -164,6 +165,7 @@ def rebuild(paths: ChainPaths, is_accepted: bool) -> None:
 @with_paths
 def mcp(paths: ChainPaths, role: str | None) -> None:
     """Serve one role's `send` and `read` as MCP tools over stdio."""
+    require_mcp_sdk()
     from relay.teams.chain.roles.mcp_tools import serve  # noqa: PLC0415  The MCP SDK may be missing.
 
     serve(open_mailboxes(paths).paths, acting_role(role))

@@ -8,6 +8,7 @@ from relay.supervisor.budget.flags import CapFlags
 from relay.supervisor.config.load import Overrides
 from relay.teams.chain import run as running
 from relay.teams.chain.mail.paths import ChainPaths
+from relay.teams.mcp_sdk import require_mcp_sdk
 
 _COUNT = click.IntRange(min=1)
 
@@ -42,4 +43,5 @@ def run(
     if dry_run:
         click.echo(running.preview(paths, problem, overrides, given))
         return 0
+    require_mcp_sdk()
     return running.run(paths, problem, overrides, given, audit_every)

@@ -8,6 +8,7 @@ import click
 
 from relay.cli import VERSION
 from relay.cli.pair import ROLES, role_option, root_option
+from relay.teams.mcp_sdk import require_mcp_sdk
 from relay.teams.pair.machine import Role
 from relay.teams.pair.store import PairStore
 
@@ -18,6 +19,7 @@ from relay.teams.pair.store import PairStore
 @click.option("--one-turn", is_flag=True, hidden=True)
 def command(role: Role | None, root: Path, one_turn: bool) -> None:
     """Serve the Architect and Engineer pair over MCP, on standard input and output."""
+    require_mcp_sdk()
     from relay.teams.pair.server import serve  # noqa: PLC0415  The MCP SDK may be missing.
 
     if role is None and os.environ.get("RELAY_ROLE") in ROLES:

@@ -10,6 +10,7 @@ import click
 from relay.cli.options import json_option, override_options
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import RelayError
+from relay.teams.mcp_sdk import require_mcp_sdk
 from relay.teams.pair import loop, show
 from relay.teams.pair.arguments import CancelTask, parse
 from relay.teams.pair.client import PairClient
@@ -56,6 +57,7 @@ def run(task: str | None, accept_checks: bool, dry_run: bool, overrides: Overrid
     if dry_run:
         click.echo(loop.preview(root, task, overrides))
         return 0
+    require_mcp_sdk()
     return loop.run(root, task, overrides, accepts_checks=accept_checks)
 
 

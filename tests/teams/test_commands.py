@@ -7,6 +7,14 @@ from tests.teams.chain.support import Chain, script
 from tests.teams.pair.test_loop import WISH, Run
 
 
+def test_only_the_teams_need_the_mcp_sdk(project, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['mcp'] = None")
+    without = {"PYTHONPATH": str(tmp_path)}
+    assert "doctor" in project.relay("--help", env=without).stdout
+    for words in (["pair", "run", "Be polite"], ["chain", "run", "Be polite"], ["mcp"]):
+        assert "`teams` extra" in project.relay(*words, env=without, code=6).stderr
+
+
 def test_they_know_a_chain_whose_files_are_elsewhere(project, tmp_path):
     notes = script(project, direct=True, hang="analyst:behaviour")
     process = project.start("chain", "run", "Be polite", "--root", tmp_path / "elsewhere", "--max-usd", 3)
