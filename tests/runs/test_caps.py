@@ -44,8 +44,11 @@ def test_a_live_session_is_ended_when_its_spend_reaches_the_cap(scripted, caps):
 
 
 def test_the_hours_cap_ends_a_live_session_and_counts_across_restarts(scripted):
-    scripted.plan("hang", caps={"hours": 8 / 3600})
-    assert "hours cap" in scripted.run().stdout
+    scripted.plan("hang")
+    seconds = 1
+    while not scripted.sessions:  # A slow machine meets the cap before the first session.
+        seconds *= 3
+        assert "hours cap" in scripted.run("--max-hours", str(seconds / 3600)).stdout
     assert "hours cap" in scripted.run().stdout
     assert [line["killed"] for line in scripted.sessions] == ["cap"]
 

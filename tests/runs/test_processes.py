@@ -52,7 +52,8 @@ def test_a_hang_is_killed_at_the_deadline_with_int_then_term_then_kill(scripted)
 
 
 def test_a_silent_session_is_ended_and_its_round_credited(scripted):
-    scripted.plan("score 90; hang", session={"idle_seconds": 6}).run()
+    talks_while_it_submits = "while :; do usage 1; sleep 0.1; done & score 90; kill $!; hang"
+    scripted.plan(talks_while_it_submits, session={"idle_seconds": 3}).run()
     assert (scripted.sessions[0]["killed"], scripted.promoted) == ("idle", [True])
 
 

@@ -45,8 +45,14 @@ def test_a_login_or_credit_failure_stops_resumably_with_the_remedy(scripted, kin
 
 
 def test_an_unrecognised_fast_failure_backs_off_and_strikes(scripted):
-    shown = scripted.plan(rest="echo 'no such flag' >&2; exit 64").run(code=5).stdout
-    assert shown.count("failed at once") == 2 and "no such flag" in shown
+    scripted.plan(rest="echo 'no such flag' >&2; exit 64", session={"backoff_seconds": 60})
+    process = scripted.start("run")
+    assert "failed at once" in next(line for line in process.stdout if "Waiting for" in line)
+    process.send_signal(signal.SIGINT)
+    assert process.wait() == 130
+
+    scripted.edit_config(session={"backoff_seconds": 0.01})
+    assert "no such flag" in scripted.run(code=5).stdout
 
 
 def test_an_endless_outage_stops_the_run(scripted):
