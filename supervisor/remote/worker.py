@@ -64,7 +64,6 @@ class Worker:
             self.runner.listing = among / f"{number}.ownership.md"
             self.runner.end_leftovers()
             files.remove(self.runner.listing)
-            _ = self.runner.keeper_pid  # It starts up while the upload arrives.
             yield number
 
 

@@ -1,4 +1,7 @@
-"""`make bench`: every figure is a ratio to a yardstick taken in the same run, or a size. Name modules to run some."""
+"""`make bench`: every figure is a ratio to a yardstick taken in the same run, or a size. Name modules to run some.
+
+Only growth, throughput and error rates have limits. The limit of a figure that is merely reported is None.
+"""
 
 import os
 import sys
@@ -29,6 +32,9 @@ def main():
     missed = 0
     for name in sys.argv[1:] or MODULES:
         for figure, value, limit in import_module(f"tests.bench.{name}").measure():
+            if limit is None:
+                print(f"{value:>16.3g}  {figure}", flush=True)
+                continue
             missed += value > limit
             print(f"{'MISSED' if value > limit else 'ok':<7}{value:>9.3g}  (at most {limit:g})  {figure}", flush=True)
     return bool(missed)

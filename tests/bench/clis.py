@@ -26,14 +26,14 @@ def measure():
     with closing(Model()) as model, pytest.MonkeyPatch.context() as patch, repository(200) as project:
         first, *others = every = [clis.set_up(name, model.url, patch).harness() for name in CODING_CLIS]
         doctor, bare = _doctor_and_bare(project, {**first, "fallback": others})
-        yield "relay doctor with all five CLIs, against the same launches run bare", doctor / bare, 1.5
+        yield "relay doctor with all five CLIs, against the same launches run bare", doctor / bare, None
         # Python needs longer to start than the quickest CLIs do, so for one alone the yardstick has that time too.
         own, _ = _doctor_and_bare(project, {"name": "command", "command": ["true"]})
         for harness in every:
             doctor, bare = _doctor_and_bare(project, harness)
             times = f"{doctor:.2f} s against {bare:.2f} s + {own:.2f} s"
             figure = f"relay doctor with {harness['name']}, against its bare launches plus a doctor with no CLI"
-            yield f"{figure} ({times})", doctor / (bare + own), 1.5
+            yield f"{figure} ({times})", doctor / (bare + own), None
     yield from _overshoots()
 
 

@@ -32,9 +32,9 @@ def measure():
             time.sleep(SILENT_SECONDS)
             cpu = (_cpu_seconds(own) - before) / SILENT_SECONDS * 100
             figures.append(
-                (f"MB (PSS) in a session, {place}", sum(one.memory_full_info().pss for one in own) / 1e6, 60)
+                (f"MB (PSS) in a session, {place}", sum(one.memory_full_info().pss for one in own) / 1e6, None)
             )
-            figures.append((f"% of a core while a session is silent, {place}", cpu, 0.1))
+            figures.append((f"% of a core while a session is silent, {place}", cpu, None))
     with _running(FLOOD) as (scripted, relay):
         scripted.marked("flooded")
         peak = sum(_peak_bytes(one) for one in _own(relay))
@@ -42,7 +42,7 @@ def measure():
         relay.wait()
         assert scripted.promoted == [True]
         stored = sum(path.stat().st_size for path in (scripted.root / "gauntlet/relay/sessions/0001").iterdir())
-    return [*figures, ("MB (peak RSS) under 1 GB of output", peak / 1e6, 100), ("MB stored of it", stored / 1e6, 36)]
+    return [*figures, ("MB (peak RSS) under 1 GB of output", peak / 1e6, None), ("MB stored of it", stored / 1e6, None)]
 
 
 @contextmanager

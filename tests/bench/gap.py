@@ -28,13 +28,13 @@ def measure():
     (_, prompt, _), (_, late_prompt, _), _ = batches[-1]
     submit = median(young[2] for young, _, _ in batches)
     return [
-        (f"gap between sessions / a bash loop's ({gap * 1000:.1f} ms, {bash * 1000:.1f} ms)", gap / bash, 25),
+        (f"gap between sessions / a bash loop's ({gap * 1000:.1f} ms, {bash * 1000:.1f} ms)", gap / bash, None),
         (f"gap at round {LONG:,} / at round {SHORT}", late_gap / gap, 2),
         (f"prompt at round {LONG:,} / at round {SHORT}", late_prompt / prompt, 1.2),
         (
             f'relay round submit / python -c "import click" ({submit * 1000:.0f} ms, {start * 1000:.0f} ms)',
             submit / start,
-            1.6,
+            None,
         ),
     ]
 

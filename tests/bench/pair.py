@@ -14,7 +14,7 @@ from tests.teams.pair.support import Pair, connect
 
 PAST_TASKS = 10_000
 TIMED_TASKS = 100
-LIMIT = 3.0
+LIMIT = 2
 _CONTENT = "Change the greeting, and test it with an empty name.\n" * 20
 # The SDK alone: no argument is parsed, no thread is used and no file is touched.
 _IDLE_SERVER = """
@@ -38,14 +38,15 @@ anyio.run(main)
 """
 
 
-def measure() -> list[tuple[str, float, float]]:
+def measure():
     figures = []
     for past in (0, PAST_TASKS):
         with tempfile.TemporaryDirectory(prefix="relay-bench-") as folder:
             _add_history(Pair(Path(folder)), past)
             write, nothing = anyio.run(_time_calls, folder)
-        figures.append((f"pair: write call / no-op call, {past:,} past tasks", write / nothing, LIMIT))
-    return figures
+        figures.append((f"pair: write call / no-op call, {past:,} past tasks", write / nothing, None))
+    (_, first, _), (_, late, _) = figures
+    return [*figures, (f"pair: write call with {PAST_TASKS:,} past tasks / with none", late / first, LIMIT)]
 
 
 def _add_history(pair: Pair, count: int) -> None:

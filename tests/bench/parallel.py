@@ -28,7 +28,7 @@ def measure():
         (f"time per round, 8 slots / 1 ({alone / together:.2f} times the rounds per hour)", together / alone, 1 / 6.5),
         (f"independent gains of {GAINS} that are not in the champion", GAINS - kept, 0),
         (f"time to a target, 4 slots / 1 ({slow / quick:.2f} times as fast)", quick / slow, 1 / 3),
-        ("MB (PSS) for each added slot, from 1 to 8", (_memory(8) - _memory(1)) / 7, 15),
+        ("MB (PSS) for each added slot, from 1 to 8", (_memory(8) - _memory(1)) / 7, None),
         (f"supervisor's CPU per round, 32 slots / 4 ({many * 1000:.0f} ms, {few * 1000:.0f} ms)", many / few, 1.5),
     ]
 

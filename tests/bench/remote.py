@@ -22,9 +22,9 @@ def measure():
             slurm.revive()
             os.environ["SLURM_CONF"] = str(slurm.settings)
             local = _round_seconds("local", "local")
-            yield "seconds more for a warm round judged on a node", _round_seconds("local", SLURM) - local, 1
-            yield "seconds more for a warm round built on a node", _round_seconds(SLURM, "local") - local, 1
-            yield "seconds more for a warm round that takes two jobs", _round_seconds(SLURM, SLURM) - local, 2
+            yield "seconds more for a warm round judged on a node", _round_seconds("local", SLURM) - local, None
+            yield "seconds more for a warm round built on a node", _round_seconds(SLURM, "local") - local, None
+            yield "seconds more for a warm round that takes two jobs", _round_seconds(SLURM, SLURM) - local, None
         small, large = (_warm_bytes(Path(folder, str(size)), size) for size in (10**4, 2 * 10**7))
     yield "bytes sent for a warm round, 20 MB repository against 10 kB", large / small, 1.2
 

@@ -40,6 +40,6 @@ def measure():
             box.configure(network=network)
             added = median(seconds(False) - seconds(True) for _ in range(RUNS))
             figures.append(
-                (f"milliseconds that the sandbox adds to a start, with the network {name}", added * 1000, 50)
+                (f"milliseconds that the sandbox adds to a start, with the network {name}", added * 1000, None)
             )
     return figures

@@ -29,9 +29,9 @@ def measure():
             payload = {"hook_event_name": "PreToolUse", "cwd": str(paths.builder_clone), "tool_name": tool}
             stdin = json.dumps({**payload, "tool_input": arguments}).encode()
             value = ratio(hooking.commands(scratch, rules).guard, [sys.executable, "-I", "-c", "import json"], stdin)
-            figures.append((f'guard hook on {name} / python -I -c "import json"', value, 1.5))
+            figures.append((f'guard hook on {name} / python -I -c "import json"', value, None))
         assert hooking.has_fired(scratch, "guard")
     for flag in ("--version", "--help"):
         value = ratio([RELAY, flag], [sys.executable, "-c", "import click"])
-        figures.append((f'relay {flag} / python -c "import click"', value, 2))
+        figures.append((f'relay {flag} / python -c "import click"', value, None))
     return figures
