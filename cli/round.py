@@ -28,8 +28,19 @@ def command() -> None:
     "--no-change", is_flag=True, help="Change nothing, or claim that the task is already met. The summary says why."
 )
 @click.option("--needs-user", is_flag=True, help="Park the task. The summary is your question for the user.")
+@click.option("--caveat", "caveats", multiple=True, help="What the user should know before merging. Repeatable.")
+@click.option("--follow-up", "follow_ups", multiple=True, help="Work that you saw and left, for the user. Repeatable.")
+@click.option("--lesson", "lessons", multiple=True, help="A lasting fact for all later builders. Repeatable.")
 def submit(
-    summary: str, handover: str | None, handover_file: Path | None, promote: bool, no_change: bool, needs_user: bool
+    summary: str,
+    handover: str | None,
+    handover_file: Path | None,
+    promote: bool,
+    no_change: bool,
+    needs_user: bool,
+    caveats: tuple[str, ...],
+    follow_ups: tuple[str, ...],
+    lessons: tuple[str, ...],
 ) -> None:
     """Commit your files as this round's challenger."""
     if handover is not None and handover_file:
@@ -41,9 +52,18 @@ def submit(
         handover = decode(sys.stdin.buffer.read(MAX_BYTES), "Standard input")
     elif handover_file:
         handover = read_text(handover_file)
-    click.echo(
-        submitting.submit(job, summary, handover or "", promote=promote, no_change=no_change, needs_user=needs_user)
+    answer = submitting.submit(
+        job,
+        summary,
+        handover or "",
+        promote=promote,
+        no_change=no_change,
+        needs_user=needs_user,
+        caveats=caveats,
+        follow_ups=follow_ups,
+        lessons=lessons,
     )
+    click.echo(answer)
 
 
 @command.command()

@@ -45,6 +45,13 @@ def markdown(text: str, limit: int = 200) -> str:
     return _MARKDOWN.sub(r"\\\1", one_line(text, limit)).replace("<", "&lt;")
 
 
+def code_span(text: str, limit: int = 200) -> str:
+    """One line in which a forge acts on nothing: no mention, no link, and no "closes #1"."""
+    line = one_line(text, limit)
+    ticks = "`" * max([1, *(len(run) + 1 for run in re.findall("`+", line))])
+    return f"{ticks} {line} {ticks}"
+
+
 def fenced(text: str) -> str:
     """A Markdown code block that nothing inside can close, so that its headings cannot pass for Relay's."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])

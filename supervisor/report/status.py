@@ -20,7 +20,7 @@ def render_status(run: RunView) -> str:
         lines += ["", f"## {heading}", ""]
         lines += ["| " + " | ".join(map(text.markdown, row)) + " |" for row in (names, ["---"] * len(names), *rows)]
     for heading, entries in _troubles(run):
-        lines += ["", f"## {heading}", "", *(f"- {text.markdown(entry, 600)}" for entry in entries)]
+        lines += ["", f"## {heading}", "", *(f"- {text.markdown(entry, 800)}" for entry in entries)]
     return "\n".join(lines) + "\n"
 
 
@@ -31,7 +31,7 @@ def render_summary(run: RunView) -> str:
     for _, rows in _tables(run):
         lines += ["", *columns([[text.one_line(cell) for cell in row] for row in rows])]
     for heading, entries in _troubles(run):
-        lines += ["", heading, *(f"- {text.one_line(entry, 600)}" for entry in entries)]
+        lines += ["", heading, *(f"- {text.one_line(entry, 800)}" for entry in entries)]
     return "\n".join(lines)
 
 
@@ -120,5 +120,6 @@ def _session_row(session: SessionView) -> list[str]:
 
 
 def _troubles(run: RunView) -> list[tuple[str, Sequence[str]]]:
-    lists = [("Faults", run.faults), ("Last warnings", run.warnings[-2 * SHOWN :])]
+    remarks = [f"{label}: {said}" for label, said in run.remarks]
+    lists = [("Faults", run.faults), (wording.FOR_THE_USER, remarks), ("Last warnings", run.warnings[-2 * SHOWN :])]
     return [(heading, entries) for heading, entries in lists if entries]

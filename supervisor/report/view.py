@@ -135,6 +135,8 @@ class RunView:
     last_rounds: Sequence[RoundView] = ()
     warnings: Sequence[str] = ()
     faults: Sequence[str] = ()
+    remarks: Sequence[tuple[str, str]] = ()
+    """What the user should look at, each with a label that says who said it of what."""
     champion_name: str = ""
     """Blank means its round's number."""
     upstream: UpstreamView | None = None

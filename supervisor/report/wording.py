@@ -11,6 +11,7 @@ from relay.supervisor.report.view import BuilderView, RoundView, RunView, SlotVi
 
 SLOT_COLUMNS = ("Slot", "Round", "Builder", "Time", "Spend", "Doing")
 BUILDER_COLUMNS = ("Builder", "Rounds won", "Spend")
+FOR_THE_USER = "For you to look at"
 JUDGING_IS_BEHIND = "Judging is the bottleneck, so no builder starts until it has caught up."
 
 

@@ -1,12 +1,22 @@
 """Carrying a session's submissions from its outbox into the user's repository and the ledger."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import Field, TypeAdapter
 
+from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.boundary import EditableInputs
-from relay.supervisor.ratchet.builder.in_session.outbox import HANDOVER_LIMIT, SUMMARY_LIMIT, Outbox, OutboxEntry
+from relay.supervisor.ratchet.builder import lessons
+from relay.supervisor.ratchet.builder.in_session.outbox import (
+    HANDOVER_LIMIT,
+    MOST_REMARKS,
+    REMARK_LIMIT,
+    SUMMARY_LIMIT,
+    Outbox,
+    OutboxEntry,
+)
 from relay.supervisor.ratchet.record.ledger import Ledger
 from relay.supervisor.ratchet.record.lines import GivenTask, NoChange, Submission, parse
 from relay.supervisor.ratchet.record.paths import RunPaths, ref
@@ -58,7 +68,7 @@ class Intake:
         self._lines_read = 0
         self._size_read = 0
         self._has_failed = False
-        self._journal = paths.ledger
+        self._paths = paths
         self._taken = self._in_the_ledger()
 
     @property
@@ -95,7 +105,7 @@ class Intake:
     def _in_the_ledger(self) -> list[Submission | NoChange]:
         """A supervisor that died, or a write that failed, may have taken some of this session's."""
         offset = self._context.ledger_offset
-        lines = (parse(json.loads(text)) for text in (() if offset is None else self._journal.lines(offset)))
+        lines = (parse(json.loads(text)) for text in (() if offset is None else self._paths.ledger.lines(offset)))
         return [one for one in lines if isinstance(one, Submission | NoChange) and one.session == self._session]
 
     def _take(self, entry: OutboxEntry) -> None:
@@ -108,6 +118,9 @@ class Intake:
             "summary": one_line(entry.summary, SUMMARY_LIMIT),
             "handover": clip(plain(entry.handover), HANDOVER_LIMIT),
             "resolves": context.resolves,
+            "caveats": _remarks(entry.caveats),
+            "follow_ups": _remarks(entry.follow_ups),
+            "lessons": _remarks(entry.lessons),
         }
         if entry.commit is None:
             line: Submission | NoChange = NoChange.model_validate({"kind": "no_change", **said})
@@ -119,8 +132,15 @@ class Intake:
             self._clone.hand_over_lfs()
             said_before = set(self.warnings)
             self.warnings += [one_line(text, 400) for text in entry.warnings[:20] if text not in said_before]
+        self._keep_lessons(line.lessons)  # First, since an entry that is in the ledger is never taken again.
         self._ledger.append(line)
         self._taken.append(line)
+
+    def _keep_lessons(self, learnt: Sequence[str]) -> None:
+        try:
+            lessons.add(self._paths.lessons, learnt)
+        except RelayError as error:
+            self.warnings.append(f"its lessons are only in the ledger: {error.problem.rstrip('.')}")
 
     def _import_commit(self, submission: Submission, pack: Path) -> None:
         git, commit = self._git, submission.commit
@@ -136,3 +156,7 @@ class Intake:
         if git.resolve(f"{commit}^{{tree}}", f"{commit}^", f"{commit}^2") != [submission.tree, submission.base, None]:
             raise ValueError("its commit is not one change on top of the champion")
         git("update-ref", ref(self._ledger.history.run, f"rounds/{submission.round}"), commit)
+
+
+def _remarks(texts: Sequence[str]) -> list[str]:
+    return [line for text in texts[:MOST_REMARKS] if (line := one_line(text, REMARK_LIMIT))]

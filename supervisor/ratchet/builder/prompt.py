@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from relay.supervisor.config.models import Config
+from relay.supervisor.ratchet.builder import lessons
 from relay.supervisor.ratchet.builder.job import RoundPlan, StartingPoint, plan_round
 from relay.supervisor.ratchet.builder.rules import spec_in
 from relay.supervisor.ratchet.judge.modes import mode_of
@@ -39,7 +40,7 @@ def _prompt(paths: RunPaths, config: Config, plan: RoundPlan, start: StartingPoi
     """It is not given the record, so it cannot describe a later champion than the clone holds."""
     own = _TEMPLATES / ("task.md" if plan.task else "builder.md")
     template = paths.root / config.prompt_template if config.prompt_template else own
-    mode, now = mode_of(config), time.time()
+    mode, now, learnt = mode_of(config), time.time(), lessons.for_prompt(paths.lessons)
     prompt = render(
         template,
         session=plan.session,
@@ -64,10 +65,13 @@ def _prompt(paths: RunPaths, config: Config, plan: RoundPlan, start: StartingPoi
         notes=list(plan.notes.values()),
         task=plan.task,
         last_notes=start.last_notes,
+        lessons=learnt,
         fenced=fenced,
         brief=asked.brief,
         criteria=asked.written_criteria,
     )
     if plan.task and plan.task.given.text not in prompt:  # A template that was written for a run with no list.
         prompt += f"\n# Your task: {plan.task.given.id}\n\n{fenced(plan.task.given.text)}\n"
+    if learnt not in prompt:
+        prompt += f"\n# Lessons from earlier builders\n\n{fenced(learnt)}\n"
     return prompt

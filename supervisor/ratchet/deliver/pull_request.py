@@ -12,11 +12,11 @@ from relay.supervisor.ratchet.record.bar import Bar
 from relay.supervisor.ratchet.record.lines import Baseline, Champion
 from relay.supervisor.ratchet.record.wins import Win, wins_in
 from relay.supervisor.ratchet.state import RunState
-from relay.supervisor.report import tasks
+from relay.supervisor.report import tasks, wording
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import hazards
 from relay.supervisor.store.secrets import write_page
-from relay.supervisor.text import clip, counted, dollars, duration, fenced, markdown, one_line, plain, tokens
+from relay.supervisor.text import clip, code_span, counted, dollars, duration, fenced, markdown, one_line, plain, tokens
 
 # GitHub refuses a description of more than 65,536 characters.
 _MOST_WINS = 80
@@ -49,6 +49,9 @@ def render(state: RunState) -> str:
     base = review_base(paths.git, history, champion)
     sections = {
         "Goal": _quoted(asked.brief),
+        wording.FOR_THE_USER: "\n".join(
+            f"- {markdown(label)}: {code_span(said, 600)}" for label, said in history.remarks.shown()
+        ),
         "Tasks": _tasks(state),
         "What changed": "" if state.tasks else _wins(wins_in(paths, champion, but_not_in=base)),
         "Evidence": _evidence(state, history.start, history.champion),

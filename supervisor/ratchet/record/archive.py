@@ -49,7 +49,7 @@ def archive(paths: RunPaths, say: Callable[[str], None]) -> Path:
         target.mkdir(parents=True, exist_ok=True)
         state = (paths.ledger.path, paths.champion, paths.promotion_marker, engine_paths.folder)
         reports = (paths.handover, paths.workbench, paths.progress, *paths.gauntlet.glob("pull-request*.md"))
-        for path in (paths.brief, paths.criteria, *reports, *state):
+        for path in (paths.brief, paths.criteria, paths.lessons, *reports, *state):
             if path.exists():
                 path.rename(_unused(target / path.name))
         delete(paths.clones)

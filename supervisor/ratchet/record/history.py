@@ -13,6 +13,7 @@ from relay.supervisor.ratchet.record.lines import (
     Verdict,
     parse,
 )
+from relay.supervisor.ratchet.record.remarks import Remarks
 from relay.supervisor.ratchet.record.tasks import TaskRounds
 from relay.supervisor.store.inbox import NoteRequest, RetryRequest, UserRequest
 from relay.supervisor.store.numbering import Numbering
@@ -22,7 +23,7 @@ _SYNCED = " with a merge from upstream"
 
 
 class History:
-    """The ledger, folded. Apart from a backlog's tasks and the user's requests, its size does not grow with the run."""
+    """The ledger, folded. Only a backlog's tasks, the remarks and the user's requests make it grow with the run."""
 
     def __init__(self) -> None:
         self.bar: Baseline | None = None
@@ -45,6 +46,7 @@ class History:
         self.last_notes: Submission | NoChange | None = None
         self.gap = ""
         self.tasks = TaskRounds()
+        self.remarks = Remarks()
         self.user_notes: dict[str, str] = {}
         """By id, oldest first, whether or not a builder has read them."""
         self.recorded_requests: set[str] = set()
@@ -110,6 +112,8 @@ class History:
             if isinstance(line, Submission):
                 self.waiting[line.round] = line
                 self.numbers.add(line.round)
+            else:
+                self.remarks.take_no_change(line)
 
     def heed(self, request: UserRequest) -> None:
         """What a request changes by being made. Heeding it a second time changes nothing more."""
@@ -144,3 +148,4 @@ class History:
             self.last_loss, self.gap = judged, line.gap or self.gap
         self.recent.append((judged, line))
         self.tasks.take(judged, line)
+        self.remarks.take_verdict(judged, line)

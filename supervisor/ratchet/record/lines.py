@@ -83,7 +83,18 @@ class Baseline(Measured):
     summary: str
 
 
-class Submission(Model):
+class BuilderWords(Model):
+    """What a builder says beside its summary and its handover. No reviewer or judge hears any of it."""
+
+    caveats: list[str] = Field(default_factory=list)
+    """What the user should know before merging this work."""
+    follow_ups: list[str] = Field(default_factory=list)
+    """Work that it saw and left for the user to decide on."""
+    lessons: list[str] = Field(default_factory=list)
+    """For all later builders."""
+
+
+class Submission(BuilderWords):
     kind: Literal["round"]
     at: str
     round: int
@@ -116,7 +127,7 @@ class Revision(Model):
     """The champion that it is on top of."""
 
 
-class NoChange(Model):
+class NoChange(BuilderWords):
     kind: Literal["no_change"]
     at: str
     session: int
@@ -138,6 +149,8 @@ class Verdict(Measured):
     gap: str = ""
     votes: list[Vote] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)
+    """The reviewer's, for the user."""
     conflicts: list[str] | None = None
     """The paths that kept it from merging onto a newer champion. That is no loss: a builder resolves them."""
     task: TaskOutcome | None = None

@@ -57,6 +57,10 @@ class RunPaths:
         return locate(self.gauntlet / "criteria.md")
 
     @property
+    def lessons(self) -> Path:
+        return locate(self.gauntlet / "lessons.md")
+
+    @property
     def sealed(self) -> Path:
         return self.gauntlet / "sealed"
 

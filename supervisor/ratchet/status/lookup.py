@@ -7,8 +7,9 @@ from typing import Any
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.errors import RelayError
 from relay.supervisor.harness.registry import HARNESSES
-from relay.supervisor.ratchet.record.lines import Comparison, Verdict
+from relay.supervisor.ratchet.record.lines import Comparison, Submission, Verdict
 from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.ratchet.record.remarks import remarks_on
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import views
@@ -53,12 +54,14 @@ def round_story(state: RunState, number: int | None) -> Iterator[str]:
         raise RelayError(f"Round {number} has not been submitted yet.")
     if not entry:
         raise RelayError(f"There is no round {number}. Choose one from 0 to {highest}.")
-    verdict = _verdict(paths, number)
+    submission, verdict = _lines_of(paths, number)
     is_champion = entry.commit == history.champion.commit
     yield f"Round {number}: {wording.outcome(entry)}{', and the champion' if is_champion else ''}\n"
     rows = [
         ("Summary", entry.summary),
         ("Verdict", entry.reason),
+        *((remark.kind, remark.text) for remark in (remarks_on(submission, verdict) if submission else ())),
+        *(("Lesson", lesson) for lesson in (submission.lessons if submission else ())),
         ("Measured", ", ".join(wording.measures(entry))),
         *_samples(verdict.comparison if verdict else None),
         *(("Vote", f"{choice}. {gap}") for choice, gap in wording.ballots(entry)),
@@ -99,7 +102,8 @@ def _session_label(line: SessionLine) -> str:
     return f"{line.session} ({', '.join(notes)})"
 
 
-def _verdict(paths: RunPaths, number: int) -> Verdict | None:
+def _lines_of(paths: RunPaths, number: int) -> tuple[Submission | None, Verdict | None]:
     lines: Iterator[dict[str, Any]] = map(parse_line, paths.ledger.lines())
-    found = next((line for line in lines if (line["kind"], line.get("round")) == ("verdict", number)), None)
-    return Verdict.model_validate(found) if found else None
+    last = {line["kind"]: line for line in lines if line.get("round") == number}
+    submission = Submission.model_validate(last["round"]) if "round" in last else None
+    return submission, Verdict.model_validate(last["verdict"]) if "verdict" in last else None

@@ -65,6 +65,8 @@ def at_the_end(state: RunState, stop: Stop, delivery: Delivery | None) -> list[s
     for builder, won, spent in map(wording.builder_row, views.builder_views(state)):
         lines.append(f"  {one_line(builder, 80)}: won {won}; {spent}.")
     lines += [*_tasks(state), *_unfinished(history, is_backlog=bool(state.tasks))]
+    if remarks := history.remarks.shown():
+        lines += [f"{wording.FOR_THE_USER}:", *(f"  {one_line(f'{label}: {said}', 800)}" for label, said in remarks)]
     with suppress(GitError):  # After a fault, the commits may be gone.
         lines += _for_the_review(state, champion.commit)
     if delivery:

@@ -78,6 +78,7 @@ def run_view(
             last_rounds=[_round_view(one, verdict) for one, verdict in history.recent],
             warnings=[text for _, text in warnings[-8:]],
             faults=status.faults,
+            remarks=history.remarks.shown(),
             sandbox=status.sandbox_in_force(state.config.sandbox),
             tasks=_tasks(state, is_live=status.is_live),
             slots=slots.slots if slots else (),

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from relay.supervisor.store import files
@@ -16,6 +16,9 @@ class PastRound:
     commit: str
     summary: str
     notes: str
+    caveats: list[str] = field(default_factory=list)
+    revision: str | None = None
+    """The commit that was judged in the place of the builder's."""
     verdict: str = "is not judged yet"
 
 
@@ -49,7 +52,11 @@ class Board:
         found: dict[int, PastRound] = {}
         for line in map(json.loads, Journal(self.ledger, self.ledger).lines()):
             if line["kind"] == "round":
-                found[line["round"]] = PastRound(line["round"], line["commit"], line["summary"], line["handover"])
+                found[line["round"]] = PastRound(
+                    line["round"], line["commit"], line["summary"], line["handover"], line.get("caveats", [])
+                )
+            elif line["kind"] == "revision":
+                found[line["round"]].revision = line["commit"]
             elif line["kind"] == "verdict":
                 outcome = "won" if line["promoted"] else "was not promoted"
                 found[line["round"]].verdict = f"{outcome}: {line['reason']}"

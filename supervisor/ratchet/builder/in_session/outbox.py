@@ -16,6 +16,9 @@ from relay.supervisor.store import files
 
 SUMMARY_LIMIT = 300
 HANDOVER_LIMIT = 3000
+REMARK_LIMIT = 600
+MOST_REMARKS = 10
+"""Of each kind, in one submission: caveats, follow-ups and lessons."""
 MAX_BYTES = 16 * 1024 * 1024
 _RING_SECONDS = 10
 _LOOK_SECONDS = 1
@@ -35,6 +38,9 @@ class OutboxEntry(NamedTuple):
     """Names the file that holds the commit and all that it adds to the champion."""
     warnings: Sequence[str] = ()
     """What the builder was told about its commit, and the user should hear too."""
+    caveats: Sequence[str] = ()
+    follow_ups: Sequence[str] = ()
+    lessons: Sequence[str] = ()
 
 
 class Outbox:

@@ -22,10 +22,11 @@ def read_wanted(outbox: Outbox) -> str:
 
 def resume(assignment: Assignment, number: int | None) -> str:
     git = Git(Path(assignment.clone), Path(assignment.clone, ".git"))
+    rounds = Board(Path(assignment.board)).rounds()
     if number is None:
         commit, missing = assignment.resumable, "There is no losing or unsubmitted work"
     else:
-        commit = next((one.commit for one in Board(Path(assignment.board)).rounds() if one.number == number), None)
+        commit = next((one.commit for one in rounds if one.number == number), None)
         missing = f"There is no round {number}"
     if commit and commit == assignment.resumable and assignment.is_resumed and git.uncommitted():
         return "That work is already in your clone."
@@ -35,10 +36,18 @@ def resume(assignment: Assignment, number: int | None) -> str:
         outbox = Outbox(Path(assignment.clone))
         files.replace(outbox.folder / _WANTED, commit, durable=False)
         outbox.ring()
+    caveats = "".join(
+        f"\nIt came with this caveat. If that still holds, give it again with --caveat: {caveat}"
+        for one in rounds
+        if commit in (one.commit, one.revision)
+        for caveat in one.caveats
+    )
     if conflicts := _merge(git, assignment, commit):
-        return f"The work is back, with conflicts to resolve and `git add` in: {', '.join(conflicts[:20])}"
+        return f"The work is back, with conflicts to resolve and `git add` in: {', '.join(conflicts[:20])}{caveats}"
     changes = git("diff", "--cached", "--stat=100", "--stat-count=30", assignment.champion)
-    return f"The work is back in your clone:\n{changes}" if changes else "The champion already holds that work."
+    return (
+        f"The work is back in your clone:\n{changes}{caveats}" if changes else "The champion already holds that work."
+    )
 
 
 def carry_on(assignment: Assignment) -> str | None:

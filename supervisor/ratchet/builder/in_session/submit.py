@@ -2,11 +2,19 @@
 
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
-from relay.supervisor.ratchet.builder.in_session.outbox import HANDOVER_LIMIT, SUMMARY_LIMIT, Outbox, OutboxEntry
+from relay.supervisor.ratchet.builder.in_session.outbox import (
+    HANDOVER_LIMIT,
+    MOST_REMARKS,
+    REMARK_LIMIT,
+    SUMMARY_LIMIT,
+    Outbox,
+    OutboxEntry,
+)
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.clone.contents import snapshot
@@ -17,7 +25,16 @@ from relay.supervisor.text import clip, one_line, plain, redact, secrets_in, tim
 
 
 def submit(
-    assignment: Assignment, summary: str, handover: str, *, promote: bool, no_change: bool, needs_user: bool = False
+    assignment: Assignment,
+    summary: str,
+    handover: str,
+    *,
+    promote: bool,
+    no_change: bool,
+    needs_user: bool = False,
+    caveats: Sequence[str] = (),
+    follow_ups: Sequence[str] = (),
+    lessons: Sequence[str] = (),
 ) -> str:
     """Returns what to tell the builder. Running it again after an interruption completes it."""
     secrets = _secrets(assignment)
@@ -34,6 +51,13 @@ def submit(
     with outbox.locked():
         earlier = [OutboxEntry(**json.loads(line)) for line in outbox.lines()]
         submitted = next((one for one in reversed(earlier) if one.commit), None)
+        # A second submit that leaves an option out must not silently take back what the first one said.
+        last = earlier[-1] if earlier else entry
+        entry = entry._replace(
+            caveats=_remarks("--caveat", caveats or last.caveats, secrets),
+            follow_ups=_remarks("--follow-up", follow_ups or last.follow_ups, secrets),
+            lessons=_remarks("--lesson", lessons or last.lessons, secrets),
+        )
         if (no_change or needs_user) and submitted:
             raise RelayError(
                 f"Round {assignment.round} is already submitted and stands. "
@@ -55,6 +79,17 @@ def submit(
     outbox.ring()
     cut = f"The notes were cut to {HANDOVER_LIMIT} characters. " if len(notes) > HANDOVER_LIMIT else ""
     return f"{answer}\n{cut}End your turn now."
+
+
+def _remarks(option: str, given: Sequence[str], secrets: Sequence[str]) -> list[str]:
+    """Too much is refused rather than cut, since the builder is there to say it more briefly."""
+    texts = list(dict.fromkeys(filter(None, (" ".join(plain(redact(text, secrets)).split()) for text in given))))
+    if len(texts) > MOST_REMARKS or any(len(text) > REMARK_LIMIT for text in texts):
+        raise RelayError(
+            f"{option} takes at most {REMARK_LIMIT} characters, up to {MOST_REMARKS} times. Nothing is submitted.",
+            remedy="Shorten it and submit again.",
+        )
+    return texts
 
 
 def _secrets(assignment: Assignment) -> list[str]:
