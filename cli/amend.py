@@ -3,10 +3,9 @@
 import click
 
 from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet.deliver.upstream import holds
 from relay.supervisor.ratchet.judge import baseline
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.ratchet.record.wins import wins_in
+from relay.supervisor.ratchet.record.wins import outcomes
 from relay.supervisor.ratchet.run import open_run
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import views
@@ -44,10 +43,12 @@ def command(adopt: str | None) -> None:
 def _loss(state: RunState, name: str) -> str | None:
     """What adopting this commit leaves behind."""
     champion, commit = state.history.champion.commit, baseline.resolve(state, name)
-    dropped = wins_in(state.paths, champion, but_not_in=commit)
-    if not dropped or holds(state.paths.git, commit, champion):
+    gone = outcomes(state.paths, commit).gone
+    if not (dropped := [win for win in outcomes(state.paths).held if win.verdict.round in gone]):
         return None
     rounds = some([f"round {win.verdict.round} ({one_line(win.submission.summary, 50)})" for win in dropped], 20)
+    if state.paths.git.is_ancestor(champion, commit):
+        return f"{one_line(name)} undoes {rounds}, which the reports no longer credit."
     return (
         f"Warning: adopting {one_line(name)} drops {counted(len(dropped), 'won round')}: {rounds}. `relay sync` merges "
         f"your branch into the champion instead, and afterwards `relay sync {champion[:12]}` brings these back."

@@ -49,7 +49,29 @@ class StopRequest(_Stamped):
     kind: Literal["stop"] = "stop"
 
 
-UserRequest = NoteRequest | RetryRequest | StopRequest
+class DropRequest(_Stamped):
+    kind: Literal["drop"] = "drop"
+    rounds: list[int] = Field(min_length=1)
+    """A won round or all of a task's, with those that reworked them."""
+    reason: str
+
+
+class AcceptRequest(_Stamped):
+    kind: Literal["accept"] = "accept"
+    round: int
+
+
+class ReworkRequest(_Stamped):
+    """A builder changes won work as the text says, and a reviewer holds it to that."""
+
+    kind: Literal["rework"] = "rework"
+    round: int
+    text: str
+    source: str = ""
+    """Where the text came from, such as a review comment's address."""
+
+
+UserRequest = NoteRequest | RetryRequest | StopRequest | DropRequest | AcceptRequest | ReworkRequest
 REQUESTS: TypeAdapter[UserRequest] = TypeAdapter(Annotated[UserRequest, Field(discriminator="kind")])
 
 

@@ -8,7 +8,7 @@ from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.results import Measurement
 from relay.supervisor.ratchet import boundary
 from relay.supervisor.ratchet.judge.champion import measure, measurement
-from relay.supervisor.ratchet.record import bar
+from relay.supervisor.ratchet.record import bar, wins
 from relay.supervisor.ratchet.record.lines import Baseline, Verdict
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.mirror import mirror_sealed_checks, mirror_user_files
@@ -116,6 +116,9 @@ def _line(state: RunState, found: Measurement, commit: str, **fields: object) ->
     measured = {"score": found.score and found.score.value}
     counts = {"passed": found.passed, "total": found.total} if found.total else {}
     tree = paths.git("rev-parse", f"{commit}^{{tree}}")
+    if state.history.start:
+        before, after = wins.outcomes(paths), wins.outcomes(paths, commit)
+        fields |= {"gone": sorted(after.gone), "taken": sorted(after.wins.keys() - before.wins.keys())}
     return Baseline.model_validate(
         {"at": timestamp(), "commit": commit, "tree": tree, "frozen": frozen, **measured, **counts, **fields}
     )

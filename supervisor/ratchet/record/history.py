@@ -8,6 +8,7 @@ from relay.supervisor.ratchet.record.lines import (
     Champion,
     Line,
     NoChange,
+    Overruling,
     Revision,
     Submission,
     Verdict,
@@ -15,10 +16,18 @@ from relay.supervisor.ratchet.record.lines import (
 )
 from relay.supervisor.ratchet.record.remarks import Remarks
 from relay.supervisor.ratchet.record.tasks import TaskRounds
-from relay.supervisor.store.inbox import NoteRequest, RetryRequest, UserRequest
+from relay.supervisor.store.inbox import (
+    AcceptRequest,
+    DropRequest,
+    NoteRequest,
+    RetryRequest,
+    ReworkRequest,
+    UserRequest,
+)
 from relay.supervisor.store.numbering import Numbering
 
 RECENT_ROUNDS = 6
+REWORK_ATTEMPTS = 3
 _SYNCED = " with a merge from upstream"
 
 
@@ -46,10 +55,22 @@ class History:
         self.last_notes: Submission | NoChange | None = None
         self.gap = ""
         self.tasks = TaskRounds()
-        self.remarks = Remarks()
         self.user_notes: dict[str, str] = {}
         """By id, oldest first, whether or not a builder has read them."""
         self.recorded_requests: set[str] = set()
+        self.gone: set[int] = set()
+        """The won rounds whose work the champion no longer holds."""
+        self.taken: set[int] = set()
+        """The lost rounds that the user brought into it."""
+        self.remarks = Remarks(self.gone, self.taken)
+        self.to_overrule: dict[str, DropRequest | AcceptRequest] = {}
+        """By id, those that have not been carried out or refused yet."""
+        self.overrulings: list[Overruling] = []
+        self.reworks: dict[str, ReworkRequest] = {}
+        """By id, those that no round has met yet."""
+        self.rework_losses: dict[str, list[Verdict]] = {}
+        self.declined_reworks: dict[str, str] = {}
+        """What the builder said, who found that it could not be done or needed no change."""
         self.rounds_by_builder: Counter[str | None] = Counter()
         self.wins_by_builder: Counter[str | None] = Counter()
 
@@ -67,6 +88,23 @@ class History:
         return next(iter(self.waiting.values()), None)
 
     @property
+    def drops(self) -> list[Overruling]:
+        """Those whose work is still out of the champion, oldest first."""
+        carried_out = (one for one in self.overrulings if one.action == "drop" and not one.refusal)
+        return [one for one in carried_out if one.rounds[0] in self.gone]
+
+    @property
+    def open_reworks(self) -> list[ReworkRequest]:
+        """Those that a builder is still to try. One whose round has left the champion has nothing to change."""
+        return [
+            one
+            for one in self.reworks.values()
+            if one.round not in self.gone
+            and one.id not in self.declined_reworks
+            and len(self.rework_losses.get(one.id, ())) < REWORK_ATTEMPTS
+        ]
+
+    @property
     def run(self) -> str:
         assert self.start
         return self.start.run
@@ -82,6 +120,8 @@ class History:
             waiting = self.waiting.get(line.round)
             if not waiting or (isinstance(line, Verdict) and line.commit != waiting.commit):
                 raise ValueError(f"is out of order: round {line.round} was not waiting for a verdict")
+        if isinstance(line, Overruling) and line.against != self.champion.commit:
+            raise ValueError("is out of order: it changes a commit that was not the champion")
         return line
 
     def _is_due(self, data: dict[str, Any]) -> bool:
@@ -99,6 +139,8 @@ class History:
             self._set_baseline(line)
         elif isinstance(line, Verdict):
             self._judge(line)
+        elif isinstance(line, Overruling):
+            self._overrule(line)
         elif isinstance(line, UserRequest):
             self.recorded_requests.add(line.id)
             self.heed(line)
@@ -114,6 +156,8 @@ class History:
                 self.numbers.add(line.round)
             else:
                 self.remarks.take_no_change(line)
+                if line.rework:
+                    self.declined_reworks[line.rework.id] = line.summary
 
     def heed(self, request: UserRequest) -> None:
         """What a request changes by being made. Heeding it a second time changes nothing more."""
@@ -121,6 +165,11 @@ class History:
             self.user_notes[request.id] = request.text
         elif isinstance(request, RetryRequest):
             self.tasks.retries[request.key] = request
+            self.tasks.dropped.pop(request.key, None)
+        elif isinstance(request, DropRequest | AcceptRequest):
+            self.to_overrule[request.id] = request
+        elif isinstance(request, ReworkRequest):
+            self.reworks[request.id] = request
 
     def _set_baseline(self, line: Baseline) -> None:
         if line.kind == "amend" and line.branch:  # `relay sync` merged it in.
@@ -131,6 +180,43 @@ class History:
         self.bar, self.start = line, self.start or line
         self.champions.append(Champion(line.round, line.commit, line.tree, line.score, line.passed, line.total))
         self.rounds_without_promotion, self.gap = 0, ""
+        for number in line.taken:
+            self._take_loss(number)
+        if line.gone is not None:
+            self.gone.clear()
+            self.gone.update(line.gone)
+            self.tasks.follow(self.gone)
+
+    def _overrule(self, line: Overruling) -> None:
+        self.to_overrule.pop(line.request, None)
+        self.overrulings.append(line)
+        if line.refusal:
+            return
+        self.champions.append(Champion(line.round, line.commit, line.tree, line.score, line.passed, line.total))
+        self.rounds_without_promotion, self.gap = 0, ""
+        if line.action == "drop":
+            self.champion_name = f"what is left without round {line.rounds[0]}"
+            self.gone.update(line.rounds)
+            self.tasks.dropped |= {key: line.reason for key, one in self.tasks.done.items() if one.round in line.rounds}
+            self.tasks.follow(self.gone)
+            return
+        self.champion_name = f"round {line.round}, as accepted"
+        self.gone.discard(line.round)
+        self._take_loss(line.round)
+        if line.accepted:
+            self.tasks.finish(line.accepted, "user")
+            self._meet_rework(line.accepted)
+
+    def _take_loss(self, number: int) -> None:
+        self.taken.add(number)
+        self.conflicts.pop(number, None)
+        if self.last_loss and self.last_loss.round == number:
+            self.last_loss = None
+
+    def _meet_rework(self, one: Submission) -> None:
+        if one.rework:
+            self.reworks.pop(one.rework.id, None)
+            self.rework_losses.pop(one.rework.id, None)
 
     def _judge(self, line: Verdict) -> None:
         judged = self.waiting.pop(line.round)
@@ -141,8 +227,11 @@ class History:
             self.champions.append(Champion(line.round, line.commit, tree, line.score, line.passed, line.total))
             self.champion_name = f"round {line.round}"
             self.rounds_without_promotion, self.gap = 0, line.gap
+            self._meet_rework(judged)
         elif line.conflicts:
             self.conflicts[line.round] = judged, line
+        elif judged.rework:
+            self.rework_losses.setdefault(judged.rework.id, []).append(line)
         else:
             self.rounds_without_promotion += 1
             self.last_loss, self.gap = judged, line.gap or self.gap

@@ -5,12 +5,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from relay.supervisor.store.inbox import NoteRequest, RetryRequest, StopRequest, UserRequest
+from relay.supervisor.store.inbox import (
+    AcceptRequest,
+    DropRequest,
+    NoteRequest,
+    RetryRequest,
+    ReworkRequest,
+    StopRequest,
+    UserRequest,
+)
 from relay.supervisor.store.model import Model
 from relay.supervisor.text import timestamp
 
 ObjectId = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
-Proof = Literal["verify", "review"]
+Proof = Literal["verify", "review", "user"]
 
 
 class GivenTask(Model):
@@ -81,6 +89,10 @@ class Baseline(Measured):
     branch: str | None = None
     """The user's, at the start."""
     summary: str
+    gone: list[int] | None = None
+    """Every won round whose work this commit does not hold. The first releases left it out."""
+    taken: list[int] = Field(default_factory=list)
+    """The lost rounds that came in with it."""
 
 
 class BuilderWords(Model):
@@ -113,6 +125,8 @@ class Submission(BuilderWords):
     resolves: int | None = None
     """The round whose conflict its session was given to resolve."""
     task: GivenTask | None = None
+    rework: ReworkRequest | None = None
+    """The request that it answers."""
 
 
 class Revision(Model):
@@ -134,6 +148,7 @@ class NoChange(BuilderWords):
     summary: str
     handover: str = ""
     resolves: int | None = None
+    rework: ReworkRequest | None = None
 
 
 class Verdict(Measured):
@@ -173,7 +188,29 @@ class Verdict(Measured):
         )
 
 
-Line = Baseline | Submission | Revision | NoChange | Verdict | UserRequest
+class Overruling(Measured):
+    """What came of a request to drop or accept. Its commit is the champion afterwards."""
+
+    kind: Literal["overruling"] = "overruling"
+    request: str
+    action: Literal["drop", "accept"]
+    rounds: list[int] = Field(min_length=1)
+    summary: str
+    """What the first of them said that it changed."""
+    reason: str = ""
+    """The user's."""
+    tree: ObjectId
+    against: ObjectId
+    """The champion before."""
+    refusal: str = ""
+    """Why nothing was changed."""
+    detail: str = ""
+    warnings: list[str] = Field(default_factory=list)
+    accepted: Submission | None = None
+    """Only if it was built for a task or a rework, which is then done."""
+
+
+Line = Baseline | Submission | Revision | NoChange | Verdict | Overruling | UserRequest
 _KINDS: dict[str, type[Line]] = {
     "start": Baseline,
     "amend": Baseline,
@@ -184,6 +221,10 @@ _KINDS: dict[str, type[Line]] = {
     "note": NoteRequest,
     "retry": RetryRequest,
     "stop": StopRequest,
+    "drop": DropRequest,
+    "accept": AcceptRequest,
+    "rework": ReworkRequest,
+    "overruling": Overruling,
 }
 
 

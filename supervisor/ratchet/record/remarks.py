@@ -1,6 +1,6 @@
 """What builders and reviewers left for the user to look at, folded from the ledger."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from typing import Literal
 
@@ -39,15 +39,19 @@ def remarks_on(one: Submission, verdict: Verdict | None) -> list[Remark]:
 class Remarks:
     """Caveats and reviewers' notes count only for work that is in the champion. Follow-ups always count."""
 
-    def __init__(self) -> None:
-        self._on_champion: list[Remark] = []
+    def __init__(self, gone: Set[int], taken: Set[int]) -> None:
+        """The history keeps both up to date: the wins that left the champion, and the losses that entered it."""
+        self._gone, self._taken = gone, taken
+        self._on_work: list[tuple[int, bool, Remark]] = []
+        """Each with the round that holds the work, and whether that won."""
         self._follow_ups: dict[str, Remark] = {}
         self._carried: dict[str, list[Remark]] = {}
         """By task: the caveats of attempts whose work the next attempt starts from."""
 
     def listed(self) -> list[Remark]:
         """The weightiest kind first, and the newest first within each."""
-        newest = self._on_champion[::-1]
+        entered = (entry for entry in reversed(self._on_work) if entry[1] or entry[0] in self._taken)
+        newest = [remark for number, _, remark in entered if number not in self._gone]
         ordered = [*sorted(newest, key=lambda one: one.kind != "Caveat"), *reversed(self._follow_ups.values())]
         firsts: dict[str, Remark] = {}
         for one in ordered:
@@ -65,10 +69,10 @@ class Remarks:
     def take_verdict(self, one: Submission, verdict: Verdict) -> None:
         remarks = remarks_on(one, verdict)
         self._add_follow_ups(remark for remark in remarks if remark.kind == "Follow-up")
-        if verdict.promoted:
-            self._on_champion += self._carried.pop(one.task.key, []) if one.task else []
-            self._on_champion += [remark for remark in remarks if remark.kind != "Follow-up"]
-        elif one.task and (verdict.conflicts or (verdict.task and verdict.task.carry_on)):
+        carried = self._carried.pop(one.task.key, []) if one.task and verdict.promoted else []
+        on_work = [*carried, *(remark for remark in remarks if remark.kind != "Follow-up")]
+        self._on_work += [(one.round, verdict.promoted, remark) for remark in on_work]
+        if one.task and not verdict.promoted and (verdict.conflicts or (verdict.task and verdict.task.carry_on)):
             self._carried.setdefault(one.task.key, []).extend(remark for remark in remarks if remark.kind == "Caveat")
 
     def take_no_change(self, line: NoChange) -> None:

@@ -1,6 +1,7 @@
 """What the lines of each ledger add up to, by task. Session numbers put the two in one order."""
 
 from collections import defaultdict
+from collections.abc import Set
 from dataclasses import dataclass
 
 from relay.supervisor.budget.log import SessionLine
@@ -49,11 +50,16 @@ class DoneTask:
     commit: str
     proof: Proof | None
     verify: str
+    round: int
 
 
 class TaskRounds:
     def __init__(self) -> None:
         self.done: dict[str, DoneTask] = {}
+        self.gone: dict[str, DoneTask] = {}
+        """Those that were done, and whose work the champion no longer holds."""
+        self.dropped: dict[str, str] = {}
+        """The user's reason, for each of those that `relay drop` took out and that has not been retried."""
         self.attempts: dict[str, list[Attempt]] = {}
         """Only of tasks that are not done."""
         self.retries: dict[str, RetryRequest] = {}
@@ -65,12 +71,24 @@ class TaskRounds:
         if not (task and outcome):
             return
         if verdict.promoted:
-            self.done[task.key] = DoneTask(task.id, task.title, one.session, one.commit, outcome.proof, task.verify)
-            self.attempts.pop(task.key, None)
+            self.finish(one, outcome.proof)
         else:
             said = verdict.reason, verdict.detail, one.handover
             attempt = Attempt(one.session, one.round, one.commit, *said, carry_on=outcome.carry_on)
             self.attempts.setdefault(task.key, []).append(attempt)
+
+    def finish(self, one: Submission, proof: Proof | None) -> None:
+        if task := one.task:
+            self.done[task.key] = DoneTask(task.id, task.title, one.session, one.commit, proof, task.verify, one.round)
+            for open_tasks in (self.attempts, self.gone, self.dropped):
+                open_tasks.pop(task.key, None)
+
+    def follow(self, gone: Set[int]) -> None:
+        """A task is done for as long as the champion holds its round."""
+        every = self.gone | self.done
+        self.done = {key: one for key, one in every.items() if one.round not in gone}
+        self.gone = {key: one for key, one in every.items() if one.round in gone}
+        self.dropped = {key: reason for key, reason in self.dropped.items() if key in self.gone}
 
 
 class TaskSessions:
