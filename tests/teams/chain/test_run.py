@@ -220,6 +220,7 @@ def test_a_models_audit_is_batched_and_counts_against_the_caps(project, chain):
     project.relay("chain", "run", "--audit-every", 50, "--max-tokens", "1M")
     assert [one["role"] for one in chain.sessions].count("sentinel") == 2
     assert [(one["seq"], one["rule"]) for one in read_lines(chain.root / "audit/findings.jsonl")] == [
+        (1, "missing-roadmap"),
         (0, "drift"),
         (3, "drift"),
     ]
