@@ -4,7 +4,9 @@ import math
 from itertools import count
 
 from relay.supervisor.config.models import Config, Judge
+from relay.supervisor.evaluate import suites
 from relay.supervisor.evaluate.results import Score
+from relay.supervisor.ratchet.judge.measure import suite
 from relay.supervisor.ratchet.judge.measure.contest import Contest
 from relay.supervisor.ratchet.judge.measure.sampler import Sampler
 
@@ -68,3 +70,20 @@ def trials(machine, gain, number, chance, seconds=1, **judge):
             return Score(value=next(factors) * (1 - gain if side == "challenger" else 1), unit="", seconds=seconds)
 
         yield judge_round(config, first_score(config, run), run, f"{chance.getrandbits(160):040x}")
+
+
+def suite_trials(machine, factors, number, chance, seconds=1):
+    """Rounds that multiply each benchmark's time by its factor. Yields the outcomes, and the runs that were made."""
+    judge = Judge(command="bench", results="-")
+    for _ in range(number):
+        machines = [machine(chance) for _ in factors]
+
+        def run(commit, _, machines=machines):
+            times = [next(one) * (1 if commit == CHAMPION else by) for one, by in zip(machines, factors, strict=True)]
+            results = {f"benchmark {number}": time for number, time in enumerate(times)}
+            return Score(value=suites.mean(times), unit="", results=results, seconds=seconds)
+
+        first = Sampler(run, CHAMPION, judge)
+        bests = suite.first(first, first.first_score(CHAMPION))
+        sampler = Sampler(run, f"{chance.getrandbits(160):040x}", judge)
+        yield [held.compared.outcome for held in suite.hold_each(sampler, bests)], sampler.samples

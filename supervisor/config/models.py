@@ -34,6 +34,9 @@ from relay.supervisor.store.clone.carry import Carried
 
 VERSION = 1
 MAX_SLOTS = 64
+USUAL_PAIRS = 50
+PAIRS_OF_EARLIER_RUNS = 30
+"""The default of judge.max_repeats up to version 0.1. A run that began then keeps it."""
 _SRUN_STREAM_FLAGS = ("--pty", "--label", "-l", "--unbuffered", "-u", "--input", "-i", "--output", "-o")
 
 HarnessName = Literal["claude", "grok", "codex", "gemini", "opencode", "copilot", "acp", "command", "stand-in"]
@@ -138,6 +141,8 @@ class Constraint(Section):
     better: Annotated[Literal["lower", "higher"], BeforeValidator(lowered)] = "lower"
     tolerance: Annotated[float, Field(ge=0)] = 0
     """How much worse than the best champion's it may be, as a share of that value."""
+    improve: bool = False
+    """It must get better too, and not merely hold."""
     hidden: bool = False
     """It can read $RELAY_SEALED, and builders learn only that it failed."""
     pattern: Pattern | None = None
@@ -184,12 +189,16 @@ class Judge(Section):
     """The least gain that promotes, as a share of the champion's score."""
     repeats: Annotated[int, Field(ge=1, le=1000)] | None = None
     """Measure exactly this often and compare medians. Null measures until the result is clear."""
-    max_repeats: Annotated[int, Field(ge=2, le=1000), BeforeValidator(whole)] = 30
-    """The most pairs of runs that a noisy metric gets for one round."""
+    max_repeats: Annotated[int, Field(ge=2, le=1000), BeforeValidator(whole)] | None = None
+    """The most pairs of runs that a noisy metric gets for one round. Null means 50."""
     max_seconds: Seconds = 1800
     """After the second pair, no other starts once the metric has run for this long in one round."""
     pattern: Text | None = None
     """A regular expression that finds the score in ordinary output: the first group of its last match."""
+    results: ProjectPath | None = None
+    """The file in which the metric leaves several named results, or "-" for its output."""
+    tolerance: Annotated[float, Field(ge=0)] = 0.05
+    """How much worse than its best champion's any one of those results may be, as a share of that value."""
     target: float | None = None
     """Stop when the champion's score reaches this."""
     constraints: list[Constraint] = []
@@ -213,8 +222,16 @@ class Judge(Section):
     def kind(self) -> JudgeMode:
         return self.mode or ("metric" if self.command else "panel")
 
+    @property
+    def most_pairs(self) -> int:
+        return self.max_repeats or USUAL_PAIRS
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        if self.results and self.kind != "metric":
+            raise ValueError('"results" are those of a metric; add "command", and remove any other "mode"')
+        if self.results and self.pattern:
+            raise ValueError('"results" and "pattern" are two ways to read the metric; remove one')
         if self.kind == "metric" and not self.command:
             raise ValueError('the mode "metric" needs a command that prints a score; add "command"')
         if self.kind != "metric" and self.target is not None:

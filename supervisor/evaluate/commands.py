@@ -4,7 +4,7 @@ import re
 from functools import partial
 from pathlib import Path
 
-from relay.supervisor.evaluate import junit
+from relay.supervisor.evaluate import junit, suites
 from relay.supervisor.evaluate.requests import CheckRequest, CommandRequest, ScoreRequest
 from relay.supervisor.evaluate.results import UNRUNNABLE, CheckResult, Score
 from relay.supervisor.evaluate.scores import read_score
@@ -69,16 +69,35 @@ def run_sealed_check(runner: Runner, folder: Path, request: CommandRequest, seal
 
 
 def run_metric(runner: Runner, folder: Path, request: ScoreRequest) -> Score:
+    if request.results:
+        suites.remove_file(folder, request.results)
     with machine.timing_alone(partial(_wait_a_moment, runner)):
         done = run(runner, folder, request)
-    problem, output = done.ending, result_of(request, done, folder).output
-    if done.passed:
-        try:
-            reading = read_score(*done.raw, request.pattern)
-            return Score(value=reading.value, unit=reading.unit, exit_code=0, output=output, seconds=done.seconds)
-        except ValueError:
-            problem = _why_no_score(done, request.pattern)
-    return Score(problem=problem, exit_code=done.exit_code, output=output, seconds=done.seconds)
+    facts = {"exit_code": done.exit_code, "output": result_of(request, done, folder).output, "seconds": done.seconds}
+    score = _suite_score(done, folder, request.results) if request.results else _printed_score(done, request.pattern)
+    constraints = {
+        name: _printed_score(done, pattern).model_copy(update=facts) for name, pattern in request.constraints.items()
+    }
+    return score.model_copy(update={**facts, "constraints": constraints})
+
+
+def _printed_score(done: CommandResult, pattern: str | None) -> Score:
+    if not done.passed:
+        return Score(problem=done.ending)
+    try:
+        printed = read_score(*done.raw, pattern)
+    except ValueError:
+        return Score(problem=_why_no_score(done, pattern))
+    return Score(value=printed.value, unit=printed.unit)
+
+
+def _suite_score(done: CommandResult, folder: Path, results: str) -> Score:
+    if not done.passed:
+        return Score(problem=done.ending)
+    try:
+        return suites.read(done.raw[0]) if results == suites.ON_STDOUT else suites.read_file(folder, results)
+    except ValueError as error:
+        return Score(problem=str(error))
 
 
 def _wait_a_moment(runner: Runner) -> None:

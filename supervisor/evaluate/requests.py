@@ -4,9 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from relay.supervisor.config.models import Config
+from relay.supervisor.config.models import Config, Constraint, Judge
 from relay.supervisor.store.clone.carry import Carried
 from relay.supervisor.store.model import Model
+from relay.supervisor.text import one_line
 
 CloneName = Literal["one", "two"]
 """An evaluator has two clones, so that two commits can be measured in alternation."""
@@ -81,5 +82,32 @@ class SealedRequest(CommandRequest):
 
 class ScoreRequest(CommandRequest):
     pattern: str | None = None
+    results: str | None = None
+    constraints: dict[str, str | None] = Field(default_factory=dict)
+    """The pattern of each constraint that is read from the same output."""
     is_hidden: bool = False
     """It gets a copy of the sealed folder as RELAY_SEALED, and its programs' names are kept out of the record."""
+
+    @classmethod
+    def of(cls, judge: Judge, constraint: Constraint | None = None) -> "ScoreRequest":
+        """For the metric, or for that constraint's command."""
+        command, is_hidden = (constraint.command, constraint.hidden) if constraint else (judge.command, False)
+        assert command
+        label = (
+            "hidden constraint"
+            if is_hidden
+            else f"constraint {one_line(constraint.name, 40)}"
+            if constraint
+            else "metric"
+        )
+        return cls(
+            command=command,
+            label=label,
+            timeout_seconds=judge.timeout_seconds,
+            pattern=None if constraint else judge.pattern,
+            results=None if constraint else judge.results,
+            constraints={
+                one.name: one.pattern for one in judge.constraints if (one.command, one.hidden) == (command, is_hidden)
+            },
+            is_hidden=is_hidden,
+        )

@@ -1,6 +1,7 @@
 """What the checks, the sealed checks and the metric said about one commit."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from pydantic import Field
 
@@ -10,6 +11,8 @@ from relay.supervisor.text import one_line, some
 
 UNRUNNABLE = (77, 126, 127)
 FILLED_THE_DISK = "filled the disk"
+GEOMETRIC_MEAN = "geomean"
+"""The last row of a suite's table."""
 WHOLE = ""
 """Stands for a check's own exit code, among the names of its tests."""
 
@@ -59,13 +62,38 @@ class Score(Model):
     samples: list[float] = Field(default_factory=list)
     """The runs behind a champion's score, which tell its noise."""
     is_exact: bool = False
+    pair_noise: float | None = None
+    """The noise that was left within pairs, which share a seed, when it won."""
+    results: dict[str, float] = Field(default_factory=dict)
+    """A suite's, in `unit`. The value is their geometric mean."""
+    constraints: dict[str, "Score"] = Field(default_factory=dict)
+    """What one run printed for each constraint that has its command."""
 
 
 class BestValue(Model):
-    """A constraint's best value so far, with the champion that had it."""
+    """The best value so far of a constraint or of a suite's result, with the champion that had it."""
 
     commit: str
     score: Score
+
+
+class ComparedResult(Model):
+    """One of a suite's results, or a constraint, on two commits."""
+
+    name: str
+    against: str
+    """The commit that gave `before`."""
+    before: float | None
+    after: float | None
+    unit: str = ""
+    better: Literal["lower", "higher"] = "lower"
+    change: float | None = None
+    """As a share of `before`, whichever way is better."""
+    interval: tuple[float, float] | None = None
+    """The change's, at 95%. Only for values that vary and were measured in pairs."""
+    pairs: int = 0
+    outcome: Literal["held", "unsettled", "failed"] | None = None
+    """Against its best champion. None where it was not tested."""
 
 
 class Measurement(Model):
@@ -76,6 +104,7 @@ class Measurement(Model):
     checks: list[CheckResult] = Field(default_factory=list)
     sealed: list[CheckResult] = Field(default_factory=list)
     score: Score | None = None
+    suite: dict[str, BestValue] = Field(default_factory=dict)
     constraints: dict[str, BestValue] = Field(default_factory=dict)
 
     def results(self) -> Iterator[Result]:

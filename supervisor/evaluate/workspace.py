@@ -72,31 +72,27 @@ class Workspace:
             self._holds.pop(clone)
         return result
 
-    def score(self, commit: str, clone: CloneName, seed: int) -> Score:
-        """One run of the metric."""
-        judge = self._config.judge
-        assert judge.command
-        request = ScoreRequest(
-            command=judge.command, label="metric", timeout_seconds=self._timeout, clone=clone, pattern=judge.pattern
+    def score(self, commit: str, clone: CloneName, seed: int, constraint: Constraint | None = None) -> Score:
+        """One run of the metric, or of a constraint's command. It is read for every constraint that shares it."""
+        request, purpose = (
+            ScoreRequest.of(self._config.judge, constraint),
+            f"constraint {constraint.name}" if constraint else "metric",
         )
-        return self._score(commit, request, seed, "metric")
+        # With a stated `repeats`, the metric runs back to back.
+        if self._holds.get(clone) == (commit, purpose) and not self._config.judge.repeats:
+            recipe = Recipe.of(self._config)
+            self._evaluator.prepare(PrepareRequest(commit=commit, recipe=recipe, clone=clone, between_runs=True))
+        self.prepare(commit, clone, purpose)
+        score = self._evaluator.score(request.model_copy(update={"clone": clone, "env": {"RELAY_SEED": str(seed)}}))
+        if score.problem == FILLED_THE_DISK:
+            self._holds.pop(clone)
+        return score
 
     def verify(self, commit: str, clone: CloneName, command: str) -> CheckResult:
         """A task's own proof."""
         self.prepare(commit, clone, "verify")
         request = CheckRequest(command=command, label="Verify", timeout_seconds=self._timeout, clone=clone)
         return self._evaluator.check(request)
-
-    def constraint(self, constraint: Constraint, clone: CloneName, commit: str, seed: int) -> Score:
-        request = ScoreRequest(
-            command=constraint.command,
-            label="hidden constraint" if constraint.hidden else f"constraint {one_line(constraint.name, 40)}",
-            timeout_seconds=self._timeout,
-            clone=clone,
-            pattern=constraint.pattern,
-            is_hidden=constraint.hidden,
-        )
-        return self._score(commit, request, seed, f"constraint {constraint.name}")
 
     def capture(self, commit: str, target: Path) -> CheckResult:
         assert self._config.judge.capture
@@ -128,16 +124,3 @@ class Workspace:
     def _prepare(self, commit: str, clone: CloneName, *, from_nothing: bool = False) -> CheckResult | None:
         request = PrepareRequest(commit=commit, recipe=Recipe.of(self._config), clone=clone, from_nothing=from_nothing)
         return self._evaluator.prepare(request)
-
-    def _score(self, commit: str, request: ScoreRequest, seed: int, purpose: str) -> Score:
-        # With a stated `repeats`, the metric runs back to back.
-        if self._holds.get(request.clone) == (commit, purpose) and not self._config.judge.repeats:
-            recipe = Recipe.of(self._config)
-            self._evaluator.prepare(
-                PrepareRequest(commit=commit, recipe=recipe, clone=request.clone, between_runs=True)
-            )
-        self.prepare(commit, request.clone, purpose)
-        score = self._evaluator.score(request.model_copy(update={"env": {"RELAY_SEED": str(seed)}}))
-        if score.problem == FILLED_THE_DISK:
-            self._holds.pop(request.clone)
-        return score

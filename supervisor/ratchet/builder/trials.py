@@ -83,20 +83,13 @@ class Trials:
         if failed := evaluator.prepare(PrepareRequest(commit=commit, recipe=recipe)):
             return [_describe(failed)]
         lines = [_describe(evaluator.check(request)) for request in CheckRequest.every(config)]
-        if metric := mode_of(config).metric(config):
+        if mode_of(config).metric(config):
             judge, seed = config.judge, {"RELAY_SEED": str(random.randrange(_SEEDS))}
             for whose, version in (("Your work", commit), ("The champion", self._champion)):
                 if failed := evaluator.prepare(PrepareRequest(commit=version, recipe=recipe)):
                     lines.append(_describe(failed))
                     continue
-                request = ScoreRequest(
-                    command=metric,
-                    label="metric",
-                    timeout_seconds=judge.timeout_seconds,
-                    env=seed,
-                    pattern=judge.pattern,
-                )
-                score = evaluator.score(request)
+                score = evaluator.score(ScoreRequest.of(judge).model_copy(update={"env": seed}))
                 if score.value is None:
                     lines.append(f"{whose} has no score: the metric {score.problem}.\n{score.output}".rstrip())
                 else:

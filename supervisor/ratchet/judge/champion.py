@@ -6,7 +6,7 @@ from relay.supervisor.evaluate.results import BestValue, CheckResult, Measuremen
 from relay.supervisor.evaluate.workspace import SetupFailed
 from relay.supervisor.gates import checks
 from relay.supervisor.ratchet.judge.evaluators import workspace_for
-from relay.supervisor.ratchet.judge.measure import constraints
+from relay.supervisor.ratchet.judge.measure import constraints, suite
 from relay.supervisor.ratchet.judge.measure.sampler import Sampler
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record.measurements import Measurements
@@ -32,12 +32,11 @@ def _measure(paths: RunPaths, config: Config, evaluator: Evaluator, commit: str)
     workspace, mode = workspace_for(paths, config, evaluator), mode_of(config)
     try:
         found = checks.measure_base(workspace, commit)
+        sampler = Sampler.of_metric(workspace, commit, config.judge)
         if mode.metric(config):
-            found.score = Sampler.of_metric(workspace, commit, config.judge).first_score(commit)
-        for one in config.judge.constraints:
-            found.constraints[one.name] = constraints.first(
-                constraints.sampler_for(workspace, one, commit, config.judge)
-            )
+            found.score = sampler.first_score(commit)
+            found.suite = suite.first(sampler, found.score) if found.score.value is not None else {}
+        found.constraints = constraints.first(workspace, sampler)
     except SetupFailed as failure:
         return Measurement(setup=failure.result)
     return found
@@ -60,15 +59,19 @@ def raised(old: Measurement, new: Measurement, *, has_new_inputs: bool) -> Measu
     """What passed in either. A score stands, unless there was none or new inputs may have changed its meaning."""
     had_score = old.score is not None and old.score.value is not None
     has_score = new.score is not None and new.score.value is not None
+    is_scored_anew = not had_score or (has_new_inputs and has_score)
     update = {
         "checks": [_best(*pair) for pair in zip(old.checks, new.checks, strict=True)],
         "sealed": [_best(*pair) for pair in zip(old.sealed, new.sealed, strict=True)],
-        "score": new.score if not had_score or (has_new_inputs and has_score) else old.score,
-        "constraints": {
-            name: _kept(old.constraints.get(name, best), best, has_new_inputs) for name, best in new.constraints.items()
-        },
+        "score": new.score if is_scored_anew else old.score,
+        "suite": _all_kept(old.suite, new.suite, has_new_inputs) if is_scored_anew else old.suite,
+        "constraints": _all_kept(old.constraints, new.constraints, has_new_inputs),
     }
     return old.model_copy(update=update)
+
+
+def _all_kept(old: dict[str, BestValue], new: dict[str, BestValue], has_new_inputs: bool) -> dict[str, BestValue]:
+    return {name: _kept(old.get(name, best), best, has_new_inputs) for name, best in new.items()}
 
 
 def _kept(old: BestValue, new: BestValue, has_new_inputs: bool) -> BestValue:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from relay.supervisor.config.models import Config
-from relay.supervisor.evaluate.results import CheckResult, Measurement, Score
+from relay.supervisor.evaluate.results import CheckResult, ComparedResult, Measurement, Score
 from relay.supervisor.gates.base import Loss
 from relay.supervisor.ratchet.record.lines import Comparison, GivenTask, Submission, TaskOutcome, Vote
 from relay.supervisor.ratchet.record.tasks import Review
@@ -70,6 +70,11 @@ class Evidence:
     challenger: Measurement
     contest: Decision | None = None
     """What the metric says."""
+    results: Sequence[ComparedResult] = ()
+    """A suite's."""
+    constraints: Sequence[ComparedResult] = ()
+    """The hidden ones too, which no builder may learn."""
+    warnings: Sequence[str] = ()
     failed_captures: Mapping[Side, CheckResult | None] = field(default_factory=dict)
     """None for a side whose capture worked."""
     votes: Sequence[Vote] = ()

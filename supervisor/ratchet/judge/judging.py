@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from relay.supervisor.budget.log import SessionLine
-from relay.supervisor.evaluate.results import Measurement, Score
+from relay.supervisor.evaluate.results import ComparedResult, Measurement, Score
 from relay.supervisor.gates.base import GateResults
 from relay.supervisor.ratchet.backlog import TickedTrees
 from relay.supervisor.ratchet.judge.evidence import Decision, Evidence
@@ -77,3 +77,4 @@ class JudgedRound:
     verdict: Verdict
     measurement: Measurement
     has_run_commands: bool
+    hidden_constraints: Sequence[ComparedResult] = ()

@@ -5,6 +5,7 @@ import os
 from relay.supervisor.evaluate.results import Measurement
 from relay.supervisor.evaluate.workspace import Workspace
 from relay.supervisor.ratchet.judge.judging import JudgedRound, Judging, ReviewedRound
+from relay.supervisor.ratchet.record import hidden_values
 from relay.supervisor.ratchet.record.lines import TaskOutcome, Verdict
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.text import plain, redact, secrets_in, timestamp
@@ -19,6 +20,7 @@ def draft(workspace: Workspace, reviewed: ReviewedRound) -> JudgedRound:
     is_fully_checked = (
         new.total and len(new.checks) == len(evidence.config.checks) and len(new.sealed) >= len(old.sealed)
     )
+    hidden = {one.name for one in evidence.config.judge.constraints if one.hidden}
     verdict = Verdict(
         at=timestamp(),
         round=evidence.submission.round,
@@ -32,16 +34,21 @@ def draft(workspace: Workspace, reviewed: ReviewedRound) -> JudgedRound:
         passed=new.passed if is_fully_checked else None,
         total=new.total if is_fully_checked else None,
         comparison=decision.comparison,
+        results=list(evidence.results),
+        constraints=[row for row in evidence.constraints if row.name not in hidden],
         gap=decision.gap,
         task=(decision.task or TaskOutcome()) if evidence.submission.task else None,
         votes=list(evidence.votes),
         warnings=[
             redact(warning, secrets)
-            for warning in (*decision.warnings, *dict.fromkeys(workspace.warnings), *new.warnings)
+            for warning in (*decision.warnings, *evidence.warnings, *dict.fromkeys(workspace.warnings), *new.warnings)
         ],
     )
     measurement = new.model_copy(update={"score": decision.score})
-    return JudgedRound(verdict, measurement, workspace.has_run_commands or bool(evidence.votes or decision.task))
+    has_run_commands = workspace.has_run_commands or bool(evidence.votes or decision.task)
+    return JudgedRound(
+        verdict, measurement, has_run_commands, [row for row in evidence.constraints if row.name in hidden]
+    )
 
 
 def record(judging: Judging, judged: JudgedRound) -> Verdict | None:
@@ -51,6 +58,7 @@ def record(judging: Judging, judged: JudgedRound) -> Verdict | None:
         return None
     if judged.has_run_commands:  # That took time, and the bar must not have moved meanwhile.
         judging.recheck()
+    hidden_values.write(state.paths, verdict, judged.hidden_constraints)
     if verdict.promoted and judged.measurement != Measurement():
         # The measurement comes first, so that no crash leaves a champion without one.
         store = Measurements(state.paths, state.config)

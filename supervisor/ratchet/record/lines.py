@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from relay.supervisor.config.models import PAIRS_OF_EARLIER_RUNS
+from relay.supervisor.evaluate.results import ComparedResult
 from relay.supervisor.store.inbox import (
     AcceptRequest,
     DropRequest,
@@ -88,6 +90,8 @@ class Baseline(Measured):
     frozen: dict[str, str]
     branch: str | None = None
     """The user's, at the start."""
+    max_repeats: int = PAIRS_OF_EARLIER_RUNS
+    """What that setting came to. Version 0.1 left it out."""
     summary: str
     gone: list[int] | None = None
     """Every won round whose work this commit does not hold. The first releases left it out."""
@@ -159,6 +163,10 @@ class Verdict(Measured):
     """The champion that it was judged against."""
     champion_score: float | None = None
     comparison: Comparison | None = None
+    results: list[ComparedResult] = Field(default_factory=list)
+    """A suite's against the champion's, and last their geometric mean."""
+    constraints: list[ComparedResult] = Field(default_factory=list)
+    """Each against its best champion's. Never a hidden one."""
     detail: str = ""
     """Output that shows why it lost. Never a sealed check's."""
     gap: str = ""

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from math import isclose
 from statistics import median
 
 from relay.supervisor.config.models import Judge
+from relay.supervisor.evaluate import suites
 from relay.supervisor.evaluate.results import Score
 from relay.supervisor.ratchet.judge.evidence import Decision
 from relay.supervisor.ratchet.judge.measure import noise, statistics
@@ -33,6 +35,11 @@ class Contest:
     is_elsewhere: bool = False
     """Scores come from another machine than the record's may have, so the base's must be taken again."""
 
+    @cached_property
+    def _scores(self) -> Sampler:
+        """A suite's score is that of the results which the base has."""
+        return self.sampler.reading(partial(suites.restricted, self.recorded.results))
+
     def decide(self) -> Decision:
         try:
             decision = self._by_repeats() if self.judge.repeats else self._by_evidence()
@@ -46,7 +53,7 @@ class Contest:
 
     def _by_repeats(self) -> Decision:
         """The user has stated how often to measure: exactly so often, in alternation, and the medians decide."""
-        sampler, unit = self.sampler, self.recorded.unit
+        sampler, unit = self._scores, self.recorded.unit
         if self.judge.repeats != 1 or self.is_elsewhere:
             *_, pairs = sampler.pairs(self.base, unit)
             old, new = pairs.old, pairs.new
@@ -65,7 +72,7 @@ class Contest:
             self._challengers(1, None)
         known = self._known_score()
         if known.value is None:
-            first = self.sampler.first_score(self.sampler.commit)
+            first = self._scores.first_score(self.sampler.commit)
             self._challengers(sum(one.commit == self.sampler.commit for one in self.sampler.samples), first.unit)
             return replace(compare(self.judge, None, first), score=first)
         if not known.is_exact:
@@ -82,7 +89,7 @@ class Contest:
 
     def _challengers(self, runs: int, unit: str | None) -> list[Score]:
         """Its first runs outside a pair. Raises NoScore."""
-        scores = [one if unit is None else in_unit(one, unit) for one in self.sampler.alone(self.sampler.commit, runs)]
+        scores = [one if unit is None else in_unit(one, unit) for one in self._scores.alone(self.sampler.commit, runs)]
         for score in scores:
             required(score)
         return scores
@@ -92,9 +99,9 @@ class Contest:
         recorded = self.recorded
         if len(recorded.samples) > 1:
             may_differ_here = recorded.is_exact and self.is_elsewhere
-            if not may_differ_here or self.sampler.alone(self.base, 1)[0].value == recorded.value:
+            if not may_differ_here or self._scores.alone(self.base, 1)[0].value == recorded.value:
                 return recorded
-        found = self.sampler.first_score(self.base)
+        found = self._scores.first_score(self.base)
         if found.value is None and recorded.value is not None:
             return Score(value=recorded.value, unit=recorded.unit, samples=[recorded.value], is_exact=True)
         return found
@@ -102,17 +109,16 @@ class Contest:
     def _in_pairs(self, known: Score, alone: Sequence[float] = ()) -> Decision:
         judge, earlier = self.judge, known.samples
         stand_in = min(earlier) if judge.better == "lower" else max(earlier)  # A failed run must not help.
-        for pairs in self.sampler.pairs(self.base, known.unit):
+        for pairs in self._scores.pairs(self.base, known.unit):
             old, new = [stand_in if score.value is None else score.value for score in pairs.old], values(pairs.new)
             paired = statistics.PairedValues(old, new, earlier)
-            if outcome := statistics.weigh(
-                paired, judge.better, judge.margin, judge.max_repeats, out_of_time=pairs.is_last
-            ):
+            if outcome := statistics.weigh(paired, judge.better, judge.margin, judge.most_pairs, is_last=pairs.is_last):
                 break
         assert outcome
         comparison = compared(paired, judge, pairs.unit or "")
         comparison.too_close = outcome == "close"
         score = summary(pairs.new, is_exact=len(new) >= FIRST_RUNS and len({*new, *alone}) == 1)
+        score.pair_noise = statistics.noise_within_pairs(paired)
         reason = _reason(outcome, comparison, judge.margin)
         return Decision(outcome == "better", reason, score=score, champion_score=median(old), comparison=comparison)
 
@@ -141,10 +147,10 @@ def compare(judge: Judge, old: float | None, new: Score) -> Decision:
     if new.value is None:
         return Decision(False, f"no score: the metric {new.problem}", new.output)
     if old is None:
-        return Decision(True, f"it scores {new.value:.10g}, and the champion has no score")
+        return Decision(True, f"it scores {noise.with_unit(new.value, new.unit)}, and the champion has no score")
     gain = old - new.value if judge.better == "lower" else new.value - old
     needed = judge.margin * abs(old)
-    scores = f"it scores {new.value:.10g} against the champion's {old:.10g}"
+    scores = f"it scores {noise.with_unit(new.value, new.unit)} against the champion's {noise.with_unit(old, new.unit)}"
     share = f"{abs(gain / old):.2%} " if old else ""
     if gain <= 0:
         return Decision(False, f"{scores}: {share}worse" if gain else f"{scores}: no better")

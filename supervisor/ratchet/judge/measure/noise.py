@@ -17,17 +17,22 @@ def of(score: Score | None) -> float:
 
 def most_pairs(judge: Judge, score: Score) -> int:
     """Those that `max_repeats` and `max_seconds` allow."""
-    in_time = ceil(judge.max_seconds / (2 * score.seconds)) if score.seconds else judge.max_repeats
-    return max(2, min(judge.max_repeats, in_time))
+    in_time = ceil(judge.max_seconds / (2 * score.seconds)) if score.seconds else judge.most_pairs
+    return max(2, min(judge.most_pairs, in_time))
 
 
 def smallest_gain(judge: Judge, score: Score) -> float:
-    return statistics.smallest_gain(of(score), most_pairs(judge, score))
+    spread = of(score) if score.pair_noise is None else score.pair_noise
+    return statistics.smallest_gain(spread, most_pairs(judge, score))
 
 
 def percent(share: float) -> str:
     """To two digits, which is all that a few samples can vouch for."""
     return f"{float(f'{share * 100:.2g}'):g}%"
+
+
+def with_unit(value: float, unit: str | None) -> str:
+    return f"{value:.10g} {unit or ''}".rstrip()
 
 
 def medians(found: Comparison) -> tuple[str, str]:
@@ -38,7 +43,11 @@ def medians(found: Comparison) -> tuple[str, str]:
 
 def gain(found: Comparison) -> str:
     assert found.gain
-    share, low, high = found.gain.share, found.gain.low, found.gain.high
-    size, pairs = f"{abs(share):.1%} {'worse' if share < 0 else 'better'}", counted(len(found.champion), "pair")
+    return in_words(statistics.Estimate(found.gain.share, found.gain.low, found.gain.high), len(found.champion))
+
+
+def in_words(found: statistics.Estimate, pairs: int) -> str:
+    size = f"{abs(found.gain):.1%} {'worse' if found.gain < 0 else 'better'}"
     # On a drifting machine the two sides' medians can point the other way.
-    return f"{size} pair by pair (95% interval of the gain {low:+.1%} to {high:+.1%}, from {pairs})"
+    interval = f"95% interval of the gain {found.low:+.1%} to {found.high:+.1%}"
+    return f"{size} pair by pair ({interval}, from {counted(pairs, 'pair')})"

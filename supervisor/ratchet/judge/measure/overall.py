@@ -1,7 +1,9 @@
 """Round 0 against the final champion, on fresh runs. Winning rounds are picked from many, so their gains flatter."""
 
 from contextlib import suppress
+from functools import partial
 
+from relay.supervisor.evaluate import suites
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.workspace import SetupFailed, Workspace
 from relay.supervisor.ratchet.judge.measure import noise, statistics
@@ -42,11 +44,11 @@ def against_round_0(state: RunState, evaluator: Evaluator) -> list[str]:
     seconds = _seconds_allowed(state)
     if seconds < min(4 * score.seconds, config.judge.max_seconds):
         return []
-    limits = config.judge.model_copy(
-        update={"max_repeats": min(PAIRS, config.judge.max_repeats), "max_seconds": seconds}
+    sampler = Sampler.of_metric(Workspace(evaluator, config), champion, config.judge).reading(
+        partial(suites.restricted, score.results), max_repeats=min(PAIRS, config.judge.most_pairs), max_seconds=seconds
     )
     try:
-        for pairs in Sampler.of_metric(Workspace(evaluator, config), champion, limits).pairs(start, score.unit):
+        for pairs in sampler.pairs(start, score.unit):
             required(pairs.old[-1])
     except NoScore as failure:
         return [f"Round 0 and the champion could not be compared afresh: the metric {failure.score.problem}."]

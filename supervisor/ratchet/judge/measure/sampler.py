@@ -2,15 +2,17 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field
-from itertools import count
+from functools import lru_cache
+from itertools import count, takewhile
 from statistics import median
 from typing import Self
 
-from relay.supervisor.config.models import Judge
+from relay.supervisor.config.models import Constraint, Judge
 from relay.supervisor.evaluate import units
 from relay.supervisor.evaluate.results import Score
-from relay.supervisor.evaluate.workspace import Workspace
+from relay.supervisor.evaluate.workspace import SetupFailed, Workspace
 
 FIRST_RUNS = 5
 _FIRST_RUNS_WHEN_SLOW = 3
@@ -45,36 +47,63 @@ class NoScore(Exception):
 
 
 class Sampler:
-    """Of one command, for one commit and those that it is compared with. It knows the machine only through `run`."""
+    """Of one command, for one commit and those that it is compared with. It knows the machine only through `run`.
+
+    No run is made twice. So all the numbers that one command prints share its runs, each through its own `reading`.
+    """
 
     def __init__(self, run: Callable[[str, int], Score], commit: str, judge: Judge) -> None:
         """`run` takes a commit and a seed. Of `judge`, only `repeats`, `max_repeats` and `max_seconds` count."""
         self.commit = commit
+        self.judge = judge
         self.samples: list[Sample] = []
         self._run = run
-        self._judge = judge
-        self._alone: dict[str, list[Score]] = {}
+        self._read: Callable[[Score], Score] = lambda score: score
+        self._tries_twice = False
+        self._made: dict[tuple[str, int, str], Score] = {}
+        """By commit, number, and the old commit of the pair that it belongs to."""
 
     @classmethod
-    def of_metric(cls, workspace: Workspace, commit: str, judge: Judge) -> Self:
-        return cls(lambda one, seed: workspace.score(one, "one" if one == commit else "two", seed), commit, judge)
+    def of_metric(cls, workspace: Workspace, commit: str, judge: Judge, constraint: Constraint | None = None) -> Self:
+        """With a `constraint`, of that one's command."""
+
+        def run(one: str, seed: int) -> Score:
+            try:
+                return workspace.score(one, "one" if one == commit else "two", seed, constraint)
+            except SetupFailed as failure:
+                if one == commit:
+                    raise
+                return Score(problem=f"could not run: setup {failure.result.ending}")  # That is not this round's doing.
+
+        return cls(run, commit, judge)
+
+    def reading(self, read: Callable[[Score], Score], *, tries_twice: bool = False, **limits: object) -> Self:
+        """Another number of the same runs. `limits` replace those of the judge."""
+        other = copy(self)
+        other._read, other._tries_twice, other.judge = read, tries_twice, self.judge.model_copy(update=limits)
+        return other
 
     def alone(self, commit: str, runs: int) -> list[Score]:
-        """Its first runs outside any pair. Those that were made before are not made again."""
-        scores = self._alone.setdefault(commit, [])
-        while len(scores) < runs:
-            scores.append(self._take(commit, _ALONE + len(scores)))
-        return scores[:runs]
+        """Its first runs outside any pair."""
+        return [self._take(commit, _ALONE + number) for number in range(runs)]
+
+    def pairs_made(self, old: str) -> list[tuple[Score, Score]]:
+        """It runs nothing."""
+        keys = (((old, number, old), (self.commit, number, old)) for number in count())
+        made = takewhile(lambda pair: all(key in self._made for key in pair), keys)
+        return [(self._read(self._made[one]), self._read(self._made[other])) for one, other in made]
 
     def first_score(self, commit: str, runs: int = FIRST_RUNS) -> Score:
         """From a few runs, which also show whether the number is exact."""
-        if self._judge.repeats:
-            return median_of_all(self.alone(commit, self._judge.repeats))
+        if self.judge.repeats:
+            return median_of_all(self.alone(commit, self.judge.repeats))
         scores = self.alone(commit, 1)
         if scores[0].value is None:
             return scores[0]
         while len(scores) < (_FIRST_RUNS_WHEN_SLOW if sum(one.seconds for one in scores) > _SLOW_SECONDS else runs):
             scores = self.alone(commit, len(scores) + 1)
+        if len({frozenset(score.results) for score in scores if score.value is not None}) > 1:
+            return Score(problem="names other results from run to run", output=scores[-1].output)
         return summary(scores, is_exact=len({(score.value, score.unit) for score in scores}) == 1)
 
     def pairs(self, old: str, unit: str | None) -> Iterator[Pairs]:
@@ -82,31 +111,39 @@ class Sampler:
 
         Without a `unit`, the first score sets it.
         """
-        pairs, judge = Pairs(unit), self._judge
+        pairs, judge, seconds = Pairs(unit), self.judge, 0.0
         for number in count():
             sides = [(old, pairs.old), (self.commit, pairs.new)]
-            for commit, scores in sides if self._old_goes_first(number) else reversed(sides):
-                score = self._take(commit, number)
+            for commit, scores in sides if judge.repeats or _old_goes_first(self.commit, number) else reversed(sides):
+                score = self._take(commit, number, old)
+                seconds += score.seconds
                 if pairs.unit is None and score.value is not None:
                     pairs.unit = score.unit or ""
                 scores.append(in_unit(score, pairs.unit or ""))
                 if scores is pairs.new:
                     required(scores[-1])
-            is_late = number > 0 and sum(sample.score.seconds for sample in self.samples) >= judge.max_seconds
-            pairs.is_last = number + 1 >= (judge.repeats or judge.max_repeats) or (is_late and not judge.repeats)
+            is_late = number > 0 and seconds >= judge.max_seconds
+            pairs.is_last = number + 1 >= (judge.repeats or judge.most_pairs) or (is_late and not judge.repeats)
             yield pairs
             if pairs.is_last:
                 return
 
-    def _old_goes_first(self, pair: int) -> bool:
-        """A coin decides. The second pair reverses the first, so that every comparison has both orders."""
-        toss = random.Random(f"{self.commit} {max(pair, 1)}").random() < 0.5
-        return bool(self._judge.repeats) or toss != (pair == 0)
+    def _take(self, commit: str, number: int, paired_with: str = "") -> Score:
+        key = commit, number, paired_with
+        score = self._read(self._made.get(key) or self._make(key))
+        return self._read(self._make(key)) if score.value is None and self._tries_twice else score
 
-    def _take(self, commit: str, number: int) -> Score:
-        seed = seed_for(self.commit, number)
-        self.samples.append(Sample(commit, seed, self._run(commit, seed)))
-        return self.samples[-1].score
+    def _make(self, key: tuple[str, int, str]) -> Score:
+        commit, seed = key[0], seed_for(self.commit, key[1])
+        self._made[key] = score = self._run(commit, seed)
+        self.samples.append(Sample(commit, seed, score))
+        return score
+
+
+@lru_cache(maxsize=1024)
+def _old_goes_first(commit: str, pair: int) -> bool:
+    """A coin decides. The second pair reverses the first, so that every comparison has both orders."""
+    return (random.Random(f"{commit} {max(pair, 1)}").random() < 0.5) != (pair == 0)
 
 
 def seed_for(commit: str, number: int) -> int:
@@ -140,7 +177,17 @@ def summary(scores: Sequence[Score], *, is_exact: bool = False) -> Score:
     found = values([in_unit(score, unit) for score in scores])
     seconds = median(score.seconds for score in scores)
     samples = found[-_SAMPLES_KEPT:]
-    return Score(value=median(found), exit_code=0, seconds=seconds, unit=unit, samples=samples, is_exact=is_exact)
+    suites = [score.results for score in scores if score.results]
+    results = {name: median(one[name] for one in suites if name in one) for name in (suites[0] if suites else ())}
+    return Score(
+        value=median(found),
+        results=results,
+        exit_code=0,
+        seconds=seconds,
+        unit=unit,
+        samples=samples,
+        is_exact=is_exact,
+    )
 
 
 def median_of_all(scores: Sequence[Score]) -> Score:

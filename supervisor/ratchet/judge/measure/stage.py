@@ -1,17 +1,21 @@
-"""Run the commands that the judge mode asks for, and then the constraints."""
+"""Run the commands that the judge mode asks for, and then hold a suite's results and the constraints."""
 
 from dataclasses import replace
 
+from relay.supervisor.config.models import Constraint
+from relay.supervisor.evaluate.results import BestValue
 from relay.supervisor.evaluate.workspace import SetupFailed, Workspace
 from relay.supervisor.gates.base import Loss
 from relay.supervisor.ratchet.judge.evidence import Decision, Evidence, NeedContest, NeedVerify
 from relay.supervisor.ratchet.judge.judging import GatedRound, MeasuredRound, MergedRound
-from relay.supervisor.ratchet.judge.measure import constraints
+from relay.supervisor.ratchet.judge.measure import constraints, suite
 from relay.supervisor.ratchet.judge.measure.contest import Contest
+from relay.supervisor.ratchet.judge.measure.holding import Held
 from relay.supervisor.ratchet.judge.measure.sampler import Sampler
 from relay.supervisor.ratchet.judge.measure.verifying import task_evidence, verify
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.state import RunState
+from relay.supervisor.text import one_line, some
 
 
 def measure(state: RunState, workspace: Workspace, gated: GatedRound) -> MeasuredRound:
@@ -22,16 +26,17 @@ def measure(state: RunState, workspace: Workspace, gated: GatedRound) -> Measure
     if state.tasks:
         task = task_evidence(state.paths.git, state.tasks, merged.submission, merged.base.commit, results.missing_tests)
         evidence = replace(evidence, task=task)
+    sampler = Sampler.of_metric(workspace, merged.submission.commit, state.config.judge)
     try:
-        measured = _for_the_mode(workspace, merged, evidence)
-        return _within_constraints(workspace, measured) if _may_be_built_on(measured.decision) else measured
+        measured = _for_the_mode(workspace, sampler, merged, evidence)
+        measured = _within_tolerance(sampler, measured, is_elsewhere=workspace.is_remote)
+        return replace(_within_constraints(workspace, sampler, measured), samples=sampler.samples)
     except SetupFailed as failure:
         return MeasuredRound(merged, evidence, Decision.of(Loss.of_setup(failure.result)))
 
 
-def _for_the_mode(workspace: Workspace, merged: MergedRound, evidence: Evidence) -> MeasuredRound:
+def _for_the_mode(workspace: Workspace, sampler: Sampler, merged: MergedRound, evidence: Evidence) -> MeasuredRound:
     judge, commit, base = evidence.config.judge, merged.submission.commit, merged.base.commit
-    sampler = Sampler.of_metric(workspace, commit, judge)
     while True:
         match step := mode_of(evidence.config).step(evidence):
             case NeedContest():
@@ -42,7 +47,7 @@ def _for_the_mode(workspace: Workspace, merged: MergedRound, evidence: Evidence)
                 runs = {**evidence.task.runs, command: verify(workspace, step, commit, base)}
                 evidence = replace(evidence, task=replace(evidence.task, runs=runs))
             case _:
-                return MeasuredRound(merged, evidence, step if isinstance(step, Decision) else None, sampler.samples)
+                return MeasuredRound(merged, evidence, step if isinstance(step, Decision) else None)
 
 
 def _may_be_built_on(decision: Decision | None) -> bool:
@@ -51,15 +56,62 @@ def _may_be_built_on(decision: Decision | None) -> bool:
     return bool((decision.comparison and decision.comparison.too_close) or (decision.task and decision.task.carry_on))
 
 
-def _within_constraints(workspace: Workspace, measured: MeasuredRound) -> MeasuredRound:
-    """Up to the first loss. What holds goes into the challenger's measurement."""
-    evidence, held = measured.evidence, {}
-    judge = evidence.config.judge
-    for one in judge.constraints:
-        sampler = constraints.sampler_for(workspace, one, evidence.submission.commit, judge)
-        test = constraints.ConstraintTest(one, judge, evidence.champion.constraints[one.name], sampler)
-        if isinstance(found := test.hold(trusts_the_record=not workspace.is_remote), Decision):
-            return replace(measured, decision=measured.decision.overruled(found) if measured.decision else found)
-        held[one.name] = found
-    challenger = evidence.challenger.model_copy(update={"constraints": held})
-    return replace(measured, evidence=replace(evidence, challenger=challenger))
+def _within_tolerance(sampler: Sampler, measured: MeasuredRound, *, is_elsewhere: bool) -> MeasuredRound:
+    """No result of a suite may pay for the others' gains."""
+    merged, decision = measured.merged, measured.decision
+    if not (decision and (score := decision.score) and score.results and score.value is not None):
+        return measured
+    if not merged.before.suite:
+        return _with_measurement(measured, suite=suite.first(sampler, score)) if decision.promoted else measured
+    tested = (
+        list(suite.hold_each(sampler, merged.before.suite, is_elsewhere=is_elsewhere))
+        if _may_be_built_on(decision)
+        else []
+    )
+    outcomes = {held.compared.name: held.compared.outcome for held in tested}
+    table = suite.table(sampler, merged.base.commit, merged.base_score, score)
+    evidence = replace(
+        measured.evidence, results=[row.model_copy(update={"outcome": outcomes.get(row.name)}) for row in table]
+    )
+    if tested and tested[-1].compared.outcome == "failed":
+        reason = f"one result pays for the others: {one_line(tested[-1].compared.name, 80)} {tested[-1].problem}"
+        decision = decision.overruled(Decision(False, reason, tested[-1].output))
+    elif unsettled := [one_line(name, 60) for name, outcome in outcomes.items() if outcome == "unsettled"]:
+        warning = f"the runs could not settle whether these results stay within the tolerance: {some(unsettled, 3)}"
+        evidence = replace(evidence, warnings=[*evidence.warnings, warning])
+    measured = replace(measured, evidence=evidence, decision=decision)
+    return _with_measurement(measured, suite={held.compared.name: held.best for held in tested})
+
+
+def _within_constraints(workspace: Workspace, sampler: Sampler, measured: MeasuredRound) -> MeasuredRound:
+    evidence, decision = measured.evidence, measured.decision
+    if not _may_be_built_on(decision):
+        return measured
+    may_win = not decision or decision.promoted
+    tested = list(constraints.hold_each(workspace, sampler, evidence.champion.constraints, may_win=may_win))
+    warnings = [
+        "the runs could not settle a hidden constraint"
+        if one.hidden
+        else f"the runs could not settle a constraint: {one_line(one.name, 60)} {held.problem}"
+        for one, held in tested
+        if held.compared.outcome == "unsettled"
+    ]
+    evidence = replace(
+        evidence, constraints=[held.compared for _, held in tested], warnings=[*evidence.warnings, *warnings]
+    )
+    if loss := next((_loss(one, held) for one, held in tested if held.compared.outcome == "failed"), None):
+        decision = decision.overruled(loss) if decision else loss
+    measured = replace(measured, evidence=evidence, decision=decision)
+    return _with_measurement(measured, constraints={one.name: held.best for one, held in tested})
+
+
+def _loss(constraint: Constraint, held: Held) -> Decision:
+    if constraint.hidden:
+        return Decision(False, "it fails a hidden constraint" + ", which must get better too" * constraint.improve)
+    return Decision(False, f"it fails a constraint: {one_line(constraint.name, 60)} {held.problem}", held.output)
+
+
+def _with_measurement(measured: MeasuredRound, **bests: dict[str, BestValue]) -> MeasuredRound:
+    """What the next round is held against, if this one wins."""
+    challenger = measured.evidence.challenger.model_copy(update=bests)
+    return replace(measured, evidence=replace(measured.evidence, challenger=challenger))

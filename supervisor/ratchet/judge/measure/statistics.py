@@ -9,22 +9,28 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, combinations, combinations_with_replacement, groupby, zip_longest
 from math import exp, isclose, log, sqrt
-from statistics import NormalDist, fmean, median, stdev
+from statistics import NormalDist, fmean, median
 from typing import Literal
+
+from relay.supervisor.config.models import USUAL_PAIRS
 
 Better = Literal["lower", "higher"]
 Outcome = Literal["better", "short", "close", "equal", "worse"]
 """`short` is a gain below the margin, and `close` is too close to tell."""
+Holding = Literal["held", "unsettled", "failed"]
 
-USUAL_PAIRS = 30
 FEWEST_PAIRS = 3
-"""Nothing is settled on fewer, unless time has run out."""
+"""Nothing is settled on fewer that are no ties, unless time has run out."""
 
 # The boundaries, chosen by simulation. `python -m tests.bench noise` shows what a change to them does.
-_EARLY_CHANCE, _LAST_CHANCE = 0.002, 0.008
-_HOPELESS_AT_START, _HOPELESS_AT_END = -0.65, 1.0
+_EARLY_CHANCE, _LAST_CHANCE = 0.0003, 0.003
+_HOPELESS_AT_START, _HOPELESS_AT_END = -0.85, 1.5
 _GAP_IN_NOISES = {2: 3.0, 3: 2.0}
 _FAR_BEHIND_IN_NOISES = 2.5
+_PAIRS_TO_RULE_OUT = 10
+_NO_CLOSE_LOSS = 0.25
+_STALL_IN_TYPICAL_LEADS = 5
+_STALLS_THAT_ARE_NO_ACCIDENT = 5
 
 _FEWEST_TO_RANK = 6
 _MOST_TO_COUNT = 40
@@ -52,40 +58,66 @@ class Estimate:
     high: float
 
 
-def weigh(
-    samples: PairedValues, better: Better, margin: float, most_pairs: int, *, out_of_time: bool
-) -> Outcome | None:
-    """None asks for another pair."""
-    count = len(samples.champion)
-    is_last = out_of_time or count >= most_pairs
-    if count < FEWEST_PAIRS and not is_last:
+def weigh(paired: PairedValues, better: Better, margin: float, most_pairs: int, *, is_last: bool) -> Outcome | None:
+    """Whether the challenger is better by the margin. None asks for another pair."""
+    merits = _Merits(paired, better)
+    if len(merits.untied) < FEWEST_PAIRS and not is_last:
         return None
-    merits = _Merits(samples, better)
-    found = merits.estimate()
-    ranked, ranks_ahead = _signed_ranks(merits.leads)
-    progress = count / max(most_pairs, USUAL_PAIRS)
-
-    # A longer contest has more looks at the result, so each early one is allowed less.
-    early = _EARLY_CHANCE * sqrt(USUAL_PAIRS / max(most_pairs, USUAL_PAIRS))
-    allowed = _LAST_CHANCE if is_last else max(early, _LAST_CHANCE * progress**2)
-    is_real = _chance_of(ranked, ranks_ahead) <= allowed or (found.low > 0 and merits.are_far_apart())
-    if is_real and reaches(found.gain, margin):
+    if not merits.untied:
+        return "equal"
+    found, (ranked, ranks_ahead) = merits.estimate(), _signed_ranks(_without_stalls(merits.untied))
+    is_real = _chance_of(ranked, ranks_ahead) <= _allowed_chance(len(merits.leads), most_pairs, is_last)
+    if (is_real or (found.low > 0 and merits.are_far_apart())) and reaches(found.gain, margin):
         return "better"
 
+    progress = ranked / max(most_pairs, USUAL_PAIRS)
     hopeless = _HOPELESS_AT_START + (_HOPELESS_AT_END - _HOPELESS_AT_START) * progress
     is_hopeless = _z_score(ranked, ranks_ahead) * sqrt(progress) <= hopeless
-    if not (is_last or is_hopeless or not reaches(found.high, margin)):
+    is_ruled_out = found.high < 0 or (ranked >= _PAIRS_TO_RULE_OUT and not reaches(found.high, margin))
+    if not (is_last or is_hopeless or is_ruled_out or (found.low > 0 and found.high < margin)):
         return None
-    if found.high < 0 or merits.is_far_behind():
+    if found.high < 0 or found.gain <= -_NO_CLOSE_LOSS or merits.is_far_behind():
         return "worse"
-    if not ranked:
-        return "equal"
     return "short" if found.low > 0 and not reaches(found.gain, margin) else "close"
 
 
-def estimate(samples: PairedValues, better: Better) -> Estimate:
+def hold(
+    paired: PairedValues, better: Better, tolerance: float, most_pairs: int, *, is_last: bool, among: int = 0
+) -> Holding | None:
+    """Whether the challenger is at most `tolerance` worse. None asks for another pair.
+
+    A constraint fails if it is shown to be worse, and seems so by more than the tolerance. One result `among` a suite's
+    must be shown to be worse by that much, and each has only its share of the chance of a wrong refusal.
+    """
+    merits = _Merits(paired, better)
+    if len(merits.untied) < FEWEST_PAIRS and not is_last:
+        return None
+    found = merits.estimate()
+    if found.low >= -tolerance:
+        return "held"
+    if found.gain < -tolerance:
+        allowance = merits.lead_of(-tolerance) if among else 0.0
+        ranked, ranks_ahead = _signed_ranks(
+            [lead - allowance for lead in _without_stalls(merits.untied, median(merits.leads))]
+        )
+        allowed = 2 * _allowed_chance(len(merits.leads), most_pairs, is_last) / max(among, 1)
+        # A few pairs prove nothing by their ranks. With no time for more, a gap far beyond the noise must do.
+        is_far = is_last and found.high < 0 and merits.is_all_behind(allowance)
+        if is_far or _chance_of(ranked, ranked * (ranked + 1) / 2 - ranks_ahead) <= allowed:
+            return "failed"
+    return "unsettled" if is_last else None
+
+
+def _allowed_chance(pairs: int, most_pairs: int, is_last: bool) -> float:
+    """A longer contest has more looks at the result, so each early one is allowed less."""
+    planned = max(most_pairs, USUAL_PAIRS)
+    early = _EARLY_CHANCE * sqrt(USUAL_PAIRS / planned)
+    return _LAST_CHANCE if is_last else max(early, _LAST_CHANCE * (pairs / planned) ** 3)
+
+
+def estimate(paired: PairedValues, better: Better) -> Estimate:
     """Needs two pairs or more."""
-    return _Merits(samples, better).estimate()
+    return _Merits(paired, better).estimate()
 
 
 def reaches(gain: float, margin: float) -> bool:
@@ -97,11 +129,17 @@ def noise(values: Sequence[float]) -> float:
     return _spread(values) / _size(values)
 
 
+def noise_within_pairs(paired: PairedValues) -> float | None:
+    """As `noise`, without what the two runs of a pair share, such as their seed. None for too few pairs."""
+    leads = _Merits(paired, "higher").leads
+    return _spread(leads) / sqrt(2) if len(leads) >= _FEWEST_TO_RANK else None
+
+
 def smallest_gain(noise: float, pairs: int) -> float:
     """About the least gain that this many pairs keep four times in five."""
-    if pairs < 7:  # Too few for ranks to prove anything, so the two sides must lie far apart.
+    if pairs < 8:  # Too few for ranks to prove anything, so the two sides must lie far apart.
         return noise * (_GAP_IN_NOISES.get(pairs, 1.0) + 4)
-    return noise * sqrt(2 / pairs) * (3 + 11 / pairs)
+    return noise * sqrt(2 / pairs) * (3.6 + 11 / pairs)
 
 
 def chance_of_lucky_median(noise: float, repeats: int, margin: float) -> float:
@@ -115,30 +153,44 @@ def chance_of_lucky_median(noise: float, repeats: int, margin: float) -> float:
 class _Merits:
     """Scores on a scale where more is better. Positive ones go by their logarithm, since load multiplies a time."""
 
-    def __init__(self, samples: PairedValues, better: Better) -> None:
-        sides = (samples.champion, samples.challenger, samples.earlier)
+    def __init__(self, paired: PairedValues, better: Better) -> None:
+        sides = (paired.champion, paired.challenger, paired.earlier)
         self._sign = 1 if better == "higher" else -1
         self._is_logarithmic = all(value > 0 for side in sides for value in side)
-        size = _size(samples.champion)
+        size = _size(paired.champion)
         self.champion, self.challenger, self.earlier = (
             [self._sign * (log(value) if self._is_logarithmic else value / size) for value in side] for side in sides
         )
         self.leads = [new - old for old, new in zip(self.champion, self.challenger, strict=True)]
+        self.untied = [lead for lead in self.leads if lead]
 
     def estimate(self) -> Estimate:
-        """The Hodges-Lehmann estimate, which a few stalls do not move, and the signed-rank test's own interval."""
-        count = len(self.leads)
-        means = sorted((one + other) / 2 for one, other in combinations_with_replacement(self.leads, 2))
-        if count >= _FEWEST_TO_RANK:
+        """The Hodges-Lehmann estimate, which a few stalls do not move, and the signed-rank test's own interval.
+
+        Ties would pin both to zero. So they are taken over the other pairs, and scaled by those pairs' share.
+        """
+        leads = self.untied if len(self.untied) > 1 else self.leads
+        count = len(leads)
+        means = sorted([(one + other) / 2 for one, other in combinations_with_replacement(leads, 2)])
+        if count >= _FEWEST_TO_RANK and len(self.untied) > 1:
             middle, outside = median(means), _outside_interval(count)
             low, high = means[outside], means[-1 - outside]
         else:
-            middle = median(self.leads)
-            reach = _STUDENT_95[count] * stdev(self.leads) / sqrt(count)
+            middle = median(leads)
+            reach = _STUDENT_95[min(count, 5)] * _deviation(leads) / sqrt(count)
             if self.earlier:
                 reach = min(reach, _STUDENT_95[5] * self._noise() * sqrt(2 / count))
             low, high = min(means[0], middle - reach), max(means[-1], middle + reach)
-        return Estimate(self._share(middle), self._share(low), self._share(high))
+        return Estimate(*(self._share(lead * count / len(self.leads)) for lead in (middle, low, high)))
+
+    def lead_of(self, share: float) -> float:
+        """The lead that is a gain of this share."""
+        return self._sign * log(max(1 + self._sign * share, 1e-9)) if self._is_logarithmic else share
+
+    def is_all_behind(self, allowance: float) -> bool:
+        """The challenger's best run is well short of the champion's worst, by more than this negative lead."""
+        gap = min(self.champion) - max(self.challenger) + allowance
+        return gap > 0 and gap >= _GAP_IN_NOISES.get(len(self.leads), 1.0) * self._noise()
 
     def are_far_apart(self) -> bool:
         """The challenger's worst run is well beyond the champion's best, even its best from before this contest.
@@ -174,6 +226,21 @@ def _spread(*groups: Sequence[float]) -> float:
     return (median(distances) or fmean(distances)) / _TYPICAL_DISTANCE if distances else 0.0
 
 
+def _deviation(values: Sequence[float]) -> float:
+    """statistics.stdev is exact, and a hundred times slower."""
+    mean = fmean(values)
+    return sqrt(sum((value - mean) ** 2 for value in values) / (len(values) - 1))
+
+
+def _without_stalls(leads: Sequence[float], typical: float = 0) -> Sequence[float]:
+    """A pair in which one side stalled is no evidence, unless it is mostly the challenger that stalls."""
+    if len(leads) < _FEWEST_TO_RANK:
+        return leads
+    limit = _STALL_IN_TYPICAL_LEADS * median(abs(lead - typical) for lead in leads)
+    against = sum(lead < typical - limit for lead in leads) - sum(lead > typical + limit for lead in leads)
+    return leads if against >= _STALLS_THAT_ARE_NO_ACCIDENT else [one for one in leads if abs(one - typical) <= limit]
+
+
 def _signed_ranks(leads: Sequence[float]) -> tuple[int, float]:
     """How many pairs are no tie, and the sum of the ranks of those that the challenger leads."""
     ranked, ahead = 0, 0.0
@@ -199,6 +266,7 @@ def _chance_of(count: int, rank_sum: float) -> float:
     return _chances_up_to(count)[count * (count + 1) // 2 - int(rank_sum)]
 
 
+@cache
 def _outside_interval(count: int) -> int:
     """How many of the sorted means of two pairs lie beyond each end of the 95% interval."""
     if count > _MOST_TO_COUNT:

@@ -4,13 +4,13 @@ from random import Random
 
 import pytest
 
-from relay.supervisor.config.models import Constraint, Judge
+from relay.supervisor.config.models import Judge
 from relay.supervisor.evaluate.results import BestValue, Score
-from relay.supervisor.ratchet.judge.measure import constraints
+from relay.supervisor.ratchet.judge.measure.holding import HoldingTest
 from relay.supervisor.ratchet.judge.measure.sampler import Sampler
 
 
-def rounds(values, noise=0, seed=0, seconds=0, **settings):
+def rounds(values, noise=0, seed=0, seconds=0, better="lower", tolerance=0, **settings):
     """The first value is round 0's. Returns whether each later one held, and the runs that were made."""
     random, runs = Random(seed), []
     commits = {f"{random.getrandbits(160):040x}": value for value in values}
@@ -21,15 +21,12 @@ def rounds(values, noise=0, seed=0, seconds=0, **settings):
         return Score(value=value and value * random.gauss(1, noise), unit="", seconds=seconds)
 
     first, *later = commits
-    best, held = constraints.first(Sampler(run, first, Judge())), []
+    best, held = BestValue(commit=first, score=Sampler(run, first, Judge()).first_score(first, 3)), []
     runs.clear()
     for commit in later:
-        contest = constraints.ConstraintTest(
-            Constraint(name="n", command="c", **settings), Judge(), best, Sampler(run, commit, Judge())
-        )
-        found = contest.hold(trusts_the_record=True)
-        held.append(isinstance(found, BestValue))
-        best = found if held[-1] else best
+        found = HoldingTest("n", better, tolerance, best, Sampler(run, commit, Judge()), **settings).run()
+        held.append(found.compared.outcome != "failed")
+        best = found.best if held[-1] else best
     return held, runs
 
 

@@ -155,7 +155,7 @@ def test_no_pattern_of_coin_flips_wins_more_often_than_promised():
     for flips in product((1, -1), repeat=len(sizes)):
         new = [size**flip for size, flip in zip(sizes, flips, strict=True)]
         steps = (statistics.PairedValues([1] * pairs, new[:pairs]) for pairs in range(1, 11))
-        outcomes = (statistics.weigh(samples, "lower", 0, 10, out_of_time=False) for samples in steps)
+        outcomes = (statistics.weigh(samples, "lower", 0, 10, is_last=len(samples.champion) == 10) for samples in steps)
         wins += next(filter(None, outcomes)) == "better"
     assert 0 < wins / 2**10 <= 0.01
 
