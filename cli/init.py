@@ -32,7 +32,9 @@ from relay.supervisor.text import plain
 @click.option(
     "--judge", type=click.Choice(get_args(JudgeMode), case_sensitive=False), help="What decides whether a round wins."
 )
-@click.option("--metric", metavar="COMMAND", help="Judge by the score on this command's last line of output.")
+@click.option(
+    "--metric", metavar="COMMAND", help="Judge by the score on this command's last line, or by its benchmark suite."
+)
 @click.option(
     "--better", type=click.Choice(["lower", "higher"], case_sensitive=False), help="Which score wins. Default: lower."
 )

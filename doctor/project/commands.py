@@ -219,7 +219,9 @@ def _metric(context: Context) -> Finding:
         return own.on_one_machine(lambda: noise.assess(context, own, score))
     detail = f"The champion has no score, so the first round with one wins: the metric {run.ending}."
     fix = "Unless the run has yet to write it, make its last line a number, or set judge.pattern."
-    if run.exit_code == 0 and (pattern := score_patterns.suggest(run.output)):
+    if context.config.judge.results:
+        fix = "Unless the run has yet to write it, make the metric leave its results where judge.results says."
+    elif run.exit_code == 0 and (pattern := score_patterns.suggest(run.output)):
         fix = f'Set judge.pattern. This reads a score from its output: "pattern": {json.dumps(pattern)}'
     last = _last_line(run)
     return warned(detail if last in detail else f"{detail} {last}", fix)

@@ -9,6 +9,7 @@ from relay.supervisor.evaluate.results import Score
 from relay.supervisor.evaluate.workspace import SetupFailed, Workspace
 from relay.supervisor.ratchet.judge.measure import noise, statistics
 from relay.supervisor.ratchet.judge.measure.sampler import FIRST_RUNS, Sampler
+from relay.supervisor.text import counted
 
 _TOLERABLE_LUCK = 0.05
 _USEFUL_GAIN = 0.25
@@ -28,6 +29,8 @@ def assess(context: Context, evaluator: Evaluator, score: Score) -> Finding:
 
 def _finding(judge: Judge, score: Score) -> Finding:
     scores = f"The champion scores {score.value:.10g} {score.unit or ''}".rstrip()
+    if score.results:
+        scores += f" (the geometric mean of {counted(len(score.results), 'result')})"
     spread = noise.of(score)
     if not spread:
         return passed(f"{scores}, the same in {len(score.samples)} runs." if score.samples[1:] else f"{scores}.")

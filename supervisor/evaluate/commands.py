@@ -12,6 +12,7 @@ from relay.supervisor.process import machine
 from relay.supervisor.process.policy import Policy
 from relay.supervisor.process.runner import CommandResult, Runner
 from relay.supervisor.store.files import delete
+from relay.supervisor.store.secrets import hide
 from relay.supervisor.text import plain
 
 _LENT_FOLDERS = ("RELAY_SEALED", "RELAY_CAPTURE_DIR")
@@ -97,7 +98,7 @@ def _suite_score(done: CommandResult, folder: Path, results: str) -> Score:
     try:
         return suites.read(done.raw[0]) if results == suites.ON_STDOUT else suites.read_file(folder, results)
     except ValueError as error:
-        return Score(problem=str(error))
+        return Score(problem=hide(str(error)))
 
 
 def _wait_a_moment(runner: Runner) -> None:

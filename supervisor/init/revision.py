@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from relay.supervisor.config.load import Overrides, config_path, load_config, parse_config
-from relay.supervisor.init import settings
+from relay.supervisor.init import metric, settings
 from relay.supervisor.store.git import Git
 from relay.supervisor.store.user_files import read_json
 
@@ -35,5 +35,6 @@ def revised(git: Git, overrides: Overrides, judge: Mapping[str, Any], program: S
     if moves:
         data |= settings.commands_section(git, package)
         data.pop("setup_inputs", None)
+    data = metric.with_suite(git, data) if judge else data
     parse_config(data, settings.SOURCE)
     return data

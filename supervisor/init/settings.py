@@ -8,7 +8,7 @@ from typing import Any
 from relay.supervisor.config.load import Overrides, parse_config
 from relay.supervisor.config.models import VERSION, Caps, Config, HarnessConfig
 from relay.supervisor.harness import registry
-from relay.supervisor.init import repository, sandbox
+from relay.supervisor.init import metric, repository, sandbox
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.store.git import Git
 from relay.supervisor.text import counted
@@ -33,7 +33,7 @@ def draft(git: Git, overrides: Overrides, judge: Mapping[str, Any], program: Seq
     harness = parse_config(data, SOURCE).harness
     if data["caps"]["usd"] is None and registry.HARNESSES[harness.name].reports_dollars(harness, os.environ):
         data["caps"]["usd"] = DOLLAR_CAP
-    return data
+    return metric.with_suite(git, data)
 
 
 def package(git: Git) -> str | None:

@@ -19,6 +19,7 @@ _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
 _PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini")
 _REQUIREMENTS = re.compile(r"requirements([-_/](dev|tests?))?\.txt|(dev|tests?)[-_]requirements\.txt")
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
+_BENCHMARK_GROUPS = ("bench", "benchmark", "benchmarks")
 # The environment lies in the clone, because the user's own may import the user's tree instead.
 _NEW_ENVIRONMENT = "python3 -m venv .venv"
 
@@ -78,17 +79,31 @@ def _python_environment(project: _Project) -> tuple[str | None, str]:
     return f"{_NEW_ENVIRONMENT} && .venv/bin/pip install -q {shlex.join(wanted)}", ".venv/bin/python"
 
 
-def _pip_arguments(project: _Project) -> list[str]:
+def python_with(package: str, root: Path, tracked: Iterable[str], setup: str | None) -> tuple[str | None, str]:
+    """`setup`, extended to install the project and this package too, and the Python that then has both."""
+    project = _Project(root, frozenset(tracked))
+    if "uv.lock" in project.files:
+        return setup, f"uv run --frozen --all-extras --with {package} python"
+    if setup and package in setup:
+        return setup, ".venv/bin/python"
+    has_environment = _NEW_ENVIRONMENT in (setup or "")
+    installed = _pip_arguments(project) if has_environment else []
+    wanted = _pip_arguments(project, _TEST_GROUPS + _BENCHMARK_GROUPS)
+    install = f".venv/bin/pip install -q {shlex.join([*([] if wanted == installed else wanted), package])}"
+    return " && ".join(filter(None, (setup, "" if has_environment else _NEW_ENVIRONMENT, install))), ".venv/bin/python"
+
+
+def _pip_arguments(project: _Project, wanted_groups: tuple[str, ...] = _TEST_GROUPS) -> list[str]:
     declared: dict[str, Any] = {}
     with suppress(ValueError, RecursionError):
         declared = tomllib.loads(project.text("pyproject.toml"))
     wanted = [word for name in sorted(filter(_REQUIREMENTS.fullmatch, project.files)) for word in ("-r", name)]
     if "project" in declared or "build-system" in declared or "setup.py" in project.files:
         offered = obj(obj(declared.get("project")).get("optional-dependencies"))
-        extras = ",".join(name for name in _TEST_GROUPS if name in offered)
+        extras = ",".join(name for name in wanted_groups if name in offered)
         wanted += ["-e", f".[{extras}]" if extras else "."]
     groups = obj(declared.get("dependency-groups"))
-    return wanted + [entry for name in _TEST_GROUPS for entry in items(groups.get(name)) if string(entry)]
+    return wanted + [entry for name in wanted_groups for entry in items(groups.get(name)) if string(entry)]
 
 
 def _node(project: _Project) -> Suggestion | None:

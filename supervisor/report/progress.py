@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from jinja2 import Template
 
 from relay.supervisor import text
-from relay.supervisor.report import captures, tasks, wording
+from relay.supervisor.report import captures, results, tasks, wording
 from relay.supervisor.report.chart import charts
 from relay.supervisor.report.pages import templates
 from relay.supervisor.report.view import RoundView, RunView
@@ -32,6 +32,10 @@ def render_progress(run: RunView, rounds: Sequence[RoundView]) -> str:
         wins=sum(entry.kind == "round" and bool(entry.promoted) for entry in rounds),
         headline=_headline(run, rounds, reigning),
         charts=charts(run, rounds),
+        trends=[
+            *results.trends((one.commit, one.results) for one in rounds),
+            *results.trends((one.commit, one.constraints) for one in rounds),
+        ],
         refresh=REFRESH_SECONDS if wording.is_live(run) else None,
     )
 
@@ -59,5 +63,5 @@ def _headline(run: RunView, rounds: Sequence[RoundView], reigning: RoundView | N
 
 def _template() -> Template:
     return templates("relay.supervisor.report").get_template(
-        "progress.html", globals={"wording": wording, "text": text}
+        "progress.html", globals={"wording": wording, "text": text, "results": results}
     )

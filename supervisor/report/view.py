@@ -7,6 +7,7 @@ from typing import Literal
 
 from relay.supervisor.budget.spend import Spend
 from relay.supervisor.config.models import Caps, SandboxConfig
+from relay.supervisor.evaluate.results import ComparedResult
 from relay.supervisor.report.tasks import TasksView
 
 State = Literal["not_started", "running", "waiting", "paused", "stopped", "crashed"]
@@ -62,6 +63,9 @@ class RoundView:
     """Its place in the order of judging, where that is not its number."""
     task: str | None = None
     """The id of the task that it was for."""
+    results: Sequence[ComparedResult] = ()
+    """A winner's."""
+    constraints: Sequence[ComparedResult] = ()
 
     @property
     def x(self) -> int:

@@ -1,11 +1,14 @@
 """A record of each released format opens whole and carries on. Never edit these fixtures: add another."""
 
+import json
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.ratchet.state import RunState
 from tests.backlog import BUILD, states
 from tests.scripted import AGENT
 from tests.support import FIXTURES
@@ -133,3 +136,11 @@ def test_a_panel_of_0_1_0_that_was_killed_while_stopping_finishes_its_vote_and_s
     assert scripted.promoted == [True] and len(scripted.ledger("verdict")[0]["votes"]) == 3
     assert [line["killed"] for line in scripted.sessions] == [None, None, None, "crash", None]
     assert len(scripted.ledger("stop")) == 1
+
+
+@pytest.mark.parametrize("stated", [{}, {"max_repeats": 30}])
+def test_an_open_run_keeps_the_number_of_pairs_that_it_began_with(scripted, stated):
+    restore(scripted, "metric")
+    scripted.edit_config(judge=json.loads(scripted.read("relay.json"))["judge"] | stated)
+    assert "intact" in scripted.relay("check").stdout
+    assert RunState.read(RunPaths.discover(scripted.root)).config.judge.most_pairs == 30

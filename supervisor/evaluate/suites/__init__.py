@@ -1,6 +1,5 @@
 """Several named results from one run of the metric. To read another tool's, write a module and list it here."""
 
-import os
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -10,8 +9,9 @@ from relay.supervisor.errors import RelayError
 from relay.supervisor.evaluate.results import Score
 from relay.supervisor.evaluate.suites import criterion, go, google_benchmark, hyperfine, plain_json, pytest_benchmark
 from relay.supervisor.evaluate.suites.base import SuiteCommand, SuiteFormat, SuiteOutput, by_name
+from relay.supervisor.store.secrets import known_secrets
 from relay.supervisor.store.user_files import read_text
-from relay.supervisor.text import one_line, plain, redact, secrets_in, some
+from relay.supervisor.text import one_line, plain, redact, some
 
 FORMATS: list[SuiteFormat] = [hyperfine, pytest_benchmark, google_benchmark, go, criterion, plain_json]
 
@@ -41,7 +41,7 @@ def read_file(folder: Path, name: str) -> Score:
 
 def read(text: str) -> Score:
     """Raises ValueError, worded to follow "the metric"."""
-    output, secrets = SuiteOutput(plain(text.replace("\r\n", "\n")).lstrip("\ufeff")), secrets_in(os.environ)
+    output, secrets = SuiteOutput(plain(text.replace("\r\n", "\n")).lstrip("\ufeff")), known_secrets()
     for tool in FORMATS:
         if found := by_name(tool.read(output)):
             break

@@ -84,12 +84,12 @@ def by_name(numbers: Iterable[NamedNumber]) -> dict[str, float]:
 
 def with_results_file(command: str, flag: str, python_package: str = "") -> SuiteCommand | None:
     """The file that the command already gives to `flag`, or one that is added. None where neither is certain."""
-    if re.search(r"(?<![\w-])cd\s", command):
+    if re.search(r"(?<![\w-])cd\s", command) or "|" in last_command(command):
         return None
     if given := re.search(rf"""{flag}[= ]+['"]?([^\s'";&|]+)""", command):
         is_in_project = re.fullmatch(r"(\./)?\.?\w[\w.-]*(/\w[\w.-]*)*", given[1])
         return SuiteCommand(command, given[1], python_package) if is_in_project else None
-    if re.search(r"[|>#]|\s--\s", re.sub(r"""'[^']*'|"[^"]*\"""", "", command)):
+    if re.search(r"#|\s--\s", last_command(command)):
         return None
     return SuiteCommand(f"{command} {flag}={RESULTS_FILE}", RESULTS_FILE, python_package)
 

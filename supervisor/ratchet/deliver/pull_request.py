@@ -12,7 +12,7 @@ from relay.supervisor.ratchet.record.bar import Bar
 from relay.supervisor.ratchet.record.lines import Baseline, Champion
 from relay.supervisor.ratchet.record.wins import Win, wins_in
 from relay.supervisor.ratchet.state import RunState
-from relay.supervisor.report import tasks, wording
+from relay.supervisor.report import results, tasks, wording
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import hazards
 from relay.supervisor.store.secrets import write_page
@@ -47,14 +47,16 @@ def render(state: RunState) -> str:
     assert history.start
     champion = history.champion.commit
     base = review_base(paths.git, history, champion)
+    wins = wins_in(paths, champion, but_not_in=base)
     sections = {
         "Goal": _quoted(asked.brief),
         wording.FOR_THE_USER: "\n".join(
             f"- {markdown(label)}: {code_span(said, 600)}" for label, said in history.remarks.shown()
         ),
         "Tasks": _tasks(state),
-        "What changed": "" if state.tasks else _wins(wins_in(paths, champion, but_not_in=base)),
+        "What changed": "" if state.tasks else _wins(wins),
         "Evidence": _evidence(state, history.start, history.champion),
+        "Results": _results(wins),
         "Files": _files(state, base, champion),
         "Before you merge": "\n".join(f"- {markdown(one, 400)}." for one in hazards.between(paths.git, base, champion)),
         "Cost": _cost(state),
@@ -104,6 +106,12 @@ def _evidence(state: RunState, start: Baseline, champion: Champion) -> str:
     if caveat := mode_of(config).caveat:
         parts.append(caveat)
     return "\n\n".join(parts)
+
+
+def _results(wins: list[Win]) -> str:
+    suite = results.trends((win.verdict.commit, win.verdict.results) for win in wins)
+    constraints = results.trends((win.verdict.commit, win.verdict.constraints) for win in wins)
+    return results.for_review([*suite, *constraints])
 
 
 def _score(value: float | None) -> str:

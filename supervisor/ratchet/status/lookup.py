@@ -1,5 +1,6 @@
 """Looking into a run from outside: one round, or the first sessions. Nothing here writes."""
 
+import os
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -7,13 +8,14 @@ from typing import Any
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.errors import RelayError
 from relay.supervisor.harness.registry import HARNESSES
+from relay.supervisor.ratchet.record import hidden_values
 from relay.supervisor.ratchet.record.lines import Comparison, Submission, Verdict
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.remarks import remarks_on
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import views
-from relay.supervisor.report import first_sessions, wording
+from relay.supervisor.report import first_sessions, results, wording
 from relay.supervisor.report.status import columns
 from relay.supervisor.session.charge import FAILED
 from relay.supervisor.store.journal import parse_line
@@ -72,6 +74,8 @@ def round_story(state: RunState, number: int | None) -> Iterator[str]:
         ("Commit", entry.commit),
     ]
     yield from columns([(name, one_line(value, 4000)) for name, value in rows if value])
+    if verdict:
+        yield from _results(paths, verdict)
     if verdict and verdict.detail:
         yield "\nThe end of the failing output:"
         yield "\n".join(f"    {line}".rstrip() for line in plain(verdict.detail).strip("\n").split("\n"))
@@ -90,6 +94,21 @@ def _samples(found: Comparison | None) -> Iterator[tuple[str, str]]:
     if found and found.champion and found.challenger[1:]:
         for name, scores in (("Its runs", found.challenger), ("Champion's", found.champion)):
             yield name, f"{', '.join(f'{score:.6g}' for score in scores)} {found.unit}"
+
+
+def _results(paths: RunPaths, verdict: Verdict) -> Iterator[str]:
+    is_a_session = "RELAY_ROLE" in os.environ
+    tables = {
+        "Results, against the champion's": verdict.results,
+        "Constraints, against the best champion's": verdict.constraints,
+        "Hidden constraints, which builders do not see": [] if is_a_session else hidden_values.read(paths, verdict),
+    }
+    for title, rows in tables.items():
+        if rows:
+            yield f"\n{title}:"
+            yield from columns([results.COLUMNS, *map(results.cells, rows)])
+    if any(row.interval for rows in tables.values() for row in rows):
+        yield results.LEGEND
 
 
 def _sessions_of(paths: RunPaths, number: int) -> list[SessionLine]:

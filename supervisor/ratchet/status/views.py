@@ -165,6 +165,8 @@ def _round_view(one: Submission, verdict: Verdict, started_from: int | None = No
         builder=one.builder,
         is_conflict=bool(verdict.conflicts),
         task=one.task.id if one.task else None,
+        results=verdict.results if verdict.promoted else (),
+        constraints=verdict.constraints if verdict.promoted else (),
     )
 
 

@@ -52,3 +52,7 @@ def test_the_deadline_follows_the_ledger():
     assert [minutes(1), minutes(1, 1), minutes(30)] == [60, 60, 90]
     assert [minutes(missed=60), minutes(10, 10, 10, missed=30), minutes(missed=200)] == [90, 45, 240]
     assert deadline(7, RoleTotals(missed_deadline=7)) == 7
+
+
+def test_without_a_cap_there_is_no_forecast():
+    assert affordable(Caps(tokens=None, usd=None, hours=None), Cost(1, 1, 1), Cost(1, 1, 1)) is None

@@ -2,7 +2,7 @@
 
 import pytest
 
-from relay.supervisor.evaluate.results import CheckResult
+from relay.supervisor.evaluate.results import FILLED_THE_DISK, CheckResult
 from relay.supervisor.gates import checks
 from relay.supervisor.gates.base import Candidate
 
@@ -106,3 +106,27 @@ def test_a_rerun_repeats_the_checks_before_it_and_a_loss_spares_those_after():
     script = Script(newa="pass", newb="fail", newc="pass")
     checks.on_challenger(candidate(script), ["a", "b", "c"], [run_of("pass")] * 3)
     assert script.asked == ["newa", "newb", "newa", "newb"]
+
+
+@pytest.mark.parametrize(
+    ("trouble", "missing"), [({}, ["t1"]), ({"faults": ["f"]}, []), ({"report_problem": "is bad"}, [])]
+)
+def test_a_missing_test_is_left_to_a_reviewer_only_if_the_report_is_sound(trouble, missing):
+    script, found = Script(old="pp"), []
+    script.check = lambda commit, *_: run_of("p-").model_copy(update=trouble) if commit == "new" else run_of("pp")
+    [pair] = checks.on_challenger(candidate(script), [""], [run_of("pp")], found)
+    assert found == missing and (checks.regression(*pair) is None) == bool(missing)
+
+
+def test_a_missing_test_excuses_no_other():
+    [pair] = checks.on_challenger(candidate(Script(old="ppp", new="f-p")), [""], [run_of("ppp")], [])
+    assert checks.regression(*pair).names == ["t0"]
+
+
+def test_a_mending_takes_three_passes_and_six_for_what_is_known_to_flake():
+    assert [judged(champion, "pass")[2][0] for champion in ("fail", "fail pass fail")] == [3, 6]
+
+
+def test_filling_the_disk_loses_even_where_the_champion_fails():
+    full = run_of("fail").model_copy(update={"ending": FILLED_THE_DISK})
+    assert checks.regression(run_of("fail"), full) and not checks.regression(full, full)

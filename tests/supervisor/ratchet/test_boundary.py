@@ -77,3 +77,15 @@ def test_any_changed_byte_of_either_ledger_is_a_fault(finished):
         assert faults
 
     flip()
+
+
+@pytest.mark.parametrize(
+    ("champions", "is_promoting", "faults"), [([NEW], True, 0), ([NEW], False, 2), ([OLD, NEW], True, 2)]
+)
+def test_only_the_first_promotion_may_lack_its_file_and_its_ref(champions, is_promoting, faults):
+    facts = replace(SOUND, champions=champions, is_promoting=is_promoting, champion_file=None, champion_ref=None)
+    assert len(assess(facts).faults) == faults and assess(replace(facts, champion_ref="other")).faults
+
+
+def test_with_an_empty_ledger_any_champion_or_session_is_a_fault():
+    assert [len(assess(facts).faults) for facts in (Facts(), Facts(sessions=1), Facts(champion_file={}))] == [0, 1, 1]

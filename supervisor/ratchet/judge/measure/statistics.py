@@ -30,7 +30,6 @@ _FAR_BEHIND_IN_NOISES = 2.5
 _PAIRS_TO_RULE_OUT = 10
 _NO_CLOSE_LOSS = 0.25
 _STALL_IN_TYPICAL_LEADS = 5
-_STALLS_THAT_ARE_NO_ACCIDENT = 5
 
 _FEWEST_TO_RANK = 6
 _MOST_TO_COUNT = 40
@@ -73,11 +72,13 @@ def weigh(paired: PairedValues, better: Better, margin: float, most_pairs: int, 
     progress = ranked / max(most_pairs, USUAL_PAIRS)
     hopeless = _HOPELESS_AT_START + (_HOPELESS_AT_END - _HOPELESS_AT_START) * progress
     is_hopeless = _z_score(ranked, ranks_ahead) * sqrt(progress) <= hopeless
-    is_ruled_out = found.high < 0 or (ranked >= _PAIRS_TO_RULE_OUT and not reaches(found.high, margin))
-    if not (is_last or is_hopeless or is_ruled_out or (found.low > 0 and found.high < margin)):
+    is_ruled_out = not reaches(found.high, margin) and (found.high < 0 or found.low > 0 or ranked >= _PAIRS_TO_RULE_OUT)
+    if not (is_last or is_hopeless or is_ruled_out):
         return None
     if found.high < 0 or found.gain <= -_NO_CLOSE_LOSS or merits.is_far_behind():
         return "worse"
+    if found.low <= -_NO_CLOSE_LOSS and not is_last:
+        return None  # It will not win, but nobody should be told to build on what may be a large loss.
     return "short" if found.low > 0 and not reaches(found.gain, margin) else "close"
 
 
@@ -237,8 +238,11 @@ def _without_stalls(leads: Sequence[float], typical: float = 0) -> Sequence[floa
     if len(leads) < _FEWEST_TO_RANK:
         return leads
     limit = _STALL_IN_TYPICAL_LEADS * median(abs(lead - typical) for lead in leads)
-    against = sum(lead < typical - limit for lead in leads) - sum(lead > typical + limit for lead in leads)
-    return leads if against >= _STALLS_THAT_ARE_NO_ACCIDENT else [one for one in leads if abs(one - typical) <= limit]
+    challengers, champions = (
+        sum(lead < typical - limit for lead in leads),
+        sum(lead > typical + limit for lead in leads),
+    )
+    return leads if challengers > 2 * champions + 1 else [lead for lead in leads if abs(lead - typical) <= limit]
 
 
 def _signed_ranks(leads: Sequence[float]) -> tuple[int, float]:

@@ -8,6 +8,7 @@ from relay.supervisor.config.models import Judge
 from relay.supervisor.evaluate.results import BestValue, Score
 from relay.supervisor.ratchet.judge.measure.holding import HoldingTest
 from relay.supervisor.ratchet.judge.measure.sampler import Sampler
+from tests import machines
 
 
 def rounds(values, noise=0, seed=0, seconds=0, better="lower", tolerance=0, **settings):
@@ -69,3 +70,23 @@ def test_a_noisy_value_cannot_creep():
 
 def test_a_slow_constraint_still_catches_a_large_loss():
     assert share_lost([100, 200], seconds=400) >= 0.95
+
+
+def test_a_value_that_must_improve_has_to_be_shown_better():
+    assert rounds([10, 10, 9, 9, 9.5, 8], must_improve=True)[0] == [False, True, False, False, True]
+    assert share_lost([100, 100], must_improve=True) >= 0.97 and share_lost([100, 90], must_improve=True) <= 0.03
+
+
+@pytest.mark.parametrize(
+    ("machine", "seconds", "loss"), [(machines.steady, 1, 1.2), (machines.stalling, 1, 1.2), (machines.steady, 300, 2)]
+)
+def test_one_regression_among_twenty_noisy_results_is_caught_and_noise_is_not(machine, seconds, loss):
+    def refused(factors):
+        return ["failed" in found for found, _ in machines.suite_trials(machine, factors, 10, Random(1), seconds)]
+
+    assert all(refused([0.8] * 5 + [loss] + [1] * 14)) and not any(refused([0.8] * 5 + [1.04] + [1] * 14))
+
+
+def test_results_share_their_runs():
+    [(outcomes, samples)] = machines.suite_trials(machines.precise, [1] * 20, 1, Random(1))
+    assert set(outcomes) == {"held"} and len(samples) <= 12

@@ -95,7 +95,7 @@ def test_at_a_limit_a_likely_gain_is_too_close_to_tell(limit, pairs):
 
 def test_a_clear_loss_is_not_a_close_one_even_with_a_stall():
     decision, sides = contest(NOISY, [100, 205, 99], [130, 128, 133])
-    assert "worse" in decision.reason and not decision.comparison.too_close and len(sides) <= 12
+    assert "worse" in decision.reason and not decision.comparison.too_close and len(sides) <= 16
 
 
 def test_a_proven_gain_still_needs_the_margin():
@@ -141,13 +141,31 @@ def test_an_exact_score_is_taken_again_on_another_machine():
     assert not contest([10], [5], [6], facts={"is_elsewhere": True})[0].promoted
 
 
-def test_the_builder_is_told_the_noise():
-    config = configured()
+def test_the_builder_is_told_what_counts_and_what_can_be_detected():
+    config = configured(pattern="took (.*)")
     noisy, exact = (
         mode_of(config).tell_builder(config, Measurement(score=first_score(config, script(runs))))
-        for runs in (NOISY, [10])
+        for runs in ([f"{value} ms" for value in NOISY], [10])
     )
-    assert "differ by about 3.1%" in noisy and "too close to tell" in noisy and "exact" in exact
+    assert "can detect a gain of about 2.4%" in noisy and "scores 100 ms" in noisy and "RELAY_SEED" in noisy
+    assert "`took (.*)`" in exact and "exact" in exact and "RELAY_SEED" not in exact
+
+
+def test_ties_are_no_evidence_and_end_nothing():
+    rare_failures = [0, 0, 0, 0, 1] * 10
+    decision, _ = contest([0, 1, 0, 0, 1], rare_failures, [0])
+    assert decision.promoted and decision.comparison.gain.share == pytest.approx(1)
+
+
+def test_twice_as_slow_is_worse_however_wild_the_noise():
+    for decision, _ in machines.trials(
+        lambda chance: iter(lambda: chance.uniform(0.6, 1.6), 0), -1, 100, random.Random(1)
+    ):
+        assert not decision.promoted and not decision.comparison.too_close
+
+
+def test_a_challenger_that_stalls_often_does_not_win_by_its_other_runs():
+    assert not contest(NOISY, NOISY * 10, [96, 250, 93, 97, 92] * 10)[0].promoted
 
 
 def test_no_pattern_of_coin_flips_wins_more_often_than_promised():

@@ -125,7 +125,11 @@ def test_a_panel_sees_both_captures_and_only_one_that_the_round_broke_loses():
 
 
 def test_the_gap_is_the_last_one_named_by_a_judge_who_chose_the_winner():
-    assert [step("panel", votes=votes(winners)).gap for winners in ("ABAA", "BAB")] == ["gap 3", "gap 2"]
+    assert [step("panel", votes=votes(winners)).gap for winners in ("ABAA", "BAB", "BBA")] == [
+        "gap 3",
+        "gap 2",
+        "gap 1",
+    ]
 
 
 def test_a_session_wins_only_by_its_claim():

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -132,3 +133,11 @@ def test_a_start_waits_for_its_stagger_and_judging_does_not():
 def test_a_pause_leaves_waiting_rounds_for_the_next_start():
     pause = Stop("paused")
     assert next_action(Situation(Layout.of(2), set(), set(), 1, None, [1], stop=pause, may_judge=False)) == End(pause)
+
+
+@pytest.mark.parametrize("builders", [2, 3, 8])
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_with_several_builders_no_slot_has_two_jobs(builders, is_remote):
+    layout = Layout.of(builders, judges_remotely=is_remote)
+    assert len(layout.builders) == builders and layout.second_seats.keys() == set(layout.judges)
+    assert len(layout.every) == builders + 2 * len(layout.judges)
