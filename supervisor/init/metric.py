@@ -25,6 +25,15 @@ def with_suite(git: Git, data: dict[str, Any]) -> dict[str, Any]:
     if found.python_package:
         folder = f"{data['directory']}/" if data.get("directory") else ""
         tracked = [path.removeprefix(folder) for path in git.paths("ls-files", "-z") if path.startswith(folder)]
-        setup, python = python_with(found.python_package, git.root / folder, tracked, setup)
+        setup, python = python_with(
+            found.python_package, _imported(git, folder, command), git.root / folder, tracked, setup
+        )
         command = _PYTEST.sub(f"{python} -m pytest", command, count=1)
     return data | {"setup": setup, "judge": judge | {"command": command, "results": found.results}}
+
+
+def _imported(git: Git, folder: str, command: str) -> set[str]:
+    """The words on the import lines of the files and folders that the command names."""
+    paths = [folder + word for word in re.findall(r"(?<=\s)\w[\w./-]*", command) if ".." not in word]
+    lines = git.attempt("grep", "-hIE", "^(import|from) ", "--", *paths) if paths else None
+    return set(re.findall(r"\w+", lines or ""))

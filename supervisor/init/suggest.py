@@ -79,18 +79,18 @@ def _python_environment(project: _Project) -> tuple[str | None, str]:
     return f"{_NEW_ENVIRONMENT} && .venv/bin/pip install -q {shlex.join(wanted)}", ".venv/bin/python"
 
 
-def python_with(package: str, root: Path, tracked: Iterable[str], setup: str | None) -> tuple[str | None, str]:
-    """`setup`, extended to install the project and this package too, and the Python that then has both."""
+def python_with(
+    package: str, imported: Iterable[str], root: Path, tracked: Iterable[str], setup: str | None
+) -> tuple[str | None, str]:
+    """`setup`, extended to install the project, this package and the extras named in `imported`, and its Python."""
     project = _Project(root, frozenset(tracked))
     if "uv.lock" in project.files:
         return setup, f"uv run --frozen --all-extras --with {package} python"
-    if setup and package in setup:
-        return setup, ".venv/bin/python"
-    has_environment = _NEW_ENVIRONMENT in (setup or "")
-    installed = _pip_arguments(project) if has_environment else []
-    wanted = _pip_arguments(project, _TEST_GROUPS + _BENCHMARK_GROUPS)
-    install = f".venv/bin/pip install -q {shlex.join([*([] if wanted == installed else wanted), package])}"
-    return " && ".join(filter(None, (setup, "" if has_environment else _NEW_ENVIRONMENT, install))), ".venv/bin/python"
+    wanted = [*_pip_arguments(project, (*_BENCHMARK_GROUPS, *sorted(imported))), package]
+    steps = [setup] if setup else []
+    steps += [] if _NEW_ENVIRONMENT in (setup or "") else [_NEW_ENVIRONMENT]
+    install = f".venv/bin/pip install -q {shlex.join(wanted)}"
+    return " && ".join(steps if install in (setup or "") else [*steps, install]), ".venv/bin/python"
 
 
 def _pip_arguments(project: _Project, wanted_groups: tuple[str, ...] = _TEST_GROUPS) -> list[str]:

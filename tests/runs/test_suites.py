@@ -39,12 +39,16 @@ def test_a_suite_wins_as_a_whole_and_no_result_pays_for_it(scripted):
 
 
 def test_init_sets_a_suite_up_and_installs_its_tool(project):
+    extras = 'optional-dependencies = {orjson = ["orjson"], yaml = ["pyyaml"]}'
     project.commit(
-        {"pyproject.toml": '[project]\nname = "p"\n[dependency-groups]\nbench = ["numpy"]\n', "perf/bench_a.py": ""}
+        {
+            "pyproject.toml": f'[project]\nname = "p"\n{extras}\n[dependency-groups]\nbench = ["numpy"]\n',
+            "perf/bench_a.py": "from p.backends.orjson import dumps\n",
+        }
     )
     project.relay("init", "--goal", "Faster.", "--command", "true", "--metric", "pytest perf/bench_a.py")
     config = json.loads(project.read("relay.json"))
-    assert config["setup"] == "python3 -m venv .venv && .venv/bin/pip install -q -e . numpy pytest-benchmark"
+    assert config["setup"] == "python3 -m venv .venv && .venv/bin/pip install -q -e '.[orjson]' numpy pytest-benchmark"
     assert (
         config["judge"]["command"]
         == f".venv/bin/python -m pytest perf/bench_a.py --benchmark-json={config['judge']['results']}"
