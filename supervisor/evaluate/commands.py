@@ -4,7 +4,7 @@ import re
 from functools import partial
 from pathlib import Path
 
-from relay.supervisor.evaluate import junit, suites
+from relay.supervisor.evaluate import junit, printed_tests, suites
 from relay.supervisor.evaluate.requests import CheckRequest, CommandRequest, ScoreRequest
 from relay.supervisor.evaluate.results import UNRUNNABLE, CheckResult, Score
 from relay.supervisor.evaluate.scores import read_score
@@ -45,16 +45,19 @@ def result_of(request: CommandRequest, done: CommandResult, folder: Path) -> Che
         exit_code=done.exit_code,
         ending=done.ending,
         output=excerpt(done, request.output_limit).replace(f"{folder}/", ""),
+        reached_summary=printed_tests.reaches_summary(f"{done.stdout}\n{done.stderr}"),
     )
 
 
 def run_check(runner: Runner, folder: Path, request: CheckRequest) -> CheckResult:
-    if request.junit:
+    if request.junit and request.junit != junit.PRINTED:
         delete(folder / request.junit)  # A report that was already there proves nothing.
-    result = result_of(request, run(runner, folder, request), folder)
+    done = run(runner, folder, request)
+    result = result_of(request, done, folder)
     if request.junit:
         try:
-            report = junit.read(folder / request.junit, folder)
+            is_printed = request.junit == junit.PRINTED
+            report = junit.read_printed(done.stdout, folder) if is_printed else junit.read(folder / request.junit, folder)
             result.tests, result.faults, result.todos = report.tests, report.faults, report.todos
         except ValueError as error:
             result.report_problem = str(error)

@@ -1,9 +1,10 @@
-"""Test results from a JUnit XML report, under names that stay the same from one commit to the next."""
+"""Test results from a JUnit XML report or its like, under names that stay the same from one commit to the next."""
 
 import glob
+import json
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -12,6 +13,7 @@ from xml.etree.ElementTree import Element, ParseError, iterparse
 
 from pydantic import Field
 
+from relay.supervisor.evaluate import printed_tests
 from relay.supervisor.store.clone.settings_files import carried_variables
 from relay.supervisor.store.model import Model
 from relay.supervisor.store.secrets import known_secrets
@@ -19,6 +21,8 @@ from relay.supervisor.text import HIDDEN, redact
 
 MAX_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 100
+PRINTED = "-"
+"""In place of a report's path: the tests are read from what the check prints."""
 Result = Literal["pass", "fail", "skip", "unrunnable"]
 
 _BEST_FIRST = ("pass", "fail", "skip")
@@ -77,12 +81,26 @@ def read(path: Path, clone: Path) -> JunitReport:
         raise ValueError("was not written")
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"is larger than the limit of {MAX_BYTES // 2**20} MiB")
+    with path.open("rb") as file:
+        is_json = file.read(1) == b"{"
+    return _report(_jest_suites(path, clone) if is_json else _suites(path, clone), clone)
+
+
+def read_printed(output: str, clone: Path) -> JunitReport:
+    """Raises ValueError, as `read` does."""
+    listed = printed_tests.listed(output.replace(f"{clone}/", ""))
+    if not listed:
+        raise ValueError("is not in its output, which names no test as `cargo test`, `go test -v` or TAP would")
+    return _report([([_Case(name, result, is_made_up=False, took_no_time=False) for name, result in listed], 0)], clone)
+
+
+def _report(suites: Iterable[tuple[list[_Case], int]], clone: Path) -> JunitReport:
     faults: list[str] = []
     tests: list[_Case] = []
     doubted: list[tuple[int, list[_Case]]] = []
     secrets = known_secrets(*carried_variables(clone))  # A test's parameters are part of its name.
     try:
-        for cases, uncounted in _suites(path, clone):
+        for cases, uncounted in suites:
             for case in cases:
                 case.name = redact(case.name, secrets)
             groups = {name for case in cases for name in _describe_blocks(case.name)}
@@ -195,6 +213,23 @@ def _suites(path: Path, clone: Path) -> Iterator[tuple[list[_Case], int]]:
             cases.append(case)
             element.clear()
     yield levels[0], 0
+
+
+def _jest_suites(path: Path, clone: Path) -> list[tuple[list[_Case], int]]:
+    """What `jest --json` writes. Unlike JUnit XML, it needs no further package."""
+    results: dict[str, Result] = {"passed": "pass", "failed": "fail"}
+    cases = []
+    try:
+        for file in json.loads(path.read_bytes())["testResults"]:
+            name, tests = file["name"].replace(f"{clone}/", ""), file["assertionResults"]
+            if not tests and file["status"] == "failed":
+                cases.append(_Case(name, "fail", is_made_up=True, took_no_time=False))
+            for test in tests:
+                result = results.get(test["status"], "skip")
+                cases.append(_Case(f"{name}::{test['fullName']}", result, is_made_up=False, took_no_time=False))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise ValueError("is neither JUnit XML nor what `jest --json` writes") from None
+    return [(cases, 0)]
 
 
 def _case(element: Element, suites: list[str], clone: Path) -> _Case:

@@ -13,6 +13,7 @@ UNRUNNABLE = (77, 126, 127)
 FILLED_THE_DISK = "filled the disk"
 GEOMETRIC_MEAN = "geomean"
 """The last row of a suite's table."""
+ENDED_EARLY = "exited 0 before its tests had run to the end"
 WHOLE = ""
 """Stands for a check's own exit code, among the names of its tests."""
 
@@ -29,6 +30,8 @@ class CheckResult(Model):
     tests: dict[str, Result] = Field(default_factory=dict)
     vanished: list[str] = Field(default_factory=list)
     report_problem: str = ""
+    reached_summary: bool = False
+    """Whether its output has the count with which a test runner ends."""
     faults: list[str] = Field(default_factory=list)
     """What its report lists beside the tests: hooks that failed, and files that did not load or build."""
     todos: list[Todos] = Field(default_factory=list)
@@ -44,6 +47,8 @@ class CheckResult(Model):
         )
         ran = [name for name, result in champion.tests.items() if result != "skip"]
         gone = [name for name in ran if tests.get(name, "skip") == "skip"]
+        if not gone and self.result == "pass" and champion.reached_summary and not self.reached_summary:
+            return self.model_copy(update={"tests": tests, "result": "fail", "ending": ENDED_EARLY})
         if not gone:
             return self.model_copy(update={"tests": tests})
         tests |= dict.fromkeys(gone, "fail")

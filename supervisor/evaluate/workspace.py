@@ -52,6 +52,7 @@ class Workspace:
         """Each clone's commit, and the kind of command that has run on it."""
         self.checks = CheckRequest.every(config)
         self.sealed_checks = [SealedRequest(command=name, timeout_seconds=self._timeout) for name in sealed]
+        self.directory = config.directory
         self.is_remote = evaluator.is_remote
         self.has_run_commands = False
         self.warnings: list[str] = []
@@ -99,6 +100,16 @@ class Workspace:
         self.prepare(commit, purpose="capture")
         request = CommandRequest(command=self._config.judge.capture, label="capture", timeout_seconds=self._timeout)
         return self._evaluator.capture(request, target)
+
+    def probe(self, commit: str, clone: CloneName, command: str, seed: int, target: Path) -> CheckResult:
+        """A command of `judge.same`. Like a capture, it leaves its files in `target`."""
+        self.prepare(commit, clone, "same")
+        env = {"RELAY_SEED": str(seed)}
+        request = CommandRequest(command=command, label="judge.same", timeout_seconds=self._timeout, clone=clone, env=env)
+        result = self._evaluator.capture(request, target)
+        if result.ending == FILLED_THE_DISK:
+            self._holds.pop(clone)
+        return result
 
     def begin_again(self, clone: CloneName) -> None:
         """Clear the clone before its next command, if any has run in it."""

@@ -1,14 +1,17 @@
 """What a commit must pass in every judge mode, and in the chain. To add a gate, write a module and list it here."""
 
 from relay.supervisor.evaluate.workspace import SetupFailed
-from relay.supervisor.gates import checks, protect
+from relay.supervisor.gates import checks, protect, same, shadowing
 from relay.supervisor.gates.base import Candidate, Gate, GateResults, Loss
 
 GATES: list[Gate] = [
     protect.paths,
     protect.runner_settings,
+    protect.benchmark_settings,
+    shadowing.gate,
     checks.visible,
     checks.sealed,
+    same.gate,
 ]
 """Cheapest first."""
 

@@ -27,6 +27,8 @@ class Candidate:
     """Whether a check that the base fails can decide the round too, so that it is rerun like the others."""
     allows_missing_tests: bool = False
     """Whether a test that vanished or is skipped is left to a reviewer, instead of being a loss."""
+    original: str | None = None
+    """The commit that `judge.same` compares with. Without one, that gate is left out."""
 
     @cached_property
     def changed(self) -> list[str]:

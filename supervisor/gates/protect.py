@@ -7,7 +7,9 @@ import configparser
 import json
 import re
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from fnmatch import fnmatchcase
+from functools import partial
 
 from relay.hooks.patterns import matches
 from relay.supervisor.gates.base import Candidate, GateResults, Loss
@@ -22,6 +24,9 @@ _WHOLE_FILE = re.compile(
       | \.mocharc(\.\w+)? | \.rspec | phpunit\.(xml|xml\.dist|dist\.xml) | nextest\.toml | CTestCustom\.cmake""",
     re.VERBOSE,
 )
+_SCRIPT_CALL = re.compile(r"\b(?:npm|pnpm|yarn|bun|node(?= --run)|run-[sp]|npm-run-all)((?: +['\"]?[\w:*.=/-]+)+)")
+_AROUND = ("pre", "", "post")
+_CARGO = re.compile(r"(^|/)\.cargo/config(\.toml)?$")
 _VITE = re.compile(r"vite\.config\.\w+")
 
 
@@ -43,6 +48,20 @@ def runner_settings(candidate: Candidate, _: GateResults) -> Loss | None:
     return Loss(f"{CHANGES_THE_RUNNER}: {some(touched, 3)}", kind="runner", names=touched)
 
 
+def benchmark_settings(candidate: Candidate, _: GateResults) -> Loss | None:
+    """What a manifest says of the commands that measure. The rest of it stays free, for a new dependency."""
+    config, judge = candidate.config, candidate.config.judge
+    commands = "\n".join([judge.command or "", *judge.same, *(one.command for one in judge.constraints)])
+    readers: dict[str, Callable[[str], object]] = {"package.json": partial(_scripts_run_by, commands)}
+    if re.search(r"\bcargo\b.*\b(bench|criterion)\b", commands):
+        readers["Cargo.toml"] = partial(_cargo_targets, "bench")
+    for path in candidate.changed if config.protect else ():
+        read = readers.get(path.rpartition("/")[2])
+        if read and _differs(candidate.git, candidate.base, candidate.commit, path, read):
+            return Loss(f"it changes how {path} runs the benchmark, which is protected")
+    return None
+
+
 def _covers_tests(git: Git, commit: str, protect: Sequence[str]) -> bool:
     tests = filter(_TEST.search, git.paths("ls-tree", "-rz", "--name-only", commit))
     return any(matches(path, pattern) for path in tests for pattern in protect)
@@ -52,8 +71,11 @@ def changes_settings(git: Git, old: str, new: str, path: str) -> bool:
     name = path.rpartition("/")[2]
     if _WHOLE_FILE.fullmatch(name):
         return True
-    if not (read := _vite_block if _VITE.fullmatch(name) else _SECTIONS.get(name)):
-        return False
+    read = _vite_block if _VITE.fullmatch(name) else _cargo_config if _CARGO.search(path) else _SECTIONS.get(name)
+    return read is not None and _differs(git, old, new, path, read)
+
+
+def _differs(git: Git, old: str, new: str, path: str, read: Callable[[str], object]) -> bool:
     before, after = ((git.attempt("cat-file", "blob", f"{one}:{path}") or "").lstrip("\ufeff") for one in (old, new))
     return _settings(read, before) != _settings(read, after)
 
@@ -62,7 +84,7 @@ def _settings(read: Callable[[str], object], text: str) -> object:
     """A file that cannot be read stands for itself, so that any change to it counts."""
     try:
         return (read(text) or None) if text.strip() else None
-    except (ValueError, AttributeError, RecursionError, configparser.Error):
+    except (ValueError, AttributeError, TypeError, RecursionError, configparser.Error):
         return text
 
 
@@ -82,6 +104,42 @@ def _package(text: str) -> object:
     data = json.loads(text)
     scripts = {name: run for name, run in data.get("scripts", {}).items() if re.match(r"(pre|post)?test(:|$)", name)}
     return scripts | {name: data[name] for name in ("jest", "jest-junit", "mocha", "ava") if name in data}
+
+
+def _scripts_run_by(commands: str, text: str) -> object:
+    scripts, reached = json.loads(text).get("scripts", {}), dict[str, str]()
+    waiting = [commands]
+    while waiting:
+        for name in scripts_named(waiting.pop(), scripts):
+            if name not in reached:
+                reached[name] = scripts[name]
+                waiting.append(scripts[name])
+    return reached
+
+
+def scripts_named(command: str, scripts: Collection[str]) -> list[str]:
+    """Those scripts of a package.json that the command starts, with the ones that npm runs before and after them."""
+    words = [word for call in _SCRIPT_CALL.findall(command) for word in re.findall(r"[^\s'\"]+", call)]
+    return [name for name in scripts if any(fnmatchcase(name, f"{when}{word}") for word in words for when in _AROUND)]
+
+
+def _cargo_targets(kind: str, text: str) -> object:
+    """What decides which tests, or which benchmarks, cargo builds and runs."""
+    data = tomllib.loads(text)
+    switches = ("harness", kind, "doctest") if kind == "test" else ("harness", kind)
+    targets = [data.get("lib", {}), *data.get("bin", [])]
+    parts = [
+        data.get("package", {}).get("autotests" if kind == "test" else "autobenches") is False,
+        data.get(kind),
+        [(target.get("name"), key) for target in targets for key in switches if target.get(key) is False],
+        *(data.get("workspace", {}).get(key) for key in ("exclude", "default-members")),
+    ]
+    return parts if any(parts) else None
+
+
+def _cargo_config(text: str) -> object:
+    """A runner is started in place of each test program."""
+    return {name: one["runner"] for name, one in tomllib.loads(text).get("target", {}).items() if "runner" in one}
 
 
 def _vite_block(text: str) -> object:
@@ -107,4 +165,5 @@ _SECTIONS = {
     "tox.ini": _ini,
     "package.json": _package,
     ".npmrc": _npmrc,
+    "Cargo.toml": partial(_cargo_targets, "test"),
 }

@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from relay.supervisor.errors import RelayError
+from relay.supervisor.evaluate.junit import PRINTED
 from relay.supervisor.harness.fields import items, obj, string
 from relay.supervisor.store.user_files import read_json, read_text
 
 _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
 _PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini")
 _REQUIREMENTS = re.compile(r"requirements([-_/](dev|tests?))?\.txt|(dev|tests?)[-_]requirements\.txt")
+_WRAPPERS = re.compile(r"^(?:(?:nyc|c8|cross-env|npx)(?: +-\S+)* +|\w+=\S* +)+")
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
 _BENCHMARK_GROUPS = ("bench", "benchmark", "benchmarks")
 # The environment lies in the clone, because the user's own may import the user's tree instead.
@@ -121,18 +123,27 @@ def _node(project: _Project) -> Suggestion | None:
     report = ".relay-node.xml"
     test = "npm test --" if manager == "npm" else f"{manager} run test"
     # Arguments reach only the last command of a script that has several.
-    runner = "" if re.search(r"[;&|<>]", script) else script.split()[0]
+    last = _WRAPPERS.sub("", script.rpartition("&&")[2].strip())
+    runner = "" if re.search(r"[;&|<>]", last) else last.partition(" ")[0]
     if runner == "vitest":
         return Suggestion(*_vitest(test, script, report), setup)
-    if runner == "mocha":
+    if runner in ("mocha", "_mocha"):
         own_reporter = r"\s(-R|-O|--reporter(-options?)?)[= ]+\S+"
-        if re.search(own_reporter, script):  # It has one reporter at a time, so the script's own gives way.
-            test = f"node_modules/.bin/{re.sub(own_reporter, '', script)}"
+        if re.search(own_reporter, last):  # It has one reporter at a time, so the script's own gives way.
+            plain = script.removesuffix(last) + re.sub(own_reporter, "", last)
+            test = f"node_modules/.bin/{plain}" if script == last else f'PATH="$PWD/node_modules/.bin:$PATH"; {plain}'
         return Suggestion(f"{test} --reporter xunit --reporter-option output={report}", report, setup)
     if runner == "jest" and "jest-junit" in needs:
         reporters = "".join(f" --reporters={name}" for name in ("default", "jest-junit") if name not in _values(script))
         return Suggestion(f"JEST_JUNIT_OUTPUT_FILE={report} {test}{reporters}".removesuffix(" --"), report, setup)
-    if runner == "node" and "--test" in script.split() and "--test-reporter" not in script and _node_writes_junit():
+    if runner == "jest" and "--outputFile" not in script:
+        return Suggestion(f"{test} --json --outputFile=.relay-jest.json", ".relay-jest.json", setup)
+    if runner == "ava":
+        return Suggestion(f"{test} --tap", PRINTED, setup)
+    if "tape" in needs and not any("|" in string(one) for one in obj(package.get("scripts")).values()):
+        return Suggestion(f"{manager} test", PRINTED, setup)
+    is_node_test = runner == "node" and script == last and "--test" in script.split()
+    if is_node_test and "--test-reporter" not in script and _node_writes_junit():
         # Node takes its own options only before the file names, so they cannot be passed through the script.
         pairs = (("spec", "stdout"), ("junit", report))
         options = " ".join(f"--test-reporter={name} --test-reporter-destination={place}" for name, place in pairs)
@@ -169,7 +180,7 @@ def _node_writes_junit() -> bool:
 
 
 def _rust(project: _Project) -> Suggestion | None:
-    return Suggestion("cargo test --workspace --no-fail-fast") if "Cargo.toml" in project.files else None
+    return Suggestion("cargo test --workspace --no-fail-fast", PRINTED) if "Cargo.toml" in project.files else None
 
 
 def _go(project: _Project) -> Suggestion | None:
@@ -178,7 +189,7 @@ def _go(project: _Project) -> Suggestion | None:
     report = ".relay-go.xml"
     if shutil.which("gotestsum"):
         return Suggestion(f"gotestsum --junitfile {report} -- ./...", report)
-    return Suggestion("go test ./...")
+    return Suggestion("go test -v ./...", PRINTED)
 
 
 def _answer(*argv: str) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from relay.supervisor.config.models import Config, HarnessConfig
+from relay.supervisor.evaluate.junit import PRINTED
 from relay.supervisor.ratchet.builder.in_session.outbox import Outbox
 from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths
 from relay.supervisor.ratchet.record.sessions import BUILDER
@@ -16,7 +17,8 @@ _SUBMIT = 'relay round submit --summary "what changed" --handover "notes for the
 
 def left_out(config: Config, task_list: str | None) -> list[str]:
     """What a round never holds: Relay's own files, the reports that the checks write, and a backlog's list."""
-    reports = (posixpath.join(config.directory or "", check.junit) for check in config.checks if check.junit)
+    written = (check.junit for check in config.checks if check.junit and check.junit != PRINTED)
+    reports = (posixpath.join(config.directory or "", name) for name in written)
     return [*OWN_PATHS, *reports, *([task_list] if task_list else [])]
 
 

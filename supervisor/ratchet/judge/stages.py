@@ -68,6 +68,7 @@ def gate(state: RunState, workspace: Workspace, merged: MergedRound) -> GatedRou
         task_list=state.tasks.name if state.tasks else None,
         counts_passes=mode.counts_passes,
         allows_missing_tests=mode.reviews_missing_tests,
+        original=state.history.original,
     )
     return GatedRound(merged, run_gates(candidate))
 

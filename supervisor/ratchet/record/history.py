@@ -38,6 +38,8 @@ class History:
         self.bar: Baseline | None = None
         """The line that set the frozen things now in force."""
         self.start: Baseline | None = None
+        self.original = ""
+        """The commit that `judge.same` compares with: round 0, until the user brings in another or changes `judge`."""
         self.champions: deque[Champion] = deque(maxlen=20)
         self.champion_name = "round 0"
         """For sentences. A commit that the user brought in is no round."""
@@ -176,6 +178,8 @@ class History:
             self.champion_name = self.champion_name.removesuffix(_SYNCED) + _SYNCED
         elif self.champions and line.commit != self.champion.commit:
             self.champion_name = "an adopted version"
+        if not self.bar or line.commit != self.champion.commit or line.frozen.get("judge") != self.bar.frozen.get("judge"):
+            self.original = line.commit
         self.amended_after = self.rounds if self.start else None
         self.bar, self.start = line, self.start or line
         self.champions.append(Champion(line.round, line.commit, line.tree, line.score, line.passed, line.total))

@@ -70,8 +70,8 @@ def test_each_package_manager_gets_a_setup_and_a_report(project, files, setup, c
 @pytest.mark.parametrize(
     ("files", "wanted"),
     [
-        ({"Cargo.toml": "", "tools/test_x.py": ""}, [Suggestion("cargo test --workspace --no-fail-fast")]),
-        ({"go.mod": "", "Makefile": "test:\n"}, [Suggestion("go test ./...")]),
+        ({"Cargo.toml": "", "tools/test_x.py": ""}, [Suggestion("cargo test --workspace --no-fail-fast", "-")]),
+        ({"go.mod": "", "Makefile": "test:\n"}, [Suggestion("go test -v ./...", "-")]),
         ({"Makefile": "test := 1\ncheck: all\n"}, [Suggestion("make check")]),
         (package("vitest && tsc", "vitest"), [Suggestion("npm test", setup="npm install --no-package-lock")]),
         (package('echo "Error: no test specified" && exit 1'), [Suggestion(None)]),
@@ -79,7 +79,7 @@ def test_each_package_manager_gets_a_setup_and_a_report(project, files, setup, c
         ({"README.md": ""}, []),
     ],
 )
-def test_projects_without_a_report(project, files, wanted):
+def test_projects_without_a_report_file(project, files, wanted):
     assert guess(project, files) == wanted
 
 
@@ -104,6 +104,9 @@ def test_a_suggested_setup_does_not_run_again_for_every_round(project, files):
         ("vitest --run --reporter=junit --outputFile=out/r.xml", "npm test", "out/r.xml"),
         ("vitest --reporter=json --outputFile r.json", "npm test -- --run", None),
         ("mocha -R dot t/", "node_modules/.bin/mocha t/ --reporter xunit --reporter-option output=", ".relay-node.xml"),
+        ("tsc && nyc --all mocha", "npm test -- --reporter xunit --reporter-option output=", ".relay-node.xml"),
+        ("c8 mocha -R dot", '$PATH"; c8 mocha --reporter xunit --reporter-option output=', ".relay-node.xml"),
+        ("xo && ava", "npm test -- --tap", "-"),
         ("jest --reporters=default", "npm test -- --reporters=jest-junit", ".relay-node.xml"),
         ("jest --reporters default jest-junit", "npm test", ".relay-node.xml"),
     ],
