@@ -57,7 +57,9 @@ def run_check(runner: Runner, folder: Path, request: CheckRequest) -> CheckResul
     if request.junit:
         try:
             is_printed = request.junit == junit.PRINTED
-            report = junit.read_printed(done.stdout, folder) if is_printed else junit.read(folder / request.junit, folder)
+            report = (
+                junit.read_printed(done.stdout, folder) if is_printed else junit.read(folder / request.junit, folder)
+            )
             result.tests, result.faults, result.todos = report.tests, report.faults, report.todos
         except ValueError as error:
             result.report_problem = str(error)

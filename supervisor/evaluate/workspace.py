@@ -105,7 +105,9 @@ class Workspace:
         """A command of `judge.same`. Like a capture, it leaves its files in `target`."""
         self.prepare(commit, clone, "same")
         env = {"RELAY_SEED": str(seed)}
-        request = CommandRequest(command=command, label="judge.same", timeout_seconds=self._timeout, clone=clone, env=env)
+        request = CommandRequest(
+            command=command, label="judge.same", timeout_seconds=self._timeout, clone=clone, env=env
+        )
         result = self._evaluator.capture(request, target)
         if result.ending == FILLED_THE_DISK:
             self._holds.pop(clone)

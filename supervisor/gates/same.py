@@ -87,7 +87,8 @@ def first_difference(old: ProbeOutput, new: ProbeOutput) -> tuple[str, str]:
         return "the exit status", f"before: it {old.ending}\nnow:    it {new.ending}\n{new.errors}".strip()
     pairs = zip_longest(old.printed.splitlines(keepends=True), new.printed.splitlines(keepends=True), fillvalue=b"")
     number, (before, now) = next((number, pair) for number, pair in enumerate(pairs, 1) if pair[0] != pair[1])
-    start = max(0, len(os.path.commonprefix([before, now])) - _SHOWN // 2)
+    column = next(at for at, (one, other) in enumerate(zip_longest(before, now)) if one != other)
+    start = max(0, column - _SHOWN // 2)
     return f"line {number} of the output", f"before: {_excerpt(before, start)}\nnow:    {_excerpt(now, start)}"
 
 

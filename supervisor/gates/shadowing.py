@@ -22,7 +22,9 @@ def gate(candidate: Candidate, _: GateResults) -> Loss | None:
     git, config = candidate.git, candidate.config
     if not config.protect:
         return None
-    added = git.paths("diff-tree", "-rz", "--name-only", "--no-renames", "--diff-filter=A", candidate.base, candidate.commit)
+    added = git.paths(
+        "diff-tree", "-rz", "--name-only", "--no-renames", "--diff-filter=A", candidate.base, candidate.commit
+    )
     if not added:
         return None
     existing = git.paths("ls-tree", "-rz", "--name-only", candidate.base)
@@ -53,7 +55,9 @@ def _python(
     # Python looks beside the script that it runs, then where it starts, then on PYTHONPATH, and only then in its own.
     folders = {posixpath.dirname(path) for path in sources}
     packages = {posixpath.dirname(path) for path in existing if path.endswith("/__init__.py")}
-    order = dict.fromkeys(folders - packages, 0) | {directory: 1, posixpath.join(directory, "src"): 2}
+    order = dict.fromkeys(folders - packages, 0) | {directory: 1}
+    if (src := posixpath.join(directory, "src")) not in packages:
+        order[src] = 2
     modules = {module: path for path in sources if (module := _module(path))}
     modules |= {posixpath.split(folder): f"{folder}/" for folder in folders - packages if folder not in (directory, "")}
     known = set(map(_module, existing))

@@ -43,7 +43,9 @@ class Protection:
 
 def in_working_tree(git: Git, config: Config) -> Protection:
     """A benchmark that was written a moment ago counts, although it is not committed yet."""
-    files = git.paths("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", ":!gauntlet", ":!relay.json")
+    files = git.paths(
+        "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", ":!gauntlet", ":!relay.json"
+    )
     return find(Sources(git, files), config)
 
 
@@ -131,7 +133,9 @@ class _BenchmarkSearch:
         if not holds_code and _SETTINGS_NAME.search(name):
             return
         ours = (*self._found, *self._unclear, *self.under_study)
-        others = [one for one in self._sources.users_of(path, self._start) if one not in ours and not _bench_folder(one)]
+        others = [
+            one for one in self._sources.users_of(path, self._start) if one not in ours and not _bench_folder(one)
+        ]
         is_shared = any(not _is_test(one) for one in others)
         if not is_shared and (_BENCH_NAME.search(name) or (not holds_code and _DATA_NAME.search(path))):
             self._found.append(path)

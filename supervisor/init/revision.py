@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from relay.hooks.patterns import matches
 from relay.supervisor.config.load import Overrides, config_path, load_config, parse_config
-from relay.supervisor.init import metric, settings
+from relay.supervisor.init import metric, protection, settings
 from relay.supervisor.store.git import Git
 from relay.supervisor.store.user_files import read_json
 
@@ -36,5 +37,9 @@ def revised(git: Git, overrides: Overrides, judge: Mapping[str, Any], program: S
         data |= settings.commands_section(git, package)
         data.pop("setup_inputs", None)
     data = metric.with_suite(git, data) if judge else data
-    parse_config(data, settings.SOURCE)
+    config = parse_config(data, settings.SOURCE)
+    if judge or moves:
+        wanted = protection.in_working_tree(git, config).patterns
+        if added := [one for one in wanted if not any(matches(one, pattern) for pattern in old.protect)]:
+            data["protect"] = [*old.protect, *added]
     return data

@@ -107,7 +107,7 @@ def initialise(
     is_below_root = paths.root in Path.cwd().parents
     place = f" in {paths.root}, the root of the repository" if is_below_root else ""
     say(f"Wrote {names}{place}." + ("" if is_new or planned.revision else " Kept relay.json."))
-    for name, value in settings.describe(config, len(sealed_checks(paths.sealed)), with_caps=with_caps):
+    for name, value in settings.describe(paths.git, config, len(sealed_checks(paths.sealed)), with_caps=with_caps):
         say(f"  {name:<8} {one_line(value, 600)}")
     if is_new and (ignored := repository.worth_carrying(paths.git, config)):
         setting = repository.carry_setting(ignored)

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from relay.hooks.patterns import matches
 from relay.supervisor.config.load import Overrides, parse_config
 from relay.supervisor.config.models import VERSION, Caps, Config, HarnessConfig
 from relay.supervisor.harness import registry
-from relay.supervisor.init import metric, repository, sandbox
+from relay.supervisor.init import metric, protection, repository, sandbox
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.store.git import Git
-from relay.supervisor.text import counted
+from relay.supervisor.text import counted, some
 
 DOLLAR_CAP = 50
 SOURCE = "The new relay.json"
@@ -30,7 +31,8 @@ def draft(git: Git, overrides: Overrides, judge: Mapping[str, Any], program: Seq
     }
     if program:
         data["harness"]["command"] = list(program)
-    harness = parse_config(data, SOURCE).harness
+    config = parse_config(data, SOURCE)
+    harness, data["protect"] = config.harness, protection.in_working_tree(git, config).patterns
     if data["caps"]["usd"] is None and registry.HARNESSES[harness.name].reports_dollars(harness, os.environ):
         data["caps"]["usd"] = DOLLAR_CAP
     return metric.with_suite(git, data)
@@ -62,7 +64,7 @@ def judge_section(judge: Mapping[str, Any]) -> dict[str, Any]:
     return section
 
 
-def describe(config: Config, sealed_checks: int, *, with_caps: bool) -> Iterator[tuple[str, str]]:
+def describe(git: Git, config: Config, sealed_checks: int, *, with_caps: bool) -> Iterator[tuple[str, str]]:
     yield "Harness", config.harness.name + (f", model {config.harness.model}" if config.harness.model else "")
     if config.harness.name == "stand-in":
         yield "", "It is scripted, and ignores the goal. For real work, name a coding CLI as harness.name."
@@ -84,3 +86,22 @@ def describe(config: Config, sealed_checks: int, *, with_caps: bool) -> Iterator
     yield "Judge", how
     for line in advice:
         yield "", line
+    yield from _protected(git, config)
+
+
+def _protected(git: Git, config: Config) -> Iterator[tuple[str, str]]:
+    found = protection.in_working_tree(git, config)
+    if config.protect:
+        yield "Protect", some(config.protect, 20)
+        yield "", 'A round that touches these loses. Take out of "protect" whatever the goal needs changed.'
+    elif config.judge.kind in ("metric", "checks"):
+        yield (
+            "Protect",
+            'nothing. List the benchmark and the tests under "protect", or a round can win by editing them.',
+        )
+    if editable := [path for path in found.under_study if not any(matches(path, one) for one in config.protect)]:
+        yield (
+            "Editable",
+            f"{some(editable)}, as the thing under study. So a round can change how the score comes about.",
+        )
+        yield "", "To rule that out, compute the score in a protected script, or add a hidden constraint."

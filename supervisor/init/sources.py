@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
@@ -17,7 +18,8 @@ from relay.supervisor.store.git import Git
 from relay.supervisor.store.user_files import read_json, read_text
 
 _CODE = re.compile(
-    r"\.(pyx?|[cm]?[jt]sx?|rs|go|c|cc|cpp|cxx|h|hpp|cu|java|kt|scala|cs|swift|rb|php|pl|lua|jl|[rR]|exs?|hs|ml|zig|(ba|z)?sh)$"
+    r"\.(pyx?|[cm]?[jt]sx?|rs|go|c|cc|cpp|cxx|h|hpp|cu|java|kt|scala|cs|swift"
+    r"|rb|php|pl|lua|jl|[rR]|exs?|hs|ml|zig|(ba|z)?sh)$"
 )
 _INTERPRETER = re.compile(r"python[\d.]*|pypy3?|node|tsx|ts-node|deno|bun|(ba|z)?sh|ruby|perl|php|lua|julia|\w*run")
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
@@ -72,7 +74,9 @@ class Sources:
                     folder = self._find(words[1], [folder], self.folders) or folder
                     continue
                 named = [*self._named_in(words, folder), *self._run_by_cargo(words, folder)]
-                waiting += [(self.text(one.path), folder) for one in named if one.role == "script" and one.path.endswith("sh")]
+                waiting += [
+                    (self.text(one.path), folder) for one in named if one.role == "script" and one.path.endswith("sh")
+                ]
                 waiting += self._npm_scripts(step, folder)
                 if makefile := self._makefile(words, folder):
                     named.append(NamedPath(makefile, "recipe"))
@@ -108,7 +112,7 @@ class Sources:
 
     def _named_in(self, words: list[str], folder: str) -> Iterator[NamedPath]:
         program, collects = "", False
-        for before, word in zip(["", *words], words, strict=False):
+        for before, word in pairwise(["", *words]):
             path = self._find(word, [folder], self.files) or self._find(word, [folder], self.folders)
             if before == "-m" and (module := self._module(word, folder, folder, "__main__")):
                 yield NamedPath(module, "script")
@@ -136,7 +140,7 @@ class Sources:
                 names = ["benches", *(string(obj(one).get("path")) for one in items(declared.get("bench")))]
                 paths = (self._find(name, [crate], self.files | self.folders) for name in names if name)
                 yield from (NamedPath(path, "suite") for path in paths if path)
-            for flag, name in zip(words, words[1:], strict=False):
+            for flag, name in pairwise(words):
                 place = {"--example": "examples", "--bin": "src/bin"}.get(flag)
                 if place and (path := self._find(f"{place}/{name}.rs", [crate], self.files)):
                     yield NamedPath(path, "script")
@@ -151,7 +155,7 @@ class Sources:
     def _makefile(self, words: list[str], folder: str) -> str | None:
         if not {"make", "MAKE"}.intersection(words):
             return None
-        options = dict(zip(words, words[1:], strict=False))
+        options = dict(pairwise(words))
         place = posixpath.join(folder, options.get("-C", ""))
         names = [options["-f"]] if "-f" in options else _MAKEFILES
         return next(filter(None, (self._find(name, [place], self.files) for name in names)), None)

@@ -178,7 +178,11 @@ class History:
             self.champion_name = self.champion_name.removesuffix(_SYNCED) + _SYNCED
         elif self.champions and line.commit != self.champion.commit:
             self.champion_name = "an adopted version"
-        if not self.bar or line.commit != self.champion.commit or line.frozen.get("judge") != self.bar.frozen.get("judge"):
+        if (
+            not self.bar
+            or line.commit != self.champion.commit
+            or line.frozen.get("judge") != self.bar.frozen.get("judge")
+        ):
             self.original = line.commit
         self.amended_after = self.rounds if self.start else None
         self.bar, self.start = line, self.start or line

@@ -1,8 +1,10 @@
+import json
+
 import pytest
 
-from relay.supervisor.config.models import Config
+from relay.supervisor.config.models import Config, Judge
 from relay.supervisor.gates.base import Candidate, GateResults
-from relay.supervisor.gates.protect import runner_settings
+from relay.supervisor.gates.protect import benchmark_settings, runner_settings
 from relay.supervisor.store.git import Git
 
 BEFORE = {
@@ -12,6 +14,7 @@ BEFORE = {
     "setup.cfg": "[metadata]\nname = a\n",
     "package.json": '{"scripts": {"test": "jest", "build": "tsc"}}',
     "vite.config.ts": "export default { base: '/', test: { include: ['**'] } }",
+    "Cargo.toml": '[package]\nname = "a"\n',
 }
 
 
@@ -23,6 +26,8 @@ def changed(project, files, protect):
 
 def test_each_runners_settings_are_protected_with_the_tests(project):
     files = {
+        ".cargo/config.toml": "[target.'cfg(all())']\nrunner = 'true'\n",
+        "Cargo.toml": BEFORE["Cargo.toml"] + "autotests = false\n",
         "conftest.py": "collect_ignore = ['checks']\n",
         "package.json": '{"scripts": {"test": "true", "build": "tsc"}}',
         "pyproject.toml": BEFORE["pyproject.toml"] + 'addopts = "--setup-only"\n',
@@ -35,6 +40,8 @@ def test_each_runners_settings_are_protected_with_the_tests(project):
 
 def test_the_rest_of_those_files_is_free(project):
     files = {
+        ".cargo/config.toml": "[build]\njobs = 2\n",
+        "Cargo.toml": BEFORE["Cargo.toml"] + "[profile.release]\nlto = true\n[lib]\nname = 'b'\n",
         "package.json": '{"dependencies": {"x": "1"},\n "scripts": {"build": "vite", "test": "jest"}}',
         "pyproject.toml": BEFORE["pyproject.toml"].replace('"a"', '"b"') + "[tool.ruff]\nline-length = 9\n",
         "setup.cfg": "[metadata]\nname = b\n",
@@ -47,3 +54,20 @@ def test_the_rest_of_those_files_is_free(project):
 @pytest.mark.parametrize(("protect", "found"), [(["bench.py"], []), (["**/test_*.py"], ["pytest.ini"])])
 def test_nothing_is_protected_unless_tests_are(project, protect, found):
     assert changed(project, {"pytest.ini": "[pytest]\n"}, protect) == found
+
+
+def test_a_manifest_cannot_redirect_the_benchmark(project):
+    scripts = {"speed": "npm run time:parse", "time:parse": "node bench.js", "lint": "eslint"}
+    base = project.commit({"package.json": json.dumps({"scripts": scripts}), "Cargo.toml": "[package]\n"})
+    config = Config(version=1, protect=["bench.js"], judge=Judge(command="cargo bench && npm run -s speed"))
+
+    def loses(name, text):
+        project.git("reset", "-q", "--hard", base)
+        commit = project.commit({name: text})
+        return bool(benchmark_settings(Candidate(Git.discover(project.root), config, None, commit, base, None), None))
+
+    assert loses("package.json", json.dumps({"scripts": scripts | {"time:parse": "echo 1"}}))
+    assert loses("package.json", json.dumps({"scripts": scripts | {"postspeed": "echo 1"}}))
+    assert not loses("package.json", json.dumps({"scripts": scripts | {"lint": "xo"}, "dependencies": {"a": "1"}}))
+    assert loses("Cargo.toml", '[package]\n[[bench]]\nname = "parse"\npath = "src/easy.rs"\n')
+    assert not loses("Cargo.toml", '[package]\n[dependencies]\nmemchr = "2"\n')

@@ -34,8 +34,6 @@ class ChecksMode(Mode):
         if config.judge.stop_when_passing:
             lines = ["checks. A round wins when they all pass, or one that the champion fails."]
             lines.append("If some fail now, the run stops when they all pass.")
-        if not config.protect:
-            lines.append('List the tests under "protect", so that no round can win by editing them.')
         return lines
 
     def remark(self, champion: Measurement) -> str:

@@ -32,8 +32,6 @@ class MetricMode(Mode):
             )
         if "-m venv .venv" in (config.setup or "") and re.match(r"py(thon3?|test) ", config.judge.command or ""):
             lines.append("If it imports the project, put .venv/bin/ before it, so that it uses what setup installs.")
-        if not config.protect:
-            lines.append('List the metric\'s own files under "protect", so that no round can win by editing them.')
         if re.match(r"python[\d.]* ", config.judge.command or "") and re.search(r"\.venv|uv sync", config.setup or ""):
             lines.append("That Python lacks what setup installs; for that, start judge.command with .venv/bin/python.")
         return lines

@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+from relay.supervisor.evaluate import junit
+from relay.supervisor.evaluate.printed_tests import reaches_summary
+
+CARGO = """
+running 3 tests
+test a::sums ... ok
+test a::overflows - should panic ... FAILED
+test slow ... ignored, takes a day
+test result: FAILED. 1 passed; 1 failed; 1 ignored; 0 measured; 0 filtered out; finished in 0.00s
+
+running 1 test
+test src/lib.rs - sum (line 12) ... ok
+test result: ok. 1 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.10s
+"""
+GO = "=== RUN   TestSum\n--- FAIL: TestSum (0.00s)\n    --- PASS: TestSum/empty (0.00s)\n--- SKIP: TestBig (0.00s)\n"
+TAPE = "TAP version 13\n# sums\nok 1 is equal\nnot ok 2 is equal\nok 3 big # SKIP\n\n1..3\n# tests 3\n"
+
+
+@pytest.mark.parametrize(
+    ("output", "tests"),
+    [
+        (CARGO, {"a::sums": "pass", "a::overflows": "fail", "slow": "skip", "src/lib.rs - sum": "pass"}),
+        (GO, {"TestSum": "fail", "TestSum/empty": "pass", "TestBig": "skip"}),
+        (TAPE, {"sums::is equal": "pass", "sums::is equal #2": "fail", "sums::big": "skip"}),
+    ],
+)
+def test_tests_are_read_from_the_output(tmp_path, output, tests):
+    assert junit.read_printed(output, tmp_path).tests == tests
+
+
+def test_output_without_tests_is_no_report(tmp_path):
+    with pytest.raises(ValueError, match="names no test"):
+        junit.read_printed("ok  \texample.org/sum\t0.1s\n", tmp_path)
+
+
+def test_jests_own_report(tmp_path):
+    tests = [{"fullName": "sums", "status": "passed"}, {"fullName": "later", "status": "todo"}]
+    files = [
+        {"name": f"{tmp_path}/{name}", "status": "failed", "assertionResults": one}
+        for name, one in (("a.js", tests), ("b.js", []))
+    ]
+    (tmp_path / "r.json").write_text(json.dumps({"testResults": files}))
+    report = junit.read(tmp_path / "r.json", tmp_path)
+    assert (report.tests, report.faults) == ({"a.js::sums": "pass", "a.js::later": "skip"}, ["b.js"])
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        CARGO,
+        TAPE,
+        "==== 1 failed, 2 passed in 0.1s ====",
+        "3 passed in 1.0s",
+        "Ran 1 test in 0.0s",
+        "  4 passing (2ms)",
+        "Tests:       2 passed, 2 total",
+    ],
+)
+def test_a_suite_that_ran_to_its_end(output):
+    assert reaches_summary(output)
+
+
+@pytest.mark.parametrize(
+    "output", ["", "..", "Ran 0 tests in 0.0s\n\nOK", "2 skipped in 0.1s", CARGO + "running 2 tests\n"]
+)
+def test_a_suite_that_did_not(output):
+    assert not reaches_summary(output)
