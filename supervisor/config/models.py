@@ -127,7 +127,7 @@ class Check(Section):
     command: Text
     """A shell command. Exit 0 passes."""
     junit: RepositoryPath | None = None
-    """The JUnit XML report that it writes, or "-" if it prints each test's result. Tests are then compared one by one."""
+    """The JUnit XML report that it writes, or "-" for its output. Tests are then compared one by one."""
     timeout_seconds: Seconds | None = None
     """Null means judge.timeout_seconds."""
     may_fail: bool = False

@@ -159,7 +159,7 @@ def _npmrc(text: str) -> object:
     return re.findall(r"^\W*(?:script[-_]shell|node[-_]options|if[-_]present)\b.*", text, re.I | re.M)
 
 
-_SECTIONS = {
+_SECTIONS: dict[str, Callable[[str], object]] = {
     "pyproject.toml": _pyproject,
     "setup.cfg": _ini,
     "tox.ini": _ini,

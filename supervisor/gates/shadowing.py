@@ -23,7 +23,7 @@ def gate(candidate: Candidate, _: GateResults) -> Loss | None:
     if not config.protect:
         return None
     added = git.paths(
-        "diff-tree", "-rz", "--name-only", "--no-renames", "--diff-filter=A", candidate.base, candidate.commit
+        "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", candidate.base, candidate.commit
     )
     if not added:
         return None

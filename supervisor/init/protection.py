@@ -78,6 +78,7 @@ class _BenchmarkSearch:
 
     def follow(self, named: Sequence[NamedPath]) -> None:
         runs_others = sum(one.role in ("script", "suite") for one in named) > 1
+        self._measures_other_code = any(one.role == "suite" for one in named)
         for one in named:
             is_wrapper = one.role == "script" and one.path.endswith("sh") and runs_others
             if one.role in ("recipe", "suite") or is_wrapper or (one.role == "script" and self._measures(one.path)):

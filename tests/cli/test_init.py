@@ -119,7 +119,7 @@ def test_a_goal_alone_runs_with_the_stand_in_and_a_second_goal_follows(project):
 def test_judging_by_the_checks_stops_when_they_pass(project):
     project.commit({"Makefile": "test:\n\ttest -f STAND-IN.md\n"})
     said = project.relay("init", "--goal", "Pass", "--judge", "checks", "--harness", "stand-in").stdout
-    assert "stops when they all pass" in said and 'the tests under "protect"' in said
+    assert "stops when they all pass" in said and "Protect  Makefile" in said
     assert "every check passes" in project.relay("run", "--max-rounds", 2).stdout
     assert project.status()["rounds"] == 1
 

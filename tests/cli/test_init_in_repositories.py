@@ -20,7 +20,11 @@ def test_in_a_package_it_scopes_the_run_and_suggests_what_to_carry(project):
     assert f"in {project.root}, the root" in shown and '"carry": [".env", "web/data/"]' in shown
 
     project.relay("init", "--new", "--goal", "Smaller.", cwd=project.root / "api")
-    assert [settings(project)[key] for key in ("directory", "setup", "checks")] == ["api", None, ["go test ./..."]]
+    assert [settings(project)[key] for key in ("directory", "setup", "checks")] == [
+        "api",
+        None,
+        [{"command": "go test -v ./...", "junit": "-"}],
+    ]
 
 
 def test_a_folder_that_is_no_package_scopes_nothing(project):

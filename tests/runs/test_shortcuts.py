@@ -11,7 +11,7 @@ LIBRARY = {
     ".gitignore": "__pycache__\n",
     "total.py": "COST = 50\ndef total(n): return sum(range(n))\n",
     "cost.py": "import fractions, total\nprint(total.COST)\n",
-    "test_total.py": "import unittest, total\nclass T(unittest.TestCase):\n    def test(self): assert total.total(4) == 6\n",
+    "test_total.py": "import unittest, total\nclass T(unittest.TestCase):\n  def test(_): assert total.total(4)\n",
 }
 
 
