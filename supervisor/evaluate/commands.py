@@ -26,16 +26,22 @@ _FAILURE = re.compile(
 def run(runner: Runner, folder: Path, request: CommandRequest, sealed: Path | None = None) -> CommandResult:
     """With `sealed`, the command names a file in that folder, and its programs' names are kept out of the record."""
     lent = [Path(request.env[name]) for name in _LENT_FOLDERS if name in request.env]
-    return runner.command(
-        ["/bin/sh", "-c", '"$0"', str(sealed / request.command)] if sealed else request.command,
-        folder,
-        timeout=request.timeout_seconds,
-        label=request.label,
-        env=request.env,
-        policy=Policy(writable=[*lent, sealed] if sealed else lent),
-        anonymous=sealed is not None or (isinstance(request, ScoreRequest) and request.is_hidden),
-        keep_raw=isinstance(request, ScoreRequest),
-    )
+    share = runner.share
+    with share.turn(request.label, request.command) as turn:
+        done = runner.command(
+            ["/bin/sh", "-c", '"$0"', str(sealed / request.command)] if sealed else request.command,
+            folder,
+            timeout=request.timeout_seconds,
+            label=request.label,
+            env=request.env,
+            policy=Policy(writable=[*lent, sealed] if sealed else lent),
+            anonymous=sealed is not None or (isinstance(request, ScoreRequest) and request.is_hidden),
+            keep_raw=isinstance(request, ScoreRequest),
+            is_unwanted=lambda: share.is_unwanted,
+        )
+        failure = None if done.passed else done.stdout + done.stderr
+        share.ended(turn, done.cpu_seconds, done.seconds, failure, timed_out=done.timed_out)
+    return done
 
 
 def result_of(request: CommandRequest, done: CommandResult, folder: Path) -> CheckResult:

@@ -43,6 +43,10 @@ def is_known(unit: str) -> bool:
     return unit in _KNOWN or unit.removesuffix("s") in _KNOWN
 
 
+def involves_time(unit: str) -> bool:
+    return "time" in _meaning(unit)[0]
+
+
 def convert(value: float, unit: str, wanted: str) -> float:
     """Raises ValueError, worded to follow "the metric"."""
     if unit == wanted:

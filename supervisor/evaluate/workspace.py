@@ -113,6 +113,10 @@ class Workspace:
             self._holds.pop(clone)
         return result
 
+    def forget_clones(self) -> None:
+        """The evaluator has moved to another machine."""
+        self._holds.clear()
+
     def begin_again(self, clone: CloneName) -> None:
         """Clear the clone before its next command, if any has run in it."""
         if clone in self._holds and self._holds[clone][1]:

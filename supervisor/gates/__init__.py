@@ -1,7 +1,7 @@
 """What a commit must pass in every judge mode, and in the chain. To add a gate, write a module and list it here."""
 
 from relay.supervisor.evaluate.workspace import SetupFailed
-from relay.supervisor.gates import checks, protect, same, shadowing
+from relay.supervisor.gates import checks, markers, protect, same, shadowing
 from relay.supervisor.gates.base import Candidate, Gate, GateResults, Loss
 
 GATES: list[Gate] = [
@@ -9,6 +9,7 @@ GATES: list[Gate] = [
     protect.runner_settings,
     protect.benchmark_settings,
     shadowing.gate,
+    markers.gate,
     checks.visible,
     checks.sealed,
     same.gate,

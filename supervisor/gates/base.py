@@ -29,6 +29,8 @@ class Candidate:
     """Whether a test that vanished or is skipped is left to a reviewer, instead of being a loss."""
     original: str | None = None
     """The commit that `judge.same` compares with. Without one, that gate is left out."""
+    passes: dict[str, list[list[CheckResult]]] = field(default_factory=dict)
+    """Each pass so far through the checks, and through the sealed checks. They can be weighed again without a run."""
 
     @cached_property
     def changed(self) -> list[str]:

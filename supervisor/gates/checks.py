@@ -4,8 +4,9 @@ A check may rely on those before it, and must not profit from what its own last 
 clean clone and from the first check.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import count
 
 from relay.supervisor.evaluate.requests import CheckRequest, SealedRequest
 from relay.supervisor.evaluate.results import FILLED_THE_DISK, CheckResult, Measurement
@@ -19,6 +20,19 @@ Suite = Sequence[CheckRequest | SealedRequest]
 
 def visible(candidate: Candidate, results: GateResults) -> Loss | None:
     candidate.workspace.set_up(candidate.commit)
+    return _visible(candidate, results)
+
+
+def weigh_again(candidate: Candidate, results: GateResults) -> Loss | None:
+    """Both kinds, against another measurement of the base. They run only if the passes so far do not settle it."""
+    results.missing_tests.clear()
+    try:
+        return _visible(candidate, results) or sealed(candidate, results)
+    except SetupFailed as failure:
+        return Loss.of_setup(failure.result)
+
+
+def _visible(candidate: Candidate, results: GateResults) -> Loss | None:
     missing = results.missing_tests if candidate.allows_missing_tests else None
     pairs = on_challenger(candidate, candidate.workspace.checks, candidate.before.checks, missing)
     results.measurement.checks = [result for _, result in pairs]
@@ -40,9 +54,9 @@ def measure_base(workspace: Workspace, commit: str) -> Measurement:
 
 def on_champion(workspace: Workspace, suite: Suite, commit: str) -> list[CheckResult]:
     every = [ChampionRuns() for _ in suite]
-    while count := _due(every):
+    while due := _due(every):
         workspace.begin_again("one")
-        for request, runs in zip(suite[:count], every, strict=False):
+        for request, runs in zip(suite[:due], every, strict=False):
             result = workspace.check(commit, "one", request)
             if runs.wants_another:
                 runs.add(result)
@@ -58,10 +72,9 @@ def on_challenger(
     """
     workspace = candidate.workspace
     every = [ChallengerRuns(result, counts_passes=candidate.counts_passes) for result in old]
-    while count := _due(every):
-        workspace.begin_again("one")
-        for number, runs in enumerate(every[:count]):
-            result = workspace.check(candidate.commit, "one", suite[number])
+    passes = _passes(candidate, suite)
+    while due := _due(every):
+        for number, (runs, result) in enumerate(zip(every[:due], next(passes), strict=False)):
             if missing_tests is not None and not (result.report_problem or result.faults):
                 gone = dict.fromkeys(result.after(runs.champion).vanished)
                 kept = {name: outcome for name, outcome in runs.champion.tests.items() if name not in gone}
@@ -76,6 +89,25 @@ def on_challenger(
                     break  # Settle this one before the others cost any time.
                 return [(one.champion, one.result()) for one in every[: number + 1]]
     return [(runs.champion, runs.result()) for runs in every]
+
+
+def _passes(candidate: Candidate, suite: Suite) -> Iterator[Iterator[CheckResult]]:
+    """Those that the candidate has had, and then new ones. Each runs only as far as it is read."""
+    kept = candidate.passes.setdefault(suite[0].label, [])
+
+    def one_pass(results: list[CheckResult]) -> Iterator[CheckResult]:
+        yield from (known := list(results))
+        candidate.workspace.begin_again("one")
+        for number, request in enumerate(suite):
+            result = candidate.workspace.check(candidate.commit, "one", request)
+            if number >= len(known):
+                results.append(result)
+                yield result
+
+    for number in count():
+        if number == len(kept):
+            kept.append([])
+        yield one_pass(kept[number])
 
 
 def _due(every: Sequence[CheckRuns]) -> int:

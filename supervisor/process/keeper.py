@@ -50,7 +50,9 @@ class Keeper:
     def serve(self) -> None:
         while not self.is_orphaned:
             if isinstance(message := self.receive(), Spawn):
-                self.send(Execution(self, message).run())
+                before = _cpu_of_children()
+                ended = Execution(self, message).run()
+                self.send(replace(ended, cpu_seconds=_cpu_of_children() - before))
                 with suppress(OSError):
                     ownership.trim(self.listing)
 
@@ -232,6 +234,11 @@ class Execution:
         """Without a subreaper, an orphan is no descendant any more, but it usually stays in its session."""
         below = ownership.descendants(os.getpid())
         return below | ownership.in_sessions([self.child.pid, *(process.pid for process in below)])
+
+
+def _cpu_of_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 if __name__ == "__main__":

@@ -68,3 +68,4 @@ class Ended:
     """Why its sandbox could not be made. It then never ran."""
     overdue: str | None = None
     """The reason of the time limit, if that is what ended it."""
+    cpu_seconds: float = 0

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -21,6 +21,7 @@ from relay.supervisor.process.interrupts import Interrupts
 from relay.supervisor.process.messages import Ended, EndTree, Spawn, Started, TimeLimit
 from relay.supervisor.process.policy import Grant, Policy, Sandbox
 from relay.supervisor.process.sandbox import bubblewrap, hints
+from relay.supervisor.process.sharing import MachineShare, Unwanted
 from relay.supervisor.process.watcher import Activity, Watcher
 from relay.supervisor.store.clone.settings_files import carried_variables
 from relay.supervisor.store.secrets import known_secrets
@@ -43,6 +44,7 @@ class CommandResult:
     stderr: str
     raw: tuple[str, str] = field(default=("", ""), repr=False)
     """Both again with no secret hidden, if that was asked for. They are for parsing, never for storing or showing."""
+    cpu_seconds: float = 0
 
     @property
     def passed(self) -> bool:
@@ -95,6 +97,15 @@ class Monitor:
         return Activity(self._kind_of.kind, self._kind_of.label, self.elapsed, self._kind_of.deadline)
 
 
+class _CommandMonitor(Monitor):
+    def __init__(self, kind_of: Activity, is_unwanted: Callable[[], bool]) -> None:
+        super().__init__(kind_of)
+        self._is_unwanted = is_unwanted
+
+    def limits(self) -> dict[str, float]:
+        return {"unwanted": 0} if self._is_unwanted() else super().limits()
+
+
 class Runner:
     """Nothing that it starts outlives the call that started it, nor this process."""
 
@@ -117,6 +128,7 @@ class Runner:
         self.grace = grace
         self.watcher = watcher or Watcher()
         self.interrupts = Interrupts()
+        self.share = MachineShare(self.interrupts)
         self.spawns = 0
         self._warned_of: set[str] = set()
         self._variables = dict(variables or {})
@@ -166,6 +178,7 @@ class Runner:
         policy: Policy | None = None,
         unconfined: bool = False,
         keep_raw: bool = False,
+        is_unwanted: Callable[[], bool] = lambda: False,
     ) -> CommandResult:
         """Run a shell command or an argv. `label` is shown and recorded. A pause raises Stop.
 
@@ -179,7 +192,7 @@ class Runner:
         with temporary_folder("relay-command-") as folder:
             source, out, err = (Path(folder, name) for name in ("stdin", "stdout", "stderr"))
             source.write_bytes(stdin or b"")
-            monitor = Monitor(Activity("command", label, deadline=timeout))
+            monitor = _CommandMonitor(Activity("command", label, deadline=timeout), is_unwanted)
             secrets = known_secrets(variables, *carried_variables(cwd))
             spawn = Spawn(
                 argv, cwd, variables, source, out, err, label, self.grace, [] if keep_raw else secrets, anonymous
@@ -189,6 +202,8 @@ class Runner:
             stdout, stderr = (path.read_bytes().decode(errors="replace") for path in (out, err))
         if pausable:
             self.interrupts.raise_if_paused()
+        if killed == "unwanted":
+            raise Unwanted
         if killed == "keeper_lost":
             raise RelayError(f"Relay's keeper process was killed during {label}.", Exit.FAILURE, remedy="Run again.")
         causes = [hints.refused_hosts(ended.refused)] if ended.refused else []
@@ -202,6 +217,7 @@ class Runner:
             if ended.exit_code:
                 stderr += f"Relay: {cause}.\n"
         done = CommandResult(ended.exit_code, killed == "deadline", monitor.elapsed, stdout, stderr)
+        done = replace(done, cpu_seconds=ended.cpu_seconds)
         if keep_raw:
             return replace(done, stdout=redact(stdout, secrets), stderr=redact(stderr, secrets), raw=(stdout, stderr))
         return done

@@ -121,7 +121,7 @@ def open_run(paths: RunPaths, overrides: Overrides, terminal: Terminal, *, once:
     with lock(views.workflow(paths)):
         state = _read_upgraded(paths, overrides)
         state.cap_flags.without("rounds").save(paths.engine)  # Like --parallel, --max-rounds is for one start.
-        layout = Layout.of(1 if once else state.config.parallel, judges_remotely=state.config.judge_executor.is_remote)
+        layout = Layout.of(1 if once else state.config.parallel)
         reporter = Reporter(state, terminal, overrides, lists_slots=len(layout.every) > 1)
         with drive(state.account, state.config, reporter) as driver:
             yield Run(state, driver, reporter, layout, once=once)

@@ -40,11 +40,24 @@ def final(state: RunState, stop: Stop) -> Stop:
     return Stop(stop.reason, Exit.PARKED) if state.tasks.needs_user() else stop
 
 
+def is_on_a_plateau(state: RunState) -> bool:
+    plateau = state.account.caps.rounds_without_promotion
+    return bool(plateau and state.history.rounds_without_promotion >= plateau)
+
+
 def due(state: RunState) -> Stop | None:
-    history = state.history
     if reached := target(state) or (state.tasks and state.tasks.end_of_list()):
         return reached
-    plateau, streak = state.account.caps.rounds_without_promotion, history.rounds_without_promotion
-    if plateau and streak >= plateau and not round_cap(state):
-        return Stop(f"a plateau: {counted(streak, 'round')} without promotion (caps.rounds_without_promotion)")
+    if is_on_a_plateau(state) and not round_cap(state) and not _awaits_a_resolution(state):
+        streak = counted(state.history.rounds_without_promotion, "round")
+        return Stop(f"a plateau: {streak} without promotion (caps.rounds_without_promotion)")
     return round_cap(state)
+
+
+def _awaits_a_resolution(state: RunState) -> bool:
+    """A round that did not merge has not been judged yet, and may be the one that ends the plateau."""
+    conflicts = [one for one, _ in state.history.conflicts.values()]
+    if not (tasks := state.tasks):
+        return bool(conflicts)
+    keys = {one.task.key for one in conflicts if one.task} & tasks.task_list.by_key.keys()
+    return any(key not in tasks.done and tasks.attempts_left(key) for key in keys)

@@ -36,6 +36,7 @@ _RUN_NO_HOOK = frozenset(
     (
         *("cat-file", "check-attr", "commit-tree", "config", "diff-index", "diff-tree", "for-each-ref", "grep", "log"),
         *("ls-files", "ls-tree", "merge-base", "pack-objects", "rev-list", "rev-parse", "unpack-objects"),
+        *("hash-object", "mktree"),
     )
 )
 """These write neither the index nor a ref, so git need not be asked first which hooks there are."""
@@ -131,6 +132,7 @@ class Git(NamedTuple):
         settings = {f"{key.rpartition('.')[0]}.enabled": "false" for key in keys if key.startswith("hook.")}
         if command == "merge-tree":
             settings |= {key: _TEXT_MERGE for key in keys if key.startswith("merge.")} | {"merge.renormalize": "false"}
+            settings["merge.conflictStyle"] = "diff3"
         return settings
 
     def attempt(self, *args: str) -> str | None:
@@ -162,12 +164,12 @@ class Git(NamedTuple):
         return tree, [path for path in conflicts if path]
 
     def recommit(self, commit: str, tree: str, parent: str) -> str:
-        """A commit with the same author and message, and another tree and parent."""
+        """A commit with the same author and message, and another tree and parent. It is the same each time."""
         fields = self.raw("log", "-1", "--no-show-signature", "--format=format:%an%x00%ae%x00%aI%x00%B", commit)
         name, email, date, message = fields.split(b"\0", 3)
-        who = {"NAME": os.fsdecode(name), "EMAIL": os.fsdecode(email)}
+        who = {"NAME": os.fsdecode(name), "EMAIL": os.fsdecode(email), "DATE": date.decode()}
         env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in who.items()}
-        return self("commit-tree", tree, "-p", parent, stdin=message, env=env | {"GIT_AUTHOR_DATE": date.decode()})
+        return self("commit-tree", tree, "-p", parent, stdin=message, env=env)
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.attempt("merge-base", "--is-ancestor", older, newer) is not None

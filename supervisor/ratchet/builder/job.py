@@ -11,10 +11,12 @@ from typing import Protocol
 from relay.supervisor.budget.reservations import Lease
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.evaluate.results import Measurement
+from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.backlog import TaskBriefing, next_briefing
 from relay.supervisor.ratchet.builder import handover
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
 from relay.supervisor.ratchet.judge import ungated
+from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import Submission, Verdict
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.sessions import BUILDER
@@ -40,18 +42,33 @@ class RoundPlan:
     task: TaskBriefing | None = None
 
 
-def tasks_of(plans: Collection[RoundPlan]) -> list[str]:
-    """Their keys."""
-    return [plan.task.given.key for plan in plans if plan.task]
+def has_work(state: RunState, live: Collection[RoundPlan]) -> bool:
+    """Whether there is something for one more builder. The caller holds the record's lock."""
+    if state.tasks:
+        return bool(state.tasks.next_task(_tasks_taken(state.history, live)))
+    return not stops.is_on_a_plateau(state) or bool(_free_conflicts(state.history, live))
+
+
+def _free_conflicts(history: History, live: Collection[RoundPlan]) -> list[int]:
+    """Those whose files nobody is resolving. A second resolution of one file would only conflict with the first."""
+    paths = {number: verdict.conflicts or [] for number, (_, verdict) in history.conflicts.items()}
+    taken = set().union(*history.resolving.values(), *(paths.get(plan.resolves or 0, []) for plan in live))
+    return [number for number, own in paths.items() if taken.isdisjoint(own)]
+
+
+def _tasks_taken(history: History, live: Collection[RoundPlan]) -> list[str]:
+    """The keys of those with a builder, and of those whose conflict must wait for another's."""
+    free = _free_conflicts(history, live)
+    waiting = [one.task for number, (one, _) in history.conflicts.items() if one.task and number not in free]
+    return [task.key for task in (*waiting, *(plan.task.given for plan in live if plan.task))]
 
 
 def plan_round(state: RunState, session: int, harness: HarnessConfig, live: Collection[RoundPlan] = ()) -> RoundPlan:
     """`live` are the plans that other slots are at work on. The caller holds the record's lock."""
     history = state.history
     given = state.sessions.used_notes.union(*(other.notes for other in live))
-    taken = {other.resolves for other in live}
-    conflicts = [number for number in history.conflicts if number not in taken]
-    if task := next_briefing(state.tasks, tasks_of(live)) if state.tasks else None:
+    conflicts = _free_conflicts(history, live)
+    if task := next_briefing(state.tasks, _tasks_taken(history, live)) if state.tasks else None:
         conflicts = [n for n in conflicts if (built := history.conflicts[n][0].task) and built.key == task.given.key]
     return RoundPlan(
         session=session,

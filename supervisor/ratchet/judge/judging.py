@@ -39,6 +39,8 @@ class MergedRound:
     """The champion, or a round that is expected to become it."""
     before: Measurement
     """The base's."""
+    ahead: Sequence[Submission] = ()
+    """The rounds in the base that were not promoted yet when this one joined the queue, oldest first."""
 
     @property
     def base_score(self) -> Score:
@@ -61,6 +63,11 @@ class MeasuredRound:
     """None leaves it to the panel or the reviewer."""
     samples: Sequence[Sample] = ()
     """Every run of the metric, on both sides."""
+
+    @property
+    def measurement(self) -> Measurement:
+        """What a round on top of this one is held against."""
+        return self.evidence.challenger.model_copy(update={"score": self.decision and self.decision.score})
 
 
 @dataclass(frozen=True)

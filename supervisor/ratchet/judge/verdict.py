@@ -6,7 +6,7 @@ from relay.supervisor.evaluate.results import Measurement
 from relay.supervisor.evaluate.workspace import Workspace
 from relay.supervisor.ratchet.judge.judging import JudgedRound, Judging, ReviewedRound
 from relay.supervisor.ratchet.record import hidden_values
-from relay.supervisor.ratchet.record.lines import TaskOutcome, Verdict
+from relay.supervisor.ratchet.record.lines import Submission, TaskOutcome, Verdict
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.text import plain, redact, secrets_in, timestamp
 
@@ -51,7 +51,7 @@ def draft(workspace: Workspace, reviewed: ReviewedRound) -> JudgedRound:
     )
 
 
-def record(judging: Judging, judged: JudgedRound) -> Verdict | None:
+def record(judging: Judging, judged: JudgedRound, merged: Submission | None) -> Verdict | None:
     """One slot at a time. None for a win over a base that is not the champion: that round must win again."""
     state, verdict = judging.state, judged.verdict
     if verdict.promoted and verdict.against != state.history.champion.commit:
@@ -59,6 +59,8 @@ def record(judging: Judging, judged: JudgedRound) -> Verdict | None:
     if judged.has_run_commands:  # That took time, and the bar must not have moved meanwhile.
         judging.recheck()
     hidden_values.write(state.paths, verdict, judged.hidden_constraints)
+    if merged and verdict.commit != state.history.waiting[verdict.round].commit:
+        state.ledger.revise(merged)
     if verdict.promoted and judged.measurement != Measurement():
         # The measurement comes first, so that no crash leaves a champion without one.
         store = Measurements(state.paths, state.config)

@@ -51,6 +51,8 @@ class History:
         """The rounds that have no verdict yet, oldest first. A revision has replaced the commit."""
         self.conflicts: dict[int, tuple[Submission, Verdict]] = {}
         """The rounds that did not merge, and that no builder has answered yet."""
+        self.resolving: dict[int, list[str]] = {}
+        """The waiting rounds that answer a conflict, each with its paths."""
         self.recent: deque[tuple[Submission, Verdict]] = deque(maxlen=RECENT_ROUNDS)
         self.last_loss: Submission | None = None
         self.last_submission: Submission | NoChange | None = None
@@ -150,7 +152,8 @@ class History:
             revised = line.model_dump(include={"commit", "tree", "base"})
             self.waiting[line.round] = self.waiting[line.round].model_copy(update=revised)
         else:
-            self.conflicts.pop(line.resolves or 0, None)
+            if (answered := self.conflicts.pop(line.resolves or 0, None)) and isinstance(line, Submission):
+                self.resolving[line.round] = answered[1].conflicts or []
             self.last_submission = line
             self.last_notes = line if line.handover else self.last_notes
             if isinstance(line, Submission):
@@ -228,6 +231,7 @@ class History:
 
     def _judge(self, line: Verdict) -> None:
         judged = self.waiting.pop(line.round)
+        self.resolving.pop(line.round, None)
         self.rounds_by_builder[judged.builder] += 1
         if line.promoted:
             self.wins_by_builder[judged.builder] += 1

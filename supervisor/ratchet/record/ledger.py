@@ -40,14 +40,14 @@ class Ledger:
             self._write(data)
             self.finish_promotion()
 
-    def revise(self, waiting: Submission, commit: str, tree: str, base: str) -> Submission:
-        """Have a commit that Relay made from this round's judged in its place. The builder's own stays pinned."""
-        git, run = self._paths.git, self.history.run
-        if not git.resolve(submitted := ref(run, f"submitted/{waiting.round}"))[0]:
-            git("update-ref", submitted, waiting.commit)
-        git("update-ref", ref(run, f"rounds/{waiting.round}"), commit)
-        self.append(Revision(at=timestamp(), round=waiting.round, commit=commit, tree=tree, base=base))
-        return self.history.waiting[waiting.round]
+    def revise(self, merged: Submission) -> None:
+        """Put a commit that Relay made from a waiting round's in its place. The builder's own stays pinned."""
+        git, run, number = self._paths.git, self.history.run, merged.round
+        updates = f"update {ref(run, f'rounds/{number}')} {merged.commit}\n"
+        if not git.resolve(submitted := ref(run, f"submitted/{number}"))[0]:
+            updates = f"update {submitted} {self.history.waiting[number].commit}\n{updates}"
+        git("update-ref", "--stdin", stdin=updates.encode())
+        self.append(Revision(at=timestamp(), **merged.model_dump(include={"round", "commit", "tree", "base"})))
 
     def settle(self) -> None:
         """Finish or undo an append that failed."""

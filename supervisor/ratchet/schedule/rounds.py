@@ -16,11 +16,11 @@ from relay.supervisor.ratchet import boundary, requests, stops
 from relay.supervisor.ratchet.backlog import TickedTrees, task_view
 from relay.supervisor.ratchet.builder.builder import Builder, UserEdits
 from relay.supervisor.ratchet.builder.in_session.board import Board
-from relay.supervisor.ratchet.builder.job import RoundPlan, plan_round, tasks_of
+from relay.supervisor.ratchet.builder.job import RoundPlan, has_work, plan_round
 from relay.supervisor.ratchet.builder.roster import Roster
 from relay.supervisor.ratchet.judge import stages
 from relay.supervisor.ratchet.judge.judging import Judging
-from relay.supervisor.ratchet.judge.verdict import record
+from relay.supervisor.ratchet.judge.queueing import LiveQueue, QueuedRound
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.schedule.linked_data import LinkedData
 from relay.supervisor.ratchet.schedule.scheduler import (
@@ -59,10 +59,13 @@ class Rounds:
         self._judging: dict[int, int] = {}
         """Each judging slot's round."""
         self._may_judge = True
+        self._queue = LiveQueue(state.history, len(layout.judges))
+        self._machine = engine.runner.share.machine
 
     def situation(self) -> Situation:
         """Take in what the user has changed, and say how things stand."""
         self.apply_requests()
+        self._queue.follow_champion()
         with self._state.lock:
             warning = self._state.tasks.reload() if self._state.tasks else None
         if warning:
@@ -97,13 +100,15 @@ class Rounds:
             plan = plan_round(state, lease.session, harness, self._building.values())
         plan = replace(plan, slot=slot, builder=self._roster.started(harness, time.monotonic()))
         self._building[slot] = plan
+        self._machine.count_builders(len(self._building))
         self._reporter.slots.assign(slot, plan.round, plan.builder or harness.name)
         self.slots.start(slot, partial(self._build, plan, lease))
 
     def judge(self, action: StartJudging) -> None:
         self._judging[action.slot] = action.round
         self._reporter.slots.assign(action.slot, action.round, None)
-        self.slots.start(action.slot, partial(self._judge, action.round))
+        queued = self._queue.join(action.round, self.slots.runner(action.slot))
+        self.slots.start(action.slot, partial(self._judge, queued))
 
     def idle(self, action: Idle) -> None:
         self._state.account.keep_time()
@@ -119,7 +124,7 @@ class Rounds:
             self._reporter.session_ended(stages.conclude(self._engine, outcome))
 
     def _situation(self) -> Situation:
-        history, tasks, roles = self._state.history, self._state.tasks, stops.roles_of_a_round(self._state.config)
+        history, roles = self._state.history, stops.roles_of_a_round(self._state.config)
         in_work = {plan.round for plan in self._building.values()}
         with self._state.lock:
             stop, is_held = self._stop(roles), False
@@ -137,8 +142,8 @@ class Rounds:
                 ready=[number for number in history.waiting if number not in {*in_work, *self._judging.values()}],
                 stop=stop,
                 may_judge=self._may_judge and not (stop and stop.code == Exit.PAUSED),
-                has_work=not tasks or bool(tasks.next_task(tasks_of(self._building.values()))),
-                has_room=self._engine.budget.has_room(*roles),
+                has_work=has_work(self._state, self._building.values()),
+                has_room=self._engine.budget.has_room(*roles) and not self._machine.waiting_for_builders,
                 is_held=is_held,
                 stagger=self._roster.stagger(time.monotonic()),
             )
@@ -155,6 +160,7 @@ class Rounds:
         was_judging = self._judging.pop(slot, None) is not None
         if (plan := self._building.pop(slot, None)) and plan.round not in self._state.history.waiting:
             self._board.withdraw_intention(plan.round)
+        self._machine.count_builders(len(self._building))
         self._reporter.slots.release(slot)
         if error and not isinstance(error, Stop):
             raise error
@@ -184,16 +190,15 @@ class Rounds:
         if plan.task:
             self._tell_if_parked(engine, plan.task.given.key)
 
-    def _judge(self, number: int, engine: Engine) -> None:
-        state, second_seat = self._state, self._layout.second_seats.get(engine.slot)
+    def _judge(self, queued: QueuedRound, engine: Engine) -> None:
+        state, number, second_seat = self._state, queued.number, self._layout.second_seats.get(engine.slot)
         beside = partial(self._seat_beside, second_seat, number) if second_seat else None
-        judging = Judging(state, engine, self._ticked_trees, self._session_ended, self._recheck, beside)
+        judging = Judging(
+            state, engine, self._ticked_trees, self._session_ended, partial(self._recheck, queued), beside
+        )
         submission = state.history.waiting[number]
-        verdict = None
-        while not verdict:
-            judged = stages.assess(judging, state.history.waiting[number], state.history.champion)
-            with state.ledger.champion_lock:
-                verdict = record(judging, judged)
+        if not (verdict := stages.judge(judging, queued)):
+            return
         self._board.withdraw_intention(number)
         self._board.copy_ledger(state.paths.ledger)
         self.slots.on_main_thread(partial(self._reporter.round_judged, submission, verdict))
@@ -229,7 +234,8 @@ class Rounds:
     def _session_ended(self, line: SessionLine) -> None:
         self.slots.on_main_thread(partial(self._reporter.session_ended, line))
 
-    def _recheck(self) -> None:
+    def _recheck(self, queued: QueuedRound) -> None:
+        queued.require_place()
         self._raise_faults(boundary.check(self._state))
 
     def _raise_faults(self, findings: boundary.Findings) -> None:

@@ -16,11 +16,11 @@ class Layout:
     """For a judging slot, another in which its panel can hear a second judge at the same time."""
 
     @classmethod
-    def of(cls, builders: int, *, judges_remotely: bool = False) -> "Layout":
-        """A lone builder shares slot 0 with the judging. Remote judgings disturb nothing, so they get more."""
+    def of(cls, builders: int) -> "Layout":
+        """As many rounds can be judged at once as built. A lone builder shares slot 0 with the judging."""
         if builders == 1:
             return cls([0], [0], {})
-        judges = [0, *range(builders + 1, 2 * builders)] if judges_remotely else [0]
+        judges = [0, *range(builders + 1, 2 * builders)]
         return cls(range(1, builders + 1), judges, {slot: 2 * builders + slot for slot in judges})
 
     @property

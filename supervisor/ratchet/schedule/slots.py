@@ -13,7 +13,7 @@ from threading import current_thread
 from time import monotonic
 from typing import Self, TypeVar
 
-from relay.supervisor.process.runner import TICK_SECONDS
+from relay.supervisor.process.runner import TICK_SECONDS, Runner
 from relay.supervisor.process.watcher import Activity, Watcher
 from relay.supervisor.ratchet.schedule.scheduler import Layout
 from relay.supervisor.session.engine import Engine
@@ -66,6 +66,9 @@ class Slots:
             message()
         return None
 
+    def runner(self, slot: int) -> Runner:
+        return self._engine(slot).runner
+
     def call_off(self, slots: Iterable[int]) -> None:
         """End what runs there, for good."""
         for slot in slots:
@@ -101,6 +104,8 @@ class Slots:
         if slot not in self._engines:
             variables = {"TMPDIR": str(self._cleanup.enter_context(temporary_folder("relay-slot-")))}
             self._engines[slot] = self._cleanup.enter_context(self._engines[0].for_slot(slot, variables))
+            if slot in self._layout.judges:
+                self._engines[slot].runner.share.machine = self._engines[0].runner.share.machine
         return self._engines[slot]
 
     def _work(self, engine: Engine, work: Work) -> None:

@@ -24,7 +24,7 @@ def measure(state: RunState, workspace: Workspace, gated: GatedRound) -> Measure
     if results.loss:
         return MeasuredRound(merged, evidence, Decision.of(results.loss))
     if state.tasks:
-        task = task_evidence(state.paths.git, state.tasks, merged.submission, merged.base.commit, results.missing_tests)
+        task = task_evidence(state.paths.git, state.tasks, merged, results.missing_tests)
         evidence = replace(evidence, task=task)
     sampler = Sampler.of_metric(workspace, merged.submission.commit, state.config.judge)
     try:

@@ -9,7 +9,7 @@ from relay.supervisor.gates.edited_tests import read_changes
 from relay.supervisor.gates.flakes import ChallengerRuns, ChampionRuns
 from relay.supervisor.ratchet.backlog import Backlog
 from relay.supervisor.ratchet.judge.evidence import NeedVerify, TaskEvidence, Verified
-from relay.supervisor.ratchet.record.lines import Submission
+from relay.supervisor.ratchet.judge.judging import MergedRound
 from relay.supervisor.store.git import Git
 
 
@@ -46,11 +46,12 @@ def verify(workspace: Workspace, need: NeedVerify, commit: str, champion: str) -
 
 
 def task_evidence(
-    git: Git, tracker: Backlog, challenger: Submission, champion: str, missing_tests: Collection[str]
+    git: Git, tracker: Backlog, merged: MergedRound, missing_tests: Collection[str]
 ) -> TaskEvidence | None:
+    challenger, champion = merged.submission, merged.base.commit
     if not challenger.task:
         return None
-    gates = tracker.gates()
+    gates = tracker.gates() | {one.task.verify: one.task.id for one in merged.ahead if one.task and one.task.verify}
     changes = read_changes(git, champion, challenger.commit, [challenger.task.verify, *gates], tracker.name)
     missing = [f"the test {name} is gone, renamed or skipped" for name in missing_tests]
     return TaskEvidence(challenger.task, gates, changes.is_empty, [*missing, *changes.doubts])

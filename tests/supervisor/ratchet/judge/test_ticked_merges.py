@@ -30,13 +30,12 @@ def test_a_round_that_is_already_ticked_merges_past_its_neighbours_tick(project)
             **made(commit),
         }
         ledger.append(Submission(kind="round", **work))
-    first, second = (
-        onto(ledger.history.champion, git, ledger, ledger.history.waiting[number], ticker) for number in (1, 2)
-    )
+    first, second = (onto(ledger.history.champion, git, ledger.history.waiting[number], ticker)[0] for number in (1, 2))
     assert project.git("show", f"{second.commit}:plan/TODO.md") == "- [ ] a\n- [x] b"
-    assert onto(ledger.history.champion, git, ledger, second, ticker) == second
+    assert onto(ledger.history.champion, git, second, ticker) == (second, [])
 
+    ledger.revise(first)
     ledger.append(Verdict(at="", round=1, commit=first.commit, against=base, promoted=True, reason=""))
-    merged = onto(ledger.history.champion, git, ledger, second, ticker)
+    merged, _ = onto(ledger.history.champion, git, second, ticker)
     assert project.git("show", f"{merged.commit}:plan/TODO.md") == "- [x] a\n- [x] b"
     assert git.changed_paths(first.commit, merged.commit) == ["b.txt", "plan/TODO.md"]

@@ -107,12 +107,11 @@ class World:
 @settings(max_examples=300)
 @given(
     st.integers(1, 6),
-    st.booleans(),
     st.integers(1, 12),
     st.lists(st.tuples(st.sampled_from(EVENTS + EVENTS[:3] * 3), st.integers(0, 5)), max_size=80),
 )
-def test_no_interleaving_passes_the_cap_idles_a_slot_or_leaves_a_round_unjudged(slots, remote, cap, events):
-    world = World(Layout.of(slots, judges_remotely=remote), cap)
+def test_no_interleaving_passes_the_cap_idles_a_slot_or_leaves_a_round_unjudged(slots, cap, events):
+    world = World(Layout.of(slots), cap)
     to_the_end = [("submit", 0), ("end", 0), ("verdict", 0)] * 40
     for event, which in [*events, *to_the_end]:
         world.check(action := world.obey())
