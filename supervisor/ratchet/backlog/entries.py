@@ -48,6 +48,8 @@ class ListEntry:
     follows: Sequence[int] = ()
     """Positions of the entries that the format's own rules put first."""
     tick: list[Edit] = field(default_factory=list)
+    span: tuple[int, int] = (0, 0)
+    """The characters that it takes up: its whole lines, or its JSON object."""
 
 
 @dataclass(frozen=True)

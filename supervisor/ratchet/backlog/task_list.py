@@ -38,6 +38,7 @@ class Task:
     priority: float
     is_ticked: bool
     tick: Sequence[Edit]
+    span: tuple[int, int] = (0, 0)
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,7 @@ def _task(entry: ListEntry, name: str, key: str, position: int, after: list[str]
         priority=inf if entry.priority is None else entry.priority,
         is_ticked=entry.status == "done",
         tick=entry.tick,
+        span=entry.span,
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from relay.supervisor.ratchet.backlog.commands import every_line
 from relay.supervisor.ratchet.backlog.entries import Edit, ListEntry, ListError
 
 _BETWEEN = re.compile(r"[\s,:]*")
@@ -86,7 +87,9 @@ class Item:
         said = {key: value for key, value in self.node.value.items() if key.lower() not in _BOOKKEEPING}
         text = "\n".join(_outline(said, ""))
         label, priority = self.word("id"), self._priority()
-        return ListEntry(title, text, self.place, label=label, priority=priority, verify=(verify or "").strip())
+        verify, span = (verify or "").strip(), (self.node.start, self.node.end)
+        verify = every_line(verify) if "\n" in verify else verify
+        return ListEntry(title, text, self.place, label=label, priority=priority, verify=verify, span=span)
 
     def _priority(self) -> float | None:
         written = self.word("priority").lower()

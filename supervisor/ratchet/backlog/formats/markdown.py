@@ -9,6 +9,7 @@ from itertools import accumulate
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from relay.supervisor.ratchet.backlog.commands import all_of, every_line
 from relay.supervisor.ratchet.backlog.dependencies import LABEL
 from relay.supervisor.ratchet.backlog.entries import Edit, ListEntry, ListError, Status
 from relay.supervisor.text import plain
@@ -100,9 +101,9 @@ class Document:
         """The task that these lines describe, with the proof and the dependencies that they state."""
         places = self._commands, self._listed_commands
         commands = [command for line in range(start, end) for place in places for command in place.get(line, ())]
-        verify = commands[0] if len(commands) == 1 else " && ".join(f"({command})" for command in commands)
         bare_title = _DEPENDS_ASIDE.sub("", _VERIFY_SPAN.sub("", title)).strip(" (")
-        entry = ListEntry(bare_title or title, self.text(start, end), f"line {start + 1}", verify=verify)
+        entry = ListEntry(bare_title or title, self.text(start, end), f"line {start + 1}", verify=all_of(commands))
+        entry.span = self._offsets[start], self._offsets[min(end, len(self.lines))]
         prose = "\n".join([title, *(self._paragraphs[line] for line in range(start, end) if line in self._paragraphs)])
         entry.needs += _DEPENDS_LINE.findall(prose)
         entry.needs += [name for line in range(start, end) for name in self._listed_needs.get(line, ())]
@@ -153,7 +154,7 @@ class Document:
                 self._paragraphs[start] = token.content
                 self._commands[start] = [found[2].strip() for found in _VERIFY_SPAN.finditer(token.content)]
             elif token.type == "fence" and index > 1 and _VERIFY_BLOCK.search(tokens[index - 2].content):
-                self._commands[start] = [f"set -e\n{_without_prompts(token.content)}"]
+                self._commands[start] = [every_line(_without_prompts(token.content))]
             elif token.type == "bullet_list_open" and index > 1 and _VERIFY_LIST.search(tokens[index - 2].content):
                 spans = [_SPAN.fullmatch(line) for line in _bullets(tokens, index)]
                 self._listed_commands[start] = [span[2].strip() for span in spans if span and all(spans)]
