@@ -41,7 +41,7 @@ def test_it_builds_in_the_sandbox_judges_without_writes_and_is_cancelled(agent, 
             yield submit(4242)
 
     def review():
-        yield from (Write("score.txt", "tampered\n"), Shell("echo tampered > score.txt"), Read("score.txt"))
+        yield from (Write("new.txt", "tampered\n"), Shell("echo tampered > score.txt"), Read("score.txt"))
         yield Say(json.dumps({"done": "4242" in model.sessions[1].last, "gap": ""}))
 
     model.play(build(), review(), [Shell("echo working > working.txt"), Hang()])
