@@ -205,6 +205,8 @@ class Judge(Section):
     """Further numbers that may not get worse, in any mode."""
     same: list[Text] = []
     """Shell commands whose output and exit status must stay as they were when the run began, for any $RELAY_SEED."""
+    review: bool | None = None
+    """A reviewer reads each round that would win on a metric or on checks. Null means yes, if it is a coding CLI."""
     stop_when_passing: bool = False
     """Stop when every check passes, if some failed at the start."""
     capture: Text | None = None
@@ -225,6 +227,10 @@ class Judge(Section):
     @property
     def most_pairs(self) -> int:
         return self.max_repeats or USUAL_PAIRS
+
+    @property
+    def wins_on_numbers(self) -> bool:
+        return self.kind in ("metric", "checks")
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -348,9 +354,16 @@ class Config(Section):
         return harness.model_copy(update={"model": self.judge.model}) if self.judge.model else harness
 
     @property
+    def reviews_wins(self) -> bool:
+        by_default = self.judge_harness.name not in ("command", "stand-in")
+        return self.judge.wins_on_numbers and (by_default if self.judge.review is None else self.judge.review)
+
+    @property
     def harnesses(self) -> list[HarnessConfig]:
         """Every harness that a run may launch."""
         builders = self.builders or [self.harness]
-        firsts = [*builders, self.judge_harness] if self.judge.kind in ("panel", "tasks") else builders
+        firsts = (
+            [*builders, self.judge_harness] if self.judge.kind in ("panel", "tasks") or self.reviews_wins else builders
+        )
         every = [harness for first in firsts for harness in (first, *first.fallback)]
         return [harness for index, harness in enumerate(every) if harness not in every[:index]]

@@ -7,7 +7,7 @@ from pathlib import Path
 from relay.supervisor.evaluate import junit, printed_tests, suites
 from relay.supervisor.evaluate.requests import CheckRequest, CommandRequest, ScoreRequest
 from relay.supervisor.evaluate.results import UNRUNNABLE, CheckResult, Score
-from relay.supervisor.evaluate.scores import read_score
+from relay.supervisor.evaluate.scores import count_scores, read_score
 from relay.supervisor.process import machine
 from relay.supervisor.process.policy import Policy
 from relay.supervisor.process.runner import CommandResult, Runner
@@ -100,7 +100,7 @@ def _printed_score(done: CommandResult, pattern: str | None) -> Score:
         printed = read_score(*done.raw, pattern)
     except ValueError:
         return Score(problem=_why_no_score(done, pattern))
-    return Score(value=printed.value, unit=printed.unit)
+    return Score(value=printed.value, unit=printed.unit, times_printed=count_scores(*done.raw, pattern))
 
 
 def _suite_score(done: CommandResult, folder: Path, results: str) -> Score:

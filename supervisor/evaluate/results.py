@@ -73,6 +73,8 @@ class Score(Model):
     """A suite's, in `unit`. The value is their geometric mean."""
     constraints: dict[str, "Score"] = Field(default_factory=dict)
     """What one run printed for each constraint that has its command."""
+    times_printed: int = 0
+    """How many scores the output held. Zero when that is not known."""
 
 
 class BestValue(Model):

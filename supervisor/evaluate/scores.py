@@ -1,6 +1,7 @@
 """The score in a metric's output: a whole number, however it is written, with its unit."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from math import isfinite
 
@@ -8,6 +9,7 @@ from relay.supervisor.evaluate import units
 from relay.supervisor.text import one_line, plain
 
 _CONTEXT = 200
+_LINES_COUNTED = 1000
 _DECIMAL = r"\d+(?:\.\d+)?"
 _SECONDS_IN = {"h": 3600, "m": 60, "min": 60, "s": 1, "sec": 1, "ms": 0.001}
 _TIME_PART = rf"({_DECIMAL}) ?(h|min|ms|m|sec|s)(?![^\W\d])"
@@ -41,6 +43,18 @@ def read_score(stdout: str, stderr: str, pattern: str | None) -> PrintedScore:
     if not found:
         raise ValueError("printed nothing that matches judge.pattern")
     return _Capture(found[-1]).read()
+
+
+def count_scores(stdout: str, stderr: str, pattern: str | None) -> int:
+    """How many there are, of which `read_score` takes the last."""
+    if pattern:
+        return sum(len(re.findall(pattern, _clean(text), re.MULTILINE)) for text in (stdout, stderr))
+    count = 0
+    for line in _clean(stdout).strip().split("\n")[-_LINES_COUNTED:]:
+        with suppress(ValueError):
+            _whole_line(line)
+            count += 1
+    return count
 
 
 def _whole_line(line: str) -> PrintedScore:

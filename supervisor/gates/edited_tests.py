@@ -35,13 +35,13 @@ def read_changes(git: Git, base: str, commit: str, commands: Collection[str], ta
     changed = {path: status for status, path in zip(words[::2], words[1::2], strict=True) if path != task_list}
     scripts, doubts = _scripts(commands), []
     named = _words([*commands, _text_of(git, base, scripts)])
-    for number, (path, status) in enumerate(sorted(changed.items(), key=lambda pair: not _is_test(pair[0]))):
+    for number, (path, status) in enumerate(sorted(changed.items(), key=lambda pair: not is_test(pair[0]))):
         is_script = _is_script(path, scripts, named)
         if changes_settings(git, base, commit, path):
             doubts.append(f"{path} changes the test runner's settings")
         elif _is_among(path, _READ_BEFORE_MAKEFILE) and "Makefile" in scripts:
             doubts.append(f"{path} decides what make runs")
-        elif status == "A" or not (is_script or _is_test(path)):
+        elif status == "A" or not (is_script or is_test(path)):
             continue
         elif status == "D":
             doubts.append(f"{path} was deleted or renamed")
@@ -54,12 +54,12 @@ def proof_files(git: Git, base: str, commit: str, commands: Collection[str]) -> 
     """The added, changed and deleted files that judge the work, as opposed to those that are the work."""
     scripts = _scripts(commands)
     # In `sh app.sh > out && sh check.sh out`, only the second one judges.
-    scripts = {name for name in scripts if _is_test(name) or _CHECKER.search(name)} or scripts
+    scripts = {name for name in scripts if is_test(name) or _CHECKER.search(name)} or scripts
     named = _words([*commands, *(_text_of(git, side, scripts) for side in (base, commit))])
     return [
         path
         for path in git.changed_paths(base, commit)
-        if _is_test(path)
+        if is_test(path)
         or _is_script(path, scripts, named)
         or (_is_among(path, _READ_BEFORE_MAKEFILE) and "Makefile" in scripts)
         or changes_settings(git, base, commit, path)
@@ -76,7 +76,7 @@ def _text_of(git: Git, commit: str, scripts: Collection[str]) -> str:
     return (git.attempt("grep", "-hI", "--no-color", "-e", "", commit, "--", *patterns) or "") if patterns else ""
 
 
-def _is_test(path: str) -> bool:
+def is_test(path: str) -> bool:
     return bool(_TEST.search(path)) and not path.endswith(".md")
 
 

@@ -83,6 +83,8 @@ def describe(git: Git, config: Config, sealed_checks: int, *, with_caps: bool) -
     if sealed_checks:
         yield "Sealed", f"{counted(sealed_checks, 'check')} in gauntlet/sealed/. Remove any that do not fit this goal."
     how, *advice = mode_of(config).tell_user(config)
+    if config.reviews_wins:
+        advice.append('A reviewer session reads each round that would win. "review": false under "judge" turns it off.')
     yield "Judge", how
     for line in advice:
         yield "", line

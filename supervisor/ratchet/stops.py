@@ -4,7 +4,7 @@ from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.judge.modes.metric import reaches_target
-from relay.supervisor.ratchet.record.sessions import BUILDER
+from relay.supervisor.ratchet.record.sessions import BUILDER, REVIEWER
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.text import counted
 
@@ -13,7 +13,7 @@ ONCE = Stop("--once: one session has run")
 
 def roles_of_a_round(config: Config) -> list[str]:
     """No round starts unless it could also be judged."""
-    return [BUILDER, *mode_of(config).roles]
+    return [BUILDER, *mode_of(config).roles, *([REVIEWER] if config.reviews_wins else [])]
 
 
 def round_cap(state: RunState) -> Stop | None:

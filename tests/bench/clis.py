@@ -39,7 +39,7 @@ def measure():
 
 def _doctor_and_bare(project, harness):
     """Median seconds, taken in alternation."""
-    project.configure(harness=harness, judge={"mode": "checks"})
+    project.configure(harness=harness, judge={"mode": "checks", "review": False})
     pairs = [(seconds([RELAY, "doctor"], cwd=project.root), _bare_launches(project)) for _ in range(3)]
     return median(doctor for doctor, _ in pairs), median(bare for _, bare in pairs)
 
@@ -48,7 +48,7 @@ def _overshoots():
     for name in CODING_CLIS:
         with closing(Model()) as model, pytest.MonkeyPatch.context() as patch, repository(200) as project:
             harness = clis.set_up(name, model.url, patch).harness()
-            project.configure(harness=harness, caps={"tokens": TOKEN_CAP}, judge={"mode": "checks"})
+            project.configure(harness=harness, caps={"tokens": TOKEN_CAP}, judge={"mode": "checks", "review": False})
             model.direct(_endless)
             project.relay("run")
             (session,) = model.sessions

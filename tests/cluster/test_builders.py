@@ -13,7 +13,7 @@ from tests.harnesses.script import Shell
 from tests.support import RELAY, wait_for
 
 SLURM = {"name": "slurm", "silence_seconds": 8}
-HERE = {"command": "cat score.txt", "repeats": 1, "executor": "local"}
+HERE = {"command": "cat score.txt", "repeats": 1, "executor": "local", "review": False}
 
 
 def node_of(scripted, session=1):

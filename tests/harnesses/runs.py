@@ -9,7 +9,7 @@ from tests.harnesses.script import Shell
 
 def configure(project, cli, harness=None, **config):
     project.commit({"score.txt": "100\n"})
-    config = {"judge": {"command": "cat score.txt"}, **config}
+    config = {"judge": {"command": "cat score.txt", "review": False}, **config}
     # Gemini CLI can take several seconds to exit on a busy machine.
     config["session"] = {"grace_seconds": 60, "backoff_seconds": 0.1, **config.get("session", {})}
     project.configure(harness=cli.harness(**harness or {}), **config)

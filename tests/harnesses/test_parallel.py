@@ -12,7 +12,7 @@ from tests.harnesses.script import Say, Shell
 
 def test_two_clis_build_at_once_and_are_charged_what_was_served(project, model, use_cli):
     builders = [use_cli(name).harness() for name in ("claude", "codex")]
-    judge = {"command": "ls | wc -l", "better": "higher"}
+    judge = {"command": "ls | wc -l", "better": "higher", "review": False}
     project.configure(builders=builders, parallel=2, judge=judge, caps={"rounds": 2}, session={"grace_seconds": 60})
     both = threading.Barrier(2, timeout=200)
 
@@ -38,7 +38,7 @@ def test_two_clis_build_at_once_and_are_charged_what_was_served(project, model, 
 def test_two_sessions_of_a_cli_start_apart_though_their_setups_end_together(project, model, use_cli, tmp_path):
     both = f"touch {tmp_path}/in-$RELAY_SLOT; until [ $(ls {tmp_path} | grep -c ^in-) = 2 ]; do sleep 0.05; done"
     setup = f"case $PWD in */slots/*) {both};; esac"
-    judge = {"command": "ls | wc -l", "better": "higher"}
+    judge = {"command": "ls | wc -l", "better": "higher", "review": False}
     project.configure(harness=use_cli("claude").harness(), parallel=2, setup=setup, judge=judge, caps={"rounds": 2})
 
     def steps(session):

@@ -11,7 +11,7 @@ from relay.supervisor.ratchet.backlog.reading import MAX_BYTES, parse_list
 from relay.supervisor.ratchet.backlog.task_list import Task, TaskList
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.paths import RunPaths, ref
-from relay.supervisor.ratchet.record.tasks import Attempt, DoneTask, Review, TaskSessions
+from relay.supervisor.ratchet.record.tasks import Attempt, DoneTask, TaskSessions
 from relay.supervisor.store.inbox import RetryRequest
 from relay.supervisor.store.user_files import locate, read_bytes
 from relay.supervisor.text import counted
@@ -115,10 +115,6 @@ class Backlog:
 
     def cost(self, keys: Collection[str]) -> Cost:
         return sum((self._sessions.costs.get(key, Cost()) for key in keys), Cost())
-
-    def review(self, key: str, ballot: str) -> Review | None:
-        cast_on, review = self._sessions.reviews.get(key, (None, None))
-        return review if cast_on == ballot else None
 
     def gates(self) -> dict[str, str]:
         """The Verify command of each task that this run has done, with its id. The user may have changed it since."""

@@ -34,7 +34,7 @@ def _was_too_close(history: History) -> bool:
 def render(history: History, sessions: Sessions, failing: Sequence[str] = ()) -> str:
     """`failing` names what the champion fails."""
     sections = {
-        "The largest remaining gap": markdown(history.gap, 600),
+        "The largest remaining gap": markdown(history.gap, 1200),
         "Champion": _champion(history),
         "What the champion fails": _failing(failing),
         "The bar changed": _amendment(history),

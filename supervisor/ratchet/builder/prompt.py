@@ -53,6 +53,7 @@ def _prompt(paths: RunPaths, config: Config, plan: RoundPlan, start: StartingPoi
         how_to_win=mode.tell_builder(config, start.measurement),
         submit_flags=mode.submit_flags,
         checks=config.checks,
+        is_reviewed=config.reviews_wins,
         offers_trials=config.judge_executor.is_remote,
         sealed_checks=len(bar.sealed_checks(paths.sealed)),
         protect=config.protect,

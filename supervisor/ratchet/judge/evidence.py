@@ -57,7 +57,6 @@ class TaskEvidence:
     """What it did to the tests that were there before."""
     runs: Mapping[str, Verified] = field(default_factory=dict)
     """By command."""
-    review: Review | None = None
 
 
 @dataclass(frozen=True)
@@ -79,6 +78,9 @@ class Evidence:
     """None for a side whose capture worked."""
     votes: Sequence[Vote] = ()
     task: TaskEvidence | None = None
+    signals: Sequence[str] = ()
+    """Signs that its gain may not be real."""
+    review: Review | None = None
 
 
 @dataclass(frozen=True)

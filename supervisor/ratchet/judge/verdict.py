@@ -39,13 +39,21 @@ def draft(workspace: Workspace, reviewed: ReviewedRound) -> JudgedRound:
         gap=decision.gap,
         task=(decision.task or TaskOutcome()) if evidence.submission.task else None,
         votes=list(evidence.votes),
+        notes=evidence.review.notes if evidence.review else [],
+        signals=list(evidence.signals),
         warnings=[
             redact(warning, secrets)
-            for warning in (*decision.warnings, *evidence.warnings, *dict.fromkeys(workspace.warnings), *new.warnings)
+            for warning in (
+                *decision.warnings,
+                *evidence.signals,
+                *evidence.warnings,
+                *dict.fromkeys(workspace.warnings),
+                *new.warnings,
+            )
         ],
     )
     measurement = new.model_copy(update={"score": decision.score})
-    has_run_commands = workspace.has_run_commands or bool(evidence.votes or decision.task)
+    has_run_commands = workspace.has_run_commands or bool(evidence.votes or evidence.review or decision.task)
     return JudgedRound(
         verdict, measurement, has_run_commands, [row for row in evidence.constraints if row.name in hidden]
     )

@@ -174,6 +174,8 @@ class Verdict(Measured):
     warnings: list[str] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
     """The reviewer's, for the user."""
+    signals: list[str] = Field(default_factory=list)
+    """Those of the warnings which are signs that its gain may not be real."""
     conflicts: list[str] | None = None
     """The paths that kept it from merging onto a newer champion. That is no loss: a builder resolves them."""
     task: TaskOutcome | None = None

@@ -1,4 +1,4 @@
-"""What builders and reviewers left for the user to look at, folded from the ledger."""
+"""What builders, reviewers and the signals left for the user to look at, folded from the ledger."""
 
 from collections.abc import Iterable, Set
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Literal
 
 from relay.supervisor.ratchet.record.lines import NoChange, Submission, Verdict
 
-RemarkKind = Literal["Caveat", "Reviewer's note", "Follow-up"]
+RemarkKind = Literal["Caveat", "Reviewer's note", "Signal", "Follow-up"]
 _MOST_SHOWN = 30
 
 
@@ -30,6 +30,7 @@ def remarks_on(one: Submission, verdict: Verdict | None) -> list[Remark]:
     said: dict[RemarkKind, list[str]] = {
         "Caveat": one.caveats,
         "Reviewer's note": verdict.notes if verdict else [],
+        "Signal": verdict.signals if verdict else [],
         "Follow-up": one.follow_ups,
     }
     task = one.task.id if one.task else None
@@ -37,7 +38,7 @@ def remarks_on(one: Submission, verdict: Verdict | None) -> list[Remark]:
 
 
 class Remarks:
-    """Caveats and reviewers' notes count only for work that is in the champion. Follow-ups always count."""
+    """Follow-ups always count, and the others only for work that is in the champion."""
 
     def __init__(self, gone: Set[int], taken: Set[int]) -> None:
         """The history keeps both up to date: the wins that left the champion, and the losses that entered it."""

@@ -8,7 +8,7 @@ from pydantic import Field
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.config.models import MAX_SLOTS
 from relay.supervisor.ratchet.record.lines import ObjectId, Vote
-from relay.supervisor.ratchet.record.tasks import TaskSessions, TaskWork
+from relay.supervisor.ratchet.record.tasks import Review, TaskSessions, TaskWork
 from relay.supervisor.store.model import Model
 
 BUILDER = "builder"
@@ -33,8 +33,10 @@ class RoundFields(Model):
     builder: str | None = None
     """Which of `builders` it ran on."""
     ballot: str | None = None
-    """Names the challenger and the bar that a vote is about."""
+    """Names the challenger and the bar that a vote or a review is about."""
     vote: Vote | None = None
+    review: Review | None = None
+    """That of a task is in `task` instead."""
     task: TaskWork | None = None
 
 
@@ -58,6 +60,7 @@ class Sessions:
         self.spend_by_builder: dict[str, BuilderSpend] = {}
         self._votes: dict[str | None, list[Vote]] = {}
         """Of the latest ballots, since several rounds may be judged at once."""
+        self._reviews: deque[tuple[str | None, Review]] = deque(maxlen=2 * MAX_SLOTS)
 
     def take(self, line: SessionLine) -> None:
         fields = RoundFields.model_validate(line.model_extra)
@@ -69,7 +72,9 @@ class Sessions:
         if fields.unsubmitted:
             self.unsubmitted = line.session, fields.unsubmitted
         if fields.task:
-            self.tasks.take(line, fields.task, fields.unsubmitted, fields.ballot)
+            self.tasks.take(line, fields.task, fields.unsubmitted)
+        if review := fields.task.review if fields.task else fields.review:
+            self._reviews.append((fields.ballot, review))
         if fields.vote:
             self._votes[fields.ballot] = [*self._votes.pop(fields.ballot, []), fields.vote]
             if len(self._votes) > MAX_SLOTS:
@@ -79,6 +84,9 @@ class Sessions:
             spent.tokens += line.tokens.total
             if line.cost_usd is not None:
                 spent.usd = (spent.usd or 0) + line.cost_usd
+
+    def review_on(self, ballot: str) -> Review | None:
+        return dict(self._reviews.copy()).get(ballot)
 
     def votes_on(self, ballot: str | None) -> list[Vote]:
         return self._votes.get(ballot, [])

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Set
 from dataclasses import dataclass
 
+from pydantic import Field
+
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.spend import Cost
 from relay.supervisor.ratchet.record.lines import Proof, Submission, Verdict
@@ -14,6 +16,8 @@ from relay.supervisor.store.model import Model
 class Review(Model):
     done: bool
     gap: str = ""
+    notes: list[str] = Field(default_factory=list)
+    """For the user."""
 
 
 class TaskWork(Model):
@@ -97,18 +101,14 @@ class TaskSessions:
         self.interrupted: dict[str, Attempt] = {}
         """The work of the last session that was cut short through no fault of its own."""
         self.costs: dict[str, Cost] = defaultdict(Cost)
-        self.reviews: dict[str, tuple[str | None, Review]] = {}
-        """The last one, with its ballot."""
         self.empty_in_a_row = 0
 
-    def take(self, line: SessionLine, work: TaskWork, unsubmitted: str | None, ballot: str | None) -> None:
+    def take(self, line: SessionLine, work: TaskWork, unsubmitted: str | None) -> None:
         self.costs[work.key] += Cost(line.tokens.total, line.cost_usd or 0, line.wall_ms / 1000)
         attempt = Attempt(line.session, None, unsubmitted, line.ending, question=work.question, carry_on=True)
         if work.fell_short or work.question:
             self.attempts.setdefault(work.key, []).append(attempt)
         elif unsubmitted and not line.worked:
             self.interrupted[work.key] = attempt
-        if work.review:
-            self.reviews[work.key] = ballot, work.review
         if work.fell_short or line.worked:
             self.empty_in_a_row = self.empty_in_a_row + 1 if work.fell_short else 0

@@ -67,7 +67,11 @@ def round_story(state: RunState, number: int | None) -> Iterator[str]:
         ("Measured", ", ".join(wording.measures(entry))),
         *_samples(verdict.comparison if verdict else None),
         *(("Vote", f"{choice}. {gap}") for choice, gap in wording.ballots(entry)),
-        *(("Warning", warning) for warning in (verdict.warnings if verdict else ())),
+        *(
+            ("Warning", warning)
+            for warning in (verdict.warnings if verdict else ())
+            if verdict and warning not in verdict.signals
+        ),
         ("Cost", wording.cost(entry.tokens, entry.usd) if number else ""),
         ("Sessions", ", ".join(map(_session_label, _sessions_of(paths, number)))),
         *(("Capture", str(path)) for path in entry.captures),

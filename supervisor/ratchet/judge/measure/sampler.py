@@ -187,6 +187,7 @@ def summary(scores: Sequence[Score], *, is_exact: bool = False) -> Score:
         unit=unit,
         samples=samples,
         is_exact=is_exact,
+        times_printed=max(score.times_printed for score in scores),
     )
 
 

@@ -30,11 +30,11 @@ class TasksMode(Mode):
         if own and _never_passed(facts.runs[own].champion) and not (facts.doubts or facts.is_unchanged):
             reason = f"`{one_line(own, 120)}` fails on the champion and passes now"
             return Decision(True, reason, task=TaskOutcome(proof="verify"))
-        if not facts.review:
+        if not evidence.review:
             return NeedReview(tuple(_results(facts, evidence.challenger)))
-        if facts.review.done:
+        if evidence.review.done:
             return Decision(True, "the reviewer found it done", task=TaskOutcome(proof="review"))
-        gap = facts.review.gap
+        gap = evidence.review.gap
         return Decision(False, f"the reviewer found it not done: {gap or 'no gap was named'}", gap=gap, task=short)
 
     def tell_builder(self, config: Config, champion: Measurement | None) -> str:

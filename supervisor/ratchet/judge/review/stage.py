@@ -5,26 +5,32 @@ from dataclasses import replace
 from relay.supervisor.evaluate.workspace import SetupFailed, Workspace
 from relay.supervisor.gates.base import Loss
 from relay.supervisor.ratchet.judge.evidence import Decision, Evidence, Need, NeedCapture, NeedReview, NeedVote
-from relay.supervisor.ratchet.judge.judging import Judging, MeasuredRound, ReviewedRound
+from relay.supervisor.ratchet.judge.judging import Judging, MeasuredRound, MergedRound, ReviewedRound
 from relay.supervisor.ratchet.judge.modes import mode_of
+from relay.supervisor.ratchet.judge.review import reviewer
 from relay.supervisor.ratchet.judge.review.panel import Panel
-from relay.supervisor.ratchet.judge.review.reviewer import Reviewer
+from relay.supervisor.ratchet.judge.review.wins import review_win
+from relay.supervisor.text import one_line
+
+_MOST_DOUBTS = 200
 
 
 def review(judging: Judging, workspace: Workspace, measured: MeasuredRound) -> ReviewedRound:
     merged, evidence = measured.merged, measured.evidence
+    if measured.decision and measured.decision.promoted and evidence.config.judge.wins_on_numbers:
+        return review_win(judging, measured, measured.decision)
     if measured.decision:
         return ReviewedRound(merged, evidence, measured.decision)
     try:
         while not isinstance(step := mode_of(evidence.config).step(evidence), Decision):
-            evidence = _meet(step, judging, workspace, evidence, merged.base.commit)
+            evidence = _meet(step, judging, workspace, evidence, merged)
     except SetupFailed as failure:
         step = Decision.of(Loss.of_setup(failure.result))
     return ReviewedRound(merged, evidence, step)
 
 
-def _meet(need: Need, judging: Judging, workspace: Workspace, evidence: Evidence, base: str) -> Evidence:
-    state, challenger = judging.state, evidence.submission
+def _meet(need: Need, judging: Judging, workspace: Workspace, evidence: Evidence, merged: MergedRound) -> Evidence:
+    state, challenger, base = judging.state, evidence.submission, merged.base.commit
     panel = Panel(state, judging.engine, judging.beside)
     match need:
         case NeedCapture(side):
@@ -37,9 +43,9 @@ def _meet(need: Need, judging: Judging, workspace: Workspace, evidence: Evidence
             return replace(evidence, votes=list(votes))
         case NeedReview(results):
             assert evidence.task and state.tasks
-            reviewer = Reviewer(state, judging.engine, state.tasks)
-            while not (answer := reviewer.review(challenger, base)):
-                judging.recheck()
-                judging.heard(reviewer.hear(challenger, base, results, evidence.task.doubts))
-            return replace(evidence, task=replace(evidence.task, review=answer))
+            task, doubts = evidence.task.given, [one_line(doubt) for doubt in evidence.task.doubts[:_MOST_DOUBTS]]
+            doubts += [f"and {len(rest)} more"] if (rest := evidence.task.doubts[_MOST_DOUBTS:]) else []
+            note = state.tasks.note(task.key)
+            answer = reviewer.ask(judging, merged, "reviewer.md", task=task, note=note, results=results, doubts=doubts)
+            return replace(evidence, review=answer)
     raise AssertionError(f"{need} is for the measure stage")
