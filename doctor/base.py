@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeVar, cast
 from relay.supervisor.budget.flags import CapFlags
 from relay.supervisor.config.load import Overrides, config_path, load_config
 from relay.supervisor.config.models import Config, HarnessConfig
+from relay.supervisor.init.sources import is_code
 from relay.supervisor.process.policy import Sandbox
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.ratchet.record.paths import RunPaths
@@ -124,6 +125,10 @@ class Context:
     def tracked(self) -> list[str]:
         """The champion's files."""
         return self.git.paths("ls-tree", "-rz", "--name-only", "--end-of-options", self.champion)
+
+    @cached_property
+    def has_code(self) -> bool:
+        return any(map(is_code, self.tracked))
 
     @property
     def is_before_init(self) -> bool:

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from relay.doctor import clones, executors, repository, sandbox, secrecy, settings, state, tasks
 from relay.doctor.base import Check, Context, Finding, failed, skipped
 from relay.doctor.clis import harness, hooks
-from relay.doctor.project import browser, capture, commands, isolation
+from relay.doctor.project import browser, capture, commands, isolation, same
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.process.runner import Runner
@@ -28,6 +28,7 @@ _SUBJECTS = (
     hooks,
     executors,
     commands,
+    same,
     isolation,
     browser,
     capture,

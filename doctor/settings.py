@@ -1,5 +1,6 @@
 """relay.json, the brief and the criteria."""
 
+import json
 import re
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
@@ -8,6 +9,8 @@ from relay.supervisor.config.load import config_path
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.errors import RelayError
 from relay.supervisor.harness.registry import CLIS, HARNESSES
+from relay.supervisor.init import protection
+from relay.supervisor.init.sources import Sources
 from relay.supervisor.process import environment
 from relay.supervisor.ratchet.builder.prompt import planned_spec
 from relay.supervisor.ratchet.judge.modes import mode_of
@@ -17,7 +20,6 @@ from relay.supervisor.text import counted, dollars, some
 
 _CONCRETE = re.compile(r"`[^`\n]+`|```|\d")
 _LIST_NUMBER = re.compile(r"^\s*\d+[.)]\s", re.MULTILINE)
-_SCRIPT = re.compile(r"[\w./-]+\.(?:py|sh|[cm]?js|ts|rb|pl)\b")
 
 
 def _config(context: Context) -> Finding:
@@ -112,20 +114,22 @@ def _bar(context: Context) -> Finding:
 
 
 def _protect(context: Context) -> Finding:
-    protect, metric = context.config.protect, context.config.judge.command or ""
-    if context.is_resuming or not (protect or _SCRIPT.search(metric)):
-        return skipped("Nothing is protected.")
+    if context.is_resuming:
+        return skipped("The run's first start has looked at this.")
+    protect, sources = context.config.protect, Sources(context.git, context.tracked)
+    findings = [passed("No benchmark or test was found unprotected.")] if protect else []
     # One such as **/conftest.py is there to keep a file from being added.
     named = [pattern for pattern in protect if not pattern.startswith("**/")]
     if idle := [pattern for pattern in named if not any(matches(path, pattern) for path in context.tracked)]:
         fix = 'Check the spelling under "protect". Paths start at the root of the repository.'
-        return warned(f"No committed file matches the protected {some(idle)}.", fix)
-    if protect:
-        return passed("No protected pattern looks misspelt.")
-    if scripts := [name for word in _SCRIPT.findall(metric) if (name := word.removeprefix("./")) in context.tracked]:
-        fix = 'List the files that do the measuring under "protect".'
-        return warned(f"Nothing is protected, so a round could win by editing {some(scripts)}.", fix)
-    return skipped("Nothing is protected.")
+        findings.append(warned(f"No committed file matches the protected {some(idle)}.", fix))
+    exposed = [path for path in context.tracked if not any(matches(path, pattern) for pattern in protect)]
+    wanted = protection.find(sources, context.config).patterns
+    if missing := [pattern for pattern in wanted if any(matches(path, pattern) for path in exposed)]:
+        detail = f"The benchmark or the tests are not protected, so a round could win by editing {some(missing)}."
+        amend = " Then run `relay amend`." if context.paths.has_run else ""
+        findings.append(warned(detail, f'Add to "protect": {json.dumps(missing, ensure_ascii=False)[1:-1]}.{amend}'))
+    return worst(findings, "Nothing is protected.")
 
 
 def _prompt(context: Context) -> Finding:
@@ -150,7 +154,12 @@ CHECKS = [
     Check("brief", "The brief states a goal.", _brief, ("repository",), needs_init=True),
     Check("criteria", "The criteria are written.", _criteria, ("repository",), needs_init=True),
     Check("bar", "Something in the bar can be checked.", _bar, ("config", "brief", "criteria")),
-    Check("protect", "Protected patterns match files, and a metric has some.", _protect, ("config", "commit")),
+    Check(
+        "protect",
+        "The benchmark and the tests are protected.",
+        _protect,
+        ("config", "commit"),
+    ),
     Check("prompt", "The builder's prompt can be made.", _prompt, ("config", "brief"), in_preflight=False),
     Check("parallel", "git can merge the work of several builders.", _parallel, ("config", "commit")),
 ]

@@ -165,7 +165,12 @@ def _checks(context: Context) -> Finding:
     visible = Measurement(checks=runs)
     count = f"They run, and {visible.passed} of {visible.total} pass on the champion."
     count = f"{count} {mode_of(context.config).remark(context.once(measured))}".strip()
-    findings = [passed(count), *filter(None, (_cannot_run(context, run) for run in runs))]
+    findings = [passed(count)]
+    for check, run in zip(context.config.checks, runs, strict=True):
+        problem = _cannot_run(context, run)
+        if not (check.may_fail or (problem and problem.status == "fail")):
+            problem = _gates_nothing(context, run, problem) or problem
+        findings += [problem] if problem else []
     if not context.is_preflight:  # The run gives these warnings itself.
         for one in ungated.find(context.git, context.config, context.champion, visible):
             findings.append(warned(f"{one.problem[0].upper()}{one.problem[1:]}.", one.cause))
@@ -178,6 +183,18 @@ def _checks(context: Context) -> Finding:
             detail = f"The report of `{one_line(run.name, 120)}` {run.report_problem}."
             findings.append(warned(detail, 'Have the command write JUnit XML to the path under "junit".'))
     return worst(findings)
+
+
+def _gates_nothing(context: Context, run: CheckResult, cause: Finding | None) -> Finding | None:
+    """A run that is open carries on, and where there is no code yet, making the check pass is part of the work."""
+    has_report = run.tests or (run.faults and context.config.tasks)  # A backlog's tests may not even load yet.
+    if has_report or context.paths.has_run or not context.has_code:
+        return None
+    for one in ungated.find(context.git, context.config, context.champion, Measurement(checks=[run])):
+        fix = 'Make it pass, or start without this gate: write the check as {"command": "...", "may_fail": true}.'
+        detail = f"{one.problem[0].upper()}{one.problem[1:]}."
+        return failed(f"{detail} {cause.detail if cause else one.cause}", f"{cause.fix} {fix}" if cause else fix)
+    return None
 
 
 def _sealed_checks(context: Context) -> Finding:
@@ -212,19 +229,24 @@ def _metric(context: Context) -> Finding:
         return skipped("There is no metric.")
     measurement = context.once(measured)
     *_, run = every_run(context, measurement)
+    # Where there is no code, the run is to write the benchmark too.
+    must_score = context.has_code and not context.paths.has_run
     if problem := _cannot_run(context, run):
-        return problem
+        return failed(problem.detail, problem.fix) if must_score else problem
     if measurement.score and measurement.score.value is not None:
         own, score = context.once(evaluator), measurement.score
         return own.on_one_machine(lambda: noise.assess(context, own, score))
-    detail = f"The champion has no score, so the first round with one wins: the metric {run.ending}."
-    fix = "Unless the run has yet to write it, make its last line a number, or set judge.pattern."
+    detail = f"The champion has no score, so any round with one would win: the metric {run.ending}."
+    opening = (
+        "Commit a benchmark that works in a clean clone, and" if must_score else "Unless the run has yet to write it,"
+    )
+    fix = f"{opening} make its last line a number, or set judge.pattern."
     if context.config.judge.results:
-        fix = "Unless the run has yet to write it, make the metric leave its results where judge.results says."
+        fix = f"{opening} make it leave its results where judge.results says."
     elif run.exit_code == 0 and (pattern := score_patterns.suggest(run.output)):
         fix = f'Set judge.pattern. This reads a score from its output: "pattern": {json.dumps(pattern)}'
     last = _last_line(run)
-    return warned(detail if last in detail else f"{detail} {last}", fix)
+    return (failed if must_score else warned)(detail if last in detail else f"{detail} {last}", fix)
 
 
 def _constraints(context: Context) -> Finding:

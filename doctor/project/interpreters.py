@@ -19,7 +19,7 @@ def judging_commands(config: Config) -> list[str]:
     mode = mode_of(config)
     others = (mode.metric(config), mode.capture(config))
     constraints = (one.command for one in config.judge.constraints if not one.hidden)
-    return [*(check.command for check in config.checks), *constraints, *filter(None, others)]
+    return [*(check.command for check in config.checks), *constraints, *config.judge.same, *filter(None, others)]
 
 
 def python_of(command: str) -> str:

@@ -138,7 +138,8 @@ class _BenchmarkSearch:
             one for one in self._sources.users_of(path, self._start) if one not in ours and not _bench_folder(one)
         ]
         is_shared = any(not _is_test(one) for one in others)
-        if not is_shared and (_BENCH_NAME.search(name) or (not holds_code and _DATA_NAME.search(path))):
+        is_workload = _BENCH_NAME.search(name) and not any(map(self._is_in_a_package, others))
+        if is_workload or (not is_shared and not holds_code and _DATA_NAME.search(path)):
             self._found.append(path)
         elif not holds_code:
             self._unclear += [path] if may_be_a_helper and not is_shared else []

@@ -90,20 +90,38 @@ def test_the_metric_cannot_run_or_gives_no_score(doctor, project):
     ]:
         project.edit_config(judge={"mode": "metric", "command": command})
         doctor.sees("metric", *expected)
+    project.commit({"bench.sh": "echo finished\n"})
+    project.edit_config(judge={"command": "sh bench.sh"})
+    doctor.sees("metric", "fail", "no score", "Commit a benchmark")
+
+
+def test_a_probe_must_work_and_agree_with_itself(doctor, project):
+    for command, *expected in [
+        ("echo $RELAY_SEED $PWD; exit 1", "pass"),
+        ("echo first; echo $$", "fail", "differs from itself in line 2", "$RELAY_SEED"),
+        ("sh dump.sh", "fail", "left no output", "commit"),
+        ("echo results >&2", "warn", "prints nothing", "standard output"),
+    ]:
+        project.edit_config(judge={"same": [command]})
+        doctor.sees("same", *expected)
 
 
 def test_an_editable_install_makes_the_checks_test_the_users_tree(doctor, project, python):
     project.commit({"src/shop/__init__.py": ""})
     (python / "shop.pth").write_text(f"{project.root / 'src'}\n")
     project.edit_config(checks=["python -c 'import shop'"])
-    doctor.sees("isolation", "warn", f"imports {project.root}/src/shop", "virtual environment")
-    project.edit_config(checks=["PYTHONPATH=src python -c 'import shop'"])
+    doctor.sees("isolation", "fail", f"imports {project.root}/src/shop", "virtual environment")
+    project.commit({"t.sh": "PYTHONPATH=src python -c 'import shop'\n"})  # It picks its own path, as `uv run` does.
+    project.edit_config(checks=["sh t.sh"])
     doctor.sees("isolation", "pass")
 
 
 def test_a_path_or_a_variable_leads_into_the_users_tree(doctor, project, monkeypatch):
     project.edit_config(checks=[f"cat {project.root}/score.txt"])
     doctor.sees("isolation", "warn", "names your own tree", "relative")
+    project.commit({"t.sh": ""})
+    project.edit_config(checks=[f"cd {project.root} && sh t.sh"])
+    doctor.sees("isolation", "fail", "names your own tree", "relative")
     project.edit_config(checks=["true"])
     monkeypatch.setenv("PYTHONPATH", str(project.root))
     doctor.sees("isolation", "warn", "PYTHONPATH", "Unset")

@@ -102,6 +102,8 @@ def test_the_metrics_script_is_unprotected_or_misspelt(doctor, project):
     doctor.sees("protect", "warn", "bnech.py", "spelling")
     project.edit_config(protect=["*.py", "**/conftest.py"])
     doctor.sees("protect", "pass")
+    project.commit({"test/sum.js": ""})
+    doctor.sees("protect", "warn", "editing test/", '"protect": "test/"')
 
 
 def test_the_prompt_template_is_broken(doctor, project):

@@ -5,9 +5,13 @@ import shutil
 PYTEST = {"command": "python -m pytest -q -p no:cacheprovider --junitxml=report.xml", "junit": "report.xml"}
 
 
-def test_a_check_that_gates_nothing_is_announced_at_the_start_in_the_status_and_at_the_end(scripted):
+def test_a_check_that_gates_nothing_starts_no_run_unless_it_may_fail_and_is_then_announced(scripted):
     scripted.commit({".gitignore": ".env\n", "t.sh": ". ./.env\n"})
     scripted.plan("score 90", checks=["sh t.sh"]).write({".env": ""})
+    refusal = scripted.run(code=3).output
+    assert "It names .env" in refusal and "may_fail" in refusal and not scripted.ledger()
+
+    scripted.edit_config(checks=[{"command": "sh t.sh", "may_fail": True}])
     start, _, end = scripted.run().stdout.partition("Started session 1")
 
     for shown in (start, end, scripted.read("gauntlet/relay/STATUS.md")):
@@ -28,6 +32,7 @@ def test_only_mending_is_progress_and_the_handover_names_what_fails(scripted):
 
 
 def test_a_measurement_that_is_lost_is_taken_again_with_a_warning_if_it_is_lower(scripted):
+    scripted.commit({"app.py": ""})  # With code, a new run would be refused for the check. An open one carries on.
     scripted.plan("score 90", "score 80", checks=[f"test ! -e {scripted.agent}/down"]).run("--once")
     (scripted.agent / "down").touch()
     for folder in ("measurements", "mirror/measurements"):

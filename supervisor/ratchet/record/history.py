@@ -205,6 +205,8 @@ class History:
             return
         self.champions.append(Champion(line.round, line.commit, line.tree, line.score, line.passed, line.total))
         self.rounds_without_promotion, self.gap = 0, ""
+        if line.action != "drop" or (self.start and self.original != self.start.commit):
+            self.original = line.commit  # The user may have let in, or taken back, a change in the output.
         if line.action == "drop":
             self.champion_name = f"what is left without round {line.rounds[0]}"
             self.gone.update(line.rounds)

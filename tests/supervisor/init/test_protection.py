@@ -30,7 +30,7 @@ def found(project, files, metric, **config):
         ),
         (
             "python bench.py",
-            {"bench.py": "import sorter, workload", "sorter.py": "", "workload.py": ""},
+            {"bench.py": "import sorter, workload", "sorter.py": "", "workload.py": "", "a.py": "import workload"},
             "bench.py workload.py",
         ),
         (

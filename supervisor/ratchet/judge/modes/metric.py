@@ -30,10 +30,10 @@ class MetricMode(Mode):
             lines.append(
                 f"The score is its results' geometric mean. None may get more than {config.judge.tolerance:.0%} worse."
             )
-        if "-m venv .venv" in (config.setup or "") and re.match(r"py(thon3?|test) ", config.judge.command or ""):
+        if re.search(r"\.venv|uv sync", config.setup or "") and re.match(
+            r"py(thon[\d.]*|test) ", config.judge.command or ""
+        ):
             lines.append("If it imports the project, put .venv/bin/ before it, so that it uses what setup installs.")
-        if re.match(r"python[\d.]* ", config.judge.command or "") and re.search(r"\.venv|uv sync", config.setup or ""):
-            lines.append("That Python lacks what setup installs; for that, start judge.command with .venv/bin/python.")
         return lines
 
     def metric(self, config: Config) -> str | None:

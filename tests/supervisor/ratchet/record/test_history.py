@@ -67,3 +67,10 @@ def test_it_does_not_grow_with_the_run():
     rounds = [line for number in range(1, 101) for line in (submission(number), verdict(number, True, number - 1))]
     history = folded(baseline(), *rounds)
     assert (history.rounds, len(history.recent), len(history.champions)) == (100, RECENT_ROUNDS, 20)
+
+
+def test_outputs_are_compared_with_round_0_until_the_user_brings_in_a_commit():
+    history = folded(baseline(), submission(1), verdict(1, True), baseline("amend", 1, frozen={"checks": "new"}))
+    assert history.original == commit(0)
+    history.take(baseline("amend", 1, commit=commit(7)))
+    assert history.original == commit(7)
