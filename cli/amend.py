@@ -46,7 +46,7 @@ def _loss(state: RunState, name: str) -> str | None:
     gone = outcomes(state.paths, commit).gone
     if not (dropped := [win for win in outcomes(state.paths).held if win.verdict.round in gone]):
         return None
-    rounds = some([f"round {win.verdict.round} ({one_line(win.submission.summary, 50)})" for win in dropped], 20)
+    rounds = some([win.name for win in dropped], 20)
     if state.paths.git.is_ancestor(champion, commit):
         return f"{one_line(name)} undoes {rounds}, which the reports no longer credit."
     return (

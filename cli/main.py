@@ -29,8 +29,13 @@ GROUPS = {
         "status": "Show the state, the champion and the spend.",
         "tasks": "Show where each task of a list stands, or retry one.",
         "logs": "Show a session's output readably.",
-        "show": "Show one round: verdict, votes, cost and diff.",
+        "show": "Show one round or task: verdict, cost and diff.",
         "runs": "List this repository's runs, archived ones too.",
+    },
+    "Give your verdict": {
+        "drop": "Take a won round or a task out of the champion.",
+        "accept": "Put a lost round into the champion.",
+        "rework": "Have a builder change won work as you say.",
     },
     "Deliver and tidy": {
         "pr": "Push the champion's branch and open a pull request.",

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import asdict
-from difflib import get_close_matches
 from pathlib import Path
 
 import click
@@ -12,6 +11,7 @@ from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.backlog import ATTEMPTS, Backlog, list_view, read_list, tasks_view
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.state import RunState
+from relay.supervisor.ratchet.status.choosing import task_named
 from relay.supervisor.ratchet.status.resume import as_last_started, how_to_go_on
 from relay.supervisor.ratchet.status.views import tasks_with_builders, workflow
 from relay.supervisor.report import tasks as report
@@ -51,26 +51,21 @@ def command(context: click.Context, path: Path | None, as_json: bool) -> None:
 @click.option("--note", default="", help="Your answer or advice. The task's builders and reviewers get it.")
 @click.option("--reopen", is_flag=True, help="Take back a task that this run has done. Untick it in your list first.")
 def retry(name: str, note: str, reopen: bool) -> None:
-    """Give a parked task three more attempts. Its whole title serves as ID too."""
+    """Give a parked or dropped task three more attempts. Its whole title serves as ID too."""
     if len(note) > NOTE_LIMIT:
         raise RelayError(f"The note is longer than {NOTE_LIMIT} characters.", remedy="Put it under the task instead.")
     paths = RunPaths.discover()
     backlog = _backlog(RunState.read(paths))
-    tasks = {task.id.casefold(): task for task in tasks_view(backlog).tasks}
-    task = next((one for one in tasks.values() if one.id == name), tasks.get(name.casefold()))
-    titled = [one for one in tasks.values() if one.title.casefold() == name.casefold()]
-    if not task and len(titled) == 1:
-        task = titled[0]
-    if not task:
-        near = "".join(f'Did you mean "{tasks[one].id}"? ' for one in get_close_matches(name.casefold(), tasks, 1))
-        raise RelayError(f'There is no task "{one_line(name, 80)}".', remedy=f"{near}`relay tasks` lists the ids.")
-    listed = backlog.task_list.by_id[task.id]
-    if reopen and listed.is_ticked:
+    task = task_named(backlog, name)
+    if not (listed := backlog.task_list.by_id.get(task.id)):
+        raise RelayError(f"{task.id} is no longer in {backlog.name}.", remedy="Put it back there first.")
+    if (reopen or task.state == "dropped") and listed.is_ticked:
         raise RelayError(f"{task.id} is ticked in {backlog.name}.", remedy="Untick it there first.")
-    if task.state != "parked" and not (reopen and task.state == "done"):
+    if task.state not in ("parked", "dropped") and not (reopen and task.state == "done"):
         why = f" ({one_line(task.remark)})" if task.state == "blocked" else ""
         raise RelayError(
-            f"{task.id} is {task.state}{why}.", remedy="Only a parked task can be retried, or a done one with --reopen."
+            f"{task.id} is {task.state}{why}.",
+            remedy="Only a parked or dropped task can be retried, or a done one with --reopen.",
         )
     paths.engine.inbox.put(backlog.retry_request(listed.key, plain(note).strip()))
     then = "the live run takes it up" if workflow(paths).status().is_live else how_to_go_on(as_last_started(paths))

@@ -10,7 +10,15 @@ from relay.supervisor.process.runner import Runner
 from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.run import Run, open_run
-from relay.supervisor.ratchet.schedule.scheduler import End, Idle, StartBuilding, StartJudging, WaitOutHold, next_action
+from relay.supervisor.ratchet.schedule.scheduler import (
+    End,
+    Idle,
+    StartBuilding,
+    StartJudging,
+    StartOverruling,
+    WaitOutHold,
+    next_action,
+)
 from relay.supervisor.report.terminal import Terminal
 
 Preflight = Callable[[RunPaths, Config, Runner], None]
@@ -33,7 +41,7 @@ def supervise(
                 preflight(paths, run.state.config, run.engine.runner)
                 run.begin()
                 if ready:
-                    if not run.state.history.pending:
+                    if not (run.state.history.pending or run.state.history.to_overrule):
                         run.rounds.wait_out_hold()  # A run that is already at a cap has not started.
                     ready()
                 with run.rounds.slots:
@@ -51,9 +59,16 @@ def _play(run: Run, once: bool) -> NoReturn:
     rounds, before = run.rounds, run.state.account.spent
     while True:
         action = next_action(rounds.situation())
-        if once and rounds.last_line and not rounds.ending and not isinstance(action, StartJudging | Idle):
+        if (
+            once
+            and rounds.last_line
+            and not rounds.ending
+            and not isinstance(action, StartOverruling | StartJudging | Idle)
+        ):
             raise run.stop_after_one(rounds.last_line, before)
         match action:
+            case StartOverruling():
+                rounds.overrule(action)
             case StartJudging():
                 rounds.judge(action)
             case StartBuilding():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from relay.supervisor import text
 
-STATES = ("done", "running", "parked", "blocked", "todo")
+STATES = ("done", "running", "parked", "blocked", "dropped", "todo")
 _REVIEWED = 120
 
 
@@ -18,7 +18,7 @@ class TaskView:
     remark: str = ""
     """Its proof, why it is parked, or what blocks it."""
     work: str = ""
-    """The ref that holds a parked task's work."""
+    """The ref that holds a parked or dropped task's work."""
     commit: str = ""
     tokens: int = 0
     usd: float | None = None
@@ -88,7 +88,7 @@ def for_review(view: TasksView) -> str:
         [f"{one.id}: {one.title}", one.remark, one.commit[:12], cost(one.tokens, one.usd)] for one in done[:_REVIEWED]
     ]
     table = "\n".join(f"| {' | '.join(text.markdown(cell, 140) for cell in row)} |" for row in rows)
-    stuck = [*view.having("parked"), *view.having("blocked")]
+    stuck = [*view.having("parked"), *view.having("blocked"), *view.having("dropped")]
     listed = "\n".join(f"- {task.state.title()}: {text.markdown(describe(task), 400)}" for task in stuck[:20])
     more = "`relay tasks` lists the rest." if done[_REVIEWED:] or stuck[20:] else ""
     return "\n\n".join(

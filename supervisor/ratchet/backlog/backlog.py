@@ -59,6 +59,17 @@ class Backlog:
         }
         return {key: one for key, one in done.items() if key not in reopened} if reopened else done
 
+    @property
+    def dropped(self) -> Mapping[str, str]:
+        """With the user's reasons."""
+        return self._history.tasks.dropped
+
+    def done_after(self, keys: Collection[str]) -> list[str]:
+        """The ids of the tasks that this run has done, and that the list has wait for one of these."""
+        task_list, done = self.task_list, self.done
+        ids = [task_list.by_key[key].id for key in keys if key in task_list.by_key]
+        return [task.id for name in ids for task in task_list.dependants.get(name, ()) if task.key in done]
+
     def reload(self) -> str | None:
         """Take the user's edits. A list that has become unreadable stays as it was, and is warned of once."""
         try:
@@ -77,7 +88,7 @@ class Backlog:
         waiting = (one.task.key for one in self._history.waiting.values() if one.task)
         tried = (self._history.tasks.attempts.keys() | self._sessions.attempts.keys()) - self.done.keys()
         parked = {key for key in tried if not self.attempts_left(key)}
-        return TaskProgress(set(self.done), parked, {*with_builders, *waiting})
+        return TaskProgress(set(self.done), parked, {*with_builders, *waiting}, set(self.dropped))
 
     def next_task(self, with_builders: Iterable[str] = ()) -> Task | None:
         return next_task(self.task_list, self.progress(with_builders))
@@ -90,7 +101,8 @@ class Backlog:
         done, total = sum(map(progress.is_done, tasks)), len(tasks)
         if done == total:
             return Stop("the task is done" if total == 1 else f"all {total} tasks are done")
-        return Stop(f"{done} of {counted(total, 'task')} done, and the rest parked or blocked")
+        rest = "parked or blocked" if self.needs_user() else "dropped"
+        return Stop(f"{done} of {counted(total, 'task')} done, and the rest {rest}")
 
     def needs_user(self) -> bool:
         return not {"parked", "blocked"}.isdisjoint(states(self.task_list, self.progress()).values())
@@ -110,22 +122,25 @@ class Backlog:
         saved = [attempt for attempt in (*self.attempts(key), interrupted) if attempt and attempt.commit]
         return max(saved, key=lambda attempt: attempt.session, default=None)
 
+    def place_of_dropped(self, key: str) -> str:
+        return ref(self._history.run, f"rounds/{self._history.tasks.gone[key].round}")
+
     def place_of(self, work: Attempt) -> str:
         return ref(self._history.run, f"rounds/{work.round}" if work.round else f"unsubmitted/{work.session}")
 
     def cost(self, keys: Collection[str]) -> Cost:
         return sum((self._sessions.costs.get(key, Cost()) for key in keys), Cost())
 
-    def gates(self) -> dict[str, str]:
+    def gates(self, apart_from_rounds: Collection[int] = ()) -> dict[str, str]:
         """The Verify command of each task that this run has done, with its id. The user may have changed it since."""
         listed = self.task_list.by_key
-        tasks = [listed.get(key, done) for key, done in list(self.done.items())]
+        tasks = [listed.get(key, done) for key, done in list(self.done.items()) if done.round not in apart_from_rounds]
         return {task.verify: task.id for task in tasks if task.verify}
 
     def note(self, key: str) -> str:
         return self._retried[key].note if key in self._retried else ""
 
     def retry_request(self, key: str, note: str) -> RetryRequest:
-        """For a task that is parked or done. Without a note, the last one stands."""
-        last = self.done.get(key) or self.attempts(key)[-1]
+        """For a task that is parked, dropped or done. Without a note, the last one stands."""
+        last = self.done.get(key) or (key in self.dropped and self._history.tasks.gone[key]) or self.attempts(key)[-1]
         return RetryRequest(key=key, after_session=last.session, note=note or self.note(key))

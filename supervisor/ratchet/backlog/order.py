@@ -6,7 +6,7 @@ from typing import Literal
 
 from relay.supervisor.ratchet.backlog.task_list import Task, TaskList
 
-State = Literal["todo", "running", "done", "parked", "blocked"]
+State = Literal["todo", "running", "done", "parked", "blocked", "dropped"]
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,11 @@ class TaskProgress:
     parked: Set[str] = frozenset()
     in_work: Set[str] = frozenset()
     """With a builder, or waiting for a verdict."""
+    dropped: Set[str] = frozenset()
+    """The user took their work out. They are not done, even where a tick is left, and nobody builds them."""
 
     def is_done(self, task: Task) -> bool:
-        return task.is_ticked or task.key in self.done
+        return task.key not in self.dropped and (task.is_ticked or task.key in self.done)
 
 
 def next_task(task_list: TaskList, progress: TaskProgress) -> Task | None:
@@ -28,7 +30,8 @@ def next_task(task_list: TaskList, progress: TaskProgress) -> Task | None:
         return None
     tasks = task_list.by_id
     for task in task_list.by_priority:
-        if progress.is_done(task) or task.key in progress.parked or task.key in progress.in_work:
+        is_set_aside = task.key in progress.parked or task.key in progress.dropped
+        if progress.is_done(task) or is_set_aside or task.key in progress.in_work:
             continue
         if all(earlier in tasks and progress.is_done(tasks[earlier]) for earlier in task.after):
             return task
@@ -36,8 +39,8 @@ def next_task(task_list: TaskList, progress: TaskProgress) -> Task | None:
 
 
 def blockers(task_list: TaskList, progress: TaskProgress) -> dict[str, str]:
-    """For each blocked task's id, the id of a parked or deferred task that it waits for, however indirectly."""
-    parked = [task_list.by_key[key] for key in sorted(progress.parked) if key in task_list.by_key]
+    """For each blocked task's id, the id of a parked, dropped or deferred task that it waits for, even indirectly."""
+    parked = [task_list.by_key[key] for key in sorted(progress.parked | progress.dropped) if key in task_list.by_key]
     deferred = sorted(task_list.dependants.keys() - task_list.by_id.keys())
     found: dict[str, str] = {}
     for cause in [*(task.id for task in parked if not progress.is_done(task)), *deferred]:
@@ -59,6 +62,8 @@ def states(task_list: TaskList, progress: TaskProgress) -> dict[str, State]:
             return "done"
         if task.key in progress.in_work:
             return "running"
+        if task.key in progress.dropped:
+            return "dropped"
         if task.key in progress.parked:
             return "parked"
         return "blocked" if task.id in blocked else "todo"

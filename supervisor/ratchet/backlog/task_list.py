@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from math import inf
@@ -15,6 +15,8 @@ from relay.supervisor.ratchet.backlog import dependencies
 from relay.supervisor.ratchet.backlog.entries import Edit, ListEntry, ListError, Reading
 from relay.supervisor.text import one_line, plain
 
+_OPEN = {"x": " ", "true": "false", '"done"': '"pending"'}
+"""For each text that ticks a task, the one that opens it."""
 _LONGEST_SLUG = 40
 _LONGEST_TEXT = 500_000
 """As JSON. A round's line in the ledger holds the task, and may be 1 MiB."""
@@ -79,6 +81,17 @@ def tick(data: bytes, task_list: TaskList, keys: Set[str]) -> bytes:
     for members, edit in task_list.groups:
         if not members.isdisjoint(keys) and all(key in keys or tasks[key].is_ticked for key in members):
             edits.append(edit)
+    return _edited(data, edits)
+
+
+def untick(data: bytes, task_list: TaskList, keys: Set[str]) -> bytes:
+    """With these tasks open again, and the boxes above them."""
+    ticks = [edit for task in task_list.tasks if task.key in keys and task.is_ticked for edit in task.tick]
+    ticks += [edit for members, edit in task_list.groups if not members.isdisjoint(keys)]
+    return _edited(data, [replace(edit, text=_OPEN[edit.text]) for edit in ticks if edit.text in _OPEN])
+
+
+def _edited(data: bytes, edits: Sequence[Edit]) -> bytes:
     encoding = json.detect_encoding(data)
     text, pieces, position = data.decode(encoding), [], 0
     for edit in sorted(edits, key=lambda edit: edit.start):

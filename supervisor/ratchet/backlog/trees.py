@@ -1,13 +1,14 @@
 """Making the tree that is judged: the builder's work, with the champion's list and one more tick."""
 
 import os
+from collections.abc import Set
 from contextlib import suppress
 from dataclasses import dataclass
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.backlog.backlog import Backlog
 from relay.supervisor.ratchet.backlog.reading import parse_list
-from relay.supervisor.ratchet.backlog.task_list import TaskList, tick
+from relay.supervisor.ratchet.backlog.task_list import TaskList, tick, untick
 from relay.supervisor.ratchet.record.paths import is_own_path
 from relay.supervisor.store.git import Git
 
@@ -49,6 +50,16 @@ class TickedTrees:
         if entry and entry.mode in _PLAIN_FILES and not is_own_path(self._backlog.name):
             entry = _TreeEntry(entry.mode, entry.kind, self._tick(entry.object, key))
         return self._put(tree, self._backlog.name.split("/"), entry)
+
+    def unticked(self, tree: str, keys: Set[str]) -> str:
+        entry = self._list_in(tree)
+        if not entry or entry.mode not in _PLAIN_FILES or is_own_path(self._backlog.name):
+            return tree
+        data = self._git.raw("cat-file", "blob", entry.object)
+        with suppress(RelayError):
+            data = untick(data, parse_list(data, self._backlog.name), keys)
+        blob = self._git("hash-object", "-w", "--stdin", stdin=data)
+        return self._put(tree, self._backlog.name.split("/"), _TreeEntry(entry.mode, entry.kind, blob))
 
     def _tick(self, blob: str, key: str) -> str:
         copy = self._copy(blob)

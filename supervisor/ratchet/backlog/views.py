@@ -55,7 +55,7 @@ def _removed_view(backlog: Backlog, key: str, done: DoneTask) -> TaskView:
 def _proof(done: DoneTask) -> str:
     if done.proof == "verify":
         return f"proved by `{one_line(done.verify, 200)}`"
-    return "accepted by a reviewer"
+    return "accepted by you" if done.proof == "user" else "accepted by a reviewer"
 
 
 def task_view(backlog: Backlog, task: Task, state: str, cause: str = "") -> TaskView:
@@ -64,8 +64,12 @@ def task_view(backlog: Backlog, task: Task, state: str, cause: str = "") -> Task
     remark = commit = work = ""
     if done := backlog.done.get(task.key):
         remark, commit = _proof(done), done.commit
+    elif state == "dropped":
+        remark, work = f"you dropped it: {backlog.dropped[task.key]}", backlog.place_of_dropped(task.key)
     elif state == "blocked":
-        remark = f"it waits for {cause}, which is {'parked' if cause in backlog.task_list.by_id else 'deferred'}"
+        blocker = backlog.task_list.by_id.get(cause)
+        why = "deferred" if not blocker else "dropped" if blocker.key in backlog.dropped else "parked"
+        remark = f"it waits for {cause}, which is {why}"
     elif state == "parked":
         last, saved = attempts[-1], backlog.last_work(task.key)
         fell_short = f"{counted(len(attempts), 'attempt')} fell short; the last: {last.reason}"

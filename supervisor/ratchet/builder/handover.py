@@ -70,6 +70,10 @@ def _absent_work(history: History) -> str:
     notes = history.last_notes
     if not notes or isinstance(notes, NoChange):
         return ""
+    if notes.round in history.gone:
+        return f"They came with round {notes.round}, which the user took out: its changes are not in this folder.\n\n"
+    if notes.round in history.taken:
+        return ""
     if any(one.round == notes.round and verdict.promoted for one, verdict in history.recent):
         return ""
     if any(champion.commit == notes.commit for champion in history.champions):
@@ -93,14 +97,22 @@ def _amendment(history: History) -> str:
 
 def _rounds(history: History) -> str:
     return "\n".join(
-        f"- Round {one.round} {verdict.outcome}: {markdown(one.summary, 140)} ({markdown(verdict.reason, 220)})"
+        f"- Round {one.round} {verdict.outcome}{_since(history, one.round)}: {markdown(one.summary, 140)} "
+        f"({markdown(verdict.reason, 220)})"
         for one, verdict in reversed(history.recent)
     )
 
 
+def _since(history: History, number: int) -> str:
+    if number in history.gone:
+        return ", and the user took it out of the champion"
+    return ", but the user put it into the champion" if number in history.taken else ""
+
+
 def _last_loss(history: History) -> str:
     verdict = history.recent[-1][1] if history.recent else None
-    return fenced(verdict.detail[-_DETAIL_LIMIT:]) if verdict and verdict.detail and not verdict.promoted else ""
+    has_lost = verdict and not verdict.promoted and verdict.round not in history.taken
+    return fenced(verdict.detail[-_DETAIL_LIMIT:]) if verdict and verdict.detail and has_lost else ""
 
 
 def _last_session(history: History, sessions: Sessions) -> str:

@@ -19,6 +19,7 @@ from relay.supervisor.ratchet.judge import ungated
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import Submission, Verdict
 from relay.supervisor.ratchet.record.measurements import Measurements
+from relay.supervisor.ratchet.record.remarks import refused_work
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.session.engine import Engine
@@ -91,6 +92,7 @@ class StartingPoint:
     measurement: Measurement | None = None
     handover: str = _FIRST_HANDOVER
     last_notes: str = ""
+    refused_work: str = ""
     conflict: tuple[Submission, Verdict] | None = None
     resumable: str | None = None
     """The commit that `relay round resume` brings back."""
@@ -116,6 +118,7 @@ class StartingPoint:
                     measurement=measurement,
                     handover=handover.render(history, sessions, failing),
                     last_notes=history.last_notes.handover if history.last_notes else "",
+                    refused_work=refused_work(history.drops),
                     conflict=history.conflicts.get(plan.resolves or 0),
                     resumable=earlier[1] if earlier else None,
                     rounds=history.rounds,

@@ -75,4 +75,4 @@ def _prompt(paths: RunPaths, config: Config, plan: RoundPlan, start: StartingPoi
         prompt += f"\n# Your task: {plan.task.given.id}\n\n{fenced(plan.task.given.text)}\n"
     if learnt not in prompt:
         prompt += f"\n# Lessons from earlier builders\n\n{fenced(learnt)}\n"
-    return prompt
+    return prompt + start.refused_work

@@ -25,6 +25,7 @@ from relay.supervisor.store.inbox import (
     UserRequest,
 )
 from relay.supervisor.store.numbering import Numbering
+from relay.supervisor.text import some
 
 RECENT_ROUNDS = 6
 REWORK_ATTEMPTS = 3
@@ -208,17 +209,20 @@ class History:
         if line.action != "drop" or (self.start and self.original != self.start.commit):
             self.original = line.commit  # The user may have let in, or taken back, a change in the output.
         if line.action == "drop":
-            self.champion_name = f"what is left without round {line.rounds[0]}"
             self.gone.update(line.rounds)
+            without = some([f"round {number}" for number in sorted(self.gone) if number < line.round], 3)
+            self.champion_name = f"round {line.round}" + (f" without {without}" if without else "")
             self.tasks.dropped |= {key: line.reason for key, one in self.tasks.done.items() if one.round in line.rounds}
             self.tasks.follow(self.gone)
             return
-        self.champion_name = f"round {line.round}, as accepted"
+        self.champion_name = f"the version that took in round {line.round}"
         self.gone.discard(line.round)
         self._take_loss(line.round)
         if line.accepted:
-            self.tasks.finish(line.accepted, "user")
+            self.tasks.finish(line.accepted.model_copy(update={"commit": line.commit}), "user")
             self._meet_rework(line.accepted)
+            if line.accepted.task:  # Otherwise a retry would count as taking this older work back.
+                self.tasks.retries.pop(line.accepted.task.key, None)
 
     def _take_loss(self, number: int) -> None:
         self.taken.add(number)

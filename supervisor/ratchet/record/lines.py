@@ -17,7 +17,7 @@ from relay.supervisor.store.inbox import (
     UserRequest,
 )
 from relay.supervisor.store.model import Model
-from relay.supervisor.text import timestamp
+from relay.supervisor.text import one_line, timestamp
 
 ObjectId = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
 Proof = Literal["verify", "review", "user"]
@@ -218,6 +218,14 @@ class Overruling(Measured):
     warnings: list[str] = Field(default_factory=list)
     accepted: Submission | None = None
     """Only if it was built for a task or a rework, which is then done."""
+
+    @property
+    def sentence(self) -> str:
+        subject = f'Round {self.rounds[0]} ("{one_line(self.summary, 80)}")'
+        done = "dropped" if self.action == "drop" else "accepted"
+        if self.refusal:
+            return f"{subject} is not {done}, and nothing was changed. {self.refusal}"
+        return f"{subject} is {done}" + (", with its rework." if self.rounds[1:] else ".")
 
 
 Line = Baseline | Submission | Revision | NoChange | Verdict | Overruling | UserRequest

@@ -1,10 +1,11 @@
-"""What builders, reviewers and the signals left for the user to look at, folded from the ledger."""
+"""What builders, reviewers and the signals left for the user to look at, and what the user said to them."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal
 
-from relay.supervisor.ratchet.record.lines import NoChange, Submission, Verdict
+from relay.supervisor.ratchet.record.lines import NoChange, Overruling, Submission, Verdict
+from relay.supervisor.text import one_line
 
 RemarkKind = Literal["Caveat", "Reviewer's note", "Signal", "Follow-up"]
 _MOST_SHOWN = 30
@@ -35,6 +36,16 @@ def remarks_on(one: Submission, verdict: Verdict | None) -> list[Remark]:
     }
     task = one.task.id if one.task else None
     return [Remark(kind, text, one.session, one.round, task) for kind, texts in said.items() for text in texts]
+
+
+def refused_work(drops: Sequence[Overruling]) -> str:
+    """A section for the prompts of builders and reviewers. It is empty until the user drops something."""
+    listed = "".join(
+        f"- Round {one.rounds[0]}: {one_line(one.summary)}\n  The user's reason: {one_line(one.reason, 2000)}\n"
+        for one in drops[-_MOST_SHOWN:]
+    )
+    rule = "These rounds won, and the user took them out again. The same reasons hold against any new work."
+    return listed and f"\n# What the user has refused\n\n{rule}\n\n{listed}"
 
 
 class Remarks:

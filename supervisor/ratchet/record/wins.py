@@ -6,7 +6,7 @@ becomes the champion, and its line keeps the answer.
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -16,6 +16,7 @@ from relay.supervisor.ratchet.record.lines import Baseline, Overruling, Submissi
 from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths
 from relay.supervisor.store.git import Git, GitError
 from relay.supervisor.store.temporary import temporary_folder
+from relay.supervisor.text import one_line
 
 _REVERTS = re.compile(r"This reverts commit ([0-9a-f]{40,64})")
 
@@ -27,6 +28,11 @@ class Win:
     submission: Submission
     verdict: Verdict
     """For a lost round that the user took, it has the commit that they took and says so."""
+
+    @property
+    def name(self) -> str:
+        one = self.submission
+        return f"round {one.round} ({f'the task {one.task.id}' if one.task else one_line(one.summary, 50)})"
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,19 @@ class Outcomes:
     @property
     def held(self) -> list[Win]:
         return [win for number, win in self.wins.items() if number not in self.gone]
+
+    def with_reworks(self, numbers: Collection[int]) -> list[Win]:
+        """Those of these rounds that are held, with the held rounds that reworked them."""
+        found: dict[int, Win] = {}
+        for win in self.held:
+            if win.verdict.round in numbers or (win.submission.rework and win.submission.rework.round in found):
+                found[win.verdict.round] = win
+        return list(found.values())
+
+    def left_out(self, number: int) -> tuple[Submission, Verdict] | None:
+        """A round that lost, or that is gone."""
+        win = self.wins[number] if number in self.gone else None
+        return (win.submission, win.verdict) if win else self.losses.get(number)
 
 
 def outcomes(paths: RunPaths, commit: str | None = None) -> Outcomes:

@@ -18,7 +18,8 @@ from relay.supervisor.ratchet.builder.builder import Builder, UserEdits
 from relay.supervisor.ratchet.builder.in_session.board import Board
 from relay.supervisor.ratchet.builder.job import RoundPlan, has_work, plan_round
 from relay.supervisor.ratchet.builder.roster import Roster
-from relay.supervisor.ratchet.judge import stages
+from relay.supervisor.ratchet.judge import overruling, stages
+from relay.supervisor.ratchet.judge.evaluators import evaluator_for
 from relay.supervisor.ratchet.judge.judging import Judging
 from relay.supervisor.ratchet.judge.queueing import LiveQueue, QueuedRound
 from relay.supervisor.ratchet.record.sessions import BUILDER
@@ -29,6 +30,7 @@ from relay.supervisor.ratchet.schedule.scheduler import (
     Situation,
     StartBuilding,
     StartJudging,
+    StartOverruling,
     next_action,
 )
 from relay.supervisor.ratchet.schedule.slots import Slots
@@ -39,6 +41,7 @@ from relay.supervisor.report.tasks import sentence
 from relay.supervisor.session.engine import Engine, HarnessOnHold
 from relay.supervisor.session.retries import Hold
 from relay.supervisor.session.spec import Outcome
+from relay.supervisor.store.inbox import AcceptRequest, DropRequest
 
 
 class Rounds:
@@ -110,6 +113,12 @@ class Rounds:
         queued = self._queue.join(action.round, self.slots.runner(action.slot))
         self.slots.start(action.slot, partial(self._judge, queued))
 
+    def overrule(self, action: StartOverruling) -> None:
+        request = next(iter(self._state.history.to_overrule.values()))
+        self._judging[action.slot] = number = request.round if isinstance(request, AcceptRequest) else request.rounds[0]
+        self._reporter.slots.assign(action.slot, number, None)
+        self.slots.start(action.slot, partial(self._overrule, request))
+
     def idle(self, action: Idle) -> None:
         self._state.account.keep_time()
         self._reporter.publish_slots(is_judging_behind=action.is_judging_behind)
@@ -145,6 +154,7 @@ class Rounds:
                 has_work=has_work(self._state, self._building.values()),
                 has_room=self._engine.budget.has_room(*roles) and not self._machine.waiting_for_builders,
                 is_held=is_held,
+                must_overrule=bool(history.to_overrule),
                 stagger=self._roster.stagger(time.monotonic()),
             )
 
@@ -209,6 +219,13 @@ class Rounds:
             engine.notify("promotion", summary=submission.summary, **told)
         elif submission.task:
             self._tell_if_parked(engine, submission.task.key)
+
+    def _overrule(self, request: DropRequest | AcceptRequest, engine: Engine) -> None:
+        state = self._state
+        evaluator = evaluator_for(state.paths, state.config, engine.runner, engine)
+        line = overruling.carry_out(state, evaluator, request, lambda: self._raise_faults(boundary.check(state)))
+        self._board.copy_ledger(state.paths.ledger)
+        self.slots.on_main_thread(partial(self._reporter.overruled, line))
 
     def _seat_beside(
         self, slot: int, number: int, hear: Callable[[Engine], SessionLine]

@@ -43,6 +43,8 @@ class Situation:
     stop: Stop | None = None
     """Why no builder should start. It ends the run only if it still stands once all work has ended."""
     may_judge: bool = True
+    must_overrule: bool = False
+    """The user has asked to drop or accept a round. Nothing else starts until that is settled."""
     has_work: bool = True
     """False while all that is left to build waits for what is in work."""
     has_room: bool = True
@@ -71,6 +73,11 @@ class StartJudging:
 
 
 @dataclass(frozen=True)
+class StartOverruling:
+    slot: int
+
+
+@dataclass(frozen=True)
 class StartBuilding:
     slot: int
 
@@ -93,10 +100,12 @@ class End:
     stop: Stop
 
 
-Action = StartJudging | StartBuilding | WaitOutHold | Idle | End
+Action = StartOverruling | StartJudging | StartBuilding | WaitOutHold | Idle | End
 
 
 def next_action(now: Situation) -> Action:
+    if now.must_overrule and now.may_judge:
+        return StartOverruling(now.free_for_judging[0]) if now.free_for_judging and not now.judging else Idle()
     if now.ready and now.may_judge and now.free_for_judging:
         return StartJudging(now.free_for_judging[0], now.ready[0])
     is_busy = bool(now.building or now.judging)

@@ -10,7 +10,7 @@ from relay.supervisor.errors import RelayError
 from relay.supervisor.process.watcher import Activity, Watcher
 from relay.supervisor.ratchet.builder import handover
 from relay.supervisor.ratchet.judge.ungated import Shortfall
-from relay.supervisor.ratchet.record.lines import Submission, Verdict
+from relay.supervisor.ratchet.record.lines import Overruling, Submission, Verdict
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import views
 from relay.supervisor.ratchet.status.slots import SlotStatus, SlotTable
@@ -110,6 +110,18 @@ class Reporter(Announcer):
         outcome = "is promoted" if verdict.promoted else verdict.outcome
         self.say(f'Round {verdict.round}{task} {outcome} ("{summary}"): {verdict.reason}.')
         for warning in verdict.warnings:
+            self.say(f"Warning: {warning}.")
+        self.refresh()
+
+    def overruled(self, line: Overruling) -> None:
+        self.say(line.sentence)
+        if line.detail:
+            self.say(line.detail[-1500:].rstrip())
+        if not line.refusal:
+            score = "" if line.score is None else f", score {line.score:.10g}"
+            checks = f", {line.passed} of {line.total} checks pass" if line.total else ""
+            self.say(f"The champion is commit {line.commit[:12]}{score}{checks}.")
+        for warning in line.warnings:
             self.say(f"Warning: {warning}.")
         self.refresh()
 

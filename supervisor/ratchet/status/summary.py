@@ -92,6 +92,12 @@ def synced(state: RunState, line: Baseline, before: Champion, delivery: Delivery
             "Warning: more fails than before the merge, and what the champion fails holds no round back. "
             f"`relay amend --adopt {before.commit[:12]}` undoes the merge."
         )
+    return [*lines, *between_runs(state, delivery)]
+
+
+def between_runs(state: RunState, delivery: Delivery | None) -> list[str]:
+    """Where the champion is after a command of the user's has changed it."""
+    lines = []
     if delivery and delivery.obstacle and delivery.check_out and not delivery.branch:
         lines.append(f"Your tree is not updated: {delivery.obstacle}. `{delivery.check_out}` does it.")
     elif delivery and delivery.branch:
@@ -106,6 +112,8 @@ def _unfinished(history: History, *, is_backlog: bool) -> list[str]:
     lines = []
     if history.waiting:
         lines.append(f"{_rounds_are(history.waiting)} not judged yet; the next start does that first.")
+    if history.to_overrule:
+        lines.append("A drop or an accept of yours still waits; the next start does that first.")
     if history.conflicts and not is_backlog:  # There the task stays open, which the tally shows.
         lines.append(f"{_rounds_are(history.conflicts)} kept with conflicts, which the next builders get to resolve.")
     return lines

@@ -12,6 +12,7 @@ from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.backlog import tasks_view
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar, lines
+from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import Baseline, Submission, Verdict
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.state import RunState
@@ -54,7 +55,7 @@ def run_view(
     with state.lock:
         champion = history.champion if history.champions else None
         from_verdicts = [(v.at, f"round {v.round}: {warning}") for _, v in history.recent for warning in v.warnings]
-        warnings = sorted([*state.sessions.warnings, *from_verdicts, *status.warnings])
+        warnings = sorted([*state.sessions.warnings, *from_verdicts, *_from_overrulings(history), *status.warnings])
         return RunView(
             goal=goal(state.paths) if known_goal is None else known_goal,
             state=status.state,
@@ -85,6 +86,11 @@ def run_view(
             is_judging_behind=bool(slots and slots.is_judging_behind),
             builders=builder_views(state),
         )
+
+
+def _from_overrulings(history: History) -> list[tuple[str, str]]:
+    refusals = [(one.at, one.sentence.rstrip(".")) for one in history.overrulings if one.refusal]
+    return [*refusals, *((one.at, warning) for one in history.overrulings for warning in one.warnings)]
 
 
 def builder_views(state: RunState) -> list[BuilderView]:

@@ -18,8 +18,7 @@ def read(document: Document) -> Reading | None:
             first = len(entries)
             for child in box.children:
                 add(child, [*above, box])
-            if box.status != "done":
-                groups.append(Group(range(first, len(entries)), box.tick))
+            groups.append(Group(range(first, len(entries)), box.tick))
             return
         entry = labelled(document, box)
         # Kiro writes [-] for a task in progress.

@@ -21,8 +21,9 @@ def read(document: Document) -> Reading | None:
         if heading.level == 3 and (found := _TASK.fullmatch(heading.title)):
             entry = document.passage(found[2] or heading.title, heading.line, end)
             entry.label, entry.is_numbered = found[1], True
-            entry.tick = [step.tick for step in steps[heading] if step.status == "open"]
-            entry.status = "done" if steps[heading] and not entry.tick else "open"
+            left = [step for step in steps[heading] if step.status == "open"]
+            entry.tick = [step.tick for step in left or steps[heading] if left or step.status == "done"]
+            entry.status = "done" if steps[heading] and not left else "open"
             entries.append(entry)
     if not any(entry.tick or entry.status == "done" for entry in entries):
         return None

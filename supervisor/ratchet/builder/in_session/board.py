@@ -60,6 +60,13 @@ class Board:
             elif line["kind"] == "verdict":
                 outcome = "won" if line["promoted"] else "was not promoted"
                 found[line["round"]].verdict = f"{outcome}: {line['reason']}"
+            elif line["kind"] == "overruling" and not line["refusal"]:
+                said = f"won, and the user dropped it: {line['reason']}" if line["action"] == "drop" else "was accepted"
+                for number in line["rounds"]:
+                    found[number].verdict = said
+            elif line["kind"] == "amend":
+                for number in line.get("gone", ()):
+                    found[number].verdict = "won, and the user took it out again"
         return list(found.values())
 
     def post_intention(self, number: int, idea: str) -> None:
