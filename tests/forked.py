@@ -18,8 +18,12 @@ _CONTEXT.set_forkserver_preload(["relay.cli.main", "relay.cli.run", "tests.recor
 
 
 def relay_run(root, *args, env=None, prepare=None):
+    return relay(root, "run", *args, env=env, prepare=prepare)
+
+
+def relay(root, *args, env=None, prepare=None):
     """To its end, as `subprocess.run` would. `prepare` is called in the new process first."""
-    argv = ["relay", "run", *map(str, args)]
+    argv = ["relay", *map(str, args)]
     with tempfile.TemporaryDirectory() as folder:
         outputs = Path(folder, "stdout"), Path(folder, "stderr")
         process = _CONTEXT.Process(target=_start, args=(argv, root, {**os.environ, **(env or {})}, outputs, prepare))

@@ -87,7 +87,7 @@ def _climb(run: RunView, rounds: Sequence[RoundView]) -> Chart:
     if total and not (run.has_votes or run.tasks):
         readings = [(entry, entry.passed if entry.total else None) for entry in rounds]
         return _draw("Checks and tests passing", readings, _champions(readings), rule=(total, f"all {total}"))
-    wins = accumulate(int(entry.kind == "round" and bool(entry.promoted)) for entry in rounds)
+    wins = accumulate(int(entry.is_held and not (run.tasks and not entry.task)) for entry in rounds)
     readings = list(zip(rounds, wins, strict=True))
     return _draw("Tasks done by this run" if run.tasks else "Promotions so far", readings, _champions(readings))
 

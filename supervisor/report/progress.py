@@ -1,6 +1,12 @@
-"""progress.html: one page with no script and no network needs, of a bounded size however long the run."""
+"""progress.html: the place to review a run. It is one file that needs no network, of a bounded size."""
 
-from collections.abc import Sequence
+import re
+import shlex
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
 
 from jinja2 import Template
 
@@ -8,14 +14,24 @@ from relay.supervisor import text
 from relay.supervisor.report import captures, results, tasks, wording
 from relay.supervisor.report.chart import charts
 from relay.supervisor.report.pages import templates
-from relay.supervisor.report.view import RoundView, RunView
+from relay.supervisor.report.view import DiffView, RoundView, RunView
 
-LISTED = 100
+LISTED = 1000
 """The page lists this many of the latest rounds, and as many earlier champions."""
 REFRESH_SECONDS = 15
 
 
-def render_progress(run: RunView, rounds: Sequence[RoundView]) -> str:
+class Concern(NamedTuple):
+    """Something that needs the user."""
+
+    tone: str
+    label: str
+    text: str
+    round: str | None = None
+    command: str = ""
+
+
+def render_progress(run: RunView, rounds: Sequence[RoundView], diffs: Mapping[str, DiffView] | None = None) -> str:
     champions = [entry for entry in rounds[:-LISTED] if wording.is_champion(entry)]
     listed = [*champions[-LISTED:], *rounds[-LISTED:]][::-1]
     reigning = next(filter(wording.is_champion, listed), None)
@@ -24,20 +40,45 @@ def render_progress(run: RunView, rounds: Sequence[RoundView]) -> str:
         id(entry): [album.embed(path) for path in entry.captures[: captures.PER_ROUND]]
         for entry in sorted(listed, key=lambda entry: entry is not reigning)
     }
+    script = (Path(__file__).with_name("templates") / "progress.js").read_text()
+    # The changes that were measured before the user took work out or put it in do not add up to this champion's.
+    since = max((at for at, entry in enumerate(rounds) if entry.about or entry.fate == "undone"), default=0)
+    winners = [entry for entry in rounds[since:] if entry.is_held and entry.promoted]
     return _template().render(
+        script=script,
+        script_digest=b64encode(sha256(script.encode()).digest()).decode(),
+        concerns=_concerns(run),
+        diffs=diffs or {},
         run=run,
         rounds=[(entry, shown[id(entry)]) for entry in listed],
         reigning=reigning,
         left_out=len(rounds) - len(listed),
-        wins=sum(entry.kind == "round" and bool(entry.promoted) for entry in rounds),
+        wins=sum(entry.is_held for entry in rounds),
         headline=_headline(run, rounds, reigning),
         charts=charts(run, rounds),
         trends=[
-            *results.trends((one.commit, one.results) for one in rounds),
-            *results.trends((one.commit, one.constraints) for one in rounds),
+            *results.trends((one.commit, one.results) for one in winners),
+            *results.trends((one.commit, one.constraints) for one in winners),
         ],
         refresh=REFRESH_SECONDS if wording.is_live(run) else None,
     )
+
+
+def _concerns(run: RunView) -> list[Concern]:
+    """What stops work comes first, then what bears on merging, then the rest."""
+    found = []
+    for task in run.tasks.having("parked") if run.tasks else ():
+        label, question = f"task {task.id}", task.remark.removeprefix(tasks.ASKS)
+        label = f"Parked, {label}" if question == task.remark else f"Question, {label}"
+        found.append(Concern("lost", label, question, None, f'relay tasks retry {shlex.quote(task.id)} --note ""'))
+    for label, said in run.remarks:
+        about = re.search(r", round (\d+)", label)
+        found.append(Concern("start" if label.startswith("Follow-up") else "lost", label, said, about and about[1]))
+    for warning in reversed(run.warnings):
+        about = re.match(r"round (\d+): ", warning)
+        label = f"Warning, round {about[1]}" if about else "Warning"
+        found.append(Concern("conflict", label, warning[about.end() if about else 0 :], about and about[1]))
+    return found
 
 
 def _headline(run: RunView, rounds: Sequence[RoundView], reigning: RoundView | None) -> tuple[str, str, str] | None:
@@ -50,7 +91,7 @@ def _headline(run: RunView, rounds: Sequence[RoundView], reigning: RoundView | N
     if run.has_scores and run.champion and (now := run.champion.score) is not None:
         remark = f"{run.better} is better"
         # An amendment may have changed the metric, and with it the meaning of earlier scores.
-        base = next((entry for entry in reversed(rounds) if entry.kind != "round"), first)
+        base = next((entry for entry in reversed(rounds) if entry.kind in ("start", "amend")), first)
         if base.score is not None and base.score != now:
             change = f" ({(now - base.score) / abs(base.score):+.1%})" if base.score else ""
             remark = f"from {wording.score(base.score)}{change}"

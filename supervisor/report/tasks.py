@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from relay.supervisor import text
 
 STATES = ("done", "running", "parked", "blocked", "dropped", "todo")
+ASKS = "it needs you: "
+"""Opens the remark on a task that is parked with a question."""
 _REVIEWED = 120
 
 

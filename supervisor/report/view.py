@@ -38,8 +38,8 @@ class VoteView:
 @dataclass(frozen=True, slots=True)
 class RoundView:
     number: int
-    kind: Literal["start", "round", "amend"]
-    """The start is round 0. An amendment has the number of the round before it, and is the champion from then on."""
+    kind: Literal["start", "round", "amend", "drop", "accept"]
+    """The start is round 0. The user's steps have the number of the round before them, and make a new champion."""
     at: str
     commit: str
     summary: str
@@ -67,9 +67,35 @@ class RoundView:
     """A winner's."""
     constraints: Sequence[ComparedResult] = ()
 
+    fate: Literal["", "dropped", "undone", "accepted"] = ""
+    """What the user has made of its verdict. They undo a round by hand."""
+    about: int | None = None
+    """The round that a drop or an accept is about."""
+    remarks: Sequence[tuple[str, str]] = ()
+    """Caveats, warnings and the like, each with its label."""
+    runs: Sequence[tuple[str, str]] = ()
+    """The metric's, on each side."""
+    detail: str = ""
+    """The end of the output that shows why it lost."""
+
+    @property
+    def is_held(self) -> bool:
+        """Whether it is a round whose work is in the champion now."""
+        return self.kind == "round" and (self.fate == "accepted" or (bool(self.promoted) and not self.fate))
+
     @property
     def x(self) -> int:
         return self.number if self.position is None else self.position
+
+
+@dataclass(frozen=True)
+class DiffView:
+    files: int
+    added: int
+    removed: int
+    lines: Sequence[str]
+    """As git prints them, with one line "file PATH" for each file's header."""
+    is_cut: bool = False
 
 
 @dataclass(frozen=True)

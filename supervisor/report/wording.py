@@ -104,12 +104,16 @@ def upstream(moved: UpstreamView) -> str:
 
 
 def title(entry: RoundView) -> str:
+    if entry.about:
+        return f"{entry.kind.title()} of round {entry.about}"
     return f"Amendment after round {entry.number}" if entry.kind == "amend" else f"Round {entry.number}"
 
 
 def outcome(entry: RoundView) -> str:
     if entry.kind != "round":
-        return "start" if entry.kind == "start" else "amended"
+        return {"start": "start", "amend": "amended"}.get(entry.kind, "yours")
+    if entry.fate:
+        return entry.fate
     if entry.is_conflict:
         return "conflict"
     return "pending" if entry.promoted is None else "promoted" if entry.promoted else "lost"
@@ -118,6 +122,13 @@ def outcome(entry: RoundView) -> str:
 def is_champion(entry: RoundView) -> bool:
     """Whether it became the champion in its time."""
     return entry.kind != "round" or bool(entry.promoted)
+
+
+def commands(entry: RoundView) -> list[str]:
+    """What the user can say to a round. A blank text is refused, so they must fill in their own."""
+    if entry.is_held:
+        return [f'relay drop {entry.number} --reason ""', f'relay rework {entry.number} ""']
+    return [] if entry.promoted is None else [f"relay accept {entry.number}"]
 
 
 def votes_for(entry: RoundView) -> int:

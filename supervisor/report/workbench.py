@@ -8,7 +8,7 @@ from relay.supervisor.text import counted, markdown
 
 
 def render_workbench(run: RunView, rounds: Sequence[RoundView]) -> str:
-    wins = sum(entry.kind == "round" and bool(entry.promoted) for entry in rounds)
+    wins = sum(entry.is_held for entry in rounds)
     basis = "" if run.spend.usd is None or run.spend.usd_basis == "reported" else f" ({run.spend.usd_basis})"
     opening = (
         "# Workbench\n\n"

@@ -45,6 +45,26 @@ def test_the_supervisor_at_every_write(tmp_path, mode, shard):
 
 
 @pytest.mark.timeout(1200)
+def test_a_drop_and_an_accept_at_every_write(scripted):
+    """Each undoes the other, so that one run serves for every write. The ways of failing take turns."""
+    scripted.plan("touch one; submit", "touch two; submit", judge={"mode": "checks"}).run()
+    for number in count(1):
+        fired, mode = scripted.agent / f"fired-{number}", failing.MODES[number % len(failing.MODES)]
+        command = ("drop", 1, "--reason", "No.") if number % 2 else ("accept", 1)
+        first = forked.relay(scripted.root, *command, prepare=partial(failing.sabotage, mode, number, fired))
+        if not fired.exists():
+            break
+        print(number, fired.read_text(), first.stderr)
+        assert "bug in Relay" not in first.stderr
+
+        assert forked.relay(scripted.root, *command).returncode == 0
+        assert len(scripted.ledger("overruling")) == len(scripted.ledger("drop") + scripted.ledger("accept")) == number
+        assert scripted.champion["commit"] == scripted.git("rev-parse", "HEAD")
+        assert (scripted.root / "one").exists() == (command[0] == "accept") and (scripted.root / "two").exists()
+    assert number > 15 and forked.relay(scripted.root, "check").returncode == 0
+
+
+@pytest.mark.timeout(1200)
 @pytest.mark.parametrize("mode", failing.MODES)
 def test_submitting_again_completes_a_submit_that_failed_at_any_write(scripted, mode):
     broken = f"{sys.executable} -P {failing.__file__} '{mode}' $N $DIR/fired-$N round submit"

@@ -1,16 +1,24 @@
 """`relay drop` and `relay accept`."""
 
-import sys
-
-from tests import backlog
+from tests import backlog, forked
 from tests.backlog import item
+from tests.support import checked
 
 GAINS = {"mode": "metric", "command": "echo $((100 - 10 * $(ls | grep -c ^gain)))", "better": "lower"}
-PYTEST = {"command": f"{sys.executable} -m pytest -q -p no:cacheprovider --junitxml=out.xml", "junit": "out.xml"}
+RUN_TESTS = """for test in test_*; do
+  sh $test && result= || { result='<failure/>'; failed=1; }
+  cases="$cases<testcase name='$test'>$result</testcase>"
+done
+echo "<testsuite>$cases</testsuite>" > out.xml; exit ${failed:-0}
+"""
 
 
 def gain(name, *flags):
     return f"usage 1; echo {name} > gain-{name}; submit {' '.join(flags)}"
+
+
+def relay(scripted, *args, code=0):
+    return checked(forked.relay(scripted.root, *args), code)
 
 
 def files(scripted):
@@ -22,40 +30,44 @@ def test_a_drop_keeps_later_work_and_an_accept_takes_a_loser_or_undoes_the_drop(
     scripted.plan(*steps, judge=GAINS).run()
     dropped = scripted.ledger("verdict")[1]["commit"]
 
-    assert "score 80" in scripted.relay("drop", "2", "--reason", "It caches across calls.").stdout
+    assert "score 80" in relay(scripted, "drop", "2", "--reason", "It caches across calls.").stdout
     assert files(scripted) == ["gain-a", "gain-c", "score.txt"]
     assert scripted.git("rev-parse", "HEAD") == scripted.champion["commit"]
     assert scripted.git("rev-parse", scripted.relay_ref("rounds/2")) == dropped
     for page in ("pull-request.md", "relay/STATUS.md"):
         assert "risky" not in scripted.read(f"gauntlet/{page}")
     assert "attempt 2" not in scripted.read("gauntlet/pull-request.md")
-    assert "It caches across calls." in scripted.relay("run", "--dry-run").stdout
-    assert "already" in scripted.relay("drop", "2", "--reason", "Again.").stdout
-    assert "did not win" in scripted.relay("drop", "3", "--reason", "No.", code=2).stderr
-    assert "no round 9" in scripted.relay("accept", "9", code=2).stderr
+    assert "4 rounds, 2 promoted" in scripted.read("gauntlet/workbench.md")
+    page = scripted.read("gauntlet/progress.html")
+    assert "<b>gain-b</b>" in page and "<ins>+b</ins>" in page and "relay accept 2<" in page
+    assert "It caches across calls." in relay(scripted, "run", "--dry-run").stdout
+    assert "already" in relay(scripted, "drop", "2", "--reason", "Again.").stdout
+    assert "did not win" in relay(scripted, "drop", "3", "--reason", "No.", code=2).stderr
+    assert "no round 9" in relay(scripted, "accept", "9", code=2).stderr
 
-    scripted.relay("accept", "3")
-    assert "score 70" in scripted.relay("accept", "2").stdout
+    relay(scripted, "accept", "3")
+    assert "score 70" in relay(scripted, "accept", "2").stdout
     assert files(scripted) == ["gain-a", "gain-b", "gain-c", "score.txt", "tidy"]
-    assert "attempt 3" in scripted.read("gauntlet/pull-request.md") and "risky" in scripted.relay("status").stdout
-    assert "It caches" not in scripted.relay("run", "--dry-run").stdout
+    assert "attempt 3" in scripted.read("gauntlet/pull-request.md") and "risky" in relay(scripted, "status").stdout
+    assert "It caches" not in relay(scripted, "run", "--dry-run").stdout
     assert [line["action"] for line in scripted.ledger("overruling")] == ["drop", "accept", "accept"]
 
 
 def test_a_round_takes_its_own_tests_with_it_and_later_work_that_needs_it_is_named(scripted):
     def adds(name, test, *more):
-        return f"usage 1; touch {name}.py; echo 'def test_{name}(): {test}' > test_{name}.py; {' '.join(more)} submit"
+        return f"usage 1; touch {name}; echo '{test}' > test_{name}; {' '.join(more)} submit"
 
-    scripted.commit({"test_first.py": "def test_first(): pass\n", ".gitignore": "__pycache__\n"})
-    steps = adds("lib", "import lib"), adds("other", "pass"), adds("app", "import lib", "echo 1 > other.py;")
-    scripted.plan(*steps, judge={"mode": "checks", "stop_when_passing": False}, checks=[PYTEST]).run()
+    scripted.commit({"test_first": ":\n", "run.sh": RUN_TESTS})
+    steps = adds("lib", "ls lib"), adds("other", ":"), adds("app", "ls lib", "echo 1 > other;")
+    check = {"command": "sh run.sh", "junit": "out.xml"}
+    scripted.plan(*steps, judge={"mode": "checks", "stop_when_passing": False}, checks=[check]).run()
     before = scripted.champion
 
-    said = scripted.relay("drop", "2", "--reason", "No.", code=1).stderr
-    assert "round 3 (attempt 3) changed it in other.py" in said and not scripted.ledger("drop")
-    said = scripted.relay("drop", "1", "--reason", "No.", code=1).stdout
+    said = relay(scripted, "drop", "2", "--reason", "No.", code=1).stderr
+    assert "round 3 (attempt 3) changed it in other." in said and not scripted.ledger("drop")
+    said = relay(scripted, "drop", "1", "--reason", "No.", code=1).stdout
     assert "Later work needs it: round 3 (attempt 3)" in said and "test_app" in said and scripted.champion == before
-    assert "3 of 3 checks pass" in scripted.relay("drop", "3", "--reason", "No.").stdout
+    assert "3 of 3 checks pass" in relay(scripted, "drop", "3", "--reason", "No.").stdout
 
 
 def test_an_accept_overrules_a_gate_but_not_what_its_merge_breaks(scripted):
@@ -63,8 +75,8 @@ def test_an_accept_overrules_a_gate_but_not_what_its_merge_breaks(scripted):
     steps = "usage 1; touch left; submit", "usage 1; touch forbidden; submit", gain("a")
     scripted.plan(*steps, judge=GAINS, checks=[check]).run()
 
-    assert "On top of the later work, it fails a check" in scripted.relay("accept", "1", code=1).stdout
-    assert "Warning: it fails a check" in scripted.relay("accept", "2").stdout
+    assert "On top of the later work, it fails a check" in relay(scripted, "accept", "1", code=1).stdout
+    assert "Warning: it fails a check" in relay(scripted, "accept", "2").stdout
     assert files(scripted) == ["forbidden", "gain-a", "score.txt"]
 
 
@@ -72,7 +84,7 @@ def test_a_live_run_drops_before_it_judges_the_round_that_was_built_on_the_dropp
     scripted.plan(gain("a"), f"mark working; await go; {gain('b')}", gain("c"), judge=GAINS)
     process = scripted.start("run")
     scripted.marked("working")
-    assert "The live run" in scripted.relay("drop", "1", "--reason", "Not this way.").stdout
+    assert "The live run" in relay(scripted, "drop", "1", "--reason", "Not this way.").stdout
     scripted.release("go")
 
     assert 'Round 1 ("attempt 1") is dropped' in process.communicate()[0]
@@ -83,13 +95,16 @@ def test_a_dropped_task_is_unticked_and_built_again_only_when_retried(scripted):
     todo = item("a") + item("b") + item("c", verify="test -f c.txt && test -f b.txt")
     backlog.plan(scripted, todo).run()
 
-    assert "it undoes the task c" in scripted.relay("drop", "b", "--reason", "No.", code=1).stdout
-    scripted.relay("drop", "A", "--reason", "Out of scope.")
+    assert "it undoes the task c" in relay(scripted, "drop", "b", "--reason", "No.", code=1).stdout
+    relay(scripted, "drop", "A", "--reason", "Out of scope.")
     assert "the rest dropped" in scripted.run().stdout and len(scripted.sessions) == 3
     assert backlog.states(scripted) == {"a": "dropped", "b": "done", "c": "done"}
     assert scripted.read("TODO.md") == todo.replace("[ ] b", "[x] b").replace("[ ] c", "[x] c")
     assert "you dropped it: Out of scope." in scripted.read("gauntlet/pull-request.md")
 
-    scripted.relay("tasks", "retry", "a")
+    relay(scripted, "tasks", "retry", "a")
     scripted.run()
+    shown = relay(scripted, "show", "a").stdout
+    assert "Task a: done" in shown and "proved by `test -f a.txt`" in shown and shown.count("+built") == 1
+    assert shown.index("Round 1: dropped") < shown.index("Round 4: promoted") and "2k tokens" in shown
     assert set(backlog.states(scripted).values()) == {"done"} and "Out of scope." in scripted.prompt(4)

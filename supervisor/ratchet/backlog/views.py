@@ -8,7 +8,7 @@ from relay.supervisor.ratchet.backlog import order
 from relay.supervisor.ratchet.backlog.backlog import ATTEMPTS, Backlog
 from relay.supervisor.ratchet.backlog.task_list import Task, TaskList
 from relay.supervisor.ratchet.record.tasks import DoneTask
-from relay.supervisor.report.tasks import STATES, TasksView, TaskView
+from relay.supervisor.report.tasks import ASKS, STATES, TasksView, TaskView
 from relay.supervisor.text import counted, one_line
 
 
@@ -73,7 +73,7 @@ def task_view(backlog: Backlog, task: Task, state: str, cause: str = "") -> Task
     elif state == "parked":
         last, saved = attempts[-1], backlog.last_work(task.key)
         fell_short = f"{counted(len(attempts), 'attempt')} fell short; the last: {last.reason}"
-        remark = f"it needs you: {last.question}" if last.question else fell_short
+        remark = ASKS + last.question if last.question else fell_short
         work = backlog.place_of(saved) if saved else ""
     elif state != "done" and (used := ATTEMPTS - backlog.attempts_left(task.key)):
         remark = f"attempt {used} of {ATTEMPTS} fell short: {attempts[-1].reason}"

@@ -96,7 +96,14 @@ class _Change:
         """The user may change what is protected from builders."""
         paths, config = self.state.paths, self.state.config.model_copy(update={"protect": []})
         workspace, name = workspace_for(paths, config, evaluator), self.state.tasks.name if self.state.tasks else None
-        return run_gates(Candidate(paths.git, config, workspace, commit, base, before, task_list=name)).loss
+        candidate = Candidate(
+            paths.git, config, workspace, commit, base, before, task_list=name, original=self._original
+        )
+        return run_gates(candidate).loss
+
+    @property
+    def _original(self) -> str | None:
+        return self.state.history.original
 
     def _undone_task(self, evaluator: Evaluator, commit: str, apart_from: Sequence[int] = ()) -> Loss | None:
         """The first task that is done, and whose Verify command stops passing."""
@@ -171,6 +178,12 @@ class _Drop(_Change):
     def recorded(self) -> dict[str, object]:
         left = [win.verdict.round for win in self.record.held if win.verdict.round not in self.rounds]
         return {"round": left[-1] if left else 0, "reason": self.request.reason}
+
+    @property
+    def _original(self) -> str | None:
+        """Only a round that the user put in can have changed what `judge.same` prints."""
+        history = self.state.history
+        return None if history.taken.intersection(self.rounds) else history.original
 
     @property
     def _going(self) -> list[Win]:

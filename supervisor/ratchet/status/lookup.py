@@ -1,4 +1,4 @@
-"""Looking into a run from outside: one round, or the first sessions. Nothing here writes."""
+"""Looking into a run from outside: one round, one task, or the first sessions. Nothing here writes."""
 
 import os
 from collections.abc import Iterator
@@ -9,14 +9,17 @@ from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.errors import RelayError
 from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.ratchet.record import hidden_values
-from relay.supervisor.ratchet.record.lines import Comparison, Submission, Verdict
+from relay.supervisor.ratchet.record.lines import Submission, Verdict
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.remarks import remarks_on
 from relay.supervisor.ratchet.record.sessions import BUILDER
+from relay.supervisor.ratchet.record.wins import outcomes
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import views
+from relay.supervisor.ratchet.status.choosing import key_of, task_named
 from relay.supervisor.report import first_sessions, results, wording
 from relay.supervisor.report.status import columns
+from relay.supervisor.report.view import RoundView
 from relay.supervisor.session.charge import FAILED
 from relay.supervisor.store.journal import parse_line
 from relay.supervisor.text import one_line, plain
@@ -48,7 +51,7 @@ def round_story(state: RunState, number: int | None) -> Iterator[str]:
     paths, history = state.paths, state.history
     if not history.start:
         raise RelayError("No round has run here yet. `relay run` starts one.")
-    rounds = views.round_views(paths)
+    rounds = views.round_views(state)
     highest = max(view.number for view in rounds)  # With several builders, a lower one may not be submitted yet.
     number = highest if number is None else number
     entry = next((view for view in rounds if view.number == number), None)
@@ -62,42 +65,82 @@ def round_story(state: RunState, number: int | None) -> Iterator[str]:
     rows = [
         ("Summary", entry.summary),
         ("Verdict", entry.reason),
-        *((remark.kind, remark.text) for remark in (remarks_on(submission, verdict) if submission else ())),
+        *entry.remarks,
+        *((one.kind, one.text) for one in (remarks_on(submission, None) if submission and not verdict else ())),
         *(("Lesson", lesson) for lesson in (submission.lessons if submission else ())),
         ("Measured", ", ".join(wording.measures(entry))),
-        *_samples(verdict.comparison if verdict else None),
+        *entry.runs,
         *(("Vote", f"{choice}. {gap}") for choice, gap in wording.ballots(entry)),
-        *(
-            ("Warning", warning)
-            for warning in (verdict.warnings if verdict else ())
-            if verdict and warning not in verdict.signals
-        ),
         ("Cost", wording.cost(entry.tokens, entry.usd) if number else ""),
         ("Sessions", ", ".join(map(_session_label, _sessions_of(paths, number)))),
         *(("Capture", str(path)) for path in entry.captures),
         ("Commit", entry.commit),
     ]
-    yield from columns([(name, one_line(value, 4000)) for name, value in rows if value])
+    yield from _rows(*rows)
     if verdict:
         yield from _results(paths, verdict)
     if verdict and verdict.detail:
         yield "\nThe end of the failing output:"
         yield "\n".join(f"    {line}".rstrip() for line in plain(verdict.detail).strip("\n").split("\n"))
     if number:
-        # Against a champion that it was never merged onto, the round would seem to undo the gains in between.
-        parent = paths.git.resolve(f"{entry.commit}^")[0]
-        base = parent or (verdict.against if verdict else history.champion.commit)
-        yield f"\n$ git diff {base[:12]} {entry.commit[:12]}"
-        if all(paths.git.resolve(base, entry.commit)):
-            yield plain(paths.git("diff-tree", "--patch", "--stat", "--find-renames", base, entry.commit))
-        else:
-            yield "Its commits are no longer in this repository."
+        yield from _diff(state, entry.commit)
 
 
-def _samples(found: Comparison | None) -> Iterator[tuple[str, str]]:
-    if found and found.champion and found.challenger[1:]:
-        for name, scores in (("Its runs", found.challenger), ("Champion's", found.champion)):
-            yield name, f"{', '.join(f'{score:.6g}' for score in scores)} {found.unit}"
+def task_story(state: RunState, name: str) -> Iterator[str]:
+    """Where a task stands, its attempts and reworks, and the diff of what is held or else of its last work."""
+    assert state.tasks
+    backlog, task = state.tasks, task_named(state.tasks, name)
+    key, rounds = key_of(backlog, task), [one for one in views.round_views(state) if one.kind == "round"]
+    record, sessions = outcomes(state.paths), {}
+    judged = [*(win.submission for win in record.wins.values()), *(one for one, _ in record.losses.values())]
+    for one in sorted([*judged, *state.history.waiting.values()], key=lambda one: one.round):
+        if (one.task and one.task.key == key) or (one.rework and one.rework.round in sessions):
+            sessions[one.round] = one.session
+    own = [entry for entry in rounds if entry.number in sessions]
+    reworks = [entry for entry in own if not entry.task]
+    tokens = task.tokens + sum(entry.tokens for entry in reworks)
+    usd = (task.usd or 0) + sum(entry.usd or 0 for entry in reworks)
+    listed = backlog.task_list.by_key.get(key)
+    yield f"Task {one_line(task.id)}: {task.state}\n"
+    yield from _rows(
+        ("Title", task.title),
+        ("After", ", ".join(task.after)),
+        ("Verify", listed.verify if listed else ""),
+        ("Proof" if task.state == "done" else "Now", task.remark),
+        ("Your note", backlog.note(key)),
+        *(("To rework", one.text) for one in state.history.open_reworks if one.round in sessions),
+        ("Its work", task.work),
+        ("Cost", wording.cost(tokens, usd or None) if tokens or usd else ""),
+    )
+    steps = {sessions[entry.number]: _attempt(entry) for entry in own}
+    for empty in (one for one in backlog.attempts(key) if one.round is None):
+        steps[empty.session] = [f"\nSession {empty.session}: {one_line(empty.reason, 4000)}"]
+    for session in sorted(steps):
+        yield from steps[session]
+    last = backlog.last_work(key)
+    shown = [record.wins[entry.number].verdict.commit for entry in own if entry.is_held]
+    for commit in shown or ([last.commit] if last and last.commit else [entry.commit for entry in own[-1:]]):
+        yield from _diff(state, commit)
+
+
+def _attempt(entry: RoundView) -> list[str]:
+    spent = wording.cost(entry.tokens, entry.usd)
+    rows = _rows(("Summary", entry.summary), ("Verdict", entry.reason), *entry.remarks, ("Cost", spent))
+    return [f"\nRound {entry.number}: {wording.outcome(entry)}", *(f"  {row}" for row in rows)]
+
+
+def _rows(*rows: tuple[str, str]) -> list[str]:
+    return list(columns([(name, one_line(value, 4000)) for name, value in rows if value]))
+
+
+def _diff(state: RunState, commit: str) -> Iterator[str]:
+    """Against a champion that it was never merged onto, a round would seem to undo the gains in between."""
+    git = state.paths.git
+    if not (parent := git.resolve(f"{commit}^")[0]):
+        yield "\nIts commits are no longer in this repository."
+        return
+    yield f"\n$ git diff {parent[:12]} {commit[:12]}"
+    yield plain(git("diff-tree", "--patch", "--stat", "--find-renames", parent, commit))
 
 
 def _results(paths: RunPaths, verdict: Verdict) -> Iterator[str]:

@@ -13,6 +13,7 @@ from relay.supervisor.ratchet.judge.ungated import Shortfall
 from relay.supervisor.ratchet.record.lines import Overruling, Submission, Verdict
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status import views
+from relay.supervisor.ratchet.status.diffs import Diffs
 from relay.supervisor.ratchet.status.slots import SlotStatus, SlotTable
 from relay.supervisor.report.progress import render_progress
 from relay.supervisor.report.status import render_status
@@ -47,6 +48,7 @@ class Reporter(Announcer):
         self._is_behind = False
         self._pages_are_stale = False
         self._next_pages_at = 0.0
+        self._diffs = Diffs(state.paths.git)
         self.shortfall = Shortfall()
 
     def start(self) -> None:
@@ -165,7 +167,7 @@ class Reporter(Announcer):
         if not self._pages_are_stale:
             return
         self._pages_are_stale = False
-        view, rounds = views.run_view(self.state, self.status, self._goal), views.round_views(paths)
+        view, rounds = views.run_view(self.state, self.status, self._goal), views.round_views(self.state)
         write_page(paths.workbench, render_workbench(view, rounds))
-        write_page(paths.progress, render_progress(view, rounds))
+        write_page(paths.progress, render_progress(view, rounds, self._diffs.of(rounds)))
         self._next_pages_at = began + (time.monotonic() - began) / _PAGE_TIME_SHARE

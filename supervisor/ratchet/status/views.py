@@ -13,8 +13,9 @@ from relay.supervisor.ratchet.backlog import tasks_view
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar, lines
 from relay.supervisor.ratchet.record.history import History
-from relay.supervisor.ratchet.record.lines import Baseline, Submission, Verdict
+from relay.supervisor.ratchet.record.lines import Baseline, Comparison, Overruling, Submission, Verdict
 from relay.supervisor.ratchet.record.paths import RunPaths
+from relay.supervisor.ratchet.record.remarks import remarks_on
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status.slots import SlotStatus
 from relay.supervisor.report.tasks import TasksView, tasks_object
@@ -23,6 +24,7 @@ from relay.supervisor.session.recovery import open_tickets
 from relay.supervisor.workflow.state import SupervisorStatus, Workflow
 
 _TASKS_SHOWN = 25
+_DETAIL_SHOWN = 2000
 
 
 def workflow(paths: RunPaths) -> Workflow:
@@ -76,7 +78,7 @@ def run_view(
             caps=caps,
             cap_sources=flags.sources(caps),
             last_sessions=[session_view(line) for line in state.sessions.recent],
-            last_rounds=[_round_view(one, verdict) for one, verdict in history.recent],
+            last_rounds=[_with_fate(_round_view(one, verdict), history) for one, verdict in history.recent],
             warnings=[text for _, text in warnings[-8:]],
             faults=status.faults,
             remarks=history.remarks.shown(),
@@ -129,8 +131,9 @@ def session_view(line: SessionLine) -> SessionView:
     return SessionView(line.session, line.role, line.harness, seconds, deadline, *spend, line.gate, line.ending)
 
 
-def round_views(paths: RunPaths) -> list[RoundView]:
+def round_views(state: RunState) -> list[RoundView]:
     """The whole run, read from disk."""
+    paths = state.paths
     views: list[RoundView] = []
     waiting: dict[int, Submission] = {}
     champions: dict[str | None, int] = {}
@@ -141,6 +144,10 @@ def round_views(paths: RunPaths) -> list[RoundView]:
             views.append(_round_view(one, line, champions.get(one.base) if one.slot else None))
             if line.promoted:
                 champions[line.commit] = line.round
+        elif isinstance(line, Overruling) and not line.refusal:
+            number = champions[line.commit] = views[-1].number
+            said, measured = (line.summary, True, line.reason), (line.score, line.passed, line.total)
+            views.append(RoundView(number, line.action, line.at, line.commit, *said, *measured, about=line.rounds[0]))
         elif isinstance(line, Baseline):
             measured = line.score, line.passed, line.total
             number = max([line.round, *(view.number for view in views[-1:])])
@@ -151,14 +158,32 @@ def round_views(paths: RunPaths) -> list[RoundView]:
     has_captures = paths.captures("").exists()
     for index, view in enumerate(views):
         if view.kind == "round":
+            with state.lock:
+                view = _with_fate(view, state.history)
             views[index] = replace(view, tokens=tokens[view.number], usd=usd.get(view.number))
         if has_captures:
             views[index] = replace(views[index], captures=bar.files_under(paths.captures(view.commit)))
     return views
 
 
+def _with_fate(view: RoundView, history: History) -> RoundView:
+    if view.number not in history.gone:
+        return replace(view, fate="accepted") if view.number in history.taken else view
+    if drop := next((one for one in reversed(history.drops) if view.number in one.rounds), None):
+        return replace(view, fate="dropped", remarks=[("Your reason", drop.reason), *view.remarks])
+    return replace(view, fate="undone")
+
+
+def _runs(found: Comparison | None) -> list[tuple[str, str]]:
+    if not (found and found.champion and found.challenger[1:]):
+        return []
+    sides = ("Its runs", found.challenger), ("Champion's", found.champion)
+    return [(name, f"{', '.join(f'{score:.6g}' for score in scores)} {found.unit}") for name, scores in sides]
+
+
 def _round_view(one: Submission, verdict: Verdict, started_from: int | None = None) -> RoundView:
     votes = tuple(VoteView(vote.for_challenger, vote.winner == "tie", vote.gap) for vote in verdict.votes)
+    remarks = remarks_on(one, verdict)
     judged = verdict.promoted, verdict.reason, verdict.score, verdict.passed, verdict.total, votes
     return RoundView(
         one.round,
@@ -171,8 +196,15 @@ def _round_view(one: Submission, verdict: Verdict, started_from: int | None = No
         builder=one.builder,
         is_conflict=bool(verdict.conflicts),
         task=one.task.id if one.task else None,
-        results=verdict.results if verdict.promoted else (),
-        constraints=verdict.constraints if verdict.promoted else (),
+        results=verdict.results,
+        constraints=verdict.constraints,
+        remarks=[
+            *([(f"Reworks round {one.rework.round}", one.rework.text)] if one.rework else []),
+            *((remark.kind, remark.text) for remark in remarks),
+            *(("Warning", text) for text in verdict.warnings if all(text != remark.text for remark in remarks)),
+        ],
+        runs=_runs(verdict.comparison),
+        detail=verdict.detail[-_DETAIL_SHOWN:].strip("\n"),
     )
 
 

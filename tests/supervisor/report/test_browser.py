@@ -11,7 +11,8 @@ from dataclasses import replace
 import pytest
 
 from relay.supervisor.report.progress import render_progress
-from tests.supervisor.report.views import hostile_run, make_rounds, make_run
+from relay.supervisor.report.view import DiffView
+from tests.supervisor.report.views import HOSTILE, hostile_run, make_rounds, make_run
 from tests.support import ORIGINAL_ENVIRONMENT
 
 FLAGS = [
@@ -22,16 +23,22 @@ FLAGS = [
 PROBE = """<pre id="found"></pre><script>
 onload = () => found.textContent = JSON.stringify(Object.fromEntries([...document.querySelectorAll("iframe")].map(f => {
   const page = f.contentDocument, all = selector => [...page.querySelectorAll(selector)];
+  all("#round-1 details").forEach(one => one.open = true);
+  all(".rounds > li").slice(-9).forEach(one => one.style.contentVisibility = "visible");
+  all("#round-1 .command")[0]?.click();
   return [f.name, {
+    selected: page.getSelection().toString(),
     title: page.title,
-    text: page.body.innerText,
+    text: page.body.textContent,
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     background: f.contentWindow.getComputedStyle(page.body).backgroundColor,
     rounds: all(".rounds > li").length,
+    commands: all("#round-1 .command, #round-2 .command").map(command => command.textContent),
+    diff: all("#round-1 .diff code > *").map(line => [line.tagName, line.textContent]),
     lines: all("path.line").map(line => line.getBoundingClientRect().width),
     scripts: all("script, [onerror]").length,
     images: all("img").map(image => image.naturalWidth),
-    addresses: all("[src], [href]").map(node => (node.src || node.href).split(":")[0]),
+    addresses: all("[src], [href]:not([href^='#'])").map(node => (node.src || node.href).split(":")[0]),
   }];
 })));
 </script>"""
@@ -66,29 +73,40 @@ def look(pages, folder):
     return json.loads(html.unescape(re.search(r'<pre id="found">(.*?)</pre>', dom, re.DOTALL)[1]))
 
 
+def diffs(rounds):
+    return {entry.commit: DiffView(1, 1, 1, ["file a.py", "-old", f"+{HOSTILE}"]) for entry in rounds}
+
+
 def test_the_page_in_a_browser(tmp_path):
     pages = {}
-    for count, mode in ((0, "metric"), (5, "checks"), (2000, "metric")):
+    for count, mode in ((0, "metric"), (5, "checks"), (1000, "metric")):
         rounds = make_rounds(count, mode) if count else []
-        pages[count] = render_progress(make_run(rounds, mode=mode, state="stopped"), rounds)
+        pages[count] = render_progress(make_run(rounds, mode=mode, state="stopped"), rounds, diffs(rounds))
     run, rounds = hostile_run()
     drawing = tmp_path / '"><img src=x onerror=alert(1)>.svg'
     drawing.write_text(DRAWING)
     rounds[1] = replace(rounds[1], captures=[drawing])
-    pages["hostile"] = render_progress(replace(run, has_scores=False, has_votes=True, state="stopped"), rounds)
+    pages["hostile"] = render_progress(
+        replace(run, has_scores=False, has_votes=True, state="stopped"), rounds, diffs(rounds)
+    )
 
     seen = look(pages, tmp_path)
 
     assert len(seen) == 8
     for name, page in seen.items():
         assert page["overflow"] == 0, f"{name} scrolls sideways"
-        assert page["scripts"] == 0 and set(page["addresses"]) == {"data"}, name
+        assert page["scripts"] == 1 and set(page["addresses"]) == {"data"}, name
         brightness = int(re.search(r"\d+", page["background"])[0])
         assert brightness < 60 if name.endswith("phone") else brightness > 200, name
     assert "No round has been judged yet" in seen["0 desk"]["text"] and seen["0 desk"]["lines"] == []
     assert seen["5 desk"]["rounds"] == 6 and "it does not beat the champion" in seen["5 phone"]["text"]
-    assert "Change number 2000" in seen["2000 desk"]["text"]
-    for count in (5, 2000):
+    assert seen["1000 desk"]["rounds"] == 1001
+    drop, rework = 'relay drop 1 --reason ""', 'relay rework 1 ""'
+    assert seen["1000 phone"]["commands"] == ["relay accept 2", drop, rework]
+    assert seen["5 desk"]["selected"] == drop, "the page's own script does not run"
+    assert seen["hostile phone"]["diff"][:2] == [["B", "a.py"], ["DEL", "-old"]]
+    assert seen["hostile phone"]["diff"][2][1].startswith("+</title>")
+    for count in (5, 1000):
         assert seen[f"{count} desk"]["lines"][0] > 700 and seen[f"{count} phone"]["lines"][0] > 180
     hostile = seen["hostile desk"]
     assert hostile["title"].startswith("Relay: </title>") and hostile["images"] == [900]

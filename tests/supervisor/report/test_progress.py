@@ -66,10 +66,10 @@ def test_the_page_reloads_only_while_the_run_is_live():
         assert ('http-equiv="refresh"' in render_progress(make_run(state=state), [])) == reloads
 
 
-def test_a_long_run_gives_a_small_page_that_keeps_its_early_champions():
+def test_a_long_run_gives_a_bounded_page_that_keeps_its_early_champions():
     rounds = make_rounds(5000)
     page = render_progress(make_run(rounds), rounds)
-    assert len(page) < 250_000
+    assert len(page) < 1_200_000
     assert "<h3>Round 5000<" in page and "<h3>Round 1<" in page and "<h3>Round 2<" not in page
     assert "workbench.md has them all" in page
 

@@ -76,7 +76,14 @@ def make_run(rounds=(), mode="metric", **changes):
 def hostile_run():
     """With hostile text in every place that takes text."""
     rounds = [
-        replace(entry, summary=HOSTILE, reason=HOSTILE, votes=[VoteView(True, False, HOSTILE)])
+        replace(
+            entry,
+            summary=HOSTILE,
+            reason=HOSTILE,
+            votes=[VoteView(True, False, HOSTILE)],
+            remarks=[("Caveat", HOSTILE)],
+            detail=HOSTILE,
+        )
         for entry in make_rounds(3)
     ]
     run = make_run(rounds, goal=HOSTILE, reason=HOSTILE, warnings=[HOSTILE], faults=[HOSTILE])

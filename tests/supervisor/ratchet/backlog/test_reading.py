@@ -5,7 +5,7 @@ import pytest
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.backlog.reading import MAX_BYTES, parse_list, read_list
-from relay.supervisor.ratchet.backlog.task_list import tick
+from relay.supervisor.ratchet.backlog.task_list import tick, untick
 from tests.support import FIXTURES
 
 SAMPLES = FIXTURES / "backlogs"
@@ -231,3 +231,12 @@ def test_a_tick_changes_only_its_own_bytes(name, ids, changes, saved):
     data = saved((SAMPLES / name).read_bytes())
     task_list = parse_list(data, name)
     assert tick(data, task_list, {task_list.by_id[one].key for one in ids}) == saved(expected.encode())
+
+
+@pytest.mark.parametrize("path", sorted(SAMPLES.iterdir()), ids=lambda path: path.name)
+def test_unticking_opens_one_task_and_no_other(path):
+    data = tick(path.read_bytes(), before := read_list(path), before.by_key.keys())
+    ticked = parse_list(data, path.name)
+    for task in ticked.tasks:
+        after = parse_list(untick(data, ticked, {task.key}), path.name)
+        assert [one.is_ticked for one in after.tasks] == [one.is_ticked and one is not task for one in ticked.tasks]
