@@ -42,15 +42,18 @@ def replaced_folders(env: Mapping[str, str]) -> dict[str, Path]:
     for path in found.values():
         with suppress(OSError):  # A mount needs its place, and the tool would make it anyway.
             path.mkdir(exist_ok=True)
-    if env.get("CONDA_EXE") or shutil.which("conda", path=env.get("PATH")):
-        with suppress(OSError):  # conda wants this one writable before it has read any variable.
-            _installations(env)["conda-envs"].mkdir(parents=True, exist_ok=True)
-    return found | _installations(env)
+    # conda and micromamba write in this folder whatever their variables say.
+    conda = home_of(env) / ".conda"
+    if env.get("CONDA_EXE") or any(shutil.which(name, path=env.get("PATH")) for name in ("conda", "micromamba")):
+        with suppress(OSError):
+            conda.mkdir(exist_ok=True)
+    return found | {"uv-python": _uv_pythons(env), "conda": conda}
 
 
 def installed(env: Mapping[str, str]) -> list[Path]:
     """The user's own Pythons and conda environments, which stay readable inside the replaced folders."""
-    return [entry for folder in _installations(env).values() for entry in folder.glob("[!.]*")]
+    conda = home_of(env) / ".conda"
+    return [*_uv_pythons(env).glob("[!.]*"), *conda.glob("envs/[!.]*"), *conda.glob("*condarc*")]
 
 
 def variables(env: Mapping[str, str]) -> dict[str, str]:
@@ -75,10 +78,6 @@ def kept_for(folder: Path) -> Path | None:
         return None
     caches.mkdir(parents=True, exist_ok=True)
     return caches
-
-
-def _installations(env: Mapping[str, str]) -> dict[str, Path]:
-    return {"uv-python": _uv_pythons(env), "conda-envs": home_of(env) / ".conda/envs"}
 
 
 def _cargo_home(env: Mapping[str, str]) -> Path:

@@ -38,7 +38,7 @@ def test_tools_can_write_their_moved_homes_and_the_users_stay_as_they_are(box, m
     box.configure()
     folders = "$CARGO_HOME/registry $CARGO_HOME/git ~/.local/share/uv/python $UV_TOOL_DIR $COREPACK_HOME"
 
-    assert box.run(f"for one in {folders} $CONDA_PKGS_DIRS ~/.conda/envs; do mkdir -p $one/new || exit; done").passed
+    assert box.run(f"for one in {folders} $CONDA_PKGS_DIRS ~/.conda; do mkdir -p $one/new || exit; done").passed
     assert all(path.is_relative_to(box.clone.path) for path in home.rglob("new"))
     assert box.readable(*kept, token) == kept and box.written(*kept) == []
 
