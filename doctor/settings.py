@@ -16,10 +16,11 @@ from relay.supervisor.ratchet.builder.prompt import planned_spec
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.store.git import GitError
-from relay.supervisor.text import counted, dollars, some
+from relay.supervisor.text import counted, dollars, one_line, some
 
 _CONCRETE = re.compile(r"`[^`\n]+`|```|\d")
 _LIST_NUMBER = re.compile(r"^\s*\d+[.)]\s", re.MULTILINE)
+_PORT = re.compile(r"(?:(?:\b|_)port[ =]|localhost:|127\.0\.0\.1:|http\.server )[1-9]\d{3,4}\b", re.IGNORECASE)
 
 
 def _config(context: Context) -> Finding:
@@ -145,7 +146,13 @@ def _parallel(context: Context) -> Finding:
     except GitError:
         fix = "Install git 2.38 or later, or run one builder at a time."
         return failed("This git cannot merge one builder's round onto another's.", fix)
-    return passed(f"git can merge the work of {context.config.parallel} builders.")
+    config = context.config
+    commands = [config.setup, config.judge.command, *(check.command for check in config.checks)]
+    how = "Give each slot its own ports and shared files through RELAY_SLOT, as in `PORT=$((8100 + RELAY_SLOT))`."
+    fixed = [one for one in commands if one and _PORT.search(one) and "RELAY_SLOT" not in one]
+    if fixed and not (config.sandbox.enabled and config.sandbox.network is not None):
+        return warned(f"`{one_line(fixed[0], 80)}` names a fixed port, so slots would have to take turns at it.", how)
+    return passed(f"git can merge the work of {config.parallel} builders, whose checks run side by side. {how}")
 
 
 CHECKS = [
@@ -161,5 +168,5 @@ CHECKS = [
         ("config", "commit"),
     ),
     Check("prompt", "The builder's prompt can be made.", _prompt, ("config", "brief"), in_preflight=False),
-    Check("parallel", "git can merge the work of several builders.", _parallel, ("config", "commit")),
+    Check("parallel", "Several builders can work side by side.", _parallel, ("config", "commit")),
 ]

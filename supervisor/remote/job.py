@@ -57,6 +57,8 @@ class RemoteJob:
         self.purpose = purpose
         self.hello: Hello | None = None
         self.queue_seconds = 0.0
+        self.overhear: Callable[[Envelope], bool] = lambda _: False
+        """Sees each message first, and says whether it took it. For news that may come between question and answer."""
         self._launcher = launcher
         self._channel = launcher.channel
         self._name = name
@@ -135,7 +137,8 @@ class RemoteJob:
         elif envelope.holds(WorkerActivity):
             self._show(self.open(envelope, WorkerActivity))
         elif not envelope.holds(Hello):  # The worker repeats that until it has been welcomed.
-            return envelope
+            with self.distrusting():
+                return None if self.overhear(envelope) else envelope
         return None
 
     def cancel(self) -> None:

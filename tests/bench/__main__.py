@@ -18,6 +18,7 @@ MODULES = (
     "large",
     "backlog",
     "parallel",
+    "queue",
     "clis",
     "pair",
     "chain",
@@ -31,7 +32,8 @@ MODULES = (
 def main():
     missed = 0
     for name in sys.argv[1:] or MODULES:
-        for figure, value, limit in import_module(f"tests.bench.{name}").measure():
+        module, _, function = name.partition(".")
+        for figure, value, limit in getattr(import_module(f"tests.bench.{module}"), function or "measure")():
             if limit is None:
                 print(f"{value:>16.3g}  {figure}", flush=True)
                 continue

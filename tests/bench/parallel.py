@@ -34,7 +34,7 @@ def measure():
 
 
 @contextmanager
-def _project(slots, steps, **config):
+def project(slots, steps, **config):
     with tempfile.TemporaryDirectory(prefix="relay-bench-") as folder:
         scripted = Scripted(Path(folder))
         caps = {"rounds_without_promotion": None}
@@ -42,16 +42,16 @@ def _project(slots, steps, **config):
         yield scripted
 
 
-def _span(scripted, last):
+def span(scripted, last):
     """From the first session's start."""
     first = min(line["started_at"] for line in scripted.sessions)
     return (datetime.fromisoformat(last["at"]) - datetime.fromisoformat(first)).total_seconds()
 
 
 def _seconds_per_round(slots, rounds):
-    with _project(slots, [f"sleep 10; {GAIN}"] * rounds, judge=FILES) as scripted:
+    with project(slots, [f"sleep 10; {GAIN}"] * rounds, judge=FILES) as scripted:
         scripted.run()
-        return _span(scripted, scripted.ledger("verdict")[-1]) / rounds, len(list(scripted.root.glob("gain-*")))
+        return span(scripted, scripted.ledger("verdict")[-1]) / rounds, len(list(scripted.root.glob("gain-*")))
 
 
 def _seconds_to_target(slots):
@@ -60,14 +60,14 @@ def _seconds_to_target(slots):
     for _ in range(TARGET + 4):
         for name in chance.sample(["gain", "dud", "dud"], 3):
             steps.append(f"sleep {chance.uniform(1, 7):.2f}; usage 1000; touch {name}-$N; submit")
-    with _project(slots, steps, judge={**FILES, "target": TARGET}) as scripted:
+    with project(slots, steps, judge={**FILES, "target": TARGET}) as scripted:
         scripted.run()
-        return _span(scripted, next(line for line in scripted.ledger("verdict") if line["score"] == TARGET))
+        return span(scripted, next(line for line in scripted.ledger("verdict") if line["score"] == TARGET))
 
 
 def _memory(slots):
     """Every slot has had a round judged, and is in its next session."""
-    with _project(slots, [GAIN] * slots + ["hang in-$N"] * slots, judge=FILES) as scripted:
+    with project(slots, [GAIN] * slots + ["hang in-$N"] * slots, judge=FILES) as scripted:
         relay = subprocess.Popen([RELAY, "run"], cwd=scripted.root, stdout=subprocess.DEVNULL)
         wait_for(lambda: len(list(scripted.agent.glob("in-*.mark"))) == len(scripted.ledger("verdict")) == slots)
         time.sleep(2)
@@ -81,7 +81,7 @@ def _memory(slots):
 def _cpu_per_round(slots):
     """The supervisor's and git's on its behalf. Sessions last longer with more slots, so the pace is the same."""
     rounds, step = 64, f"sleep {slots / 2}; {GAIN}"
-    with _project(slots, [step] * (rounds + 2 * slots), judge=FILES) as scripted:
+    with project(slots, [step] * (rounds + 2 * slots), judge=FILES) as scripted:
         relay = subprocess.Popen([RELAY, "run"], cwd=scripted.root, stdout=subprocess.DEVNULL)
         supervisor, used = psutil.Process(relay.pid), []
         for mark in (slots, slots + rounds):

@@ -22,7 +22,9 @@ def test_git_is_missing_or_too_old(doctor, project, monkeypatch):
 def test_several_builders_need_a_git_that_merges_without_a_working_tree(doctor, project, monkeypatch):
     doctor.sees("parallel", "skip")
     project.configure(harness={"name": "command", "command": ["true"]}, judge={"mode": "checks"}, parallel=2)
-    doctor.sees("parallel", "pass")
+    doctor.sees("parallel", "pass", "RELAY_SLOT")
+    project.edit_config(checks=["true --port 8080"])
+    doctor.sees("parallel", "warn", "fixed port", "RELAY_SLOT")
     old = f'#!/bin/sh\ncase "$*" in *--write-tree*) exit 129;; esac\nexec {shutil.which("git")} "$@"\n'
     project.write({"bin/git": old})
     monkeypatch.setenv("PATH", str(project.root / "bin"), prepend=":")

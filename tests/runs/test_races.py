@@ -36,13 +36,31 @@ def overspend_while_slow(scripted, first, judge=FILES, env=None):
     assert "token cap is reached" in process.communicate()[0]
 
 
-def test_the_caps_hold_while_a_submission_is_slowly_imported(scripted, tmp_path):
+def with_slow_imports(scripted, tmp_path):
     (git := tmp_path / "bin/git").parent.mkdir()
-    pause = f'case "$*" in *unpack-objects*) {held(scripted)};; esac'
+    pause = f'case "$*" in *{scripted.root}/.git*unpack-objects*) {held(scripted)};; esac'
     git.write_text(f'#!/bin/sh\n{pause}\nexec {shutil.which("git")} "$@"\n')
     git.chmod(0o755)
-    overspend_while_slow(scripted, f"await started; {GAIN}", env={"PATH": f"{git.parent}:{os.environ['PATH']}"})
+    return {"PATH": f"{git.parent}:{os.environ['PATH']}"}
+
+
+def test_the_caps_hold_while_a_submission_is_slowly_imported(scripted, tmp_path):
+    overspend_while_slow(scripted, f"await started; {GAIN}", env=with_slow_imports(scripted, tmp_path))
     assert scripted.promoted == [True]
+
+
+def test_what_a_remote_builder_spends_during_its_import_counts_for_the_others(scripted, tmp_path):
+    """Neither passes the cap alone."""
+    first = "await started; touch gain-1; submit & await slow; usage 50000000; hang first"
+    second = "mark started; await first; usage 50000000; hang"
+    plan(scripted, first, second, caps=CAP, executor={"name": "command", "command": ["env"]})
+    process = scripted.start("run", env=with_slow_imports(scripted, tmp_path))
+    try:
+        spenders = scripted.marked("first"), scripted.marked()
+        wait_for(lambda: not any(map(is_running, spenders)), "the cap to end both builders")
+    finally:
+        scripted.release("go")
+    assert "token cap is reached" in process.communicate()[0] and scripted.promoted == [True]
 
 
 @pytest.mark.parametrize("mode", ["metric", "panel"])

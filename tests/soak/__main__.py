@@ -19,12 +19,13 @@ from tests.support import RELAY, clean_environment, is_running
 COUNT = "trap '' INT TERM; usage 1000; echo 1000 >> $DIR/tokens;"
 SUBMIT = "echo {} > score.txt; submit && echo $RELAY_ROUND >> $DIR/rounds;"
 WIN, LOSE = SUBMIT.format("$((99 - RELAY_ROUND))"), SUBMIT.format("$((1000 + N))")
-SPREAD = "> gain-$RELAY_ROUND"
+SPREAD = "> gain-$RELAY_ROUND; echo $RELAY_ROUND >> CHANGES"
 OWN_PATHS = ("relay.json", "gauntlet")
 HEAR = "trap - INT TERM;"
 STEPS = {
     "win": (60, COUNT + WIN),
-    "lose": (20, COUNT + LOSE),
+    "lose": (15, COUNT + LOSE),
+    "break a check": (5, f"touch broken; {COUNT} {WIN}"),
     "stray": (5, f"setsid sleep 600 & echo $! >> $DIR/strays; {COUNT} {WIN}"),
     "empty": (5, COUNT + "echo unfinished > draft.txt"),
     "limit": (3, "error rate_limit; exit 1"),
@@ -46,23 +47,35 @@ def soak(folder, rounds, seed, slots):
     caps = {"rounds": rounds, "rounds_without_promotion": None}
     timing = {"idle_seconds": 2, "grace_seconds": 20, "backoff_seconds": 0.02}
     judge, steps = {"command": "cat score.txt", "margin": 0}, [STEPS[name][1] for name in names]
+    check = f"test ! -e broken && git rev-parse HEAD >> {scripted.agent}/passed"
     if slots > 1:
-        # A win adds a file of its own, and merges. A loss writes the shared file.
+        # A win adds a file of its own and a line at the end of a shared one. The check lasts, so rounds queue up.
+        scripted.commit({"CHANGES": "0\n"})
+        check = f"sleep 0.5; {check}"
         judge["command"] = "ls | wc -l | sed s/^/-/"
         steps = [step.replace("> score.txt", SPREAD if "99 -" in step else "> score.txt") for step in steps]
-    scripted.plan(
-        *steps, caps=caps, session=timing, judge=judge, parallel=slots, harness={"env": {"STEP_BY": "SESSION"}}
-    )
-    exits, samples = Counter(), []
+    config = {"caps": caps, "session": timing, "judge": judge, "checks": [check], "parallel": slots}
+    scripted.plan(*steps, **config, harness={"env": {"STEP_BY": "SESSION"}})
+    exits, samples, in_mid_queue = Counter(), [], 0
     while not exits[0]:
         is_doomed = len(numbers(scripted.agent / "rounds")) < rounds * KILLING_SHARE
         code, watched = supervise(scripted, chance.uniform(0.2, 8) if is_doomed else None)
         assert code in (0, 5, -9), f"exit {code}"
         exits[code] += 1
+        in_mid_queue += code == -9 and waiting(scripted) > 1
         samples = max(samples, watched, key=len)
     verify(scripted, rounds, samples, slots)
+    assert in_mid_queue or slots == 1, "no kill fell while rounds were queued"
     endings = Counter(line["killed"] or line["failure"] or "by itself" for line in scripted.sessions)
-    print(f"{rounds} rounds in {slots} slot(s), {exits[-9]} kills of the supervisor. Sessions ended: {dict(endings)}")
+    print(f"{rounds} rounds in {slots} slot(s), {exits[-9]} kills of the supervisor, {in_mid_queue} in mid-queue.")
+    print(f"Sessions ended: {dict(endings)}")
+
+
+def waiting(scripted):
+    """By the text, since a kill may have torn the last line."""
+    ledger = scripted.root / "gauntlet/ledger.jsonl"
+    text = ledger.read_text() if ledger.exists() else ""
+    return text.count('"kind":"round"') - text.count('"kind":"verdict"')
 
 
 def supervise(scripted, lifetime):
@@ -91,6 +104,9 @@ def verify(scripted, rounds, samples, slots):
     best = int(scripted.read("score.txt")) if slots == 1 else -len(list(scripted.root.glob("[!.]*"))) + len(OWN_PATHS)
     assert best == min(line["score"] for line in scripted.ledger("verdict") if line["score"] is not None)
     assert not scripted.git("rev-list", "--merges", "HEAD")
+    wins = [line for line in scripted.ledger("verdict") if line["promoted"]]
+    assert {line["commit"] for line in wins} <= set((scripted.agent / "passed").read_text().split())
+    assert slots == 1 or numbers(scripted.root / "CHANGES") == [0, *(line["round"] for line in wins)]
     assert "intact" in scripted.relay("check").stdout
     started = {*numbers(scripted.agent / "strays"), *(line["pid"] for line in sessions)}
     for process in psutil.process_iter(["environ"]):

@@ -1,7 +1,7 @@
 """A remote builder's session as the supervisor follows it: spend, logs and submissions arrive as they happen."""
 
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from math import isfinite
 from pathlib import Path
@@ -11,7 +11,6 @@ from relay.supervisor.harness.base import Failure, Progress
 from relay.supervisor.harness.registry import HARNESSES
 from relay.supervisor.ratchet.builder.remote.messages import (
     CapsLeft,
-    Draft,
     LogPiece,
     SessionBegun,
     SessionEnded,
@@ -55,34 +54,42 @@ class RemoteSession:
 
     def follow(self) -> Outcome:
         job, interrupts = self._job, self._job.runner.interrupts
+        job.overhear = self._take_news
         try:
-            while interrupts.count < 2:
-                if interrupts.count:
-                    job.cancel()
-                if (envelope := job.receive()) and envelope.holds(SessionEnded):
-                    return self._outcome(job.open(envelope, SessionEnded))
-                with job.distrusting():
-                    self._keep_up(envelope)
-            raise job.lose("was not waited for")
+            with closing(self._outbox):
+                while interrupts.count < 2:
+                    if interrupts.count:
+                        job.cancel()
+                    envelope = job.receive()
+                    with job.distrusting():
+                        if envelope and envelope.holds(SessionEnded):
+                            self._charge((end := envelope.open(SessionEnded)).progress)
+                            self._outbox.finish()
+                            return self._outcome(end)
+                        self._keep_up(envelope)
+                raise job.lose("was not waited for")
         except NodeLost as lost:
             return self._lost(str(lost))
 
-    def _keep_up(self, envelope: Envelope | None) -> None:
-        if envelope is None or envelope.holds(SessionSpend):
-            self._charge(envelope.open(SessionSpend).progress if envelope else self._progress)
-            self._outbox.attend()
+    def _take_news(self, envelope: Envelope) -> bool:
+        if envelope.holds(SessionSpend):
+            self._charge(envelope.open(SessionSpend).progress)
         elif envelope.holds(LogPiece):
             with suppress(OSError):
                 name = "stderr.txt" if envelope.open(LogPiece).is_stderr else "stream.jsonl"
                 files.append(self._folder / name, envelope.file.read(), durable=False)
+        return envelope.holds(SessionSpend) or envelope.holds(LogPiece)
+
+    def _keep_up(self, envelope: Envelope | None) -> None:
+        if envelope is None:
+            self._charge(self._progress)
         elif envelope.holds(SessionBegun):
             begun = envelope.open(SessionBegun)
             self._ticket.prompt_bytes, self._progress.session_id = begun.prompt_bytes, begun.session_id
             files.replace(self._folder / "prompt.md", hide(begun.prompt), durable=False)
-        elif envelope.holds(Draft):
-            self._outbox.take_draft(envelope)
         else:
-            self._outbox.take_files(envelope)
+            self._outbox.take(envelope)
+        self._outbox.attend()
         if ((left := self.left).tokens, left.usd) != (self._told.tokens, self._told.usd):
             self._job.send(left)
             self._told = left
@@ -93,7 +100,6 @@ class RemoteSession:
         self._allowance.charge(self._ticket, progress, time.monotonic() - self._began)
 
     def _outcome(self, end: SessionEnded) -> Outcome:
-        self._charge(end.progress)
         interrupts, killed = self._job.runner.interrupts, end.killed
         if not interrupts.count and (killed == "pause" or end.was_signalled):
             return self._lost(f"the job on {self._job.node} was ended from outside, as at a time limit")

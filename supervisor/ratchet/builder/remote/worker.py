@@ -6,9 +6,7 @@ import shutil
 import stat
 import time
 from contextlib import suppress
-from copy import copy
 from dataclasses import replace
-from functools import partial
 from io import BytesIO
 from math import inf
 
@@ -19,7 +17,7 @@ from relay.supervisor.harness.base import Progress
 from relay.supervisor.harness.instructions import builders_carry
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
 from relay.supervisor.ratchet.builder.in_session.board import Board
-from relay.supervisor.ratchet.builder.in_session.outbox import Outbox, press
+from relay.supervisor.ratchet.builder.in_session.outbox import Outbox
 from relay.supervisor.ratchet.builder.in_session.resume import carry_on
 from relay.supervisor.ratchet.builder.in_session.trial import report_path
 from relay.supervisor.ratchet.builder.local import prepare_clone
@@ -111,7 +109,7 @@ class WorkerSession:
         link.send(SessionBegun(prompt=prompt, prompt_bytes=size, session_id=plan.request.session_id))
         try:
             with self._assignment.posted(), self._outbox.attended(self._attend) as bell, link.ringing(bell):
-                outcome = live.run(self._worker.runner, replace(self._spec, on_activity=partial(press, bell)))
+                outcome = live.run(self._worker.runner, replace(self._spec, on_activity=self._report))
         finally:
             shutil.rmtree(plan.request.scratch, ignore_errors=True)
         self._report()
@@ -135,7 +133,6 @@ class WorkerSession:
 
     def _attend(self) -> None:
         """If the supervisor is gone, the link has already asked for the session to be ended."""
-        self._report()
         with suppress(BrokenChannel, Stop, OSError):
             while envelope := self._link.poll():
                 self._heed(envelope)
@@ -157,8 +154,11 @@ class WorkerSession:
             self._board.show_intentions(envelope.open(OutboxTaken).intentions)
 
     def _report(self) -> None:
-        """The log goes first, so that a recovery never finds spend without the lines that show it."""
-        progress = copy(self._live.reader.progress)  # Another thread keeps it up to date.
+        """The log goes first, so that a recovery never finds spend without the lines that show it.
+
+        The session's own thread calls it, so that no slow submission or draft holds back news of spend.
+        """
+        progress = self._live.reader.progress
         for name, sent in self._logged.items():
             if (path := self._worker.scratch / name).exists() and path.stat().st_size > sent:
                 with path.open("rb") as log:
