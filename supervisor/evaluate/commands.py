@@ -1,6 +1,7 @@
 """Running the project's own commands in a folder. Setup, checks, scores and captures all pass through `run`."""
 
 import re
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from relay.supervisor.evaluate.scores import count_scores, read_score
 from relay.supervisor.process import machine
 from relay.supervisor.process.policy import Policy
 from relay.supervisor.process.runner import CommandResult, Runner
+from relay.supervisor.process.sharing import USE_THE_SLOT
 from relay.supervisor.store.files import delete
 from relay.supervisor.store.secrets import hide
 from relay.supervisor.text import plain
@@ -27,7 +29,9 @@ def run(runner: Runner, folder: Path, request: CommandRequest, sealed: Path | No
     """With `sealed`, the command names a file in that folder, and its programs' names are kept out of the record."""
     lent = [Path(request.env[name]) for name in _LENT_FOLDERS if name in request.env]
     share = runner.share
-    with share.turn(request.label, request.command) as turn:
+    # In this order, or a slot could keep the right to time something from one that has the judging to itself.
+    timing = machine.timing_alone(partial(_wait_a_moment, runner)) if isinstance(request, ScoreRequest) else None
+    with share.turn(request.label, request.command) as turn, timing or nullcontext():
         done = runner.command(
             ["/bin/sh", "-c", '"$0"', str(sealed / request.command)] if sealed else request.command,
             folder,
@@ -41,6 +45,9 @@ def run(runner: Runner, folder: Path, request: CommandRequest, sealed: Path | No
         )
         failure = None if done.passed else done.stdout + done.stderr
         share.ended(turn, done.cpu_seconds, done.seconds, failure, timed_out=done.timed_out)
+    if turn.has_collided:
+        runner.watcher.say(f"Warning: {request.label} found a port or file taken, so it runs alone. {USE_THE_SLOT}.")
+        return run(runner, folder, request, sealed)
     return done
 
 
@@ -83,8 +90,7 @@ def run_sealed_check(runner: Runner, folder: Path, request: CommandRequest, seal
 def run_metric(runner: Runner, folder: Path, request: ScoreRequest) -> Score:
     if request.results:
         suites.remove_file(folder, request.results)
-    with machine.timing_alone(partial(_wait_a_moment, runner)):
-        done = run(runner, folder, request)
+    done = run(runner, folder, request)
     facts = {"exit_code": done.exit_code, "output": result_of(request, done, folder).output, "seconds": done.seconds}
     score = _suite_score(done, folder, request.results) if request.results else _printed_score(done, request.pattern)
     constraints = {

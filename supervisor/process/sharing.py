@@ -17,6 +17,7 @@ import psutil
 
 from relay.supervisor.process.interrupts import Interrupts
 
+USE_THE_SLOT = "To spare that, derive ports and shared files from RELAY_SLOT"
 _HELD = re.compile(
     r"address (is )?already in use|EADDRINUSE|port (\d+ )?is (already )?(in use|allocated|used)|is already used"
     r"|database is locked|resource (temporarily unavailable|busy)|text file busy|(could not|unable to|failed to) "
@@ -48,6 +49,8 @@ class CommandRun:
     """The commands of other slots that ran at the same time."""
     had_builders: bool = False
     has_passed: bool = False
+    has_collided: bool = False
+    """Its output says that something was taken, and it had neighbours. That run says nothing about its commit."""
 
     def pair(self, other: "CommandRun") -> frozenset[str]:
         return frozenset((self.label, other.label))
@@ -146,16 +149,15 @@ class MachineShare:
             run.has_passed = failure is None
             if run.has_passed:
                 machine.passed_in_pairs.update({run.pair(other) for other in run.neighbours if other.has_passed})
+            elif run.neighbours and names_a_holder:
+                run.has_collided = True
+                machine.loners.add(run.command)
             elif run.neighbours or run.had_builders:
-                may_be_judging = any(
-                    names_a_holder or timed_out or machine.passed_in_pairs[run.pair(other)] < _PAIRS_TO_TRUST
-                    for other in run.neighbours
-                )
+                pairs = [machine.passed_in_pairs[run.pair(other)] for other in run.neighbours]
+                may_be_judging = any(timed_out or count < _PAIRS_TO_TRUST for count in pairs)
                 self.failures.append(
                     SharedFailure(run.command, may_be_judging, run.had_builders, timed_out, names_a_holder)
                 )
-                if run.neighbours and names_a_holder:
-                    machine.loners.add(run.command)
 
     @contextmanager
     def alone(self) -> Iterator[None]:

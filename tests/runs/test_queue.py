@@ -1,5 +1,7 @@
 """The merge queue in whole runs. No check ends before the others that it waits for have begun."""
 
+import pytest
+
 from tests import backlog
 from tests.runs.test_parallel import GAIN, judged, plan, verdicts
 
@@ -61,16 +63,17 @@ def test_a_task_that_undoes_one_ahead_of_it_loses(scripted):
     assert scripted.promoted == [True, False] and "undoes the task a" in scripted.reasons[1]
 
 
-def test_a_file_that_another_round_holds_loses_no_round(scripted):
+@pytest.mark.parametrize(("says", "refusals"), [("no", 2), ("Address already in use", 1)])
+def test_a_file_that_another_round_holds_loses_no_round(scripted, says, refusals):
     folder = scripted.agent
-    refused = f"until [ $(cat {folder}/refused | wc -l) -ge 2 ]; do sleep 0.05; done"
+    refused = f"until [ $(cat {folder}/refused | wc -l) -ge {refusals} ]; do sleep 0.05; done"
     check = (
-        f"mkdir {folder}/lock || {{ echo >> {folder}/refused; exit 1; }}; "
+        f"mkdir {folder}/lock || {{ echo {says} | tee -a {folder}/refused; exit 1; }}; "
         f"if [ -e gain-1 ]; then touch {folder}/held.mark; {refused}; fi; rmdir {folder}/lock"
     )
-    plan(scripted, f"await started; {GAIN}", f"mark started; await held; {GAIN}", checks=[check]).run()
+    shown = plan(scripted, f"await started; {GAIN}", f"mark started; await held; {GAIN}", checks=[check]).run().stdout
 
-    assert scripted.promoted == [True, True] and "RELAY_SLOT" in verdicts(scripted)[2]["warnings"][0]
+    assert scripted.promoted == [True, True] and "RELAY_SLOT" in shown and "flaked" not in shown
 
 
 def test_a_file_that_a_builder_holds_loses_no_round_and_an_honest_loss_waits_for_no_builder(scripted):

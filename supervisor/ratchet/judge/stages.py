@@ -21,7 +21,7 @@ from relay.supervisor.evaluate.results import Measurement
 from relay.supervisor.evaluate.workspace import SetupOutage, Workspace
 from relay.supervisor.gates import checks, run_gates
 from relay.supervisor.gates.base import Candidate, GateResults
-from relay.supervisor.process.sharing import Unwanted
+from relay.supervisor.process.sharing import USE_THE_SLOT, Unwanted
 from relay.supervisor.ratchet.judge import champion, merging, verdict
 from relay.supervisor.ratchet.judge.evaluators import evaluator_for, workspace_for
 from relay.supervisor.ratchet.judge.judging import GatedRound, JudgedRound, Judging, MeasuredRound, MergedRound
@@ -40,9 +40,7 @@ from relay.supervisor.text import duration
 
 T = TypeVar("T")
 _LONGEST_PAUSE = 600
-_DISTURBED = (
-    "a command failed beside other slots and passed alone. If it uses a fixed port or file, derive that from RELAY_SLOT"
-)
+_DISTURBED = f"a command failed beside other slots, and passed when it ran alone. {USE_THE_SLOT}"
 _WAITING = "Round {} failed in a way that a builder may have caused. It is tried again when those at work have ended."
 
 
@@ -71,7 +69,8 @@ def _assess(judging: Judging, queued: QueuedRound) -> JudgedRound:
     evaluator = evaluator_for(state.paths, state.config, engine.runner, engine, moved.commit)
     stages = _Stages(judging, queued, evaluator, moved, base)
     judged = _through_outages(judging, stages.run)
-    if joined_paths and stages.is_broken:  # Relay's own merge may be to blame.
+    # Relay's own merge may be to blame. A round has that excuse once, or a hopeless task would never be parked.
+    if joined_paths and stages.is_broken and not submitted.resolves:
         loss = judged.verdict.model_copy(update={"commit": submitted.commit, "passed": None, "total": None})
         return replace(judged, verdict=merging.as_conflict(loss, joined_paths))
     return judged
@@ -106,7 +105,7 @@ class _Stages:
             queued.has_passed_gates(gated.results.measurement)
         measured = self._measure(workspace, gated)
         if (decision := measured.decision) and not decision.promoted:
-            self.is_broken = not decision.comparison
+            self.is_broken = workspace.has_run_commands and not decision.comparison
         else:
             queued.base_after_measuring()  # No session is paid for on top of a round that a command could yet stop.
             queued.has_passed_measuring(measured.measurement)

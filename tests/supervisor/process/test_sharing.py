@@ -37,7 +37,7 @@ def side_by_side(slots, failure, *, timed_out=False):
     with one.turn("check 1", "tests") as first, other.turn("check 1", "tests") as second:
         one.ended(first, 0, 5, None, timed_out=False)
         other.ended(second, 0, 5, failure, timed_out=timed_out)
-    return failure is not None and other.failures.pop().may_be_judging
+    return second.has_collided or (failure is not None and other.failures.pop().may_be_judging)
 
 
 @pytest.mark.parametrize(("cpu", "count"), [(0.05, 32), (5, 2), (10, 1), (40, 1)])
