@@ -46,6 +46,8 @@ def is_on_a_plateau(state: RunState) -> bool:
 
 
 def due(state: RunState) -> Stop | None:
+    if state.history.open_reworks:
+        return round_cap(state)
     if reached := target(state) or (state.tasks and state.tasks.end_of_list()):
         return reached
     if is_on_a_plateau(state) and not round_cap(state) and not _awaits_a_resolution(state):

@@ -103,7 +103,7 @@ class Builder:
             champion=start.champion,
             champion_tree=start.champion_tree,
             resumable=resumable,
-            leave_out=left_out(config, task.list_name if task else None),
+            leave_out=left_out(config, self._state.tasks.name if self._state.tasks else None),
             task=task.given.id if task else None,
             task_list=task.list_name if task else None,
             offers_trials=config.judge_executor.is_remote,
@@ -123,6 +123,7 @@ class Builder:
             resolves=plan.resolves,
             is_remote=self._state.config.executor.is_remote,
             task=plan.task.given if plan.task else None,
+            rework=plan.rework,
             carried=carried,
         )
 

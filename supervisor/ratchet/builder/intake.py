@@ -22,6 +22,7 @@ from relay.supervisor.ratchet.record.lines import GivenTask, NoChange, Submissio
 from relay.supervisor.ratchet.record.paths import RunPaths, ref
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.git import GitError
+from relay.supervisor.store.inbox import ReworkRequest
 from relay.supervisor.store.model import Model
 from relay.supervisor.text import clip, one_line, plain
 
@@ -49,6 +50,7 @@ class BuilderContext(Model):
     is_remote: bool = False
     """The clone is on another machine, and only its outbox is here."""
     task: GivenTask | None = None
+    rework: ReworkRequest | None = None
     carried: str | None = None
     """The tree that it started with, if that held an earlier attempt's work."""
 
@@ -118,6 +120,7 @@ class Intake:
             "summary": one_line(entry.summary, SUMMARY_LIMIT),
             "handover": clip(plain(entry.handover), HANDOVER_LIMIT),
             "resolves": context.resolves,
+            "rework": context.rework,
             "caveats": _remarks(entry.caveats),
             "follow_ups": _remarks(entry.follow_ups),
             "lessons": _remarks(entry.lessons),

@@ -4,7 +4,7 @@ The scheduler makes a `RoundPlan`, so that no two slots get the same work. Once 
 is read from the record in one instant. The clone, the prompt and the ticket come from that, and make the `BuildJob`.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -21,9 +21,11 @@ from relay.supervisor.ratchet.record.lines import Submission, Verdict
 from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.remarks import refused_work
 from relay.supervisor.ratchet.record.sessions import BUILDER
+from relay.supervisor.ratchet.record.wins import Win, outcomes
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.spec import Outcome, SessionSpec
+from relay.supervisor.store.inbox import ReworkRequest
 
 _FIRST_HANDOVER = "# Handover\n\nThis is the first round. The champion is round 0: the project as the user left it.\n"
 
@@ -41,13 +43,33 @@ class RoundPlan:
     resolves: int | None = None
     """A round whose work did not merge onto the champion."""
     task: TaskBriefing | None = None
+    rework: ReworkRequest | None = None
+
+
+@dataclass(frozen=True)
+class ReworkBriefing:
+    request: ReworkRequest
+    earlier: Win
+    losses: Sequence[Verdict]
+    """Of the attempts so far."""
 
 
 def has_work(state: RunState, live: Collection[RoundPlan]) -> bool:
     """Whether there is something for one more builder. The caller holds the record's lock."""
+    if _next_rework(state.history, live):
+        return True
+    if state.history.open_reworks and stops.target(state):
+        return False
     if state.tasks:
         return bool(state.tasks.next_task(_tasks_taken(state.history, live)))
     return not stops.is_on_a_plateau(state) or bool(_free_conflicts(state.history, live))
+
+
+def _next_rework(history: History, live: Collection[RoundPlan]) -> ReworkRequest | None:
+    """Two requests about one round are met one after the other, since they would change the same lines."""
+    in_work = [*(plan.rework for plan in live), *(one.rework for one in history.waiting.values())]
+    taken = {one.round for one in in_work if one}
+    return next((one for one in history.open_reworks if one.round not in taken), None)
 
 
 def _free_conflicts(history: History, live: Collection[RoundPlan]) -> list[int]:
@@ -68,8 +90,9 @@ def plan_round(state: RunState, session: int, harness: HarnessConfig, live: Coll
     """`live` are the plans that other slots are at work on. The caller holds the record's lock."""
     history = state.history
     given = state.sessions.used_notes.union(*(other.notes for other in live))
-    conflicts = _free_conflicts(history, live)
-    if task := next_briefing(state.tasks, _tasks_taken(history, live)) if state.tasks else None:
+    rework = _next_rework(history, live)
+    conflicts = [] if rework else _free_conflicts(history, live)
+    if task := next_briefing(state.tasks, _tasks_taken(history, live)) if state.tasks and not rework else None:
         conflicts = [n for n in conflicts if (built := history.conflicts[n][0].task) and built.key == task.given.key]
     return RoundPlan(
         session=session,
@@ -78,6 +101,7 @@ def plan_round(state: RunState, session: int, harness: HarnessConfig, live: Coll
         notes={name: text for name, text in history.user_notes.items() if name not in given},
         resolves=next(iter(conflicts), None),
         task=task,
+        rework=rework,
     )
 
 
@@ -93,6 +117,7 @@ class StartingPoint:
     handover: str = _FIRST_HANDOVER
     last_notes: str = ""
     refused_work: str = ""
+    rework: ReworkBriefing | None = None
     conflict: tuple[Submission, Verdict] | None = None
     resumable: str | None = None
     """The commit that `relay round resume` brings back."""
@@ -109,8 +134,13 @@ class StartingPoint:
             recorded = Measurements(state.paths, state.config).read(history.champion.commit)
             measurement = recorded.measurement if recorded else None
             failing = ungated.failing(measurement)
+            reworked = outcomes(state.paths).wins[plan.rework.round] if plan.rework else None
             with state.lock:
-                earlier = handover.resumable(history, sessions, plan.resolves)
+                earlier, rework = handover.resumable(history, sessions, plan.resolves), None
+                resumable = earlier[1] if earlier else None
+                if plan.rework and reworked:
+                    rework = ReworkBriefing(plan.rework, reworked, [*history.rework_losses.get(plan.rework.id, ())])
+                    resumable = rework.losses[-1].commit if rework.losses else None
                 return cls(
                     deadline=state.account.deadline(BUILDER),
                     champion=history.champion.commit,
@@ -120,7 +150,8 @@ class StartingPoint:
                     last_notes=history.last_notes.handover if history.last_notes else "",
                     refused_work=refused_work(history.drops),
                     conflict=history.conflicts.get(plan.resolves or 0),
-                    resumable=earlier[1] if earlier else None,
+                    resumable=resumable,
+                    rework=rework,
                     rounds=history.rounds,
                     ledger_lines=ledger.follower.count,
                     ledger_offset=ledger.follower.offset,

@@ -39,8 +39,8 @@ def planned_spec(state: RunState, brief: str | None = None) -> SessionSpec:
 def _prompt(paths: RunPaths, config: Config, plan: RoundPlan, start: StartingPoint, asked: bar.Bar) -> str:
     """It is not given the record, so it cannot describe a later champion than the clone holds."""
     own = _TEMPLATES / ("task.md" if plan.task else "builder.md")
-    template = paths.root / config.prompt_template if config.prompt_template else own
-    mode, now, learnt = mode_of(config), time.time(), lessons.for_prompt(paths.lessons)
+    template = paths.root / config.prompt_template if config.prompt_template and not plan.rework else own
+    mode, now, learnt = mode_of(config, plan.rework), time.time(), lessons.for_prompt(paths.lessons)
     prompt = render(
         template,
         session=plan.session,
@@ -65,6 +65,7 @@ def _prompt(paths: RunPaths, config: Config, plan: RoundPlan, start: StartingPoi
         conflict=start.conflict,
         notes=list(plan.notes.values()),
         task=plan.task,
+        rework=start.rework,
         last_notes=start.last_notes,
         lessons=learnt,
         fenced=fenced,

@@ -202,7 +202,7 @@ def _is_timed(measurement: Measurement) -> bool:
 
 
 def _candidate(state: RunState, workspace: Workspace, merged: MergedRound) -> Candidate:
-    mode = mode_of(state.config)
+    mode = mode_of(state.config, merged.submission.rework)
     return Candidate(
         state.paths.git,
         state.config,

@@ -72,10 +72,8 @@ class History:
         """By id, those that have not been carried out or refused yet."""
         self.overrulings: list[Overruling] = []
         self.reworks: dict[str, ReworkRequest] = {}
-        """By id, those that no round has met yet."""
+        """By id, those that no round has met, and no builder has declined."""
         self.rework_losses: dict[str, list[Verdict]] = {}
-        self.declined_reworks: dict[str, str] = {}
-        """What the builder said, who found that it could not be done or needed no change."""
         self.rounds_by_builder: Counter[str | None] = Counter()
         self.wins_by_builder: Counter[str | None] = Counter()
 
@@ -102,11 +100,7 @@ class History:
     def open_reworks(self) -> list[ReworkRequest]:
         """Those that a builder is still to try. One whose round has left the champion has nothing to change."""
         return [
-            one
-            for one in self.reworks.values()
-            if one.round not in self.gone
-            and one.id not in self.declined_reworks
-            and len(self.rework_losses.get(one.id, ())) < REWORK_ATTEMPTS
+            one for one in self.reworks.values() if one.round not in self.gone and not self._has_used_its_attempts(one)
         ]
 
     @property
@@ -163,7 +157,8 @@ class History:
             else:
                 self.remarks.take_no_change(line)
                 if line.rework:
-                    self.declined_reworks[line.rework.id] = line.summary
+                    self.remarks.take_unmet(line, f"the builder changed nothing, and said: {line.summary}")
+                    self.reworks.pop(line.rework.id, None)
 
     def heed(self, request: UserRequest) -> None:
         """What a request changes by being made. Heeding it a second time changes nothing more."""
@@ -230,8 +225,12 @@ class History:
         if self.last_loss and self.last_loss.round == number:
             self.last_loss = None
 
+    def _has_used_its_attempts(self, request: ReworkRequest) -> bool:
+        return sum(not one.conflicts for one in self.rework_losses.get(request.id, ())) >= REWORK_ATTEMPTS
+
     def _meet_rework(self, one: Submission) -> None:
         if one.rework:
+            self.remarks.forget_unmet(one.rework.text)
             self.reworks.pop(one.rework.id, None)
             self.rework_losses.pop(one.rework.id, None)
 
@@ -246,10 +245,12 @@ class History:
             self.champion_name = f"round {line.round}"
             self.rounds_without_promotion, self.gap = 0, line.gap
             self._meet_rework(judged)
-        elif line.conflicts:
-            self.conflicts[line.round] = judged, line
         elif judged.rework:
             self.rework_losses.setdefault(judged.rework.id, []).append(line)
+            if self._has_used_its_attempts(judged.rework):
+                self.remarks.take_unmet(judged, f"{REWORK_ATTEMPTS} attempts fell short; the last: {line.reason}")
+        elif line.conflicts:
+            self.conflicts[line.round] = judged, line
         else:
             self.rounds_without_promotion += 1
             self.last_loss, self.gap = judged, line.gap or self.gap

@@ -7,7 +7,7 @@ from typing import Literal
 from relay.supervisor.ratchet.record.lines import NoChange, Overruling, Submission, Verdict
 from relay.supervisor.text import one_line
 
-RemarkKind = Literal["Caveat", "Reviewer's note", "Signal", "Follow-up"]
+RemarkKind = Literal["Rework not done", "Caveat", "Reviewer's note", "Signal", "Follow-up"]
 _MOST_SHOWN = 30
 
 
@@ -57,6 +57,8 @@ class Remarks:
         self._on_work: list[tuple[int, bool, Remark]] = []
         """Each with the round that holds the work, and whether that won."""
         self._follow_ups: dict[str, Remark] = {}
+        self._unmet: dict[str, Remark] = {}
+        """By the text of the user's request."""
         self._carried: dict[str, list[Remark]] = {}
         """By task: the caveats of attempts whose work the next attempt starts from."""
 
@@ -64,7 +66,8 @@ class Remarks:
         """The weightiest kind first, and the newest first within each."""
         entered = (entry for entry in reversed(self._on_work) if entry[1] or entry[0] in self._taken)
         newest = [remark for number, _, remark in entered if number not in self._gone]
-        ordered = [*sorted(newest, key=lambda one: one.kind != "Caveat"), *reversed(self._follow_ups.values())]
+        unmet = [one for one in self._unmet.values() if one.round not in self._gone]
+        ordered = [*unmet, *sorted(newest, key=lambda one: one.kind != "Caveat"), *reversed(self._follow_ups.values())]
         firsts: dict[str, Remark] = {}
         for one in ordered:
             firsts.setdefault(one.text, one)
@@ -90,6 +93,15 @@ class Remarks:
     def take_no_change(self, line: NoChange) -> None:
         """With no work for it to be about, a caveat is one more thing to follow up."""
         self._add_follow_ups(Remark("Follow-up", text, line.session) for text in (*line.caveats, *line.follow_ups))
+
+    def forget_unmet(self, text: str) -> None:
+        self._unmet.pop(text, None)
+
+    def take_unmet(self, last: Submission | NoChange, why: str) -> None:
+        """`last` is the answer to a request for rework after which no builder tries again."""
+        assert last.rework
+        text = f'You asked: "{one_line(last.rework.text)}", but {why}'
+        self._unmet[last.rework.text] = Remark("Rework not done", text, last.session, last.rework.round)
 
     def _add_follow_ups(self, remarks: Iterable[Remark]) -> None:
         for remark in remarks:

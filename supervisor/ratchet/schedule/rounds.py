@@ -172,6 +172,8 @@ class Rounds:
             self._board.withdraw_intention(plan.round)
         self._machine.count_builders(len(self._building))
         self._reporter.slots.release(slot)
+        with self._state.lock:
+            has_requests = self._state.history.open_reworks or self._state.history.to_overrule
         if error and not isinstance(error, Stop):
             raise error
         if isinstance(error, Stop) and error.code == Exit.FAULT:
@@ -180,7 +182,7 @@ class Rounds:
         elif isinstance(error, Stop):
             self.ending = self.ending or error
             self._may_judge = self._may_judge and not was_judging
-        elif self._building and not self.ending and (reached := stops.target(self._state)):
+        elif self._building and not (self.ending or has_requests) and (reached := stops.target(self._state)):
             self.ending = reached
             self.slots.call_off(self._building)
 

@@ -112,6 +112,8 @@ def _unfinished(history: History, *, is_backlog: bool) -> list[str]:
     lines = []
     if history.waiting:
         lines.append(f"{_rounds_are(history.waiting)} not judged yet; the next start does that first.")
+    if reworks := history.open_reworks:
+        lines.append(f"{_rounds_are({one.round for one in reworks})} still to be reworked; the next builder does that.")
     if history.to_overrule:
         lines.append("A drop or an accept of yours still waits; the next start does that first.")
     if history.conflicts and not is_backlog:  # There the task stays open, which the tally shows.

@@ -23,11 +23,15 @@ def measure(state: RunState, workspace: Workspace, gated: GatedRound) -> Measure
     evidence = Evidence(state.config, merged.submission, merged.before, results.measurement)
     if results.loss:
         return MeasuredRound(merged, evidence, Decision.of(results.loss))
-    if state.tasks:
+    if (rework := merged.submission.rework) and rework.round in state.history.gone:
+        return MeasuredRound(merged, evidence, Decision(False, f"the user has dropped round {rework.round} meanwhile"))
+    if state.tasks or rework:
         task = task_evidence(state.paths.git, state.tasks, merged, results.missing_tests)
         evidence = replace(evidence, task=task)
     sampler = Sampler.of_metric(workspace, merged.submission.commit, state.config.judge)
     try:
+        if rework and mode_of(state.config).metric(state.config):
+            evidence = _scored_afresh(sampler, evidence)
         measured = _for_the_mode(workspace, sampler, merged, evidence)
         measured = _within_tolerance(sampler, measured, is_elsewhere=workspace.is_remote)
         return replace(_within_constraints(workspace, sampler, measured), samples=sampler.samples)
@@ -38,7 +42,7 @@ def measure(state: RunState, workspace: Workspace, gated: GatedRound) -> Measure
 def _for_the_mode(workspace: Workspace, sampler: Sampler, merged: MergedRound, evidence: Evidence) -> MeasuredRound:
     judge, commit, base = evidence.config.judge, merged.submission.commit, merged.base.commit
     while True:
-        match step := mode_of(evidence.config).step(evidence):
+        match step := mode_of(evidence.config, merged.submission.rework).step(evidence):
             case NeedContest():
                 contest = Contest(judge, sampler, base, merged.base_score, workspace.is_remote)
                 evidence = replace(evidence, contest=contest.decide())
@@ -48,6 +52,13 @@ def _for_the_mode(workspace: Workspace, sampler: Sampler, merged: MergedRound, e
                 evidence = replace(evidence, task=replace(evidence.task, runs=runs))
             case _:
                 return MeasuredRound(merged, evidence, step if isinstance(step, Decision) else None)
+
+
+def _scored_afresh(sampler: Sampler, evidence: Evidence) -> Evidence:
+    """A rework may cost some of the gain, so later rounds are held against its results and not the best so far."""
+    score = sampler.first_score(evidence.submission.commit)
+    results = suite.first(sampler, score) if score.value is not None else {}
+    return replace(evidence, challenger=evidence.challenger.model_copy(update={"score": score, "suite": results}))
 
 
 def _may_be_built_on(decision: Decision | None) -> bool:
@@ -87,7 +98,7 @@ def _within_constraints(workspace: Workspace, sampler: Sampler, measured: Measur
     evidence, decision = measured.evidence, measured.decision
     if not _may_be_built_on(decision):
         return measured
-    may_win = not decision or decision.promoted
+    may_win = (not decision or decision.promoted) and not evidence.submission.rework
     tested = list(constraints.hold_each(workspace, sampler, evidence.champion.constraints, may_win=may_win))
     warnings = [
         "the runs could not settle a hidden constraint"

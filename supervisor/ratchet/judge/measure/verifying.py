@@ -10,6 +10,7 @@ from relay.supervisor.gates.flakes import ChallengerRuns, ChampionRuns
 from relay.supervisor.ratchet.backlog import Backlog
 from relay.supervisor.ratchet.judge.evidence import NeedVerify, TaskEvidence, Verified
 from relay.supervisor.ratchet.judge.judging import MergedRound
+from relay.supervisor.ratchet.record.lines import GivenTask
 from relay.supervisor.store.git import Git
 
 
@@ -46,12 +47,15 @@ def verify(workspace: Workspace, need: NeedVerify, commit: str, champion: str) -
 
 
 def task_evidence(
-    git: Git, tracker: Backlog, merged: MergedRound, missing_tests: Collection[str]
+    git: Git, tracker: Backlog | None, merged: MergedRound, missing_tests: Collection[str]
 ) -> TaskEvidence | None:
     challenger, champion = merged.submission, merged.base.commit
-    if not challenger.task:
+    # A rework is held to the earlier proofs as a task with no proof of its own would be.
+    task = GivenTask(id="", key="", title="", text=challenger.rework.text) if challenger.rework else challenger.task
+    if not task:
         return None
-    gates = tracker.gates() | {one.task.verify: one.task.id for one in merged.ahead if one.task and one.task.verify}
-    changes = read_changes(git, champion, challenger.commit, [challenger.task.verify, *gates], tracker.name)
+    gates = tracker.gates() if tracker else {}
+    gates |= {one.task.verify: one.task.id for one in merged.ahead if one.task and one.task.verify}
+    changes = read_changes(git, champion, challenger.commit, [task.verify, *gates], tracker.name if tracker else "")
     missing = [f"the test {name} is gone, renamed or skipped" for name in missing_tests]
-    return TaskEvidence(challenger.task, gates, changes.is_empty, [*missing, *changes.doubts])
+    return TaskEvidence(task, gates, changes.is_empty, [*missing, *changes.doubts])

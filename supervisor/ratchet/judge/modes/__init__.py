@@ -5,8 +5,10 @@ from relay.supervisor.ratchet.judge.modes.base import Mode
 from relay.supervisor.ratchet.judge.modes.checks import ChecksMode
 from relay.supervisor.ratchet.judge.modes.metric import MetricMode
 from relay.supervisor.ratchet.judge.modes.panel import PanelMode
+from relay.supervisor.ratchet.judge.modes.rework import ReworkMode
 from relay.supervisor.ratchet.judge.modes.session import SessionMode
 from relay.supervisor.ratchet.judge.modes.tasks import TasksMode
+from relay.supervisor.store.inbox import ReworkRequest
 
 MODES: dict[JudgeMode, Mode] = {
     "checks": ChecksMode(),
@@ -17,5 +19,6 @@ MODES: dict[JudgeMode, Mode] = {
 }
 
 
-def mode_of(config: Config) -> Mode:
-    return MODES[config.judge.kind]
+def mode_of(config: Config, rework: ReworkRequest | None = None) -> Mode:
+    """The run's, or that of a round which answers this request."""
+    return ReworkMode() if rework else MODES[config.judge.kind]

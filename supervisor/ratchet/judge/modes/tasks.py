@@ -22,7 +22,7 @@ class TasksMode(Mode):
         own = facts.given.verify
         if own and own not in facts.runs:
             return NeedVerify(own, is_proof=True)
-        if step := _earlier_tasks(facts):
+        if step := earlier_tasks(facts):
             return step
         short = TaskOutcome() if facts.doubts else _CARRY_ON
         if own and (run := facts.runs[own].challenger).result != "pass":
@@ -31,7 +31,7 @@ class TasksMode(Mode):
             reason = f"`{one_line(own, 120)}` fails on the champion and passes now"
             return Decision(True, reason, task=TaskOutcome(proof="verify"))
         if not evidence.review:
-            return NeedReview(tuple(_results(facts, evidence.challenger)))
+            return NeedReview(tuple(results_for_the_reviewer(facts, evidence.challenger)))
         if evidence.review.done:
             return Decision(True, "the reviewer found it done", task=TaskOutcome(proof="review"))
         gap = evidence.review.gap
@@ -47,7 +47,7 @@ class TasksMode(Mode):
         ]
 
 
-def _earlier_tasks(facts: TaskEvidence) -> Decision | Need | None:
+def earlier_tasks(facts: TaskEvidence) -> Decision | Need | None:
     """As with a check, a failure that the champion shares is not this round's doing."""
     for command, name in facts.gates.items():
         if not (runs := facts.runs.get(command)):
@@ -65,7 +65,7 @@ def _ending(run: CheckResult) -> str:
     return f"`{one_line(run.name, 120)}` {run.ending}"
 
 
-def _results(facts: TaskEvidence, measured: Measurement) -> list[str]:
+def results_for_the_reviewer(facts: TaskEvidence, measured: Measurement) -> list[str]:
     """For the reviewer. Of sealed checks it tells nothing, since its gap goes on to a builder."""
     results = [
         f"The check `{one_line(run.name)}` passes."

@@ -8,6 +8,7 @@ from relay.supervisor.ratchet.judge.judging import Judging, MergedRound
 from relay.supervisor.ratchet.judge.review import blind_copies
 from relay.supervisor.ratchet.judge.review.answers import final_text, last_object_with
 from relay.supervisor.ratchet.record import bar
+from relay.supervisor.ratchet.record.remarks import refused_work
 from relay.supervisor.ratchet.record.sessions import REVIEWER, RoundFields
 from relay.supervisor.ratchet.record.tasks import Review, TaskWork
 from relay.supervisor.ratchet.state import RunState
@@ -50,7 +51,7 @@ def read_review(text: str) -> Review | None:
 def ask(judging: Judging, merged: MergedRound, template: str, **values: object) -> Review:
     """Hear reviewers until one gives an answer. One that was given before a pause or a crash counts.
 
-    Beside `values`, the template gets `brief`, `criteria`, `change` and `fenced`.
+    Beside `values`, the template gets `brief`, `criteria`, `change`, `refused_work` and `fenced`.
     """
     state, ballot = judging.state, _ballot(judging.state, merged)
     while not (review := state.sessions.review_on(ballot)):
@@ -93,6 +94,8 @@ def _hear(judging: Judging, merged: MergedRound, ballot: str, template: Path, va
     change = fenced(plain(whole[:_DIFF_IN_PROMPT].decode(errors="replace")).rstrip("\n")) if whole else ""
     if is_long:
         change += f"\n\nThat is only its beginning. Read the rest in {_WHOLE_DIFF}."
+    with state.lock:
+        values = {"refused_work": refused_work(state.history.drops), **values}
     prompt = render(
         template, brief=asked.brief, criteria=asked.written_criteria, change=change, fenced=fenced, **values
     )

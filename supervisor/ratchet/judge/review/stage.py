@@ -1,6 +1,7 @@
 """Hear the sessions that the judge mode asks for. What was said before a pause or a crash counts."""
 
 from dataclasses import replace
+from functools import partial
 
 from relay.supervisor.evaluate.workspace import SetupFailed, Workspace
 from relay.supervisor.gates.base import Loss
@@ -10,7 +11,8 @@ from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.judge.review import reviewer
 from relay.supervisor.ratchet.judge.review.panel import Panel
 from relay.supervisor.ratchet.judge.review.wins import review_win
-from relay.supervisor.text import one_line
+from relay.supervisor.ratchet.record.wins import outcomes
+from relay.supervisor.text import one_line, some
 
 _MOST_DOUBTS = 200
 
@@ -22,7 +24,7 @@ def review(judging: Judging, workspace: Workspace, measured: MeasuredRound) -> R
     if measured.decision:
         return ReviewedRound(merged, evidence, measured.decision)
     try:
-        while not isinstance(step := mode_of(evidence.config).step(evidence), Decision):
+        while not isinstance(step := mode_of(evidence.config, merged.submission.rework).step(evidence), Decision):
             evidence = _meet(step, judging, workspace, evidence, merged)
     except SetupFailed as failure:
         step = Decision.of(Loss.of_setup(failure.result))
@@ -42,10 +44,18 @@ def _meet(need: Need, judging: Judging, workspace: Workspace, evidence: Evidence
                 judging.heard(panel.hear_next(challenger, base, evidence.champion, evidence.challenger))
             return replace(evidence, votes=list(votes))
         case NeedReview(results):
-            assert evidence.task and state.tasks
+            assert evidence.task
             task, doubts = evidence.task.given, [one_line(doubt) for doubt in evidence.task.doubts[:_MOST_DOUBTS]]
             doubts += [f"and {len(rest)} more"] if (rest := evidence.task.doubts[_MOST_DOUBTS:]) else []
-            note = state.tasks.note(task.key)
-            answer = reviewer.ask(judging, merged, "reviewer.md", task=task, note=note, results=results, doubts=doubts)
+            ask = partial(reviewer.ask, judging, merged, results=results, doubts=doubts)
+            if request := challenger.rework:
+                earlier = outcomes(state.paths).wins[request.round]
+                paths = some(state.paths.git.changed_paths(f"{earlier.verdict.commit}^", earlier.verdict.commit), 30)
+                answer = ask(
+                    "rework_reviewer.md", request=request, earlier=earlier.submission, paths=paths or "nothing"
+                )
+            else:
+                assert state.tasks
+                answer = ask("reviewer.md", task=task, note=state.tasks.note(task.key))
             return replace(evidence, review=answer)
     raise AssertionError(f"{need} is for the measure stage")
