@@ -89,6 +89,6 @@ def measure():
     runs = sum(2 * len(verdict["comparison"]["champion"]) for verdict in idle) / IDLE_ROUNDS
     return [
         (f"sqlparse: wins among {IDLE_ROUNDS} rounds that add a comment", sum(one["promoted"] for one in idle), 1),
-        ("sqlparse: runs of the benchmark in each of them", runs, 40),
+        ("sqlparse: runs of the benchmark in each of them", runs, 60),
         (f"sqlparse: losses of the real optimisation; {real['reason']}", not real["promoted"], 0),
     ]

@@ -76,18 +76,15 @@ class HoldingTest:
             if len(old) < len(new):  # The earlier champion no longer gives a value, so the record is all that is left.
                 return self._exactly(recorded, new[-1], may_become_best=False)
             # Values that are known to vary can agree a few times by chance.
-            enough = (
-                FIRST_RUNS_OF_A_CONSTRAINT if len(set(self.best.score.samples)) <= 1 else _PAIRS_TO_BE_EXACT_AFTER_ALL
-            )
+            may_vary = len(set(self.best.score.samples)) > 1
+            enough = _PAIRS_TO_BE_EXACT_AFTER_ALL if may_vary else FIRST_RUNS_OF_A_CONSTRAINT
             if len(old) >= enough and len(set(old)) == len(set(new)) == 1:
                 return self._exactly(old[0], new[0])
             if outcome := self._weigh(statistics.PairedValues(old, new, self.best.score.samples), pairs.is_last):
                 break
         assert outcome
-        row, found = (
-            self._compared(old, new, outcome),
-            statistics.estimate(statistics.PairedValues(old, new), self.better),
-        )
+        row = self._compared(old, new, outcome)
+        found = statistics.estimate(statistics.PairedValues(old, new), self.better)
         # Where most of the interval is a gain. Luck alone then seldom lets a slightly worse commit become the best.
         is_best = outcome == "held" and (self.must_improve or found.gain > max(0, -found.low))
         best = BestValue(commit=self.sampler.commit, score=summary(pairs.new)) if is_best else self.best

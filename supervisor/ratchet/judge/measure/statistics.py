@@ -32,6 +32,7 @@ _NO_CLOSE_LOSS = 0.25
 _STALL_IN_TYPICAL_LEADS = 5
 
 _FEWEST_TO_RANK = 6
+_ENOUGH_TO_RANK_AMONG_MANY = 20
 _MOST_TO_COUNT = 40
 _STUDENT_95 = {2: 12.71, 3: 4.30, 4: 3.18, 5: 2.78}
 _NORMAL_95 = 1.96
@@ -98,13 +99,15 @@ def hold(
         return "held"
     if found.gain < -tolerance:
         allowance = merits.lead_of(-tolerance) if among else 0.0
-        ranked, ranks_ahead = _signed_ranks(
-            [lead - allowance for lead in _without_stalls(merits.untied, median(merits.leads))]
-        )
+        losses = [allowance - lead for lead in _without_stalls(merits.untied, median(merits.leads))]
         allowed = 2 * _allowed_chance(len(merits.leads), most_pairs, is_last) / max(among, 1)
-        # A few pairs prove nothing by their ranks. With no time for more, a gap far beyond the noise must do.
-        is_far = is_last and found.high < 0 and merits.is_all_behind(allowance)
-        if is_far or _chance_of(ranked, ranked * (ranked + 1) / 2 - ranks_ahead) <= allowed:
+        if _chance_of(*_signed_ranks(losses)) <= allowed:
+            return "failed"
+        # A few pairs prove nothing by their ranks. With no time for more, a loss far beyond the noise must do.
+        is_all_behind = found.high < 0 and merits.is_all_behind(allowance)
+        if is_last and (
+            is_all_behind or (len(losses) < _ENOUGH_TO_RANK_AMONG_MANY and _student_chance(losses) <= allowed)
+        ):
             return "failed"
     return "unsettled" if is_last else None
 
@@ -138,7 +141,7 @@ def noise_within_pairs(paired: PairedValues) -> float | None:
 
 def smallest_gain(noise: float, pairs: int) -> float:
     """About the least gain that this many pairs keep four times in five."""
-    if pairs < 8:  # Too few for ranks to prove anything, so the two sides must lie far apart.
+    if pairs < 9:  # Too few for ranks to prove anything, so the two sides must lie far apart.
         return noise * (_GAP_IN_NOISES.get(pairs, 1.0) + 4)
     return noise * sqrt(2 / pairs) * (3.6 + 11 / pairs)
 
@@ -268,6 +271,15 @@ def _chance_of(count: int, rank_sum: float) -> float:
     if count > _MOST_TO_COUNT:
         return 1 - _rank_sums(count).cdf(rank_sum)
     return _chances_up_to(count)[count * (count + 1) // 2 - int(rank_sum)]
+
+
+def _student_chance(values: Sequence[float]) -> float:
+    """That their mean lies this far above zero by chance, with Wallace's approximation of the t distribution."""
+    freedom = len(values) - 1
+    if freedom < 2 or fmean(values) <= 0 or not _deviation(values):
+        return 1.0
+    t = fmean(values) / _deviation(values) * sqrt(len(values))
+    return NormalDist().cdf(-sqrt((freedom - 0.5) * log(1 + t * t / freedom)))
 
 
 @cache

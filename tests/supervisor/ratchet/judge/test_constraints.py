@@ -6,6 +6,7 @@ import pytest
 
 from relay.supervisor.config.models import Judge
 from relay.supervisor.evaluate.results import BestValue, Score
+from relay.supervisor.ratchet.judge.measure import statistics
 from relay.supervisor.ratchet.judge.measure.holding import HoldingTest
 from relay.supervisor.ratchet.judge.measure.sampler import Sampler
 from tests import machines
@@ -90,3 +91,8 @@ def test_one_regression_among_twenty_noisy_results_is_caught_and_noise_is_not(ma
 def test_results_share_their_runs():
     [(outcomes, samples)] = machines.suite_trials(machines.precise, [1] * 20, 1, Random(1))
     assert set(outcomes) == {"held"} and len(samples) <= 12
+
+
+def test_with_time_for_ten_pairs_one_stall_of_the_champions_hides_no_regression():
+    paired = statistics.PairedValues([100, 103, 98, 210, 97, 101, 99, 104, 96, 100], [150 + 3 * n for n in range(10)])
+    assert statistics.hold(paired, "lower", 0.05, 50, is_last=True, among=20) == "failed"
