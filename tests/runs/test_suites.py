@@ -28,7 +28,7 @@ def test_a_suite_wins_as_a_whole_and_no_result_pays_for_it(scripted):
     assert "<dump> is 108 against 100" in crept and "no longer gives <dump>" in vanished
     assert padded.endswith("no better") and "did not write out.json" in stale
     assert len(runs.read_text()) == 5 + 2 + 2 + 1 + 1 + 1 + 2
-    assert "geometric mean" in scripted.prompt(2) and "parse 50, <dump> 104" in scripted.prompt(2)
+    assert "geometric mean" in scripted.prompt(2) and "- parse: 50\n  - <dump>: 104" in scripted.prompt(2)
 
     shown = " ".join(scripted.relay("show", 2).stdout.split())
     assert "parse 50 25 -50.0% exact <dump> 104 108 +3.8% exact fails geomean" in shown

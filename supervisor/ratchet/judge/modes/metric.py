@@ -9,7 +9,7 @@ from relay.supervisor.evaluate.suites import ON_STDOUT
 from relay.supervisor.ratchet.judge.evidence import Decision, Evidence, Need, NeedContest
 from relay.supervisor.ratchet.judge.measure import noise
 from relay.supervisor.ratchet.judge.modes.base import Mode
-from relay.supervisor.text import counted, one_line, some
+from relay.supervisor.text import counted, one_line
 
 _RESULTS_TOLD = 25
 
@@ -22,7 +22,7 @@ class MetricMode(Mode):
         judge, score = config.judge, champion.score if champion else None
         margin = f"{judge.margin * 100:g}%"
         rule = f"It wins if `{judge.command}` gives a {judge.better} score than the champion's, by at least {margin}."
-        return " ".join([rule, *_what_counts(judge, score), *_what_can_be_detected(judge, score)])
+        return " ".join([rule, *_what_counts(judge, score), *_what_can_be_detected(judge, score)]) + _results(score)
 
     def tell_user(self, config: Config) -> list[str]:
         lines = [f"metric, {config.judge.better} is better: {config.judge.command}"]
@@ -53,8 +53,14 @@ def _what_counts(judge: Judge, score: Score | None) -> Iterator[str]:
         yield "The score is the last line of its output."
     if score and score.value is not None:
         yield f"The champion scores {_amount(score.value, score)}."
-        if results := [f"{one_line(name, 80)} {_amount(value, score)}" for name, value in score.results.items()]:
-            yield f"Its results are {some(results, _RESULTS_TOLD)}."
+
+
+def _results(score: Score | None) -> str:
+    if not (score and score.results):
+        return ""
+    lines = [f"{one_line(name, 80)}: {_amount(value, score)}" for name, value in score.results.items()]
+    more = [f"and {len(lines) - _RESULTS_TOLD} more"] if lines[_RESULTS_TOLD:] else []
+    return "\n  - ".join([" The champion's results are:", *lines[:_RESULTS_TOLD], *more])
 
 
 def _amount(value: float, score: Score) -> str:
