@@ -33,6 +33,9 @@ def measure(state: RunState, workspace: Workspace, gated: GatedRound) -> Measure
         if rework and mode_of(state.config).metric(state.config):
             evidence = _scored_afresh(sampler, evidence)
         measured = _for_the_mode(workspace, sampler, merged, evidence)
+        if (close := measured.decision and measured.decision.comparison) and close.too_close:
+            # It cannot win, so what is left to learn is not worth more pairs than it has had.
+            sampler = sampler.reading(lambda score: score, max_repeats=len(close.challenger))
         measured = _within_tolerance(sampler, measured, is_elsewhere=workspace.is_remote)
         return replace(_within_constraints(workspace, sampler, measured), samples=sampler.samples)
     except SetupFailed as failure:
@@ -87,7 +90,9 @@ def _within_tolerance(sampler: Sampler, measured: MeasuredRound, *, is_elsewhere
     if tested and tested[-1].compared.outcome == "failed":
         reason = f"one result pays for the others: {one_line(tested[-1].compared.name, 80)} {tested[-1].problem}"
         decision = decision.overruled(Decision(False, reason, tested[-1].output))
-    elif unsettled := [one_line(name, 60) for name, outcome in outcomes.items() if outcome == "unsettled"]:
+    elif decision.promoted and (
+        unsettled := [one_line(name, 60) for name in outcomes if outcomes[name] == "unsettled"]
+    ):
         warning = f"the runs could not settle whether these results stay within the tolerance: {some(unsettled, 3)}"
         evidence = replace(evidence, warnings=[*evidence.warnings, warning])
     measured = replace(measured, evidence=evidence, decision=decision)
@@ -105,7 +110,7 @@ def _within_constraints(workspace: Workspace, sampler: Sampler, measured: Measur
         if one.hidden
         else f"the runs could not settle a constraint: {one_line(one.name, 60)} {held.problem}"
         for one, held in tested
-        if held.compared.outcome == "unsettled"
+        if may_win and held.compared.outcome == "unsettled"
     ]
     evidence = replace(
         evidence, constraints=[held.compared for _, held in tested], warnings=[*evidence.warnings, *warnings]
