@@ -33,11 +33,13 @@ def command(adopt: str | None) -> None:
         line = baseline.amend(run.state, run.evaluator, adopt)
         for warning in baseline.champions_measurement(run.state, run.evaluator).warnings:
             run.reporter.warn(warning)
+        run.verify_changed_champion()
         run.close("stopped", f"amended; {how_to_go_on(run.state)}")
         score = "" if line.score is None else f", score {line.score:.10g}"
         checks = f", {line.passed} of {line.total} checks pass" if line.total else ""
+        commit = run.state.history.champion.commit
         terminal.say(f"Amended: {line.summary}.")
-        terminal.say(f"The champion is commit {line.commit[:12]}{score}{checks}; {how_to_go_on(run.state)}.")
+        terminal.say(f"The champion is commit {commit[:12]}{score}{checks}; {how_to_go_on(run.state)}.")
 
 
 def _loss(state: RunState, name: str) -> str | None:

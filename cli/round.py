@@ -27,6 +27,7 @@ def command() -> None:
 @click.option(
     "--no-change", is_flag=True, help="Change nothing, or claim that the task is already met. The summary says why."
 )
+@click.option("--unfinished", is_flag=True, help="Keep this work for the task's next attempt, and tick nothing.")
 @click.option("--needs-user", is_flag=True, help="Park the task. The summary is your question for the user.")
 @click.option("--caveat", "caveats", multiple=True, help="What the user should know before merging. Repeatable.")
 @click.option("--follow-up", "follow_ups", multiple=True, help="Work that you saw and left, for the user. Repeatable.")
@@ -37,6 +38,7 @@ def submit(
     handover_file: Path | None,
     promote: bool,
     no_change: bool,
+    unfinished: bool,
     needs_user: bool,
     caveats: tuple[str, ...],
     follow_ups: tuple[str, ...],
@@ -47,6 +49,8 @@ def submit(
         raise click.UsageError("Give --handover or --handover-file, not both.")
     if promote and no_change:
         raise click.UsageError("--no-change leaves nothing to --promote. Give one of them.")
+    if unfinished and (promote or no_change or needs_user):
+        raise click.UsageError("--unfinished cannot go with --promote, --no-change or --needs-user. Give one of them.")
     job = Assignment.find()
     if str(handover_file) in ("-", "/dev/stdin"):
         handover = decode(sys.stdin.buffer.read(MAX_BYTES), "Standard input")
@@ -59,6 +63,7 @@ def submit(
         promote=promote,
         no_change=no_change,
         needs_user=needs_user,
+        unfinished=unfinished,
         caveats=caveats,
         follow_ups=follow_ups,
         lessons=lessons,

@@ -36,6 +36,7 @@ def command(name: str | None) -> None:
             return
         for warning in baseline.champions_measurement(state, run.evaluator).warnings:
             run.reporter.warn(warning)
+        run.verify_changed_champion()
         delivered = delivery.deliver(paths, state.history, may_switch=False)
         pull_request.write(state)
         run.close("stopped", f"synced; {how_to_go_on(state)}")

@@ -32,8 +32,10 @@ def command(context: click.Context, path: Path | None, as_json: bool) -> None:
     else:
         state = RunState.read(RunPaths.discover())
         view = tasks_view(
-            _backlog(state), tasks_with_builders(state.paths) if workflow(state.paths).status().is_live else ()
+            _backlog(state), tasks_with_builders(state.paths) if workflow(state.paths).status().is_live else None
         )
+        if problem := _backlog(state).problem:
+            click.echo(f"Warning: {one_line(problem, 600)}.", err=True)
     if as_json:
         click.echo(json.dumps({"tasks": [asdict(task) for task in view.tasks]}, indent=2))
         return

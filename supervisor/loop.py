@@ -41,13 +41,13 @@ def supervise(
                 preflight(paths, run.state.config, run.engine.runner)
                 run.begin()
                 if ready:
-                    if not (run.state.history.pending or run.state.history.to_overrule):
+                    if not (run.state.history.pending or run.state.history.to_overrule or run.must_verify_tasks):
                         run.rounds.wait_out_hold()  # A run that is already at a cap has not started.
                     ready()
                 with run.rounds.slots:
                     _play(run, once)
             except Stop as raised:
-                stop = stops.final(run.state, raised)
+                stop = stops.final(run.state, run.before_delivery(raised))
                 code, summary = stop.code, run.finish(stop)
         # Only now is it true that the lock is free and nothing is left running.
         for line in summary:
@@ -78,5 +78,7 @@ def _play(run: Run, once: bool) -> NoReturn:
                 rounds.wait_out_hold()
             case Idle():
                 rounds.idle(action)
+            case End(stop) if stop.code == Exit.OK and run.must_verify_tasks:
+                run.verify_tasks()  # It may reopen some, and then the run goes on.
             case End(stop):
                 raise stop

@@ -4,18 +4,14 @@ import posixpath
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from relay.supervisor.gates.protect import changes_settings
+from relay.supervisor.gates.scripts import runs_tests, scripts_of
 from relay.supervisor.store.git import Git
 
 _TEST = re.compile(r"(?:^|[/_.-])(?i:tests?|specs?|e2e|testdata)(?:$|[/_.-])|[a-z](?:Tests?|Spec)\.")
 _CHECKER = re.compile(r"check|verif|proof|prove|accept|assert|expect|golden|smoke", re.I)
-_SCRIPT = re.compile(
-    r"(?:^|&&|;|\n)[\s(]*(?:(?:(?:ba|z)?sh|python[\d.]*|node|ruby|perl|php)\s+(?:-\w+\s+)*)?([\w./-]+)"
-)
-_PIPE = re.compile(r"(?<!\|)\|(?!\|)")
-_RECIPES = {"make": "Makefile", "just": "justfile", "tox": "tox.ini", "npm": "package.json"}
-_RECIPES |= dict.fromkeys(("yarn", "pnpm", "bun"), "package.json")
 _READ_BEFORE_MAKEFILE = ("GNUmakefile", "makefile")
 _EVASION = re.compile(rb"skip|xfail|\.only\b|\bx(?:it|describe)\b|ignore|disabled|exit", re.I)
 _DEFINITION = re.compile(rb"^(?:def|class|function) (\w+)", re.M)
@@ -33,7 +29,7 @@ def read_changes(git: Git, base: str, commit: str, commands: Collection[str], ta
     """`commands` are those that prove the work, such as Verify commands. The `task_list` is left out."""
     words = git.paths("diff-tree", "-r", "-z", "--name-status", "--no-renames", base, commit)
     changed = {path: status for status, path in zip(words[::2], words[1::2], strict=True) if path != task_list}
-    scripts, doubts = _scripts(commands), []
+    scripts, doubts = scripts_of(commands), []
     named = _words([*commands, _text_of(git, base, scripts)])
     for number, (path, status) in enumerate(sorted(changed.items(), key=lambda pair: not is_test(pair[0]))):
         is_script = _is_script(path, scripts, named)
@@ -52,7 +48,7 @@ def read_changes(git: Git, base: str, commit: str, commands: Collection[str], ta
 
 def proof_files(git: Git, base: str, commit: str, commands: Collection[str]) -> list[str]:
     """The added, changed and deleted files that judge the work, as opposed to those that are the work."""
-    scripts = _scripts(commands)
+    scripts = scripts_of(commands)
     # In `sh app.sh > out && sh check.sh out`, only the second one judges.
     scripts = {name for name in scripts if is_test(name) or _CHECKER.search(name)} or scripts
     named = _words([*commands, *(_text_of(git, side, scripts) for side in (base, commit))])
@@ -64,6 +60,20 @@ def proof_files(git: Git, base: str, commit: str, commands: Collection[str]) -> 
         or (_is_among(path, _READ_BEFORE_MAKEFILE) and "Makefile" in scripts)
         or changes_settings(git, base, commit, path)
     ]
+
+
+def written_proof(git: Git, base: str, commit: str, command: str) -> list[str]:
+    """The scripts and tests that the command runs or reads, and that the commit adds or changes."""
+    scripts = scripts_of([command])
+    named = _words([command, _text_of(git, commit, scripts)]) - {"."}
+    tests = {name for name in named if is_test(name) and posixpath.splitext(name)[1]}
+    takes_any = runs_tests(command) and not tests
+
+    def is_run(test: str) -> bool:
+        return takes_any or any(_is_among(str(place), named) for place in (test, *PurePosixPath(test).parents))
+
+    changed = git.changed_paths(base, commit)
+    return [path for path in changed if _is_script(path, scripts, named) or (is_test(path) and is_run(path))]
 
 
 def _is_script(path: str, scripts: Collection[str], named: Collection[str]) -> bool:
@@ -82,12 +92,6 @@ def is_test(path: str) -> bool:
 
 def _words(commands: Collection[str]) -> set[str]:
     return {posixpath.normpath(word) for command in commands for word in re.findall(r"[\w./-]+", command)}
-
-
-def _scripts(commands: Collection[str]) -> set[str]:
-    """Files whose own exit code is the verdict. One whose output goes into a pipe is the thing being tested."""
-    started = {name for command in commands if not _PIPE.search(command) for name in _SCRIPT.findall(command)}
-    return {posixpath.normpath(_RECIPES.get(name, name)) for name in started}
 
 
 def _is_among(path: str, names: Collection[str]) -> bool:

@@ -11,7 +11,7 @@ from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.ratchet import boundary, stops
 from relay.supervisor.ratchet.builder.prompt import planned_spec
 from relay.supervisor.ratchet.deliver import delivery, pull_request
-from relay.supervisor.ratchet.judge import baseline
+from relay.supervisor.ratchet.judge import baseline, full_pass
 from relay.supervisor.ratchet.judge.evaluators import evaluator_for
 from relay.supervisor.ratchet.judge.measure import overall
 from relay.supervisor.ratchet.record.bar import sealed_digest
@@ -39,6 +39,7 @@ class Run:
         self.reporter = reporter
         self.evaluator = evaluator_for(state.paths, state.config, engine.runner, engine)
         self._once = once
+        self._has_verified = False
         self.rounds = Rounds(state, engine, reporter, layout, once=once)
 
     def recover(self) -> None:
@@ -76,7 +77,55 @@ class Run:
             reporter.warn(warning)
         reporter.say(f"The champion is {state.history.champion_name}, commit {champion.commit[:12]}.")
         reporter.say(f"Caps: {state.cap_flags.describe(state.account.caps)}.")
+        if state.tasks and state.tasks.problem:
+            reporter.warn(state.tasks.problem)
         self.driver.begin()
+
+    @property
+    def must_verify_tasks(self) -> bool:
+        """A command that failed for a cause outside the repository gets another chance at each start."""
+        if not (tasks := self.state.tasks):
+            return False
+        may_be_mended = not self._has_verified and any(one.needs_user for one in tasks.reopened.values())
+        return may_be_mended or not tasks.is_verified
+
+    def verify_tasks(self) -> None:
+        """Run the Verify commands of all finished tasks on the champion, and reopen those that fail."""
+        tasks = self.state.tasks
+        assert tasks
+        if claims := tasks.claims():
+            self.reporter.say(
+                f"Running the Verify commands of {counted(len(claims), 'finished task')} on the champion."
+            )
+        full_pass.verify_all(self.state, tasks, self.evaluator, self.check)
+        self._has_verified = True
+        for key, undone in tasks.reopened.items():
+            if task := tasks.task_list.by_key.get(key) or self.state.history.tasks.done.get(key):
+                self.reporter.say(
+                    f"The task {task.id} is open again: round {undone.round} had done it, but {undone.reason}."
+                )
+        self.reporter.refresh()
+
+    def verify_changed_champion(self) -> None:
+        """After a command of the user's, which has succeeded whatever happens here."""
+        with suppress(Stop, RelayError):
+            if self.state.tasks:
+                self.state.tasks.reload()
+            if self.must_verify_tasks:
+                self.verify_tasks()
+
+    def before_delivery(self, stop: Stop) -> Stop:
+        """Whatever ends the run, what it delivers has true ticks. A pause or a fault meanwhile replaces the stop."""
+        if stop.code in (Exit.PAUSED, Exit.FAULT) or self._once or not self.driver.has_begun:
+            return stop
+        try:
+            if self.must_verify_tasks:
+                self.verify_tasks()
+        except Stop as raised:
+            if raised.code in (Exit.PAUSED, Exit.FAULT):
+                return raised
+            self.reporter.warn("the Verify commands have not all run on the champion. The next start does that")
+        return stop
 
     def stop_after_one(self, line: SessionLine, before: Cost) -> Stop:
         spent = self.state.account.spent
@@ -120,6 +169,9 @@ def open_run(paths: RunPaths, overrides: Overrides, terminal: Terminal, *, once:
     """Take the lock, read the record and start the engine."""
     with lock(views.workflow(paths)):
         state = _read_upgraded(paths, overrides)
+        if state.tasks:
+            with suppress(RelayError):  # The doctor explains a list that cannot be read.
+                state.tasks.reload()
         state.cap_flags.without("rounds").save(paths.engine)  # Like --parallel, --max-rounds is for one start.
         layout = Layout.of(1 if once else state.config.parallel)
         reporter = Reporter(state, terminal, overrides, lists_slots=len(layout.every) > 1)

@@ -17,6 +17,7 @@ MODULES = (
     "footprint",
     "large",
     "backlog",
+    "verify",
     "parallel",
     "queue",
     "clis",

@@ -2,6 +2,7 @@
 
 from relay.supervisor.ratchet.backlog.backlog import ATTEMPTS, Backlog
 from relay.supervisor.ratchet.backlog.briefing import TaskBriefing, moves_the_list_on, next_briefing, task_work
+from relay.supervisor.ratchet.backlog.failing_tests import demands_a_failure
 from relay.supervisor.ratchet.backlog.reading import parse_list, read_list
 from relay.supervisor.ratchet.backlog.trees import TickedTrees
 from relay.supervisor.ratchet.backlog.user_edits import EditedList, conclude_merge, edited_list
@@ -14,6 +15,7 @@ __all__ = [
     "TaskBriefing",
     "TickedTrees",
     "conclude_merge",
+    "demands_a_failure",
     "edited_list",
     "list_view",
     "moves_the_list_on",

@@ -1,15 +1,21 @@
 """The user's list beside the record: where each task stands now."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
 from pathlib import Path
 
 from relay.supervisor.budget.spend import Cost
 from relay.supervisor.errors import RelayError, Stop
+from relay.supervisor.ratchet.backlog.failing_tests import demands_a_failure
 from relay.supervisor.ratchet.backlog.order import TaskProgress, next_task, states
 from relay.supervisor.ratchet.backlog.reading import MAX_BYTES, parse_list
+from relay.supervisor.ratchet.backlog.source import head_of, list_elsewhere
 from relay.supervisor.ratchet.backlog.task_list import Task, TaskList
+from relay.supervisor.ratchet.record.bar import digest
 from relay.supervisor.ratchet.record.history import History
+from relay.supervisor.ratchet.record.lines import UndoneTask
 from relay.supervisor.ratchet.record.paths import RunPaths, ref
 from relay.supervisor.ratchet.record.tasks import Attempt, DoneTask, TaskSessions
 from relay.supervisor.store.inbox import RetryRequest
@@ -17,17 +23,21 @@ from relay.supervisor.store.user_files import locate, read_bytes
 from relay.supervisor.text import counted
 
 ATTEMPTS = 3
+_NEW_WORDS = 0.2
+_NO_WORDING = re.compile(r"(?s:```.*?```)|(?:verify\W{0,3}:|depends on|blocked by).*|^\W*`.*`$|\[.\]", re.I | re.M)
+"""Proofs, dependencies and boxes, which may change while the task stays the same."""
 
 
 class Backlog:
     def __init__(self, paths: RunPaths, name: str, history: History, sessions: TaskSessions) -> None:
-        self._root = paths.root
+        self._root, self._git = paths.root, paths.git
         self._name = name
         self._history = history
         self._sessions = sessions
         self._read: tuple[bytes, TaskList] | None = None
         self._retried = history.tasks.retries
         self._problem = ""
+        self._elsewhere: tuple[object, tuple[str, bytes] | None] = None, None
 
     @property
     def path(self) -> Path:
@@ -52,12 +62,53 @@ class Backlog:
 
     @property
     def done(self) -> Mapping[str, DoneTask]:
-        """Without those that the user has reopened since."""
-        done = self._history.tasks.done
-        reopened = {
-            key for key, retry in self._retried.items() if key in done and done[key].session <= retry.after_session
+        """What this run has done, as far as it still holds in the champion."""
+        return {key: done for key in list(self._history.tasks.done) if (done := self.done_as(key))}
+
+    def done_as(self, key: str) -> DoneTask | None:
+        return None if key in self._history.tasks.undone else self._claim(key)
+
+    @property
+    def reopened(self) -> Mapping[str, UndoneTask]:
+        """The tasks whose work has left the champion, or whose Verify command was found to fail on it."""
+        rounds = self._history.tasks
+        undone = {key: one for key, one in list(rounds.undone.items()) if self._claim(key)}
+        return undone | {
+            key: UndoneTask(key=key, round=one.round, reason="its work is no longer in the champion")
+            for key, one in list(rounds.gone.items())
+            if key not in rounds.dropped
         }
-        return {key: one for key, one in done.items() if key not in reopened} if reopened else done
+
+    def claims(self) -> dict[str, tuple[DoneTask, str]]:
+        """By key, oldest first, each finished task with the Verify command that must go on passing.
+
+        The user may have changed that since. Those that were found undone are among them, since they may hold again.
+        """
+        listed, found = self.task_list.by_key, {}
+        for key in list(self._history.tasks.done):
+            if done := self._claim(key):
+                task = listed.get(key, done)
+                if task.verify and not demands_a_failure(task.title, task.verify):
+                    found[key] = done, task.verify
+        return found
+
+    def digest_of_claims(self) -> str:
+        return digest(sorted((key, done.round, command) for key, (done, command) in self.claims().items()))
+
+    @property
+    def is_verified(self) -> bool:
+        """Whether nothing has changed since the commands of all finished tasks ran on the champion."""
+        if not (self.claims() or self.reopened):
+            return True
+        return self._history.tasks.verified == (self._history.champion.commit, self.digest_of_claims())
+
+    def _claim(self, key: str) -> DoneTask | None:
+        """None too if the user has reopened the task, or has given its title to another."""
+        done, retry = self._history.tasks.done.get(key), self._retried.get(key)
+        if not done or (retry and done.session <= retry.after_session):
+            return None
+        listed = self.task_list.by_key.get(key)
+        return None if listed and _is_other_work(listed, done) else done
 
     @property
     def dropped(self) -> Mapping[str, str]:
@@ -70,32 +121,61 @@ class Backlog:
         ids = [task_list.by_key[key].id for key in keys if key in task_list.by_key]
         return [task.id for name in ids for task in task_list.dependants.get(name, ()) if task.key in done]
 
-    def reload(self) -> str | None:
-        """Take the user's edits. A list that has become unreadable stays as it was, and is warned of once."""
+    def reload(self, lock: AbstractContextManager[object] | None = None) -> str | None:
+        """Take the user's edits. A list that has become unreadable stays as it was, and is warned of once.
+
+        It may run git, so it takes the record's lock itself, and only to put the new list in place.
+        """
         try:
-            data = read_bytes(self.path, MAX_BYTES)
+            data, problem = self._current()
             if not self._read or data != self._read[0]:
-                self._read = data, parse_list(data, self.name)
+                found = data, parse_list(data, self.name)
+                with lock or nullcontext():
+                    self._read = found
         except RelayError as error:
             if not self._read:
                 raise
-            is_new, self._problem = error.problem != self._problem, error.problem
-            return f"{error} Until then the list stays as it was" if is_new else None
-        self._problem = ""
-        return None
+            problem = f"{error} Until then the list stays as it was"
+        is_new, self._problem = problem != self._problem, problem
+        return problem if problem and is_new else None
 
-    def progress(self, with_builders: Iterable[str] = ()) -> TaskProgress:
-        waiting = (one.task.key for one in self._history.waiting.values() if one.task)
-        tried = (self._history.tasks.attempts.keys() | self._sessions.attempts.keys()) - self.done.keys()
+    @property
+    def problem(self) -> str:
+        """Why the list is not the file in the user's tree, if it is not."""
+        return self._problem
+
+    def _current(self) -> tuple[bytes, str]:
+        name, champions = self.name, self._history.champions
+        # Git is asked again only when one of these has changed.
+        now = head_of(self._git), champions[-1] if champions else None, self.path.exists() and self.path.stat().st_mtime
+        if now != self._elsewhere[0]:
+            self._elsewhere = now, list_elsewhere(self._git, self._history, name)
+        if not (elsewhere := self._elsewhere[1]):
+            return read_bytes(self.path, MAX_BYTES), ""
+        return elsewhere[1], (
+            f"your tree is on a branch with another {name}, so the run keeps to the list in {elsewhere[0]}. "
+            "`relay sync HEAD` takes in the branch and its list"
+        )
+
+    def progress(self, with_builders: Iterable[str] | None = ()) -> TaskProgress:
+        """`with_builders` is None when no run is live, so that nothing is in work."""
+        in_work = set() if with_builders is None else {*with_builders, *self.waiting}
+        done, reopened = set(self.done), set(self.reopened)
+        tried = (self._history.tasks.attempts.keys() | self._sessions.attempts.keys() | reopened) - done
         parked = {key for key in tried if not self.attempts_left(key)}
-        return TaskProgress(set(self.done), parked, {*with_builders, *waiting}, set(self.dropped))
+        return TaskProgress(done, parked, in_work, set(self.dropped), reopened)
+
+    @property
+    def waiting(self) -> Mapping[str, int]:
+        """For each task whose round has no verdict yet, the round's number."""
+        return {one.task.key: one.round for one in list(self._history.waiting.values()) if one.task}
 
     def next_task(self, with_builders: Iterable[str] = ()) -> Task | None:
         return next_task(self.task_list, self.progress(with_builders))
 
     def end_of_list(self) -> Stop | None:
         """Why the run ends, once no task is left that could be built. A task in work is still left."""
-        tasks, progress = self.task_list.tasks, replace(self.progress(), in_work=frozenset())
+        tasks, progress = self.task_list.tasks, self.progress(None)
         if next_task(self.task_list, progress):
             return None
         done, total = sum(map(progress.is_done, tasks)), len(tasks)
@@ -108,19 +188,26 @@ class Backlog:
         return not {"parked", "blocked"}.isdisjoint(states(self.task_list, self.progress()).values())
 
     def attempts(self, key: str) -> list[Attempt]:
-        """All that fell short, oldest first."""
+        """All that fell short since it was last done, oldest first."""
         both = [*self._history.tasks.attempts.get(key, ()), *self._sessions.attempts.get(key, ())]
-        return sorted(both, key=lambda attempt: attempt.session)
+        return sorted((one for one in both if one.session > self._last_done_in(key)), key=lambda one: one.session)
 
     def attempts_left(self, key: str) -> int:
+        if (undone := self._history.tasks.undone.get(key)) and undone.needs_user and self._claim(key):
+            return 0
         since = self._retried[key].after_session if key in self._retried else 0
         failed = [attempt for attempt in self.attempts(key) if attempt.session > since]
         return 0 if any(attempt.question for attempt in failed) else max(0, ATTEMPTS - len(failed))
 
     def last_work(self, key: str) -> Attempt | None:
-        interrupted = self._sessions.interrupted.get(key)
-        saved = [attempt for attempt in (*self.attempts(key), interrupted) if attempt and attempt.commit]
+        every = (*self.attempts(key), self._sessions.interrupted.get(key))
+        saved = [one for one in every if one and one.commit and one.session > self._last_done_in(key)]
         return max(saved, key=lambda attempt: attempt.session, default=None)
+
+    def _last_done_in(self, key: str) -> int:
+        """The session, or 0."""
+        done = self._history.tasks.done.get(key) or self._history.tasks.gone.get(key)
+        return done.session if done else 0
 
     def place_of_dropped(self, key: str) -> str:
         return ref(self._history.run, f"rounds/{self._history.tasks.gone[key].round}")
@@ -132,15 +219,30 @@ class Backlog:
         return sum((self._sessions.costs.get(key, Cost()) for key in keys), Cost())
 
     def gates(self, apart_from_rounds: Collection[int] = ()) -> dict[str, str]:
-        """The Verify command of each task that this run has done, with its id. The user may have changed it since."""
-        listed = self.task_list.by_key
-        tasks = [listed.get(key, done) for key, done in list(self.done.items()) if done.round not in apart_from_rounds]
-        return {task.verify: task.id for task in tasks if task.verify}
+        """The Verify command of each task that is done, with its id."""
+        claims, undone = self.claims(), self._history.tasks.undone
+        held = (claim for key, claim in claims.items() if key not in undone)
+        return {command: done.id for done, command in held if done.round not in apart_from_rounds}
 
     def note(self, key: str) -> str:
         return self._retried[key].note if key in self._retried else ""
 
     def retry_request(self, key: str, note: str) -> RetryRequest:
         """For a task that is parked, dropped or done. Without a note, the last one stands."""
-        last = self.done.get(key) or (key in self.dropped and self._history.tasks.gone[key]) or self.attempts(key)[-1]
-        return RetryRequest(key=key, after_session=last.session, note=note or self.note(key))
+        last = max([self._last_done_in(key), *(attempt.session for attempt in self.attempts(key))])
+        return RetryRequest(key=key, after_session=last, note=note or self.note(key))
+
+
+def _is_other_work(listed: Task, done: DoneTask) -> bool:
+    """Whether an open task asks for more than the finished one with its title did. A mended typo does not."""
+    if listed.is_ticked or (listed.section, listed.text) == (done.section, done.text):
+        return False
+    if done.proof == "verify" and listed.verify == done.verify:
+        return False
+    now, then = (_wording(f"{one.section}\n{one.text}") for one in (listed, done))
+    return len(now - then) > len(now) * _NEW_WORDS
+
+
+@lru_cache(maxsize=4096)
+def _wording(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[^\W\d_]+", _NO_WORDING.sub(" ", text).casefold()))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from relay.supervisor.ratchet.backlog.backlog import ATTEMPTS, Backlog
 from relay.supervisor.ratchet.backlog.order import next_task, states
-from relay.supervisor.ratchet.record.lines import GivenTask, NoChange, Submission
+from relay.supervisor.ratchet.record.lines import GivenTask, NoChange, Submission, UndoneTask
 from relay.supervisor.ratchet.record.tasks import Attempt, TaskWork
 
 _NEIGHBOURS = 4
@@ -26,6 +26,8 @@ class TaskBriefing:
     """The last that left work to resume."""
     note: str
     """What the user said when they unparked it."""
+    reopened: UndoneTask | None = None
+    """Why it is no longer done."""
     is_resumed: bool = False
     """That work is already in the clone."""
 
@@ -46,6 +48,7 @@ def next_briefing(backlog: Backlog, with_builders: Collection[str]) -> TaskBrief
         attempts_left=backlog.attempts_left(task.key),
         work=backlog.last_work(task.key),
         note=backlog.note(task.key),
+        reopened=backlog.reopened.get(task.key),
     )
 
 

@@ -19,9 +19,12 @@ class TaskProgress:
     """With a builder, or waiting for a verdict."""
     dropped: Set[str] = frozenset()
     """The user took their work out. They are not done, even where a tick is left, and nobody builds them."""
+    reopened: Set[str] = frozenset()
+    """They were done, and no longer hold in the champion. A tick that is left does not count."""
 
     def is_done(self, task: Task) -> bool:
-        return task.key not in self.dropped and (task.is_ticked or task.key in self.done)
+        is_taken_back = task.key in self.dropped or task.key in self.reopened
+        return not is_taken_back and (task.is_ticked or task.key in self.done)
 
 
 def next_task(task_list: TaskList, progress: TaskProgress) -> Task | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.backlog.backlog import Backlog
+from relay.supervisor.ratchet.backlog.copying import with_task
 from relay.supervisor.ratchet.backlog.reading import parse_list
 from relay.supervisor.ratchet.backlog.task_list import TaskList, tick, untick
 from relay.supervisor.ratchet.record.paths import is_own_path
@@ -63,20 +64,15 @@ class TickedTrees:
 
     def _tick(self, blob: str, key: str) -> str:
         copy = self._copy(blob)
-        if not copy or key not in copy.task_list.by_key:
-            return self._tick_users_list(key) or blob
+        if not copy:
+            return blob
+        if key not in copy.task_list.by_key:  # The user added it during the run. Their other edits stay theirs.
+            own = copy.data, copy.task_list
+            copy = _Copy(*with_task(own, self._backlog.contents, key, self._backlog.name), copy.ticks)
         copy = _Copy(copy.data, copy.task_list, copy.ticks | {key})
         ticked = self._git("hash-object", "-w", "--stdin", stdin=tick(copy.data, copy.task_list, copy.ticks))
         self._copies = {**dict(list(self._copies.items())[-_COPIES_KEPT:]), blob: self._copies[blob], ticked: copy}
         return ticked
-
-    def _tick_users_list(self, key: str) -> str | None:
-        """The user added this task during the run, so their list comes with it, through git's own filters."""
-        data, task_list = self._backlog.contents
-        if key not in task_list.by_key:
-            return None
-        ticked = tick(data, task_list, {key, *self._backlog.done})
-        return self._git("hash-object", "-w", "--stdin", f"--path={self._backlog.name}", stdin=ticked)
 
     def _copy(self, blob: str) -> _Copy | None:
         if blob not in self._copies:

@@ -9,8 +9,9 @@ from pathlib import Path
 from relay.supervisor.config.load import load_config
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.backlog.backlog import Backlog
+from relay.supervisor.ratchet.backlog.copying import with_task
 from relay.supervisor.ratchet.backlog.reading import MAX_BYTES, parse_list
-from relay.supervisor.ratchet.backlog.task_list import tick
+from relay.supervisor.ratchet.backlog.task_list import tick, untick
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.paths import RunPaths, is_own_path
 from relay.supervisor.ratchet.record.tasks import TaskSessions
@@ -25,20 +26,23 @@ class EditedList:
     """It differs from HEAD in the user's tree, and nothing else does."""
 
     git: Git
-    name: str
-    done: frozenset[str]
+    backlog: Backlog
+
+    @property
+    def name(self) -> str:
+        return self.backlog.name
 
     @contextmanager
     def kept_through_switch(self, commit: str) -> Iterator[None]:
         """git leaves a file alone when the index already has it as the new commit does."""
-        path = f":(literal){self.name}"
+        path, before = f":(literal){self.name}", self.git("rev-parse", "HEAD")
         self.git("reset", "--quiet", commit, "--", path)
         try:
             yield
         finally:
             self.git("reset", "--quiet", "HEAD", "--", path)
         with suppress(RelayError):  # It has just been edited again. The record still knows what is done.
-            _tick_file(self.git.root / self.name, self.done)
+            _bring_up_to_date(self.git.root / self.name, self.backlog, self.git, before, commit)
 
 
 def edited_list(paths: RunPaths, history: History, commit: str, uncommitted: list[str]) -> EditedList | None:
@@ -52,13 +56,13 @@ def edited_list(paths: RunPaths, history: History, commit: str, uncommitted: lis
         backlog.reload()
     except RelayError:
         return None
-    if uncommitted != [backlog.name] or is_own_path(backlog.name) or backlog.path.is_symlink():
+    if uncommitted != [backlog.name] or backlog.problem or is_own_path(backlog.name) or backlog.path.is_symlink():
         return None
     staged, at_head, at_commit = git.resolve(*(f"{place}:{backlog.name}" for place in (":0", "HEAD", commit)))
     as_edited = git("hash-object", "--", backlog.name)
     if not (at_head and at_commit) or staged not in (at_head, at_commit, as_edited):
         return None
-    return EditedList(git, backlog.name, frozenset(backlog.done))
+    return EditedList(git, backlog)
 
 
 def conclude_merge(clone: Clone, backlog: Backlog) -> bool:
@@ -69,7 +73,8 @@ def conclude_merge(clone: Clone, backlog: Backlog) -> bool:
         clone.git("checkout", "--theirs", "--", path)
         if (clone.path / backlog.name).is_symlink():
             return False
-        _tick_file(clone.path / backlog.name, frozenset(backlog.done))
+        shared = clone.git("merge-base", "HEAD", "MERGE_HEAD")
+        _bring_up_to_date(clone.path / backlog.name, backlog, clone.git, shared, "HEAD")
     except RelayError:
         return False
     clone.git("add", "--", path)
@@ -77,7 +82,18 @@ def conclude_merge(clone: Clone, backlog: Backlog) -> bool:
     return True
 
 
-def _tick_file(path: Path, keys: frozenset[str]) -> None:
-    data = read_bytes(path, MAX_BYTES)
-    if (ticked := tick(data, parse_list(data, path.name), keys)) != data:
+def _bring_up_to_date(path: Path, backlog: Backlog, git: Git, shared: str, champion: str) -> None:
+    """The user's version gains the champion's ticks, and the tasks that it has gained since the commit `shared`."""
+    data, name = read_bytes(path, MAX_BYTES), backlog.name
+    theirs, done = (data, parse_list(data, name)), backlog.done.keys()
+    with suppress(RelayError):
+        blobs = [git.raw("cat-file", "blob", f"{commit}:{name}") for commit in (shared, champion)]
+        old, new = ((blob, parse_list(blob, name)) for blob in blobs)
+        for task in new[1].tasks:
+            if not (task.key in old[1].by_key or task.key in theirs[1].by_key or task.key in done):
+                theirs = with_task(theirs, new, task.key, name)
+    ticked = tick(*theirs, done)
+    if reopened := backlog.reopened.keys():
+        ticked = untick(ticked, parse_list(ticked, name), reopened)
+    if ticked != data:
         files.replace(path, ticked, mode=stat.S_IMODE(path.stat().st_mode))

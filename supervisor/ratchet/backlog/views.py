@@ -19,8 +19,8 @@ def list_view(name: str, task_list: TaskList) -> TasksView:
     return TasksView(name, counts, [TaskView(one.id, one.title, states[one.id], one.after) for one in task_list.tasks])
 
 
-def tasks_view(backlog: Backlog, with_builders: Iterable[str] = (), *, most: int | None = None) -> TasksView:
-    """`most` limits how many tasks of each state are described."""
+def tasks_view(backlog: Backlog, with_builders: Iterable[str] | None = None, *, most: int | None = None) -> TasksView:
+    """`with_builders` is None when no run is live. `most` limits how many tasks of each state are described."""
     task_list, progress = backlog.task_list, backlog.progress(with_builders)
     groups: dict[str, list[Task]] = defaultdict(list)
     for task, state in zip(task_list.tasks, order.states(task_list, progress).values(), strict=True):
@@ -62,7 +62,7 @@ def task_view(backlog: Backlog, task: Task, state: str, cause: str = "") -> Task
     """`cause` is the task that blocks it."""
     cost, attempts = backlog.cost([task.key]), backlog.attempts(task.key)
     remark = commit = work = ""
-    if done := backlog.done.get(task.key):
+    if done := backlog.done_as(task.key):
         remark, commit = _proof(done), done.commit
     elif state == "dropped":
         remark, work = f"you dropped it: {backlog.dropped[task.key]}", backlog.place_of_dropped(task.key)
@@ -70,6 +70,10 @@ def task_view(backlog: Backlog, task: Task, state: str, cause: str = "") -> Task
         blocker = backlog.task_list.by_id.get(cause)
         why = "deferred" if not blocker else "dropped" if blocker.key in backlog.dropped else "parked"
         remark = f"it waits for {cause}, which is {why}"
+    elif state == "todo" and (number := backlog.waiting.get(task.key)):
+        remark = f"round {number} waits for its verdict"
+    elif not attempts and (undone := backlog.reopened.get(task.key)):
+        remark = f"round {undone.round} had done it, but {undone.reason}"
     elif state == "parked":
         last, saved = attempts[-1], backlog.last_work(task.key)
         fell_short = f"{counted(len(attempts), 'attempt')} fell short; the last: {last.reason}"

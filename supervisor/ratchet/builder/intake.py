@@ -130,6 +130,7 @@ class Intake:
         else:
             work = {"round": context.number, "commit": entry.commit, "tree": entry.tree, "promote": entry.promote}
             origin = {"base": context.base, "slot": context.slot, "builder": context.builder, "task": context.task}
+            work["unfinished"] = (entry.unfinished and context.task is not None) or None
             line = Submission.model_validate({"kind": "round", **said, **work, **origin})
             self._import_commit(line, self.outbox.pack(Path(entry.pack or "").name))
             self._clone.hand_over_lfs()

@@ -59,7 +59,7 @@ def deliver(paths: RunPaths, history: History, *, may_switch: bool = True) -> De
     commit, current = champion.commit, git.attempt("symbolic-ref", "--quiet", "--short", "HEAD")
     branch = branch_for(git, history.run, commit, current)
     home = history.start.branch if git.resolve(f"refs/heads/{history.start.branch}")[0] else None
-    edited = edited_list(paths, history, commit, uncommitted(git)) if history.tasks.done else None
+    edited = edited_list(paths, history, commit, uncommitted(git)) if history.tasks.done or history.tasks.gone else None
     if current == branch and git("rev-parse", "HEAD") == commit:
         return _checked_out(git, champion, branch, home, edited)
     if git.is_ancestor(commit, "HEAD"):

@@ -50,13 +50,15 @@ class Decision:
 class TaskEvidence:
     given: GivenTask
     gates: Mapping[str, str]
-    """The Verify commands of the tasks that are done, each with its task's id."""
+    """The Verify commands of some of the tasks that are done, each with its task's id."""
     is_unchanged: bool
     """The round changes nothing but the tick."""
     doubts: Sequence[str]
     """What it did to the tests that were there before."""
     runs: Mapping[str, Verified] = field(default_factory=dict)
     """By command."""
+    own_proof: Sequence[str] = ()
+    """The scripts and tests that its Verify command runs, and that the round itself wrote or changed."""
 
 
 @dataclass(frozen=True)

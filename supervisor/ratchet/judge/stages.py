@@ -30,7 +30,7 @@ from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.judge.queueing import QueuedRound
 from relay.supervisor.ratchet.judge.review import panel, reviewer
 from relay.supervisor.ratchet.judge.review.stage import review
-from relay.supervisor.ratchet.record.lines import Champion, Submission, Verdict
+from relay.supervisor.ratchet.record.lines import Champion, Submission, TaskOutcome, Verdict
 from relay.supervisor.ratchet.record.sessions import REVIEWER
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.session.engine import Engine
@@ -62,6 +62,9 @@ def judge(judging: Judging, queued: QueuedRound) -> Verdict | None:
 def _assess(judging: Judging, queued: QueuedRound) -> JudgedRound:
     state, engine = judging.state, judging.engine
     submitted, base = state.history.waiting[queued.number], queued.base()
+    if submitted.unfinished:
+        kept = Verdict.unjudged(submitted, base, "its builder left it unfinished, and the next attempt carries it on")
+        return JudgedRound(kept.model_copy(update={"task": TaskOutcome(carry_on=True)}), Measurement(), False)
     moved, joined_paths = merging.onto(base, state.paths.git, submitted, judging.ticked_trees)
     if isinstance(moved, Verdict):
         return JudgedRound(moved, Measurement(), False)

@@ -1,6 +1,7 @@
 """What the ledger's lines add up to."""
 
 from collections import Counter, deque
+from dataclasses import replace
 from typing import Any
 
 from relay.supervisor.ratchet.record.lines import (
@@ -12,6 +13,7 @@ from relay.supervisor.ratchet.record.lines import (
     Revision,
     Submission,
     Verdict,
+    Verification,
     parse,
 )
 from relay.supervisor.ratchet.record.remarks import Remarks
@@ -119,7 +121,7 @@ class History:
             waiting = self.waiting.get(line.round)
             if not waiting or (isinstance(line, Verdict) and line.commit != waiting.commit):
                 raise ValueError(f"is out of order: round {line.round} was not waiting for a verdict")
-        if isinstance(line, Overruling) and line.against != self.champion.commit:
+        if isinstance(line, Overruling | Verification) and line.against != self.champion.commit:
             raise ValueError("is out of order: it changes a commit that was not the champion")
         return line
 
@@ -140,6 +142,10 @@ class History:
             self._judge(line)
         elif isinstance(line, Overruling):
             self._overrule(line)
+        elif isinstance(line, Verification):
+            self.tasks.take_verification(line)
+            if line.commit != line.against:
+                self.champions.append(replace(self.champion, commit=line.commit, tree=line.tree))
         elif isinstance(line, UserRequest):
             self.recorded_requests.add(line.id)
             self.heed(line)

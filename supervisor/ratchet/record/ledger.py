@@ -5,13 +5,21 @@ import threading
 from contextlib import AbstractContextManager
 
 from relay.supervisor.ratchet.record.history import History
-from relay.supervisor.ratchet.record.lines import Baseline, Line, Overruling, Revision, Submission, Verdict
+from relay.supervisor.ratchet.record.lines import (
+    Baseline,
+    Line,
+    Overruling,
+    Revision,
+    Submission,
+    Verdict,
+    Verification,
+)
 from relay.supervisor.ratchet.record.paths import RunPaths, ref
 from relay.supervisor.store import files
 from relay.supervisor.store.follower import Follower
 from relay.supervisor.text import timestamp
 
-_ONLY_WHEN_USED = ("task", "slot", "builder", "resolves", "conflicts", "rework", "gone", "accepted")
+_ONLY_WHEN_USED = ("task", "slot", "builder", "resolves", "conflicts", "rework", "gone", "accepted", "unfinished")
 
 
 class Ledger:
@@ -30,7 +38,9 @@ class Ledger:
         """A new champion takes two phases, so that a crash anywhere leaves the old one or the new."""
         unused = {name for name in _ONLY_WHEN_USED if getattr(line, name, None) is None}
         data = {"kind": line.kind, **line.model_dump(exclude=unused)}
-        if not (isinstance(line, Baseline | Overruling) or (isinstance(line, Verdict) and line.promoted)):
+        if not (
+            isinstance(line, Baseline | Overruling | Verification) or (isinstance(line, Verdict) and line.promoted)
+        ):
             self._write(data)
             return
         with self.champion_lock:

@@ -24,7 +24,7 @@ Proof = Literal["verify", "review", "user"]
 
 
 class GivenTask(Model):
-    """A task as its builder got it. The round is judged by this, whatever happens to the list meanwhile."""
+    """A task as its builder got it. The round is judged by this, with the Verify command that the list has by then."""
 
     id: str
     key: str
@@ -131,6 +131,8 @@ class Submission(BuilderWords):
     task: GivenTask | None = None
     rework: ReworkRequest | None = None
     """The request that it answers."""
+    unfinished: bool | None = None
+    """Its builder says that the task is not done, so it is kept and not judged."""
 
 
 class Revision(Model):
@@ -228,7 +230,35 @@ class Overruling(Measured):
         return f"{subject} is {done}" + (", with its rework." if self.rounds[1:] else ".")
 
 
-Line = Baseline | Submission | Revision | NoChange | Verdict | Overruling | UserRequest
+class UndoneTask(Model):
+    """One that was done, and is open again."""
+
+    key: str
+    round: int
+    """That had done it."""
+    reason: str
+    detail: str = ""
+    needs_user: bool = False
+    """Its command fails even where it used to pass."""
+
+
+class Verification(Model):
+    """The Verify command of every finished task has run on the champion. Its commit is the champion afterwards."""
+
+    kind: Literal["verification"] = "verification"
+    at: str
+    round: int
+    """The champion's."""
+    commit: ObjectId
+    tree: ObjectId
+    against: ObjectId
+    """The champion before. It differs only if ticks had to be corrected."""
+    claims: str
+    """A digest of the tasks and their commands."""
+    undone: list[UndoneTask]
+
+
+Line = Baseline | Submission | Revision | NoChange | Verdict | Overruling | Verification | UserRequest
 _KINDS: dict[str, type[Line]] = {
     "start": Baseline,
     "amend": Baseline,
@@ -243,6 +273,7 @@ _KINDS: dict[str, type[Line]] = {
     "accept": AcceptRequest,
     "rework": ReworkRequest,
     "overruling": Overruling,
+    "verification": Verification,
 }
 
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.spend import Cost
-from relay.supervisor.ratchet.record.lines import Proof, Submission, Verdict
+from relay.supervisor.ratchet.record.lines import Proof, Submission, UndoneTask, Verdict, Verification
 from relay.supervisor.store.inbox import RetryRequest
 from relay.supervisor.store.model import Model
 
@@ -55,6 +55,8 @@ class DoneTask:
     proof: Proof | None
     verify: str
     round: int
+    text: str = ""
+    section: str = ""
 
 
 class TaskRounds:
@@ -64,6 +66,10 @@ class TaskRounds:
         """Those that were done, and whose work the champion no longer holds."""
         self.dropped: dict[str, str] = {}
         """The user's reason, for each of those that `relay drop` took out and that has not been retried."""
+        self.undone: dict[str, UndoneTask] = {}
+        """Those of `done` whose Verify command failed when all were last run."""
+        self.verified: tuple[str, str] | None = None
+        """The champion at that time, and the digest of what was run."""
         self.attempts: dict[str, list[Attempt]] = {}
         """Only of tasks that are not done."""
         self.retries: dict[str, RetryRequest] = {}
@@ -83,9 +89,14 @@ class TaskRounds:
 
     def finish(self, one: Submission, proof: Proof | None) -> None:
         if task := one.task:
-            self.done[task.key] = DoneTask(task.id, task.title, one.session, one.commit, proof, task.verify, one.round)
-            for open_tasks in (self.attempts, self.gone, self.dropped):
+            self.done[task.key] = DoneTask(
+                task.id, task.title, one.session, one.commit, proof, task.verify, one.round, task.text, task.section
+            )
+            for open_tasks in (self.attempts, self.gone, self.dropped, self.undone):
                 open_tasks.pop(task.key, None)
+
+    def take_verification(self, line: Verification) -> None:
+        self.undone, self.verified = {one.key: one for one in line.undone}, (line.commit, line.claims)
 
     def follow(self, gone: Set[int]) -> None:
         """A task is done for as long as the champion holds its round."""

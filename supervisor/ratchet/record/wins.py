@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from relay.supervisor.config.load import load_config
 from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet.record.lines import Baseline, Overruling, Submission, Verdict, parse
+from relay.supervisor.ratchet.record.lines import Baseline, Overruling, Submission, Verdict, Verification, parse
 from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths
 from relay.supervisor.store.git import Git, GitError
 from relay.supervisor.store.temporary import temporary_folder
@@ -92,6 +92,8 @@ def outcomes(paths: RunPaths, commit: str | None = None) -> Outcomes:
             else:
                 measured = line.model_dump(include={"commit", "against", "score", "passed", "total"})
                 take(line.rounds[0], reason="the user accepted it", **measured)
+        elif isinstance(line, Verification):
+            champion = line.commit
         elif isinstance(line, Baseline):
             for number in line.taken:
                 take(number, reason="the user adopted it")

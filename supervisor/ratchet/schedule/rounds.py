@@ -69,9 +69,7 @@ class Rounds:
         """Take in what the user has changed, and say how things stand."""
         self.apply_requests()
         self._queue.follow_champion()
-        with self._state.lock:
-            warning = self._state.tasks.reload() if self._state.tasks else None
-        if warning:
+        if self._state.tasks and (warning := self._state.tasks.reload(self._state.lock)):
             self._reporter.warn(warning)
         return self._situation()
 

@@ -81,7 +81,7 @@ def at_the_end(state: RunState, stop: Stop, delivery: Delivery | None) -> list[s
 
 
 def synced(state: RunState, line: Baseline, before: Champion, delivery: Delivery | None) -> list[str]:
-    lines = [f"Synced: {line.summary}. The champion is commit {line.commit[:12]}."]
+    lines = [f"Synced: {line.summary}. The champion is commit {state.history.champion.commit[:12]}."]
     if line.score is not None and before.score is not None:
         lines.append(f"Its score is {line.score:.10g}, and was {before.score:.10g}.")
     if line.total or before.total:
@@ -146,6 +146,9 @@ def _tasks(state: RunState) -> list[str]:
     if not view:
         return []
     lines, blocked = [f"Tasks: {tally(view)}."], view.having("blocked")
+    assert state.tasks
+    reopened = {task.id for key in state.tasks.reopened if (task := state.tasks.task_list.by_key.get(key))}
+    lines += [f"  Reopened:  {describe(task)}" for task in view.having("todo") if task.id in reopened]
     lines += [f"  Parked:    {describe(task)}" for task in view.having("parked")]
     lines += [f"  Blocked:   {describe(task)}" for task in blocked[:_BLOCKED_SHOWN]]
     if blocked[_BLOCKED_SHOWN:]:

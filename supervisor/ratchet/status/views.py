@@ -120,7 +120,7 @@ def _tasks(state: RunState, *, is_live: bool) -> TasksView | None:
     if not state.tasks:
         return None
     try:
-        return tasks_view(state.tasks, tasks_with_builders(state.paths) if is_live else (), most=_TASKS_SHOWN)
+        return tasks_view(state.tasks, tasks_with_builders(state.paths) if is_live else None, most=_TASKS_SHOWN)
     except RelayError:
         return None
 

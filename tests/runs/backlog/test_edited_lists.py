@@ -50,3 +50,28 @@ def test_a_finished_task_that_leaves_the_list_stays_in_the_pull_request(scripted
     (scripted.agent / "edited").write_text(item("b"))
     plan(scripted, item("a") + item("b"), BUILD, f"{EDIT}; {BUILD}").run()
     assert "| a: a | proved by" in scripted.read("gauntlet/pull-request.md")
+
+
+def test_another_branchs_list_is_not_taken_up(scripted):
+    plan(scripted, item("a") + item("b"), f"git -C $RELAY_ROOT switch -q other; {BUILD}")
+    scripted.git("switch", "-qc", "other")
+    scripted.commit({"TODO.md": item("stale")})
+    scripted.git("switch", "-q", "-")
+
+    assert scripted.run().stdout.count("a branch with another TODO.md") == 1
+    assert scripted.show(scripted.champion["commit"], "TODO.md") == ticked(item("a") + item("b"), "a", "b").strip()
+
+
+def test_an_added_task_comes_alone_and_a_synced_one_stays(scripted):
+    home = plan(scripted, item("a"), caps={"rounds": 3}).git("branch", "--show-current")
+    scripted.run("--once")
+    scripted.git("switch", "-qc", "upstream")
+    scripted.commit({"TODO.md": item("synced") + item("a")})
+    scripted.git("switch", "-q", home)
+    scripted.relay("sync", "upstream")
+    scripted.write({"TODO.md": item("a") + item("b") + "\nA private note.\n"})
+    scripted.run()
+
+    expected = ticked(item("synced") + item("a") + item("b"), "a", "b")
+    assert scripted.show(scripted.champion["commit"], "TODO.md") == expected.strip()
+    assert scripted.read("TODO.md") == expected + "\nA private note.\n"

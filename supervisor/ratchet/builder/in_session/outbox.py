@@ -41,6 +41,7 @@ class OutboxEntry(NamedTuple):
     caveats: Sequence[str] = ()
     follow_ups: Sequence[str] = ()
     lessons: Sequence[str] = ()
+    unfinished: bool = False
 
 
 class Outbox:

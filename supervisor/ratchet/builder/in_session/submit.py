@@ -32,6 +32,7 @@ def submit(
     promote: bool,
     no_change: bool,
     needs_user: bool = False,
+    unfinished: bool = False,
     caveats: Sequence[str] = (),
     follow_ups: Sequence[str] = (),
     lessons: Sequence[str] = (),
@@ -44,10 +45,13 @@ def submit(
         raise RelayError("--summary is blank. Say in one line what this round changes.")
     if needs_user and not assignment.task:
         raise RelayError("--needs-user parks a task, and this run has no task list. Decide for yourself.")
-    entry, outbox = (
-        OutboxEntry(timestamp(), assignment.session, summary, clip(notes, HANDOVER_LIMIT), promote),
-        Outbox(Path(assignment.clone)),
-    )
+    if unfinished and not assignment.task:
+        raise RelayError(
+            "--unfinished is for a task of a list, and this round has none.",
+            remedy="Submit without it. If the round loses, the next builder can still bring your work back.",
+        )
+    kept, outbox = clip(notes, HANDOVER_LIMIT), Outbox(Path(assignment.clone))
+    entry = OutboxEntry(timestamp(), assignment.session, summary, kept, promote, unfinished=unfinished)
     with outbox.locked():
         earlier = [OutboxEntry(**json.loads(line)) for line in outbox.lines()]
         submitted = next((one for one in reversed(earlier) if one.commit), None)
@@ -120,7 +124,7 @@ def _submit_change(
         trailers = f"Relay-Round: {assignment.round}" + (f"\nRelay-Task: {assignment.task}" if assignment.task else "")
         subject = (
             f"Tick off {assignment.task}, already met: {entry.summary}"
-            if tree == assignment.champion_tree
+            if tree == assignment.champion_tree and not entry.unfinished
             else entry.summary
         )
         message = compose(clone.git, assignment.champion, subject, trailers)
@@ -132,6 +136,8 @@ def _submit_change(
     if not submitted or submitted._replace(at=entry.at) != entry:
         outbox.add(entry)
     clone.git("update-ref", "HEAD", commit)
+    if entry.unfinished:
+        return f"Round {assignment.round} is kept for the next attempt, and ticks nothing.\n{taken.describe()}".rstrip()
     if tree == assignment.champion_tree:
         claim = "so it claims that the task is already met"
         return f"Round {assignment.round} changes nothing, {claim}. Relay will check that."

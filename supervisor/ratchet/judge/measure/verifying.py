@@ -1,17 +1,22 @@
 """Running a Verify command as often as it takes to believe its result, by the rules that hold for a check."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from relay.supervisor.evaluate.requests import CloneName
 from relay.supervisor.evaluate.results import CheckResult, Measurement
 from relay.supervisor.evaluate.workspace import Workspace
-from relay.supervisor.gates.edited_tests import read_changes
+from relay.supervisor.gates.edited_tests import read_changes, written_proof
 from relay.supervisor.gates.flakes import ChallengerRuns, ChampionRuns
-from relay.supervisor.ratchet.backlog import Backlog
+from relay.supervisor.ratchet.backlog import Backlog, demands_a_failure
 from relay.supervisor.ratchet.judge.evidence import NeedVerify, TaskEvidence, Verified
 from relay.supervisor.ratchet.judge.judging import MergedRound
 from relay.supervisor.ratchet.record.lines import GivenTask
 from relay.supervisor.store.git import Git
+
+MOST_RERUN = 16
+"""Of the finished tasks, in one round. The rest wait for the full pass."""
+_MOST_RELATED, _LATEST, _IN_ROTATION = 8, 4, 4
+_COMMITS_SEARCHED, _PATHS_SEARCHED = 1000, 200
 
 
 def verify(workspace: Workspace, need: NeedVerify, commit: str, champion: str) -> Verified:
@@ -54,8 +59,49 @@ def task_evidence(
     task = GivenTask(id="", key="", title="", text=challenger.rework.text) if challenger.rework else challenger.task
     if not task:
         return None
-    gates = tracker.gates() if tracker else {}
-    gates |= {one.task.verify: one.task.id for one in merged.ahead if one.task and one.task.verify}
-    changes = read_changes(git, champion, challenger.commit, [task.verify, *gates], tracker.name if tracker else "")
-    missing = [f"the test {name} is gone, renamed or skipped" for name in missing_tests]
-    return TaskEvidence(task, gates, changes.is_empty, [*missing, *changes.doubts])
+    name, every = (tracker.name, tracker.gates()) if tracker else ("", {})
+    if tracker and (listed := tracker.task_list.by_key.get(task.key)):
+        task = task.model_copy(update={"verify": listed.verify})  # The user may have tightened it meanwhile.
+    gates = _earlier_commands(git, tracker, merged) if tracker else {}
+    changes = read_changes(git, champion, challenger.commit, {task.verify, *gates, *every}, name)
+    missing = [f"the test {test} is gone, renamed or skipped" for test in missing_tests]
+    written = written_proof(git, champion, challenger.commit, task.verify) if task.verify else []
+    own_proof = [path for path in written if path != name]
+    return TaskEvidence(task, gates, changes.is_empty, [*missing, *changes.doubts], own_proof=own_proof)
+
+
+def _earlier_commands(git: Git, tracker: Backlog, merged: MergedRound) -> dict[str, str]:
+    """Those that this round reruns, each with its task's id."""
+    challenger, reopened = merged.submission, tracker.reopened
+    queued = (one.task for one in merged.ahead if one.task and one.task.verify)
+    ahead = {task.verify: task.id for task in queued if not demands_a_failure(task.title, task.verify)}
+    held = [claim for key, claim in tracker.claims().items() if key not in reopened]
+    related = [done.commit for done, _ in held if challenger.rework and done.round == challenger.rework.round]
+    if len(held) > MOST_RERUN:
+        related += _sharing_files(git, merged.base.commit, challenger.commit, tracker.name)
+    by_commit = {done.commit: (command, done.id) for done, command in held}
+    chosen = to_rerun(list(by_commit), related, challenger.round, len(ahead))
+    return dict(by_commit[commit] for commit in chosen) | ahead
+
+
+def to_rerun(done: Sequence[str], related: Sequence[str], turn: int, ahead: int = 0) -> list[str]:
+    """Of the commits of the finished tasks, oldest first, those whose commands a round reruns.
+
+    They are the latest, those that changed the same files, and a few more in rotation. The rounds ahead in the queue
+    are all rerun, and take the place of the latest and the rotation.
+    """
+    if len(done) <= MOST_RERUN:
+        return list(done)
+    known, start = set(done), turn * _IN_ROTATION % len(done)
+    sharing = [commit for commit in related if commit in known][:_MOST_RELATED]
+    chosen = dict.fromkeys([*sharing, *reversed(done[-_LATEST:]), *done[start:], *done[:start]])
+    return list(chosen)[: max(MOST_RERUN - ahead, len(sharing))]
+
+
+def _sharing_files(git: Git, base: str, commit: str, task_list: str) -> list[str]:
+    """The latest commits that touched a file which this one changes."""
+    changed = [f":(literal){path}" for path in git.changed_paths(base, commit) if path != task_list]
+    # Git would walk all of a long history for a file that is new.
+    oldest = git.attempt("rev-parse", "--verify", "--quiet", f"{base}~{_COMMITS_SEARCHED}")
+    since = [f"^{oldest}"] if oldest else []
+    return git("rev-list", base, *since, "--", *changed[:_PATHS_SEARCHED]).split() if changed else []

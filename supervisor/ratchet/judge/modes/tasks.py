@@ -2,11 +2,12 @@
 
 from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.results import CheckResult, Measurement
+from relay.supervisor.ratchet.backlog import demands_a_failure
 from relay.supervisor.ratchet.judge.evidence import Decision, Evidence, Need, NeedReview, NeedVerify, TaskEvidence
 from relay.supervisor.ratchet.judge.modes.base import Mode
 from relay.supervisor.ratchet.record.lines import TaskOutcome
 from relay.supervisor.ratchet.record.sessions import REVIEWER
-from relay.supervisor.text import one_line
+from relay.supervisor.text import one_line, some
 
 _CARRY_ON = TaskOutcome(carry_on=True)
 
@@ -25,9 +26,12 @@ class TasksMode(Mode):
         if step := earlier_tasks(facts):
             return step
         short = TaskOutcome() if facts.doubts else _CARRY_ON
-        if own and (run := facts.runs[own].challenger).result != "pass":
+        # A test that is marked as an expected failure does not fail the way such a command demands.
+        wants_red = demands_a_failure(facts.given.title, own)
+        if own and (run := facts.runs[own].challenger).result != "pass" and not wants_red:
             return Decision(False, f"its Verify fails: {_ending(run)}", run.output, task=short)
-        if own and _never_passed(facts.runs[own].champion) and not (facts.doubts or facts.is_unchanged):
+        is_in_doubt = facts.doubts or facts.own_proof or facts.is_unchanged or wants_red
+        if own and _never_passed(facts.runs[own].champion) and not is_in_doubt:
             reason = f"`{one_line(own, 120)}` fails on the champion and passes now"
             return Decision(True, reason, task=TaskOutcome(proof="verify"))
         if not evidence.review:
@@ -73,8 +77,17 @@ def results_for_the_reviewer(facts: TaskEvidence, measured: Measurement) -> list
         else f"The check {_ending(run)}, and failed before the change too: {one_line(run.output[-400:], 400)}"
         for run in measured.checks
     ]
-    if own := facts.given.verify:
-        if _never_passed(facts.runs[own].champion) and not facts.is_unchanged:
+    own = facts.given.verify
+    if demands_a_failure(facts.given.title, own):
+        results.append(
+            f"The task's own command `{one_line(own)}` asks for a test that fails, and "
+            f"{'passes' if facts.runs[own].challenger.result == 'pass' else 'does not pass'}. "
+            "A test that is marked as an expected failure meets that too."
+        )
+    elif own:
+        if facts.own_proof:
+            remark = f"But the change itself wrote or edited {some(facts.own_proof, 10)}, so check what that tests."
+        elif _never_passed(facts.runs[own].champion) and not facts.is_unchanged:
             remark = "It failed before, but the tests were changed too."
         else:
             remark = "It passed before the change too, so it does not show that the task is done."
