@@ -3,7 +3,7 @@
 import pytest
 
 from tests import backlog
-from tests.runs.test_parallel import GAIN, judged, plan, verdicts
+from tests.runs.test_parallel import FILES, GAIN, judged, plan, verdicts
 
 
 def in_order(number):
@@ -109,3 +109,16 @@ def test_insertions_that_break_together_go_to_a_builder_and_a_plateau_waits_for_
     [answer] = [line["round"] for line in scripted.ledger("round") if line.get("resolves") == 2]
     assert verdicts(scripted)[answer]["reason"] == "it adds conflict markers to list"
     assert "a plateau" in shown and "<<<" not in scripted.read("list")
+
+
+def test_a_round_holds_no_node_while_it_waits_for_the_one_ahead(scripted):
+    """There is one node, and the second round gets it first."""
+    folder = scripted.agent
+    overtaken = f"until [ -e {folder}/checked.mark ]; do sleep 0.05; done"
+    late = f"if rm {folder}/late 2>/dev/null; then touch {folder}/queued.mark; {overtaken}; fi"
+    executor = {"name": "command", "command": ["sh", "-c", f'{late}; exec flock {folder}/node "$@"', "sh"]}
+    steps = f"await started; touch $DIR/late; {GAIN}", f"mark started; await queued; {GAIN}"
+    check = f"test ! -e gain-2 || touch {folder}/checked.mark"
+    plan(scripted, *steps, checks=[check], judge={**FILES, "repeats": 1, "executor": executor}).run()
+
+    assert scripted.promoted == [True, True]
