@@ -9,7 +9,7 @@ from relay.supervisor.process.policy import Sandbox, holds_any
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.session.sandboxing import user_paths
 from relay.supervisor.store import files
-from relay.supervisor.store.engine_paths import state_directory
+from relay.supervisor.store.state_folder import state_directory
 from relay.supervisor.text import some
 
 _PROBE = """\

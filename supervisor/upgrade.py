@@ -22,10 +22,11 @@ from relay.supervisor.evaluate.results import Measurement
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.clone.git_directory import GitDirectory
-from relay.supervisor.store.engine_paths import EnginePaths, state_directory
+from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.git import Git
 from relay.supervisor.store.inbox import NoteRequest, RetryRequest, StopRequest, UserRequest
 from relay.supervisor.store.journal import Journal
+from relay.supervisor.store.state_folder import state_directory
 
 _MEASURED_SETTINGS = {
     *("setup", "checks", "judge", "command", "junit", "timeout_seconds", "mode", "better", "margin", "repeats"),

@@ -9,8 +9,9 @@ from typing import Literal, get_args
 from pydantic import ConfigDict
 
 from relay.supervisor.store import files
-from relay.supervisor.store.engine_paths import EnginePaths, state_directory
+from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.model import Model
+from relay.supervisor.store.state_folder import state_directory
 from relay.supervisor.workflow.state import Workflow
 
 TeamName = Literal["pair", "chain"]

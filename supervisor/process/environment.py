@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from relay.supervisor.store import files
-from relay.supervisor.store.engine_paths import state_directory
 from relay.supervisor.store.git import LOCATION_VARIABLES, NO_PROMPTS
+from relay.supervisor.store.state_folder import state_directory
 
 # -P keeps a project's own `relay.py` from being imported in Relay's place.
 RELAY_ARGV = (sys.executable, "-P", "-m", "relay.cli")

@@ -9,7 +9,7 @@ from itertools import count
 from filelock import BaseFileLock, FileLock, Timeout
 
 from relay.supervisor.process.ownership import boot_id
-from relay.supervisor.store.engine_paths import state_directory
+from relay.supervisor.store.state_folder import state_directory
 
 # Each holds off sleep while `cat` runs, and `cat` ends when its pipe closes: so does a killed supervisor's hold.
 _INHIBITORS = (

@@ -26,9 +26,9 @@ from relay.supervisor.remote.messages import (
 )
 from relay.supervisor.remote.transfer import FileBatch, FileInfo
 from relay.supervisor.store import files
-from relay.supervisor.store.engine_paths import state_directory
 from relay.supervisor.store.git import Git
 from relay.supervisor.store.model import Model
+from relay.supervisor.store.state_folder import state_directory
 
 _MACHINE_ID = Path("/etc/machine-id")
 _REF = "refs/kept/"

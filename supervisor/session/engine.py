@@ -38,9 +38,10 @@ from relay.supervisor.session.retries import Hold, Now, Retries
 from relay.supervisor.session.sandboxing import sandbox_for
 from relay.supervisor.session.spec import Outcome, SessionSpec, Ticket
 from relay.supervisor.store import files
-from relay.supervisor.store.engine_paths import EnginePaths, state_directory
+from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.lock import locked
 from relay.supervisor.store.secrets import write_json
+from relay.supervisor.store.state_folder import state_directory
 from relay.supervisor.text import clip, local_time, one_line, redact, timestamp
 
 LONG_WAIT_SECONDS = 60

@@ -16,8 +16,8 @@ from relay.supervisor.session import hooking
 from relay.supervisor.session.spec import SessionSpec
 from relay.supervisor.store import files
 from relay.supervisor.store.clone.settings_files import carried_variables, variables_in
-from relay.supervisor.store.engine_paths import state_directory
 from relay.supervisor.store.secrets import known_secrets
+from relay.supervisor.store.state_folder import state_directory
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from relay.supervisor.errors import RelayError
 from relay.supervisor.harness.registry import CLIS
 from relay.supervisor.process.policy import Sandbox
 from relay.supervisor.process.sandbox import bubblewrap
-from relay.supervisor.store.engine_paths import state_directory
 from relay.supervisor.store.git import Git
+from relay.supervisor.store.state_folder import state_directory
 
 CREDENTIALS = (
     *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".oci", ".password-store", ".1password", ".pki"),

@@ -3,18 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from platformdirs.unix import Unix
-
 from relay.supervisor.store.inbox import Inbox
 from relay.supervisor.store.journal import Journal
-
-
-def state_directory() -> Path:
-    """The user's own, outside every repository.
-
-    It is ~/.local/state/relay on macOS too: the space in "Application Support" breaks Makefiles in every clone.
-    """
-    return Unix("relay").user_state_path.resolve()
 
 
 @dataclass(frozen=True)

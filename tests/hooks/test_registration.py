@@ -11,7 +11,7 @@ from relay.supervisor.loop import supervise
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.session import launch
 from relay.supervisor.session.spec import SessionSpec
-from relay.supervisor.store.engine_paths import state_directory
+from relay.supervisor.store.state_folder import state_directory
 
 # Speaks Claude Code's protocol. It changes folder, as a session does, and obeys the stop hook until it has been held
 # as often as it is told to; then it submits.

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from relay.supervisor.config.load import load_config
-from relay.supervisor.store.engine_paths import state_directory
+from relay.supervisor.store.state_folder import state_directory
 from relay.teams.pair.checks import PairChecks
 from relay.teams.pair.store import PairStore
 from tests.confined import SECRET, plant, web_server

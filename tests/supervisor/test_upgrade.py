@@ -1,8 +1,9 @@
 import os
 
 from relay.supervisor import upgrade
-from relay.supervisor.store.engine_paths import EnginePaths, state_directory
+from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.inbox import NoteRequest
+from relay.supervisor.store.state_folder import state_directory
 
 
 def test_a_folder_in_the_platforms_own_place_moves_and_its_old_paths_still_lead_there(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from relay.supervisor.store.engine_paths import state_directory
+from relay.supervisor.store.state_folder import state_directory
 from tests.support import FIXTURES
 from tests.teams.chain.support import Chain, script
 from tests.teams.pair.test_loop import Run

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from relay.supervisor.store.engine_paths import EnginePaths, state_directory
+from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.git import Git
 from relay.supervisor.store.journal import Journal
+from relay.supervisor.store.state_folder import state_directory
 from relay.supervisor.store.user_files import locate
 
 OWN_PATHS = ("relay.json", "gauntlet")

@@ -1,5 +1,7 @@
 import os
 import socket
+import subprocess
+import sys
 import time
 
 import pytest
@@ -79,3 +81,9 @@ def test_a_new_host_name_gives_no_second_runner_the_same_number(monkeypatch):
         monkeypatch.setattr(socket, "gethostname", lambda: "on-another-network")
         with machine.unique_number() as second:
             assert (first, second) == (0, 1)
+
+
+def test_a_keeper_does_not_import_pydantic():
+    """A run has up to two keepers for each slot, and that would double the start and the memory of each."""
+    code = "import sys, relay.supervisor.process.keeper; sys.exit('pydantic' in sys.modules)"
+    assert subprocess.run([sys.executable, "-P", "-c", code]).returncode == 0

@@ -15,7 +15,7 @@ from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.session.sandboxing import sandbox_for
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.clone.carry import Carried
-from relay.supervisor.store.engine_paths import state_directory
+from relay.supervisor.store.state_folder import state_directory
 from tests.confined import SECRET, plant
 
 CONNECT = "import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])"
