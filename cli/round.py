@@ -9,7 +9,7 @@ from relay.supervisor.ratchet.builder.in_session import ideas
 from relay.supervisor.ratchet.builder.in_session import submit as submitting
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
 from relay.supervisor.ratchet.builder.in_session.resume import resume as bring_back
-from relay.supervisor.ratchet.builder.in_session.trial import try_elsewhere
+from relay.supervisor.ratchet.builder.in_session.trial import try_work
 from relay.supervisor.store.user_files import MAX_BYTES, decode, read_text
 from relay.supervisor.text import plain
 
@@ -88,8 +88,8 @@ def intend(text: tuple[str, ...]) -> None:
 @command.command("try")
 @click.option("--wait", type=click.FloatRange(min=0), default=100, metavar="SECONDS", help="How long to wait for it.")
 def try_(wait: float) -> None:
-    """Run the checks and the metric on your files, on the machines where rounds are judged."""
-    click.echo(plain(try_elsewhere(Assignment.find(), wait)))
+    """Try your files as they will be judged: the gates, and then a measurement against the champion."""
+    click.echo(plain(try_work(Assignment.find(), wait)))
 
 
 @command.command()

@@ -79,7 +79,7 @@ def _protected(session: HookSession, kind: str, path: str) -> str | None:
     if not session.protect or not _within(path, session.cwd):
         return None
     name = path[len(session.cwd) + 1 :]
-    if not _CACHES.isdisjoint(name.split("/")):
+    if name.startswith(".git/") or not _CACHES.isdisjoint(name.split("/")):
         return None
     hits = [pattern for pattern in session.protect if name and matches(name, pattern)]
     if kind == REMOVE and os.path.lexists(path) and (hits or os.path.isdir(path)):

@@ -242,6 +242,12 @@ def test_a_file_that_the_session_added_to_a_protected_folder_can_be_taken_away(a
     assert armed.denial("Bash", command="rm tests/stray.txt") is None
 
 
+def test_a_protected_pattern_does_not_reach_the_builders_tools(armed):
+    armed.arm(protect=["**/test_*.py"])
+    assert armed.denial("Write", file_path="src/test_fuzz.py")
+    assert armed.denial("Write", file_path=".git/relay-tools/test_fuzz.py") is None
+
+
 def test_a_session_inside_a_denied_folder_keeps_its_own(armed):
     armed.arm(deny_write=[armed.base], deny_read=[armed.work / ".git/relay"], gate=None)
     armed.clone.write({".git/relay/x": ""})

@@ -191,7 +191,7 @@ def test_a_builder_tries_its_work_where_it_will_be_judged(scripted, executor):
     scripted.run()
 
     tried = (scripted.agent / "tried").read_text()
-    assert "exited 1.\n95\n" in tried and "Your work scores 95.\nThe champion scores 100." in tried
+    assert "It would not win: it fails a check" in tried and "exited 1.\n95\n" in tried
     assert "95" not in (scripted.agent / "sealed").read_text() and "relay round try" in scripted.prompt(1)
     assert scripted.promoted == [True]
 

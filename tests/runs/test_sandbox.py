@@ -49,7 +49,7 @@ def test_every_kind_of_process_in_a_round_is_confined(scripted):
     capture = f'{attempt("capture")}; cp score.txt "$RELAY_CAPTURE_DIR"'
     plan(
         scripted,
-        f"{attempt('builder')}; echo $MINE > mine; relay round history; score 50",
+        f"{attempt('builder')}; echo $MINE > mine; relay round history; relay round try >$RELAY_TOOLS/t; score 50",
         harness={"env": {"MY_KEY": "given", "MINE": "too"}},
         setup=attempt("setup"),
         checks=[attempt("check")],
@@ -65,6 +65,7 @@ def test_every_kind_of_process_in_a_round_is_confined(scripted):
     assert saw == dict.fromkeys(["builder", "setup", "check", "sealed", "capture", "judge"], "")
     assert not (home / "escaped").exists() and (home / "notified").exists()
     assert scripted.environment(1)["MY_KEY"] == "given"
+    assert "the panel would decide" in scripted.read(".git/relay/tools/t")
     assert all(
         check["status"] == "pass"
         for check in json.loads(scripted.relay("doctor", "--json", "sealed-checks").stdout)["checks"]

@@ -20,6 +20,7 @@ from relay.supervisor.ratchet.builder.local import LocalExecutor
 from relay.supervisor.ratchet.builder.prompt import session_spec
 from relay.supervisor.ratchet.builder.remote.executor import RemoteExecutor
 from relay.supervisor.ratchet.builder.rules import left_out
+from relay.supervisor.ratchet.builder.tools import RunTools
 from relay.supervisor.ratchet.builder.trials import Trials
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.lines import NoChange, Submission
@@ -81,11 +82,12 @@ class Builder:
             replace(spec, context=context.model_dump(mode="json")),
             assignment._replace(is_resumed=carried is not None),
             lease,
+            RunTools(state.paths.tools),
         )
         self._board.copy_ledger(state.paths.ledger)
         self._intake = intake = Intake(state.paths, state.ledger, plan.session, context)
         intake.outbox.empty()
-        with closing(Trials(state.paths, state.config, job.assignment)) as trials:
+        with closing(Trials(state, engine.runner, plan, job.assignment, start.measurement)) as trials:
             return executor.run(engine, job, partial(self._attend, intake, trials, plan.round))
 
     def _assignment(self, plan: RoundPlan, start: StartingPoint) -> Assignment:
@@ -106,7 +108,6 @@ class Builder:
             leave_out=left_out(config, self._state.tasks.name if self._state.tasks else None),
             task=task.given.id if task else None,
             task_list=task.list_name if task else None,
-            offers_trials=config.judge_executor.is_remote,
         )
 
     def _context(self, plan: RoundPlan, start: StartingPoint, carried: str | None) -> BuilderContext:

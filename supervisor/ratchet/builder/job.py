@@ -15,6 +15,7 @@ from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.backlog import TaskBriefing, next_briefing
 from relay.supervisor.ratchet.builder import handover
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
+from relay.supervisor.ratchet.builder.tools import RunTools
 from relay.supervisor.ratchet.judge import ungated
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import Submission, Verdict
@@ -167,6 +168,7 @@ class BuildJob:
     assignment: Assignment
     """The champion, the round and the task, as `relay round` is told them."""
     lease: Lease
+    tools: RunTools
 
 
 class BuildExecutor(Protocol):

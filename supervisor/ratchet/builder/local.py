@@ -10,6 +10,7 @@ from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
 from relay.supervisor.ratchet.builder.in_session.outbox import Outbox
 from relay.supervisor.ratchet.builder.in_session.resume import carry_on
 from relay.supervisor.ratchet.builder.job import BuildJob
+from relay.supervisor.ratchet.builder.tools import SessionTools
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.spec import Outcome
 from relay.supervisor.store.clone import Clone
@@ -46,5 +47,8 @@ class LocalExecutor:
         return usual
 
     def run(self, engine: Engine, job: BuildJob, attend: Callable[[], None]) -> Outcome:
+        tools = SessionTools(self._clone.path, *job.tools.pack())
         with job.assignment.posted(), Outbox(self._clone.path).attended(attend):
-            return engine.run_reserved(job.spec, job.lease)
+            outcome = engine.run_reserved(job.spec, job.lease)
+        outcome.warnings += job.tools.take(*tools.changes())
+        return outcome

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from relay.supervisor.config.models import Config
-from relay.supervisor.ratchet.builder import lessons
+from relay.supervisor.ratchet.builder import lessons, tools
 from relay.supervisor.ratchet.builder.job import RoundPlan, StartingPoint, plan_round
 from relay.supervisor.ratchet.builder.rules import spec_in
 from relay.supervisor.ratchet.judge.modes import mode_of
@@ -14,7 +14,7 @@ from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.session.spec import SessionSpec
 from relay.supervisor.templates import render
-from relay.supervisor.text import duration, fenced, timestamp
+from relay.supervisor.text import duration, fenced, some, timestamp
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -54,7 +54,10 @@ def _prompt(paths: RunPaths, config: Config, plan: RoundPlan, start: StartingPoi
         submit_flags=mode.submit_flags,
         checks=config.checks,
         is_reviewed=config.reviews_wins,
-        offers_trials=config.judge_executor.is_remote,
+        offers_trials=bool(plan.task or config.checks or mode.metric(config) or config.judge.same),
+        judged_elsewhere=config.judge_executor.is_remote,
+        tools=some(tools.RunTools(paths.tools).names(), 20),
+        tools_limit=tools.LIMIT,
         sealed_checks=len(bar.sealed_checks(paths.sealed)),
         protect=config.protect,
         setup=config.setup,

@@ -7,6 +7,7 @@ from pathlib import Path
 from relay.supervisor.config.models import Config, HarnessConfig
 from relay.supervisor.evaluate.junit import PRINTED
 from relay.supervisor.ratchet.builder.in_session.outbox import Outbox
+from relay.supervisor.ratchet.builder.tools import session_folder
 from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.session.hooking import GateRules, Rules
@@ -44,7 +45,12 @@ def spec_in(
         cwd=clone,
         directory=config.directory,
         harness=harness,
-        env={**env, "RELAY_ROOT": str(paths.root), "RELAY_WORKTREE": str(clone)},
+        env={
+            **env,
+            "RELAY_ROOT": str(paths.root),
+            "RELAY_WORKTREE": str(clone),
+            "RELAY_TOOLS": str(session_folder(clone)),
+        },
         rules=rules(paths, config, clone),
         writable=[clone / ".git", clone] if config.directory else [clone / ".git"],
     )

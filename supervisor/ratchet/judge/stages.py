@@ -118,7 +118,7 @@ class _Stages:
 
     def _gate(self, workspace: Workspace, merged: MergedRound) -> GatedRound:
         """Until the round ahead has its own measurement, the champion's stands in."""
-        candidate = _candidate(self._state, workspace, merged)
+        candidate = candidate_for(self._state, workspace, merged)
         self._share.failures.clear()
         results = self._on_a_machine(workspace, partial(run_gates, candidate))
         if (before := self._queued.base_after_gates()) and before != merged.before:
@@ -204,7 +204,7 @@ def _is_timed(measurement: Measurement) -> bool:
     return any(not score.is_exact or units.involves_time(score.unit or "") for score in scores if score)
 
 
-def _candidate(state: RunState, workspace: Workspace, merged: MergedRound) -> Candidate:
+def candidate_for(state: RunState, workspace: Workspace, merged: MergedRound) -> Candidate:
     mode = mode_of(state.config, merged.submission.rework)
     return Candidate(
         state.paths.git,

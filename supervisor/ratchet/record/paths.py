@@ -121,6 +121,11 @@ class RunPaths:
         return self.numbered_clones / str(number) if number else self.builder_clone
 
     @property
+    def tools(self) -> Path:
+        """The builders' own scripts. In the user's tree, a test runner might collect them."""
+        return self.engine.private / "tools"
+
+    @property
     def board(self) -> Path:
         return self.clones / "board"
 

@@ -33,7 +33,6 @@ class Assignment(NamedTuple):
     task_list: str | None = None
     is_resumed: bool = False
     """The resumable work was put into the clone before the session."""
-    offers_trials: bool = False
 
     @contextmanager
     def posted(self) -> Iterator[None]:

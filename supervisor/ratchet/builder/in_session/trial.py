@@ -1,7 +1,11 @@
-"""`relay round try`: have the supervisor run the checks and the metric on this work where it will be judged."""
+"""`relay round try`: have the supervisor put this work through the gates and the measuring, as it will be judged."""
 
 import json
+import os
+import shutil
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -59,10 +63,8 @@ def report_path(board: Path, session: int) -> Path:
     return board / f"trial-{session}.json"
 
 
-def try_elsewhere(assignment: Assignment, seconds: float) -> str:
+def try_work(assignment: Assignment, seconds: float) -> str:
     """Asking again about the same files goes on waiting for the same trial."""
-    if not assignment.offers_trials:
-        raise RelayError("Rounds are judged on this machine.", remedy="Run the checks and the metric yourself.")
     outbox = Outbox(Path(assignment.clone))
     with outbox.locked():
         request = _ask(assignment, outbox)
@@ -79,7 +81,8 @@ def try_elsewhere(assignment: Assignment, seconds: float) -> str:
 
 def _ask(assignment: Assignment, outbox: Outbox) -> TrialRequest:
     clone = Clone(Git(Path(assignment.root), Path(assignment.git_directory)), Path(assignment.clone))
-    tree = snapshot(clone, assignment.champion, assignment.leave_out).tree
+    with _index_put_back(clone):
+        tree = snapshot(clone, assignment.champion, assignment.leave_out).tree
     if (earlier := TrialRequest.read(outbox)) and earlier.tree == tree:
         return earlier
     commit = clone.git("commit-tree", tree, "-p", assignment.champion, "-m", f"Trial for round {assignment.round}")
@@ -88,6 +91,18 @@ def _ask(assignment: Assignment, outbox: Outbox) -> TrialRequest:
     request = TrialRequest(tree, commit, pack, time.time())
     files.replace(_request_path(outbox), json.dumps(asdict(request)), durable=False)
     return request
+
+
+@contextmanager
+def _index_put_back(clone: Clone) -> Iterator[None]:
+    """A snapshot stages everything. The builder works on, and `git diff` and `git checkout FILE` must still work."""
+    index = clone.git.directory / "index"
+    kept = shutil.copy2(index, index.with_name("index-before-trial")) if index.exists() else None
+    try:
+        yield
+    finally:
+        if kept:
+            os.replace(kept, index)
 
 
 def _request_path(outbox: Outbox) -> Path:

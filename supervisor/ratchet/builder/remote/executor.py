@@ -26,7 +26,7 @@ from relay.supervisor.session.live import Allowance
 from relay.supervisor.session.spec import Outcome, Ticket
 
 _WRAP_UP_SECONDS = 20
-_PATH_VARIABLES = ("RELAY_ROOT", "RELAY_WORKTREE")
+_PATH_VARIABLES = ("RELAY_ROOT", "RELAY_WORKTREE", "RELAY_TOOLS")
 
 
 class RemoteExecutor:
@@ -73,7 +73,7 @@ class RemoteExecutor:
 
         def follow(ticket: Ticket, allowance: Allowance) -> Outcome:
             session = RemoteSession(
-                worker, spec.harness, ticket, engine.paths.session(ticket.session), allowance, outbox
+                worker, spec.harness, ticket, engine.paths.session(ticket.session), allowance, outbox, job.tools
             )
             start = StartSession(
                 ticket=ticket.model_copy(update={"cwd": Path(), "scratch": Path(), "context": {}}),
@@ -86,6 +86,7 @@ class RemoteExecutor:
                 draft_seconds=worker.config.silence_seconds / 2,
             )
             worker.send(start, BytesIO(ledger[known:]))
+            worker.send(*job.tools.pack())
             return session.follow()
 
         return engine.run_reserved(spec, job.lease, follow)

@@ -17,6 +17,7 @@ from relay.supervisor.ratchet.builder.remote.messages import (
     SessionSpend,
 )
 from relay.supervisor.ratchet.builder.remote.outbox import RemoteOutbox
+from relay.supervisor.ratchet.builder.tools import RunTools, ToolChanges
 from relay.supervisor.remote.channel import Envelope
 from relay.supervisor.remote.job import NodeLost, RemoteJob
 from relay.supervisor.session.live import Allowance
@@ -35,9 +36,12 @@ class RemoteSession:
         folder: Path,
         allowance: Allowance,
         outbox: RemoteOutbox,
+        tools: RunTools,
     ) -> None:
         self._job, self._harness, self._ticket, self._folder = job, harness, ticket, folder
         self._allowance, self._outbox = allowance, outbox
+        self._tools = tools
+        self._warnings: list[str] = []
         self._progress = Progress()
         self._began = time.monotonic()
         self._told = self.left
@@ -87,6 +91,8 @@ class RemoteSession:
             begun = envelope.open(SessionBegun)
             self._ticket.prompt_bytes, self._progress.session_id = begun.prompt_bytes, begun.session_id
             files.replace(self._folder / "prompt.md", hide(begun.prompt), durable=False)
+        elif envelope.holds(ToolChanges):
+            self._warnings += self._tools.take(envelope.open(ToolChanges), envelope.file)
         else:
             self._outbox.take(envelope)
         self._outbox.attend()
@@ -105,7 +111,7 @@ class RemoteSession:
             return self._lost(f"the job on {self._job.node} was ended from outside, as at a time limit")
         self._ticket.seconds = end.seconds
         killed = interrupts.reason if killed == "pause" else killed
-        warnings = [one_line(warning, 600) for warning in end.warnings]
+        warnings = [one_line(warning, 600) for warning in (*end.warnings, *self._warnings)]
         return Outcome(
             self._ticket,
             self._harness,

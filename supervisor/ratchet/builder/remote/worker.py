@@ -39,6 +39,7 @@ from relay.supervisor.ratchet.builder.remote.messages import (
     TrialDone,
 )
 from relay.supervisor.ratchet.builder.rules import spec_in
+from relay.supervisor.ratchet.builder.tools import SessionTools, ToolFiles
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.remote import transfer
 from relay.supervisor.remote.channel import BrokenChannel, Envelope
@@ -105,6 +106,8 @@ class WorkerSession:
     def run(self) -> None:
         live, link, plan = self._live, self._link, self._live.plan
         self._outbox.empty()
+        given = self._worker.receive()
+        tools = SessionTools(self._clone.path, given.open(ToolFiles), given.file)
         prompt, size = redact(plan.launch.prompt, plan.secrets), len(plan.launch.prompt.encode(errors="replace"))
         link.send(SessionBegun(prompt=prompt, prompt_bytes=size, session_id=plan.request.session_id))
         try:
@@ -118,6 +121,7 @@ class WorkerSession:
             outcome.warnings += self._drafts.finish(self._settled_trees())
         except GitError as error:
             outcome.warnings.append(f"the clone could not be read, so its last unsubmitted work is not saved: {error}")
+        link.send(*tools.changes())
         finished = SessionEnded(
             progress=outcome.progress,
             seconds=outcome.ticket.seconds,
