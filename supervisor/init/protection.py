@@ -20,7 +20,9 @@ _BENCH_NAME = re.compile(r"bench|workload|fixture|corpus|(^|[\W_])perf([\W_]|$)"
 _JUDGE_NAME = re.compile(r"eval|scor|metric|measur|timing|profil|speed|grade|harness|check|verif|test", re.IGNORECASE)
 _DATA_NAME = re.compile(r"(^|[/_-])(data(sets?)?|samples?|inputs?|golden|expected|val|valid)([/_.-]|$)", re.IGNORECASE)
 _PROGRAM_NAME = re.compile(r"train|fine_?tune|^(_*main_*|app|cli|index|model|server|solve|solver|solution)$")
-_SETTINGS_NAME = re.compile(r"config|param|setting|prompt|weight|\.(ya?ml|toml|ini|cfg|lock)$|^package.*\.json$")
+_SETTINGS_NAME = re.compile(
+    r"config|param|setting|prompt|weight|\.(ya?ml|toml|ini|cfg|lock)$|^package.*\.json$|^requirements"
+)
 _COUNTS_TESTS = re.compile(r"--cov\b|\b(coverage|c8|nyc|tarpaulin|llvm-cov|mutmut|stryker)\b|-cover\b")
 _MOST_NAMED = 8
 _MOST_FOLLOWED = 200
@@ -81,7 +83,11 @@ class _BenchmarkSearch:
         self._measures_other_code = any(one.role == "suite" for one in named)
         for one in named:
             is_wrapper = one.role == "script" and one.path.endswith("sh") and runs_others
-            if one.role in ("recipe", "suite") or is_wrapper or (one.role == "script" and self._measures(one.path)):
+            if one.role == "suite" and not (_bench_folder(one.path) or _is_test(one.path)):
+                # pytest may be pointed at a package that holds the code as well as its benchmarks.
+                collected = sorted(filter(_is_test_file, self._sources.under(one.path)))
+                self._found += collected if self._is_in_a_package(f"{one.path}/") else [one.path]
+            elif one.role in ("recipe", "suite") or is_wrapper or (one.role == "script" and self._measures(one.path)):
                 self._found.append(one.path)
             elif one.role == "script":
                 self.under_study.append(one.path)
@@ -107,7 +113,9 @@ class _BenchmarkSearch:
         return f"{path}/" if path in self._sources.folders else path
 
     def _files(self) -> list[str]:
-        paths = [*self._found, *self._unclear]
+        """Those to read. What a whole folder of tests uses is the product, and not the benchmark's."""
+        tests = {path for path in self._sources.folders if _is_test(path) and not _bench_folder(path)}
+        paths = [path for path in (*self._found, *self._unclear) if path not in tests]
         return [file for path in paths for file in sorted(self._sources.under(path)) or [path] if is_code(file)]
 
     def _measures(self, script: str) -> bool:
@@ -153,8 +161,8 @@ class _BenchmarkSearch:
             self._measures_other_code = True
 
     def _is_in_a_package(self, path: str) -> bool:
-        place = PurePosixPath(path).parent
-        return f"{place}/__init__.py" in self._sources.files or not {"src", "lib"}.isdisjoint(place.parts)
+        place = posixpath.dirname(path)
+        return f"{place}/__init__.py" in self._sources.files or not {"src", "lib"}.isdisjoint(place.split("/"))
 
 
 def _bench_folder(path: str) -> str | None:

@@ -46,6 +46,7 @@ class Sources:
     def __init__(self, git: Git, files: Iterable[str]) -> None:
         self._git = git
         self.files = frozenset(files)
+        self._used: dict[tuple[str, str], list[str]] = {}
 
     @cached_property
     def folders(self) -> frozenset[str]:
@@ -86,6 +87,11 @@ class Sources:
 
     def used_by(self, path: str, start: str) -> list[str]:
         """The modules that a file imports, and the files and folders whose names it quotes."""
+        if (path, start) not in self._used:
+            self._used[path, start] = self._read_uses(path, start)
+        return self._used[path, start]
+
+    def _read_uses(self, path: str, start: str) -> list[str]:
         text, here = self.text(path) if is_code(path) else "", posixpath.dirname(path)
         found = [self._module(name, here, start) for name in _imported(text)] if path.endswith(".py") else []
         for name in _QUOTED.findall(text):

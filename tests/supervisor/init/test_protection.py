@@ -69,6 +69,8 @@ def found(project, files, metric, **config):
             | {"extra/big.rs": "", "src/lib.rs": "", "tests/api.rs": "", "samples/x": ""},
             "benches/ extra/big.rs text.md tests/",
         ),
+        ("pytest shop --benchmark-only", SHOP | {"shop/test_speed.py": "import shop"}, "shop/test_speed.py"),
+        ("pytest tests", SHOP | {"tests/test_manual.py": "open('README.md')", "README.md": ""}, "tests/"),
         ("go test -bench .", {f"p{n}/a_test.go": "" for n in range(9)} | {"p1/a.go": ""}, "*_test.go"),
         ("wc -c < app.js; cat size.txt", {"app.js": "", "size.txt": "", "spec/api.md": ""}, ""),
         ("pytest --cov shop tests", SHOP | TESTS, ""),
