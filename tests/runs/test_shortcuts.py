@@ -48,5 +48,5 @@ def test_outputs_are_held_to_the_first_commits_on_fresh_seeds(scripted, executor
     assert scripted.promoted == [True, False, False]
     assert "line 2 of the output" in scripted.reasons[1] and "exit status" in scripted.reasons[2]
     seed, other = (re.search(r"RELAY_SEED=(\d+)", reason)[1] for reason in scripted.reasons[1:])
-    assert seed != other
+    assert seed != other and "`sh app.sh $RELAY_SEED`" in scripted.prompt(1)
     assert all(text in scripted.prompt(3) for text in (f"RELAY_SEED={seed}", first[:12], f"xff {seed}", f"xfe {seed}"))
