@@ -186,9 +186,11 @@ def _checks(context: Context) -> Finding:
 
 
 def _gates_nothing(context: Context, run: CheckResult, cause: Finding | None) -> Finding | None:
-    """A run that is open carries on, and where there is no code yet, making the check pass is part of the work."""
+    """A run that is open carries on, and in a project with no code and no score yet, the check is work to do."""
+    score = context.once(measured).score
+    is_empty = not context.has_code and (score is None or score.value is None)
     has_report = run.tests or (run.faults and context.config.tasks)  # A backlog's tests may not even load yet.
-    if has_report or context.paths.has_run or not context.has_code:
+    if has_report or context.paths.has_run or is_empty:
         return None
     for one in ungated.find(context.git, context.config, context.champion, Measurement(checks=[run])):
         fix = 'Make it pass, or start without this gate: write the check as {"command": "...", "may_fail": true}.'

@@ -32,7 +32,6 @@ def test_only_mending_is_progress_and_the_handover_names_what_fails(scripted):
 
 
 def test_a_measurement_that_is_lost_is_taken_again_with_a_warning_if_it_is_lower(scripted):
-    scripted.commit({"app.py": ""})  # With code, a new run would be refused for the check. An open one carries on.
     scripted.plan("score 90", "score 80", checks=[f"test ! -e {scripted.agent}/down"]).run("--once")
     (scripted.agent / "down").touch()
     for folder in ("measurements", "mirror/measurements"):

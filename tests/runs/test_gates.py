@@ -9,7 +9,7 @@ PYTEST = {"command": "python -m pytest -q -p no:cacheprovider --junitxml=report.
 
 
 def test_a_better_score_loses_when_it_breaks_a_check(scripted):
-    checks = ["test ! -e broken || { echo the-cause; exit 1; }", "false"]
+    checks = ["test ! -e broken || { echo the-cause; exit 1; }", {"command": "false", "may_fail": True}]
     scripted.plan("touch broken; score 10", "score 90", checks=checks).run()
 
     assert scripted.promoted == [False, True]

@@ -25,7 +25,7 @@ def test_a_check_that_passes_only_on_its_own_leftovers_is_no_flake(scripted):
 
 
 def test_neither_a_restart_nor_a_damaged_copy_lowers_the_baseline(scripted):
-    checks = [f"test ! -e {scripted.agent}/down && test ! -e broken", "exit 77"]
+    checks = [f"test ! -e {scripted.agent}/down && test ! -e broken", {"command": "exit 77", "may_fail": True}]
     scripted.plan("score 90", f"rm {scripted.agent}/down; touch broken; score 5", checks=checks).run("--once")
     (scripted.agent / "down").touch()
     for path in (scripted.root / MEASUREMENTS).iterdir():
