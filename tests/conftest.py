@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from relay.supervisor.store import secrets
+from tests.github import github as github
 from tests.scripted import Scripted
 from tests.support import Project, clean_environment
 
