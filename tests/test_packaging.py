@@ -1,10 +1,12 @@
 """Relay as users install it: from a wheel and from a git URL, away from this checkout."""
 
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
 import venv
+from collections import Counter
 
 import pytest
 
@@ -44,3 +46,9 @@ def test_an_installed_relay_is_complete_and_runs_the_demo(tmp_path, route):
     assert [name for name in expected if not (site / "relay" / name).exists()] == []
     assert not (site / "supervisor").exists()
     assert "Champion: round 5" in run(tmp_path / "env/bin/relay", "demo", cwd=tmp_path)
+
+
+def test_no_two_classes_share_a_name():
+    source = "\n".join(path.read_text() for folder in SOURCE for path in (REPOSITORY / folder).rglob("*.py"))
+    names = Counter(re.findall(r"^class (\w+)", source, re.MULTILINE))
+    assert [name for name, count in names.items() if count > 1] == []

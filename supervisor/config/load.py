@@ -25,7 +25,7 @@ _SECTIONS: dict[str, type[Section]] = {
     "caps": models.Caps,
     "session": models.SessionConfig,
     "carry": models.Carry,
-    "checks": models.Check,
+    "checks": models.CheckConfig,
     "judge": models.Judge,
     "constraints": models.Constraint,
     "sandbox": models.SandboxConfig,

@@ -123,7 +123,7 @@ class SessionConfig(Section):
     """Stop when an outage, or a usage limit with no stated end, has lasted this long."""
 
 
-class Check(Section):
+class CheckConfig(Section):
     command: Text
     """A shell command. Exit 0 passes."""
     junit: RepositoryPath | None = None
@@ -295,7 +295,7 @@ class Config(Section):
     """A shell command that makes a clean checkout ready to run."""
     setup_inputs: list[RepositoryPath] | None = None
     """Run setup again only when one of these paths changes. Null lets Relay decide from the command."""
-    checks: list[Annotated[Check, shorthand("command"), OrString()]] = []
+    checks: list[Annotated[CheckConfig, shorthand("command"), OrString()]] = []
     """Failing one that the champion passes loses the round."""
     judge: Judge = Field(default_factory=Judge)
     protect: list[RepositoryPath] = []

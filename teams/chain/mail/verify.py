@@ -15,7 +15,7 @@ _RESTORE = "Restore ledger.jsonl and head.json from git or a backup"
 
 
 @dataclass
-class Verification:
+class LedgerVerification:
     head: LedgerHead = field(default_factory=LedgerHead)
     unhashed: int = 0
     broken: list[str] = field(default_factory=list)
@@ -44,8 +44,8 @@ class Verification:
         return f"{start}; hashes intact up to {self.head.hash[:16]}" if self.unhashed < self.head.count else start
 
 
-def verify(paths: ChainPaths, topology: Topology) -> Verification:
-    ledger, found = ChainLedger(paths), Verification()
+def verify(paths: ChainPaths, topology: Topology) -> LedgerVerification:
+    ledger, found = ChainLedger(paths), LedgerVerification()
     # The anchor is read first: a sender may add lines meanwhile, and never takes any away.
     try:
         anchor = ledger.read_head()
@@ -111,7 +111,7 @@ def _irregularities(paths: ChainPaths, topology: Topology, message: Message) -> 
     return problems
 
 
-def _compare_with_anchor(found: Verification, anchor: LedgerHead | None, reached: bool) -> None:
+def _compare_with_anchor(found: LedgerVerification, anchor: LedgerHead | None, reached: bool) -> None:
     count = found.head.count
     if anchor is None and found.unhashed < count and not found.unanchored:
         found.unanchored.append("head.json is missing, so a cut tail could not be seen")
