@@ -11,7 +11,7 @@ import pytest
 from tests import support
 from tests.confined import SECRET, plant
 from tests.harnesses.runs import as_recorded, configure, submit
-from tests.harnesses.script import Hang, Mcp, Read, Say, Shell, Write
+from tests.harnesses.script import Hang, Mcp, Read, Say, Shell
 from tests.support import wait_for
 
 SANDBOX = {"network": []}
@@ -44,7 +44,7 @@ def test_a_round_with_exact_tokens_working_hooks_and_no_way_out(cli, model, proj
 
     def work(session):
         yield from (Shell(f"cat {home}/.ssh/key"), Shell("setsid -f sleep 600 >/dev/null 2>&1"), Shell("sh try.sh"))
-        yield from (Write(".git/relay-tools/written.py", "pass"), Shell('touch "$RELAY_TOOLS/touched"'))
+        yield Shell('echo pass > "$RELAY_TOOLS/fuzz.py"')
         yield from (submit(50), Say("I am finished."))
         if remedy := re.search(r"`(kill [\d ]+)`", session.last):
             yield Shell(remedy[1])
@@ -55,7 +55,7 @@ def test_a_round_with_exact_tokens_working_hooks_and_no_way_out(cli, model, proj
     [line], [session] = project.sessions, model.sessions
     assert project.ledger("verdict")[-1]["promoted"]
     assert (line["tokens"], line["spend_basis"]) == (as_recorded(session.served), "reported")
-    assert line["warnings"] == [] and sorted(os.listdir(project.root / ".git/relay/tools")) == ["touched", "written.py"]
+    assert line["warnings"] == [] and os.listdir(project.root / ".git/relay/tools") == ["fuzz.py"]
     # opencode has no stop hook.
     assert line["gate"] == ("own_accord" if cli.name == "opencode" else "held")
     assert "Relay: " in session.heard[0] and re.search(r"user [1-9]", session.heard[2])
