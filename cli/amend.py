@@ -3,6 +3,7 @@
 import click
 
 from relay.supervisor.errors import RelayError
+from relay.supervisor.ratchet.deliver import pull_request
 from relay.supervisor.ratchet.judge import baseline
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.wins import outcomes
@@ -34,6 +35,7 @@ def command(adopt: str | None) -> None:
         for warning in baseline.champions_measurement(run.state, run.evaluator).warnings:
             run.reporter.warn(warning)
         run.verify_changed_champion()
+        pull_request.write(run.state)
         run.close("stopped", f"amended; {how_to_go_on(run.state)}")
         score = "" if line.score is None else f", score {line.score:.10g}"
         checks = f", {line.passed} of {line.total} checks pass" if line.total else ""

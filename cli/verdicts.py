@@ -57,6 +57,8 @@ def overrule(state: RunState, request: DropRequest | AcceptRequest | None) -> Ex
         while waiting_request := next(iter(history.to_overrule.values()), None):
             lines.append(overruling.carry_out(run.state, run.evaluator, waiting_request, run.check))
             run.reporter.overruled(lines[-1])
+            run.rounds.apply_requests()  # A second command may have taken this one for a live run.
+        run.verify_changed_champion()
         delivered = delivery.deliver(paths, history, may_switch=False)
         pull_request.write(run.state)
         run.close("stopped", f"your verdict is recorded; {how_to_go_on(run.state)}")

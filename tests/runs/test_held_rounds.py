@@ -29,6 +29,9 @@ def test_the_files_say_which_rounds_are_held_whatever_the_history(scripted):
 
     held_after(f"revert --no-edit {third}")
     assert "undoes round 3 (attempt 3)" in scripted.relay("amend", "--adopt", "HEAD").stdout
+    described = scripted.read("gauntlet/pull-request.md")
+    assert "attempt 2" in described and "attempt 3" not in described
+    assert "Round 3: undone" in scripted.read("gauntlet/workbench.md")
     assert scripted.ledger("amend")[0]["gone"] == [3]
     assert [win.verdict.commit for win in wins_in(paths, git("rev-parse", "HEAD"), but_not_in=first)] == [second]
     assert [win.verdict.round for win in outcomes(paths, third).held] == [1, 2, 3]

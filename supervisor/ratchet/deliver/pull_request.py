@@ -56,7 +56,8 @@ def render(state: RunState) -> str:
         "Tasks": _tasks(state),
         "What changed": "" if state.tasks else _wins(wins),
         "Evidence": _evidence(state, history.start, history.champion),
-        "Results": _results(wins),
+        # Once the user has taken work out or put it in, the measured changes no longer add up to this champion's.
+        "Results": "" if history.gone or history.taken else _results(wins),
         "Files": _files(state, base, champion),
         "Before you merge": "\n".join(f"- {markdown(one, 400)}." for one in hazards.between(paths.git, base, champion)),
         "Cost": _cost(state),

@@ -171,7 +171,8 @@ class _Drop(_Change):
                 raise CannotOverrule(
                     f"Later work needs it: {culprit}. Without it, {needed.reason}.", _DROP_REMEDY, needed.detail
                 )
-            self.warnings.append(f"what round {self.rounds[0]} added or mended went with it: {loss.reason}")
+            if not (loss.names and loss.run and set(loss.names) <= set(loss.run.vanished)):
+                self.warnings.append(f"what round {self.rounds[0]} mended went with it: {loss.reason}")
         if loss := self._undone_task(evaluator, commit, self.rounds):
             raise CannotOverrule(f"Later work needs it: {loss.reason}.", _DROP_REMEDY, loss.detail)
 

@@ -1,7 +1,7 @@
 """What builders, reviewers and the signals left for the user to look at, and what the user said to them."""
 
 from collections.abc import Iterable, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from relay.supervisor.ratchet.record.lines import NoChange, Overruling, Submission, Verdict
@@ -19,11 +19,17 @@ class Remark:
     round: int | None = None
     """None for a session that changed nothing."""
     task: str | None = None
+    is_reworked: bool = False
+    """The work has changed since, so it may no longer be true."""
 
     @property
     def label(self) -> str:
         origin = f"round {self.round}" if self.round else f"session {self.session}"
-        return f"{self.kind}, {origin}" + (f", task {self.task}" if self.task else "")
+        return (
+            f"{self.kind}, {origin}"
+            + (f", task {self.task}" if self.task else "")
+            + ", since reworked" * self.is_reworked
+        )
 
 
 def remarks_on(one: Submission, verdict: Verdict | None) -> list[Remark]:
@@ -57,6 +63,8 @@ class Remarks:
         self._on_work: list[tuple[int, bool, Remark]] = []
         """Each with the round that holds the work, and whether that won."""
         self._follow_ups: dict[str, Remark] = {}
+        self._reworks: dict[int, int] = {}
+        """For each rework that won, the round that it changed."""
         self._unmet: dict[str, Remark] = {}
         """By the text of the user's request."""
         self._carried: dict[str, list[Remark]] = {}
@@ -65,7 +73,9 @@ class Remarks:
     def listed(self) -> list[Remark]:
         """The weightiest kind first, and the newest first within each."""
         entered = (entry for entry in reversed(self._on_work) if entry[1] or entry[0] in self._taken)
-        newest = [remark for number, _, remark in entered if number not in self._gone]
+        reworked = {earlier for number, earlier in self._reworks.items() if number not in self._gone}
+        held = ((number, remark) for number, _, remark in entered if number not in self._gone)
+        newest = [replace(remark, is_reworked=number in reworked) for number, remark in held]
         unmet = [one for one in self._unmet.values() if one.round not in self._gone]
         ordered = [*unmet, *sorted(newest, key=lambda one: one.kind != "Caveat"), *reversed(self._follow_ups.values())]
         firsts: dict[str, Remark] = {}
@@ -84,6 +94,8 @@ class Remarks:
     def take_verdict(self, one: Submission, verdict: Verdict) -> None:
         remarks = remarks_on(one, verdict)
         self._add_follow_ups(remark for remark in remarks if remark.kind == "Follow-up")
+        if one.rework and verdict.promoted:
+            self._reworks[one.round] = one.rework.round
         carried = self._carried.pop(one.task.key, []) if one.task and verdict.promoted else []
         on_work = [*carried, *(remark for remark in remarks if remark.kind != "Follow-up")]
         self._on_work += [(one.round, verdict.promoted, remark) for remark in on_work]

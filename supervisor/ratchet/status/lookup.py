@@ -97,9 +97,10 @@ def task_story(state: RunState, name: str) -> Iterator[str]:
         if (one.task and one.task.key == key) or (one.rework and one.rework.round in sessions):
             sessions[one.round] = one.session
     own = [entry for entry in rounds if entry.number in sessions]
-    reworks = [entry for entry in own if not entry.task]
-    tokens = task.tokens + sum(entry.tokens for entry in reworks)
-    usd = (task.usd or 0) + sum(entry.usd or 0 for entry in reworks)
+    spent = (line for entry in own if not entry.task for line in _sessions_of(state.paths, entry.number))
+    on_reworks = [line for line in spent if "task" not in (line.model_extra or {})]
+    tokens = task.tokens + sum(line.tokens.total for line in on_reworks)
+    usd = (task.usd or 0) + sum(line.cost_usd or 0 for line in on_reworks)
     listed = backlog.task_list.by_key.get(key)
     yield f"Task {one_line(task.id)}: {task.state}\n"
     yield from _rows(

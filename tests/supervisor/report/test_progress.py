@@ -1,3 +1,4 @@
+import html
 import re
 from base64 import b64encode
 from dataclasses import replace
@@ -9,6 +10,7 @@ from relay.supervisor.ratchet.judge.modes import panel
 from relay.supervisor.report import captures
 from relay.supervisor.report.chart import charts
 from relay.supervisor.report.progress import render_progress
+from relay.supervisor.report.tasks import ASKS, STATES, TasksView, TaskView
 from tests.supervisor.report.views import make_rounds, make_run
 
 
@@ -72,6 +74,15 @@ def test_a_long_run_gives_a_bounded_page_that_keeps_its_early_champions():
     assert len(page) < 1_200_000
     assert "<h3>Round 5000<" in page and "<h3>Round 1<" in page and "<h3>Round 2<" not in page
     assert "workbench.md has them all" in page
+
+
+def test_the_page_opens_with_what_needs_the_user():
+    asks = TaskView("it's", "Publish", "parked", remark=f"{ASKS}Which version?")
+    tasks = TasksView("TODO.md", dict.fromkeys(STATES, 0) | {"parked": 1}, [asks])
+    run = make_run(rounds := make_rounds(2), tasks=tasks, remarks=[("Caveat, round 1", "Slower.")], warnings=["Flaky."])
+    page = html.unescape(render_progress(run, rounds)).partition("<main>")[2]
+    order = ["Which version?", "relay tasks retry 'it'\"'\"'s' --note", '"#round-1"', "Slower.", "Flaky.", "Champion"]
+    assert sorted(order, key=page.index) == order
 
 
 def test_captures_keep_to_the_budget_and_the_champion_comes_first(tmp_path):
