@@ -108,3 +108,9 @@ def test_a_dropped_task_is_unticked_and_built_again_only_when_retried(scripted):
     assert "Task a: done" in shown and "proved by `test -f a.txt`" in shown and shown.count("+built") == 1
     assert shown.index("Round 1: dropped") < shown.index("Round 4: promoted") and "2k tokens" in shown
     assert set(backlog.states(scripted).values()) == {"done"} and "Out of scope." in scripted.prompt(4)
+
+
+def test_an_accepted_task_stays_done_although_its_command_fails(scripted):
+    backlog.plan(scripted, item("a", verify="test -f other.txt"), caps={"rounds": 1}).run()
+    relay(scripted, "accept", "1")
+    assert backlog.tasks(scripted)["a"]["remark"] == "accepted by you" and "[x] a" in scripted.read("TODO.md")

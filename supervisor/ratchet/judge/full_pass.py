@@ -25,6 +25,8 @@ _OUTPUTS_KEPT = 50
 def verify_all(state: RunState, tasks: Backlog, evaluator: Evaluator, recheck: Callable[[], None]) -> Verification:
     """Write into the ledger which tasks are undone, and make the champion's ticks agree. No round may be in judging."""
     champion, claims, digest = state.history.champion, tasks.claims(), tasks.digest_of_claims()
+    # The user may have accepted a task although its command fails, and their word stands.
+    claims = {key: claim for key, claim in claims.items() if claim[0].proof != "user"}
     try:
         undone = evaluator.on_one_machine(lambda: _undone(state, evaluator, claims))
     except SetupFailed as failure:
