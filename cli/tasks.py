@@ -1,6 +1,7 @@
 """`relay tasks`."""
 
 import json
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 
@@ -8,7 +9,16 @@ import click
 
 from relay.cli.options import json_option
 from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet.backlog import ATTEMPTS, Backlog, list_view, read_list, tasks_view
+from relay.supervisor.ratchet.backlog import (
+    ATTEMPTS,
+    Backlog,
+    TaskList,
+    import_issues,
+    list_view,
+    read_list,
+    tasks_view,
+    trust,
+)
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.ratchet.status.choosing import task_named
@@ -28,24 +38,65 @@ def command(context: click.Context, path: Path | None, as_json: bool) -> None:
     if context.invoked_subcommand:
         return
     if path:
-        view = list_view(str(path), read_list(path))
+        task_list = read_list(path)
+        view = list_view(str(path), task_list)
     else:
         state = RunState.read(RunPaths.discover())
+        task_list = _backlog(state).task_list
         view = tasks_view(
             _backlog(state), tasks_with_builders(state.paths) if workflow(state.paths).status().is_live else None
         )
         if problem := _backlog(state).problem:
             click.echo(f"Warning: {one_line(problem, 600)}.", err=True)
+    _show(view, task_list, as_json)
+
+
+def _show(view: report.TasksView, task_list: TaskList, as_json: bool = False) -> None:
     if as_json:
-        click.echo(json.dumps({"tasks": [asdict(task) for task in view.tasks]}, indent=2))
-        return
-    width = max((len(task.id) for task in view.tasks), default=0)
-    for task in view.tasks:
-        after = f" (after {one_line(', '.join(task.after), 60)})" if task.after and task.state == "todo" else ""
-        click.echo(f"{task.state:<8} {task.id:<{width}}  {task.title}{after}")
-        for detail in filter(None, (task.remark, task.work and f"its work is in {task.work}")):
-            click.echo(f"{'':<11}{one_line(detail, 2500)}")
-    click.echo(f"\n{one_line(view.name)}: {report.tally(view)}.")
+        tasks = [asdict(task) for task in view.tasks]
+        click.echo(json.dumps({"format": task_list.format, "tasks": tasks, "omissions": task_list.omissions}, indent=2))
+    else:
+        width = max((len(task.id) for task in view.tasks), default=0)
+        for task in view.tasks:
+            after = f" (after {one_line(', '.join(task.after), 60)})" if task.after and task.state == "todo" else ""
+            click.echo(f"{task.state:<8} {task.id:<{width}}  {task.title}{after}")
+            details = [one_line(one, 2500) for one in (task.remark, task.work and f"its work is in {task.work}") if one]
+            for detail in (*details, *(() if task.state == "done" else report.commands(task))):
+                click.echo(f"{'':<11}{detail}")
+        click.echo(f"\n{one_line(view.name)}: {report.tally(view)}.\nFormat: {task_list.format}.")
+    for omission in task_list.omissions:
+        click.echo(f"Warning: {omission}", err=True)
+
+
+@command.command("import")
+@click.option("--label", "labels", multiple=True, required=True, help="Take the issues with this label. Repeatable.")
+@click.option(
+    "--output",
+    "path",
+    type=click.Path(path_type=Path),
+    default="issues.json",
+    show_default=True,
+    help="The list to write.",
+)
+def import_(labels: tuple[str, ...], path: Path) -> None:
+    """Write a list from the repository's open issues, with `gh`."""
+    import_issues(Path.cwd(), labels, path)
+    task_list = read_list(path)
+    _show(list_view(str(path), task_list), task_list)
+    click.echo(f"To work through it, run `relay run --tasks {shlex.quote(str(path))}`.")
+
+
+@command.command("trust")
+@click.argument("name", metavar="ID")
+@click.option("--file", "path", type=click.Path(path_type=Path), help="In this list, and not the run's.")
+def trust_(name: str, path: Path | None) -> None:
+    """Let the Verify command of an issue run, once you have read it in `relay tasks`."""
+    path = path or _backlog(RunState.read(RunPaths.discover())).path
+    task = read_list(path).by_id.get(name.removeprefix("#"))
+    if not (task and task.untrusted_verify):
+        raise RelayError(f"{path} has no issue {name} with a command to trust.", remedy="`relay tasks` shows them.")
+    trust(path, task)
+    click.echo(f"This now runs as the proof of {task.id}:\n{task.untrusted_verify}")
 
 
 @command.command()

@@ -34,7 +34,12 @@ class Candidate:
 
     @cached_property
     def changed(self) -> list[str]:
-        return [path for path in self.git.changed_paths(self.base, self.commit) if path != self.task_list]
+        return [path for path in self.git.changed_paths(self.base, self.commit) if not is_list(path, self.task_list)]
+
+
+def is_list(path: str, task_list: str | None) -> bool:
+    """A list is a file or a folder."""
+    return bool(task_list) and f"{path}/".startswith(f"{task_list}/")
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from relay.supervisor.gates.base import is_list
 from relay.supervisor.gates.protect import changes_settings
 from relay.supervisor.gates.scripts import runs_tests, scripts_of
 from relay.supervisor.store.git import Git
@@ -28,7 +29,9 @@ class EditedTests:
 def read_changes(git: Git, base: str, commit: str, commands: Collection[str], task_list: str = "") -> EditedTests:
     """`commands` are those that prove the work, such as Verify commands. The `task_list` is left out."""
     words = git.paths("diff-tree", "-r", "-z", "--name-status", "--no-renames", base, commit)
-    changed = {path: status for status, path in zip(words[::2], words[1::2], strict=True) if path != task_list}
+    changed = {
+        path: status for status, path in zip(words[::2], words[1::2], strict=True) if not is_list(path, task_list)
+    }
     scripts, doubts = scripts_of(commands), []
     named = _words([*commands, _text_of(git, base, scripts)])
     for number, (path, status) in enumerate(sorted(changed.items(), key=lambda pair: not is_test(pair[0]))):

@@ -6,6 +6,7 @@ from typing import Any
 
 from relay.supervisor.config.models import Caps
 from relay.supervisor.errors import RelayError
+from relay.supervisor.init.sources import is_code
 from relay.supervisor.ratchet.backlog import ATTEMPTS, read_list
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.store.user_files import locate
@@ -19,6 +20,9 @@ def list_name(root: Path, typed: Path) -> str:
     path = locate(typed.parent.resolve() / typed.name)
     if not path.is_relative_to(root):
         raise RelayError(f"{typed} is outside the repository.", remedy="Copy it in. git need not track it.")
+    if path.is_dir() and (other := next((one for one in path.rglob("*") if is_code(one.name)), None)):
+        problem = f"{typed} holds more than tasks, such as {other.name}, and builders cannot change what is in a list."
+        raise RelayError(problem, remedy="Give the tasks a folder of their own.")
     return path.relative_to(root).as_posix()
 
 

@@ -24,6 +24,9 @@ class TaskView:
     commit: str = ""
     tokens: int = 0
     usd: float | None = None
+    verify: str = ""
+    untrusted_verify: str = ""
+    """A command in an issue, which does not run."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,14 @@ def for_review(view: TasksView) -> str:
     return "\n\n".join(
         filter(None, [f"{text.markdown(view.name)}: {tally(view)}.", table if done else "", listed, more])
     )
+
+
+def commands(task: TaskView) -> list[str]:
+    """Whole and line by line, with hidden characters spelt out, since the user decides by this what may run."""
+    lead = "Verify: " if task.verify else f"Not run until `relay tasks trust {task.id}`: "
+    lines = (task.verify or task.untrusted_verify).strip().split("\n")
+    shown = ["".join(one if one.isprintable() else ascii(one)[1:-1] for one in line) for line in lines if line]
+    return [lead + shown[0], *(f"  {line}" for line in shown[1:])] if shown else []
 
 
 def tasks_object(view: TasksView) -> dict[str, object]:

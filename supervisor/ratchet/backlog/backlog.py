@@ -10,7 +10,7 @@ from relay.supervisor.budget.spend import Cost
 from relay.supervisor.errors import RelayError, Stop
 from relay.supervisor.ratchet.backlog.failing_tests import demands_a_failure
 from relay.supervisor.ratchet.backlog.order import TaskProgress, next_task, states
-from relay.supervisor.ratchet.backlog.reading import MAX_BYTES, parse_list
+from relay.supervisor.ratchet.backlog.reading import list_bytes, parse_list
 from relay.supervisor.ratchet.backlog.source import head_of, list_elsewhere
 from relay.supervisor.ratchet.backlog.task_list import Task, TaskList
 from relay.supervisor.ratchet.record.bar import digest
@@ -19,7 +19,7 @@ from relay.supervisor.ratchet.record.lines import UndoneTask
 from relay.supervisor.ratchet.record.paths import RunPaths, ref
 from relay.supervisor.ratchet.record.tasks import Attempt, DoneTask, TaskSessions
 from relay.supervisor.store.inbox import RetryRequest
-from relay.supervisor.store.user_files import locate, read_bytes
+from relay.supervisor.store.user_files import locate
 from relay.supervisor.text import counted
 
 ATTEMPTS = 3
@@ -59,6 +59,10 @@ class Backlog:
             self.reload()
         assert self._read
         return self._read
+
+    def parse(self, data: bytes) -> TaskList:
+        """Any version of the list."""
+        return parse_list(data, self.name, self._root)
 
     @property
     def done(self) -> Mapping[str, DoneTask]:
@@ -129,7 +133,7 @@ class Backlog:
         try:
             data, problem = self._current()
             if not self._read or data != self._read[0]:
-                found = data, parse_list(data, self.name)
+                found = data, self.parse(data)
                 with lock or nullcontext():
                     self._read = found
         except RelayError as error:
@@ -151,7 +155,7 @@ class Backlog:
         if now != self._elsewhere[0]:
             self._elsewhere = now, list_elsewhere(self._git, self._history, name)
         if not (elsewhere := self._elsewhere[1]):
-            return read_bytes(self.path, MAX_BYTES), ""
+            return list_bytes(self.path), ""
         return elsewhere[1], (
             f"your tree is on a branch with another {name}, so the run keeps to the list in {elsewhere[0]}. "
             "`relay sync HEAD` takes in the branch and its list"

@@ -2,11 +2,10 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet.backlog.reading import parse_list
 from relay.supervisor.ratchet.backlog.task_list import Task, TaskList
 
 ListFile = tuple[bytes, TaskList]
@@ -14,7 +13,7 @@ _FRAME = re.compile(r"^(?:#{1,6} | *(?:[-*+]|\d+[.)]) +\[[ xX]\]).*", re.M)
 """A heading, or the box of a group."""
 
 
-def with_task(target: ListFile, source: ListFile, key: str, name: str) -> ListFile:
+def with_task(target: ListFile, source: ListFile, key: str, parse: Callable[[bytes], TaskList]) -> ListFile:
     """With the task, its heading and the tasks that it waits for. As it was, if the result would not read rightly."""
     tasks = source[1]
     if key not in tasks.by_key:
@@ -26,7 +25,7 @@ def with_task(target: ListFile, source: ListFile, key: str, name: str) -> ListFi
     for task in sorted(wanted, key=lambda task: (task.key == key, task.position)):
         with suppress(RelayError):
             data = _inserted(target, source, task)
-            found = parse_list(data, name)
+            found = parse(data)
             if task.key in found.by_key and len(found.tasks) == len(target[1].tasks) + 1:
                 target = data, found
     return target

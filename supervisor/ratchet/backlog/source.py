@@ -1,5 +1,6 @@
 """Which list is the run's: the file in the user's tree, unless they have switched to other work."""
 
+from relay.supervisor.ratchet.backlog.folder import list_in_git
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.store.git import Git
 
@@ -25,5 +26,5 @@ def list_elsewhere(git: Git, history: History, name: str) -> tuple[str, bytes] |
         if is_taken_in or (git.is_ancestor(champion, "HEAD") and champion != start.commit):
             return None
     if start.branch and at_home and not git.is_ancestor(home, champion):
-        return start.branch, git.raw("cat-file", "blob", at_home)
-    return "the champion", git.raw("cat-file", "blob", in_champion)
+        return start.branch, list_in_git(git, at_home)
+    return "the champion", list_in_git(git, in_champion)

@@ -12,14 +12,17 @@ from graphlib import CycleError, TopologicalSorter
 from math import inf
 
 from relay.supervisor.ratchet.backlog import dependencies
-from relay.supervisor.ratchet.backlog.entries import Edit, ListEntry, ListError, Reading
-from relay.supervisor.text import one_line, plain
+from relay.supervisor.ratchet.backlog.entries import Edit, ListEntry, ListError, Reading, refuse_too_many
+from relay.supervisor.text import clip, one_line, plain
 
-_OPEN = {"x": " ", "true": "false", '"done"': '"pending"'}
+_OPEN = {"x": " ", "true": "false", '"done"': '"pending"', "Done": "To Do", "done": "todo"}
 """For each text that ticks a task, the one that opens it."""
 _LONGEST_SLUG = 40
 _LONGEST_TEXT = 500_000
 """As JSON. A round's line in the ledger holds the task, and may be 1 MiB."""
+_LONGEST_RULES = 30_000
+_LONGEST_COMMAND = 100_000
+"""In bytes. Linux starts no program with an argument of 128 KiB."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,10 @@ class Task:
     is_ticked: bool
     tick: Sequence[Edit]
     span: tuple[int, int] = (0, 0)
+    file: str = ""
+    rules: str = ""
+    """What the list says above its first task."""
+    untrusted_verify: str = ""
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,9 @@ class TaskList:
     groups: Sequence[tuple[frozenset[str], Edit]]
     """Boxes to tick once the tasks with these keys are done."""
     one_at_a_time: bool
+    omissions: Sequence[str] = ()
+    deferred: Set[str] = frozenset()
+    """Their ids."""
 
     @cached_property
     def by_id(self) -> Mapping[str, Task]:
@@ -66,7 +76,7 @@ class TaskList:
 
     @cached_property
     def dependants(self) -> Mapping[str, Sequence[Task]]:
-        """By the id that they wait for, which may be a deferred task's."""
+        """By the id that they wait for, which may be a deferred task's or one outside the list."""
         found = defaultdict(list)
         for task in self.tasks:
             for earlier in task.after:
@@ -102,27 +112,37 @@ def _edited(data: bytes, edits: Sequence[Edit]) -> bytes:
 
 def assemble(reading: Reading) -> TaskList:
     entries = reading.entries
+    refuse_too_many(len(entries))
     slugs = [_slug(entry.title) for entry in entries]
     labels = [one_line(entry.label, 80) or slug for entry, slug in zip(entries, slugs, strict=True)]
     ids = _distinct(labels, entries)
     is_named = [bool(entry.label) and not entry.is_numbered for entry in entries]
     keys = _distinct([f"{labels[n]} {slug}" if is_named[n] else slug for n, slug in enumerate(slugs)], entries)
-    waits = dependencies.waits(entries, ids)
+    waits = dependencies.waits(entries, ids, reading.one_at_a_time)
     _refuse_cycles(entries, ids, waits)
     kept = [n for n, entry in enumerate(entries) if entry.status in ("open", "done")]
-    tasks = [
-        _task(entries[n], ids[n], keys[n], position, [ids[m] for m in waits[n] if entries[m].status != "cancelled"])
-        for position, n in enumerate(kept, 1)
+    rules, omissions, tasks = clip(plain(reading.rules), _LONGEST_RULES), list(reading.omissions), []
+    if len(reading.rules) > _LONGEST_RULES:
+        omissions.append(f"Of the text above the first task, prompts hold only {_LONGEST_RULES:,} characters.")
+    for position, n in enumerate(kept, 1):
+        after = [ids[m] for m in waits[n] if entries[m].status != "cancelled"]
+        tasks.append(_task(entries[n], ids[n], keys[n], position, after, rules))
+    groups = [
+        (frozenset(keys[n] for n in group.members if entries[n].status != "cancelled"), group.tick)
+        for group in reading.groups
     ]
-    groups = [(frozenset(keys[n] for n in group.members), group.tick) for group in reading.groups]
-    return TaskList(reading.format, tasks, groups, reading.one_at_a_time)
+    deferred = {name for name, entry in zip(ids, entries, strict=True) if entry.status == "deferred"}
+    return TaskList(reading.format, tasks, groups, reading.one_at_a_time, omissions, deferred)
 
 
-def _task(entry: ListEntry, name: str, key: str, position: int, after: list[str]) -> Task:
+def _task(entry: ListEntry, name: str, key: str, position: int, after: list[str], rules: str) -> Task:
     if plain(entry.verify) != entry.verify:
         raise ListError(entry.place, "its Verify command holds a control character.", "Remove it.")
     if entry.status == "open" and len(json.dumps(entry.text)) > _LONGEST_TEXT:
         raise ListError(entry.place, f"this task is longer than the limit of {_LONGEST_TEXT // 1000} kB.", "Split it.")
+    if entry.status == "open" and len(entry.verify.encode(errors="replace")) > _LONGEST_COMMAND:
+        problem = f"its Verify command is longer than the limit of {_LONGEST_COMMAND // 1000} kB."
+        raise ListError(entry.place, problem, "Move it into a script.")
     return Task(
         id=name,
         key=key,
@@ -131,11 +151,14 @@ def _task(entry: ListEntry, name: str, key: str, position: int, after: list[str]
         position=position,
         section=one_line(entry.section),
         verify=entry.verify,
-        after=tuple(after),
+        after=(*after, *(one_line(name, 80) for name in entry.outside)),
         priority=inf if entry.priority is None else entry.priority,
         is_ticked=entry.status == "done",
         tick=entry.tick,
         span=entry.span,
+        file=entry.file,
+        rules=rules,
+        untrusted_verify=entry.untrusted_verify,
     )
 
 

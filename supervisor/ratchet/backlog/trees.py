@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from relay.supervisor.errors import RelayError
+from relay.supervisor.ratchet.backlog import folder
 from relay.supervisor.ratchet.backlog.backlog import Backlog
 from relay.supervisor.ratchet.backlog.copying import with_task
-from relay.supervisor.ratchet.backlog.reading import parse_list
+from relay.supervisor.ratchet.backlog.entries import ListError
 from relay.supervisor.ratchet.backlog.task_list import TaskList, tick, untick
 from relay.supervisor.ratchet.record.paths import is_own_path
 from relay.supervisor.store.git import Git
@@ -50,17 +51,37 @@ class TickedTrees:
         entry = self._list_in(champion)
         if entry and entry.mode in _PLAIN_FILES and not is_own_path(self._backlog.name):
             entry = _TreeEntry(entry.mode, entry.kind, self._tick(entry.object, key))
+        elif entry and entry.mode == _FOLDER and not is_own_path(self._backlog.name):
+            entry = self._with_ticks(entry, {key}, is_done=True)
         return self._put(tree, self._backlog.name.split("/"), entry)
 
     def unticked(self, tree: str, keys: Set[str]) -> str:
         entry = self._list_in(tree)
+        if entry and entry.mode == _FOLDER and not is_own_path(self._backlog.name):
+            return self._put(tree, self._backlog.name.split("/"), self._with_ticks(entry, keys, is_done=False))
         if not entry or entry.mode not in _PLAIN_FILES or is_own_path(self._backlog.name):
             return tree
         data = self._git.raw("cat-file", "blob", entry.object)
         with suppress(RelayError):
-            data = untick(data, parse_list(data, self._backlog.name), keys)
+            data = untick(data, self._backlog.parse(data), keys)
         blob = self._git("hash-object", "-w", "--stdin", stdin=data)
         return self._put(tree, self._backlog.name.split("/"), _TreeEntry(entry.mode, entry.kind, blob))
+
+    def _with_ticks(self, tasks: _TreeEntry, keys: Set[str], *, is_done: bool) -> _TreeEntry:
+        """A folder of task files. One that the user added during the run comes in with its tick."""
+        (packed, task_list), tree = self._backlog.contents, tasks.object
+        if not folder.is_packed(packed):
+            return tasks
+        names = {task_list.by_key[key].file for key in keys if key in task_list.by_key}
+        for name, users in (file for file in folder.files_in(packed) if file[0] in names):
+            old = next(iter(self._entries(tree, "--", f":(literal){name}").values()), None)
+            if old.mode in _PLAIN_FILES if old else is_done:
+                data = self._git.raw("cat-file", "blob", old.object) if old else users
+                with suppress(RelayError, ListError):
+                    data = folder.with_tick(name, data, is_done=is_done)
+                blob = self._git("hash-object", "-w", "--stdin", stdin=data)
+                tree = self._put(tree, name.split("/"), _TreeEntry(old.mode if old else _PLAIN_FILES[0], "blob", blob))
+        return _TreeEntry(_FOLDER, "tree", tree)
 
     def _tick(self, blob: str, key: str) -> str:
         copy = self._copy(blob)
@@ -68,7 +89,7 @@ class TickedTrees:
             return blob
         if key not in copy.task_list.by_key:  # The user added it during the run. Their other edits stay theirs.
             own = copy.data, copy.task_list
-            copy = _Copy(*with_task(own, self._backlog.contents, key, self._backlog.name), copy.ticks)
+            copy = _Copy(*with_task(own, self._backlog.contents, key, self._backlog.parse), copy.ticks)
         copy = _Copy(copy.data, copy.task_list, copy.ticks | {key})
         ticked = self._git("hash-object", "-w", "--stdin", stdin=tick(copy.data, copy.task_list, copy.ticks))
         self._copies = {**dict(list(self._copies.items())[-_COPIES_KEPT:]), blob: self._copies[blob], ticked: copy}
@@ -78,7 +99,7 @@ class TickedTrees:
         if blob not in self._copies:
             data, (users_data, users_list) = self._git.raw("cat-file", "blob", blob), self._backlog.contents
             with suppress(RelayError):
-                task_list = users_list if data == users_data else parse_list(data, self._backlog.name)
+                task_list = users_list if data == users_data else self._backlog.parse(data)
                 self._copies[blob] = _Copy(data, task_list)
         return self._copies.get(blob)
 
@@ -92,8 +113,8 @@ class TickedTrees:
         if path[1:]:
             inner = old.object if old and old.mode == _FOLDER else None
             if inner or entry:
-                folder = self._put(inner, path[1:], entry)
-                entry = _TreeEntry(_FOLDER, "tree", folder) if entry or self._entries(folder) else None
+                below = self._put(inner, path[1:], entry)
+                entry = _TreeEntry(_FOLDER, "tree", below) if entry or self._entries(below) else None
             else:
                 entry = old
         if tree and entry == old:

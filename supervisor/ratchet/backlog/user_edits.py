@@ -10,7 +10,7 @@ from relay.supervisor.config.load import load_config
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.backlog.backlog import Backlog
 from relay.supervisor.ratchet.backlog.copying import with_task
-from relay.supervisor.ratchet.backlog.reading import MAX_BYTES, parse_list
+from relay.supervisor.ratchet.backlog.reading import MAX_BYTES
 from relay.supervisor.ratchet.backlog.task_list import tick, untick
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.paths import RunPaths, is_own_path
@@ -85,15 +85,15 @@ def conclude_merge(clone: Clone, backlog: Backlog) -> bool:
 def _bring_up_to_date(path: Path, backlog: Backlog, git: Git, shared: str, champion: str) -> None:
     """The user's version gains the champion's ticks, and the tasks that it has gained since the commit `shared`."""
     data, name = read_bytes(path, MAX_BYTES), backlog.name
-    theirs, done = (data, parse_list(data, name)), backlog.done.keys()
+    theirs, done = (data, backlog.parse(data)), backlog.done.keys()
     with suppress(RelayError):
         blobs = [git.raw("cat-file", "blob", f"{commit}:{name}") for commit in (shared, champion)]
-        old, new = ((blob, parse_list(blob, name)) for blob in blobs)
+        old, new = ((blob, backlog.parse(blob)) for blob in blobs)
         for task in new[1].tasks:
             if not (task.key in old[1].by_key or task.key in theirs[1].by_key or task.key in done):
-                theirs = with_task(theirs, new, task.key, name)
+                theirs = with_task(theirs, new, task.key, backlog.parse)
     ticked = tick(*theirs, done)
     if reopened := backlog.reopened.keys():
-        ticked = untick(ticked, parse_list(ticked, name), reopened)
+        ticked = untick(ticked, backlog.parse(ticked), reopened)
     if ticked != data:
         files.replace(path, ticked, mode=stat.S_IMODE(path.stat().st_mode))

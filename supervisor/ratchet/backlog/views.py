@@ -14,9 +14,10 @@ from relay.supervisor.text import counted, one_line
 
 def list_view(name: str, task_list: TaskList) -> TasksView:
     """As the file alone has it."""
-    states = order.states(task_list, order.TaskProgress())
+    states, blockers = order.states(task_list, order.TaskProgress()), order.blockers(task_list, order.TaskProgress())
     counts = {state: sum(one == state for one in states.values()) for state in STATES}
-    return TasksView(name, counts, [TaskView(one.id, one.title, states[one.id], one.after) for one in task_list.tasks])
+    remarks = {name: _waits_for_absent(task_list, cause) for name, cause in blockers.items()}
+    return TasksView(name, counts, [_view(task, states[task.id], remarks.get(task.id, "")) for task in task_list.tasks])
 
 
 def tasks_view(backlog: Backlog, with_builders: Iterable[str] | None = None, *, most: int | None = None) -> TasksView:
@@ -67,9 +68,9 @@ def task_view(backlog: Backlog, task: Task, state: str, cause: str = "") -> Task
     elif state == "dropped":
         remark, work = f"you dropped it: {backlog.dropped[task.key]}", backlog.place_of_dropped(task.key)
     elif state == "blocked":
-        blocker = backlog.task_list.by_id.get(cause)
-        why = "deferred" if not blocker else "dropped" if blocker.key in backlog.dropped else "parked"
-        remark = f"it waits for {cause}, which is {why}"
+        remark = _waits_for_absent(backlog.task_list, cause)
+        if blocker := backlog.task_list.by_id.get(cause):
+            remark = f"it waits for {cause}, which is {'dropped' if blocker.key in backlog.dropped else 'parked'}"
     elif state == "todo" and (number := backlog.waiting.get(task.key)):
         remark = f"round {number} waits for its verdict"
     elif not attempts and (undone := backlog.reopened.get(task.key)):
@@ -81,4 +82,16 @@ def task_view(backlog: Backlog, task: Task, state: str, cause: str = "") -> Task
         work = backlog.place_of(saved) if saved else ""
     elif state != "done" and (used := ATTEMPTS - backlog.attempts_left(task.key)):
         remark = f"attempt {used} of {ATTEMPTS} fell short: {attempts[-1].reason}"
-    return TaskView(task.id, task.title, state, task.after, remark, work, commit, round(cost.tokens), cost.usd or None)
+    return replace(
+        _view(task, state, remark), work=work, commit=commit, tokens=round(cost.tokens), usd=cost.usd or None
+    )
+
+
+def _view(task: Task, state: str, remark: str) -> TaskView:
+    return TaskView(
+        task.id, task.title, state, task.after, remark, verify=task.verify, untrusted_verify=task.untrusted_verify
+    )
+
+
+def _waits_for_absent(task_list: TaskList, cause: str) -> str:
+    return f"it waits for {cause}, which is {'deferred' if cause in task_list.deferred else 'not in the list'}"

@@ -32,6 +32,8 @@ class GivenTask(Model):
     text: str
     section: str = ""
     verify: str = ""
+    rules: str = ""
+    """What the list says above its first task."""
 
 
 class TaskOutcome(Model):

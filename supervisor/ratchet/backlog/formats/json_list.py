@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from relay.supervisor.ratchet.backlog.commands import every_line
-from relay.supervisor.ratchet.backlog.entries import Edit, ListEntry, ListError
+from relay.supervisor.ratchet.backlog.entries import Edit, ListEntry, ListError, phase_of, priority_of, refuse_too_many
 
 _BETWEEN = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
-_RANKS = {"critical": 0, "urgent": 0, "high": 1, "medium": 2, "low": 3}
-_BOOKKEEPING = ("passes", "status", "state")
+_BOOKKEEPING = ("passes", "status", "state", "blockedby")
 
 
 @dataclass(frozen=True)
@@ -86,18 +85,12 @@ class Item:
             raise ListError(self.place, '"verify" must be one shell command, in quotes.', "Join several with &&.")
         said = {key: value for key, value in self.node.value.items() if key.lower() not in _BOOKKEEPING}
         text = "\n".join(_outline(said, ""))
-        label, priority = self.word("id"), self._priority()
+        label, priority = self.word("id"), priority_of(self.word("priority"), self.place)
         verify, span = (verify or "").strip(), (self.node.start, self.node.end)
         verify = every_line(verify) if "\n" in verify else verify
-        return ListEntry(title, text, self.place, label=label, priority=priority, verify=verify, span=span)
-
-    def _priority(self) -> float | None:
-        written = self.word("priority").lower()
-        if re.fullmatch(r"p?-?\d+(\.\d+)?", written):
-            return float(written.removeprefix("p"))
-        if written and written not in _RANKS:
-            raise ListError(self.place, '"priority" is not understood.', 'Write a number, "high", "medium" or "low".')
-        return _RANKS.get(written)
+        entry = ListEntry(title, text, self.place, label=label, priority=priority, verify=verify, span=span)
+        entry.phase = phase_of(str(phase)) if isinstance(phase := self.get("phase"), str | int | float) else ()
+        return entry
 
     def _word(self, key: str, value: Any) -> str:
         if isinstance(value, list | dict):
@@ -107,18 +100,29 @@ class Item:
         return "" if value is None else str(value).strip()
 
 
-def items(array: Node) -> list[Item]:
-    line, counted = 1 + array.source.count("\n", 0, array.start), array.start
+def items(array: Node, within: Item | None = None) -> list[Item]:
+    """`within` is the task whose subtasks they are."""
+    line, counted = 1 + (0 if within else array.source.count("\n", 0, array.start)), array.start
     if not isinstance(array.value, list):
-        raise ListError(f"line {line}", "the tasks must be a list.", "Write them as [{…}, {…}].")
+        raise ListError(
+            within.place if within else f"line {line}", "the tasks must be a list.", "Write them as [{…}, {…}]."
+        )
+    refuse_too_many(len(array.value))
     found = []
     for number, node in enumerate(array.children(), 1):
         line, counted = line + array.source.count("\n", counted, node.start), node.start
-        place = f"line {line} (task {number})"
+        place = f"{within.place}, subtask {number}" if within else f"line {line} (task {number})"
         if not isinstance(node.value, dict):
             raise ListError(place, "a task must be an object.", 'Write it as {"title": "…"}.')
         found.append(Item(node, node.members(), place))
     return found
+
+
+def rules_in(root: Node, *apart_from: str) -> str:
+    """What the object around the tasks says beside them."""
+    if not isinstance(root.value, dict):
+        return ""
+    return "\n".join(_outline({key: one for key, one in root.value.items() if _plain_key(key) not in apart_from}, ""))
 
 
 def _skip(source: str, position: int) -> int:

@@ -4,20 +4,19 @@ import re
 from itertools import groupby
 
 from relay.supervisor.ratchet.backlog.entries import Reading
-from relay.supervisor.ratchet.backlog.formats.checklist import labelled
-from relay.supervisor.ratchet.backlog.formats.markdown import Box, Document, Heading
+from relay.supervisor.ratchet.backlog.formats.checklist import label_of, labelled, task_boxes
+from relay.supervisor.ratchet.backlog.formats.markdown import Box, Document
 
-_ID = re.compile(r"\**T(?:\d+|XXX)\b")
+_ID = re.compile(r"\**T(?:\d+[a-z]?|XXX)\b")
 _TAGS = re.compile(r"(?:\[(?:P|US\d+)\]\s*)*", re.I)
-_PHASE = re.compile(r"\W*phase\b", re.I)
 
 
 def read(document: Document) -> Reading | None:
-    """Tasks go in steps, each waiting for the last. Neighbours marked [P] under one heading share a step."""
-    boxes = document.boxes
-    if not any(_ID.match(box.title) and _phase(box) for box in boxes):
+    """A phase goes in steps, each waiting for the last. Neighbours marked [P] under one heading share a step."""
+    if not any(_ID.match(box.title) and _is_in_a_phase(box) for box in document.boxes):
         return None
     document.refuse_stray_lines()
+    boxes = [box for box in task_boxes(document) if _is_in_a_phase(box) or label_of(box) or document.has_proof(box)]
     entries = [labelled(document, box) for box in boxes]
     steps: list[object] = []
     for box, entry in zip(boxes, entries, strict=True):
@@ -25,19 +24,17 @@ def read(document: Document) -> Reading | None:
         assert tags
         entry.title = entry.title[tags.end() :] or entry.title
         steps.append(box.headings if "[P]" in tags[0].upper() else box.line)
-    earlier: list[int] = []
-    for phase, members in groupby(range(len(boxes)), lambda position: _phase(boxes[position])):
-        if phase is None:
-            continue
-        positions = list(members)
-        for _, step in groupby(positions, steps.__getitem__):
+    for phase, members in groupby(range(len(boxes)), lambda position: entries[position].phase):
+        earlier: list[int] = []
+        last_open: list[int] = []
+        for _, step in groupby(members if phase else (), steps.__getitem__):
             together = list(step)
             for position in together:
                 entries[position].follows = earlier
-            earlier = together
-        earlier = positions
+            still_open = [position for position in together if entries[position].status == "open"]
+            earlier, last_open = together if still_open else [*last_open, *together], still_open or last_open
     return Reading("spec-kit", entries)
 
 
-def _phase(box: Box) -> Heading | None:
-    return next((heading for heading in box.headings if _PHASE.match(heading.title)), None)
+def _is_in_a_phase(box: Box) -> bool:
+    return any(heading.is_phase for heading in box.headings)

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from relay.supervisor.budget.log import SessionLine
+from relay.supervisor.gates.base import is_list
 from relay.supervisor.ratchet.judge.judging import Judging, MergedRound
 from relay.supervisor.ratchet.judge.review import blind_copies
 from relay.supervisor.ratchet.judge.review.answers import final_text, last_object_with
@@ -78,7 +79,7 @@ def _ballot(state: RunState, merged: MergedRound) -> str:
     assert frozen
     lines = changed_lines(state.paths.git, merged.base.commit, one.commit)
     if state.tasks:
-        lines.pop(state.tasks.name, None)
+        lines = {path: count for path, count in lines.items() if not is_list(path, state.tasks.name)}
     return bar.digest(one.round, one.session, lines or merged.base.tree, frozen.at)
 
 

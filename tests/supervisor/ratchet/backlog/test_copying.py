@@ -9,7 +9,7 @@ from relay.supervisor.ratchet.backlog.copying import with_task
 def copied(target, source, name="TODO.md"):
     files = [(text.encode(), parse_list(text.encode(), name)) for text in (target, source)]
     key = next(task.key for task in files[1][1].tasks if task.title == "new")
-    return with_task(*files, key, name)[0].decode()
+    return with_task(*files, key, lambda data: parse_list(data, name))[0].decode()
 
 
 @pytest.mark.parametrize(

@@ -18,18 +18,19 @@ def order_of(name):
 def test_priority_comes_before_file_order_and_dependencies_before_both():
     assert order_of("prd.json") == ["US-4", "US-3", "US-1"]
     assert order_of("task-master.json") == ["6", "2"]
-    assert order_of("issues.json") == ["7", "12"]
+    assert order_of("issues.json") == ["7"]
 
 
 def test_a_task_that_waits_for_a_deferred_one_is_blocked():
     assert blockers(read_list(FIXTURES / "backlogs/task-master.json"), TaskProgress()) == {"5": "4"}
 
 
-def test_a_plan_of_steps_takes_one_slot_and_goes_past_a_parked_step():
+def test_a_plan_of_steps_takes_one_slot_and_stops_at_a_parked_step():
     task_list = read_list(FIXTURES / "backlogs/kiro.md")
     first = next_task(task_list, TaskProgress())
     assert next_task(task_list, TaskProgress(in_work={first.key})) is None
-    assert next_task(task_list, TaskProgress(parked={first.key})).id == "2.2"
+    assert next_task(task_list, TaskProgress(parked={first.key})) is None
+    assert blockers(task_list, TaskProgress(parked={first.key})) == {"3": "2.1"}
 
 
 @given(st.data(), st.integers(1, 4))

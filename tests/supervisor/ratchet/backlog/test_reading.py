@@ -49,12 +49,12 @@ def test_spec_kit_goes_in_steps_and_phases():
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("kiro.md", [("1", True), ("2.1", False), ("2.2", False), ("3", False)]),
-        ("ralphex.md", [("1", True), ("2a", False), ("2.5", False)]),
+        ("kiro.md", [("1", True), ("2.1", False), ("3", False, "2.1")]),
+        ("ralphex.md", [("1", True), ("2a", False), ("2.5", False, "2a")]),
         ("prd.json", [("US-1", False, "US-3"), ("US-2", True), ("US-3", False), ("US-4", False)]),
         ("feature_list.json", [("a-guest-can-book-a-table", True), ("the-form-fits-a-phone", False)]),
         ("task-master.json", [("1", True), ("2", False, "1"), ("5", False, "4"), ("6", False, "1")]),
-        ("issues.json", [("12", False, "7"), ("7", False)]),
+        ("issues.json", [("12", False, "7", "#3"), ("7", False)]),
     ],
 )
 def test_each_format(name, expected):
@@ -65,7 +65,7 @@ def test_a_json_task_is_given_whole_with_its_proof():
     text = read_list(SAMPLES / "task-master.json").by_id["2"].text
     assert "Group them by hour." in text and "Use a day's log." in text and "Parse the time" in text
     assert read_list(SAMPLES / "prd.json").by_id["US-3"].verify == "make test-fetch"
-    assert read_list(SAMPLES / "issues.json").by_id["12"].verify == "./run-tests empty"
+    assert read_list(SAMPLES / "issues.json").by_id["12"].untrusted_verify == "./run-tests empty"
 
 
 @pytest.mark.parametrize(
@@ -180,6 +180,11 @@ def test_namesakes_do_not_swap_when_reordered_and_numbers_may_change():
         ("a.md", "# Plan\n\n    - [ ] a\n\n- [ ] b\n", "line 3: Markdown does not read this as a task"),
         ("a.md", "- [ ] a\n\nVerify: `true`\n\n- [ ] b\n", "line 3: this line belongs to no task"),
         ("a.md", "".join("  " * n + "- [ ] a\n" for n in range(40)), "nested deeper than the limit of 32"),
+        ("a.md", "- [ ] a\n  Verify: `echo " + "é" * 51_000 + "`", "line 1: its Verify command is longer"),
+        ("a.md", "\n" * 200_001, "limit of 200,000 lines"),
+        ("a.json", json.dumps([{"title": "a"}] * 10_001), "limit of 10,000 tasks"),
+        ("a.json", json.dumps([[]] * 300_000), "limit of 500,000 commas"),
+        ("a.md", "- [ ] T1 a\n- [ ] b\n  Depends on: T1-T9\n", 'it depends on "T9"'),
         ("a.json", '{"userStories": []}', "it holds no tasks"),
         ("a.json", '{"name": "a package"}', "it holds no tasks"),
         ("a.json", '[\n{"title": "a", "dependsOn": ["b"]}]', 'line 2 (task 1): it depends on "b"'),
@@ -190,6 +195,7 @@ def test_namesakes_do_not_swap_when_reordered_and_numbers_may_change():
         ("a.json", '[{"title": "a"},]', "line 1, column"),
         ("a.json", '{"a": {"tasks": []}, "b": {"tasks": []}}', "several tags (a, b)"),
     ],
+    ids=lambda value: value[:30],
 )
 def test_a_bad_list_is_refused_with_its_place(name, text, said):
     with pytest.raises(RelayError) as refusal:
@@ -216,11 +222,14 @@ def test_the_size_limit(tmp_path):
     ("name", "ids", "changes"),
     [
         ("checklist.md", ["import-a-recipe-from-a-url", "print-a-shopping-list"], ["[ ] Import", "[ ] Print"]),
-        ("kiro.md", ["2.2"], ["[ ]* 2.2"]),
-        ("kiro.md", ["2.1", "2.2"], ["[ ] 2. ", "[-] 2.1", "[ ]* 2.2"]),
+        ("kiro.md", ["2.1"], ["[ ] 2. ", "[-] 2.1"]),
         ("ralphex.md", ["2a"], ["[ ] remember", "[ ] across"]),
         ("prd.json", ["US-3", "US-4"], [('" : false', '" : true'), ('"priority": 1', '"priority": 1, "passes": true')]),
-        ("task-master.json", ["1", "2"], [("in-progress", "done")]),
+        (
+            "task-master.json",
+            ["1", "2"],
+            [("in-progress", "done"), ('time", "status": "pending', 'time", "status": "done')],
+        ),
         ("issues.json", ["12"], []),
     ],
 )
