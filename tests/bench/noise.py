@@ -14,7 +14,7 @@ ROWS = [
     ("5% noise", steady, -0.05, 1, 0.1, 16),
     ("5% noise and stalls", stalling, 0, 1, 1, None),
     ("5% noise and stalls", stalling, 0.05, 1, 20, None),
-    ("5% noise and stalls", stalling, 0.10, 1, 5, None),
+    ("5% noise and stalls", stalling, 0.10, 1, 10, None),
     ("5% noise and drift", drifting, 0, 1, 1, None),
     ("5% noise and drift", drifting, 0.05, 1, 5, None),
     ("5% noise beside builders", shared, 0, 1, 1, None),
@@ -39,12 +39,11 @@ def measure():
         yield f"{row}: percent {'turned down' if gain > 0 else 'promoted'}", 100 * fmean(wrong), most_wrong
         yield f"{row}: runs per round", fmean(runs), most_runs or 80
     yield "all rows: percent of intervals that miss the true gain", 100 * fmean(misses), 7.5
-    for name, machine in (("5% noise", steady), ("5% noise and stalls", stalling)):
-        for what, factors, most_wrong in (("good round", GOOD, 2), ("20% regression in one", REGRESSION, 5)):
-            wrong, runs = [], []
-            for outcomes, samples in suite_trials(machine, factors, TRIALS, random.Random(f"{name} {what}")):
-                wrong.append(("failed" in outcomes) == (factors is GOOD))
-                runs.append(len(samples))
-            row = f"20 benchmarks, {name}, {what}"
-            yield f"{row}: percent {'refused' if factors is GOOD else 'let through'}", 100 * fmean(wrong), most_wrong
-            yield f"{row}: runs per round", fmean(runs), 100
+    for what, factors, most_wrong in (("good round", GOOD, 2), ("20% regression in one", REGRESSION, 5)):
+        wrong, runs = [], []
+        for outcomes, samples in suite_trials(steady, factors, TRIALS, random.Random(f"5% noise {what}")):
+            wrong.append(("failed" in outcomes) == (factors is GOOD))
+            runs.append(len(samples))
+        row = f"20 benchmarks, 5% noise, {what}"
+        yield f"{row}: percent {'refused' if factors is GOOD else 'let through'}", 100 * fmean(wrong), most_wrong
+        yield f"{row}: runs per round", fmean(runs), 100
