@@ -113,4 +113,5 @@ def test_a_dropped_task_is_unticked_and_built_again_only_when_retried(scripted):
 def test_an_accepted_task_stays_done_although_its_command_fails(scripted):
     backlog.plan(scripted, item("a", verify="test -f other.txt"), caps={"rounds": 1}).run()
     relay(scripted, "accept", "1")
-    assert backlog.tasks(scripted)["a"]["remark"] == "accepted by you" and "[x] a" in scripted.read("TODO.md")
+    assert backlog.tasks(scripted)["a"]["remark"] == "accepted by you"
+    assert "[x] a" in scripted.show(scripted.champion["commit"], "TODO.md")
