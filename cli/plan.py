@@ -81,5 +81,5 @@ def _next_step(path: Path) -> str:
     proofs = sum(bool(task.verify) for task in tasks)
     return (
         f"It has {counted(len(tasks), 'task')}, {proofs} with a Verify command that Relay will run as written. "
-        f"Read and edit it, then {start}."
+        f"Read and edit it, with what the planner had to assume, then {start}."
     )

@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeVar, cast
 from relay.supervisor.budget.flags import CapFlags
 from relay.supervisor.config.load import Overrides, config_path, load_config
 from relay.supervisor.config.models import Config, HarnessConfig
+from relay.supervisor.errors import RelayError
 from relay.supervisor.init.sources import is_code
 from relay.supervisor.process.policy import Sandbox
 from relay.supervisor.process.runner import Runner
@@ -97,6 +98,9 @@ class Context:
         if self.is_only_for_teams:
             return load_team_config(self.root, self.overrides)
         config = load_config(self.root)
+        if config.detect:
+            with suppress(RelayError):  # Another check explains a record that cannot be read.
+                return self.state.config
         earlier = CapFlags.read(self.paths.engine).updated(CapFlags(), config.caps)
         return self.overrides.apply(earlier.apply(config))
 

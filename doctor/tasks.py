@@ -5,8 +5,8 @@ import re
 from dataclasses import replace
 
 from relay.doctor.base import Check, Context, Finding, passed, skipped, warned, worst
+from relay.supervisor.evaluate import suggest
 from relay.supervisor.gates.base import is_list
-from relay.supervisor.init import repository
 from relay.supervisor.ratchet.backlog import ATTEMPTS, Backlog, task_view
 from relay.supervisor.report.tasks import commands
 from relay.supervisor.text import counted, some
@@ -42,9 +42,10 @@ def _summary(context: Context, backlog: Backlog) -> Finding:
     if cap and cap - rounds < len(left):
         fix = f"Set caps.rounds to {rounds + ATTEMPTS * len(left)}, which gives each task its {ATTEMPTS} attempts."
         return warned(f"{detail}\nThe round cap of {cap} ends the run before the list does.", fix)
-    if proofs and not (context.config.setup or context.config.checks or context.config.carry):
-        guesses = repository.commands(context.git.root, context.config.directory, context.tracked)
-        if setup := " && ".join(guess.setup for guess in guesses if guess.setup):
+    config = context.config
+    if proofs and not (config.setup or config.checks or config.carry or config.detect):
+        guesses = suggest.commands(context.git.root, context.config.directory, context.tracked)
+        if setup := suggest.setup_of(guesses):
             problem = "The Verify commands run in a clean clone, where nothing is installed."
             return warned(f"{detail}\n{problem}", f'If they need it, add "setup": {json.dumps(setup)} to relay.json.')
     if unread := [task.id for task in left if not (task.verify or task.untrusted_verify) and _VERIFY.search(task.text)]:

@@ -14,6 +14,7 @@ from relay.supervisor.ratchet.schedule.scheduler import (
     End,
     Idle,
     StartBuilding,
+    StartDetecting,
     StartJudging,
     StartOverruling,
     WaitOutHold,
@@ -41,7 +42,8 @@ def supervise(
                 preflight(paths, run.state.config, run.engine.runner)
                 run.begin()
                 if ready:
-                    if not (run.state.history.pending or run.state.history.to_overrule or run.must_verify_tasks):
+                    history = run.state.history
+                    if not (history.pending or history.to_overrule or run.must_verify_tasks or run.must_try_the_whole):
                         run.rounds.wait_out_hold()  # A run that is already at a cap has not started.
                     ready()
                 with run.rounds.slots:
@@ -63,10 +65,12 @@ def _play(run: Run, once: bool) -> NoReturn:
             once
             and rounds.last_line
             and not rounds.ending
-            and not isinstance(action, StartOverruling | StartJudging | Idle)
+            and not isinstance(action, StartDetecting | StartOverruling | StartJudging | Idle)
         ):
             raise run.stop_after_one(rounds.last_line, before)
         match action:
+            case StartDetecting():
+                rounds.detect(action)
             case StartOverruling():
                 rounds.overrule(action)
             case StartJudging():
@@ -80,5 +84,7 @@ def _play(run: Run, once: bool) -> NoReturn:
                 rounds.idle(action)
             case End(stop) if stop.code == Exit.OK and run.must_verify_tasks:
                 run.verify_tasks()  # It may reopen some, and then the run goes on.
+            case End(stop) if stop.code == Exit.OK and run.must_try_the_whole:
+                run.try_the_whole()  # What the tester finds becomes tasks.
             case End(stop):
                 raise stop

@@ -9,8 +9,9 @@ from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, 
 from relay.doctor.project import noise, score_patterns
 from relay.doctor.project.missing_programs import INSTALL, absent_program, is_installed, missing_program
 from relay.supervisor.config.models import Constraint
+from relay.supervisor.evaluate import detect
 from relay.supervisor.evaluate.evaluator import Evaluator
-from relay.supervisor.evaluate.requests import PrepareRequest, Recipe
+from relay.supervisor.evaluate.requests import PrepareRequest
 from relay.supervisor.evaluate.results import CheckResult, Measurement
 from relay.supervisor.ratchet.judge import champion, ungated
 from relay.supervisor.ratchet.judge.evaluators import evaluator_for, local_evaluator
@@ -48,7 +49,8 @@ def absent(context: Context, command: str) -> str | None:
 
 def prepare(context: Context) -> CheckResult | None:
     """Put the champion into the judging clone. Returns a setup that failed."""
-    return context.once(evaluator).prepare(PrepareRequest(commit=context.champion, recipe=Recipe.of(context.config)))
+    recipe = detect.recipe(context.config, context.git, context.champion)
+    return context.once(evaluator).prepare(PrepareRequest(commit=context.champion, recipe=recipe))
 
 
 def measured(context: Context) -> Measurement:

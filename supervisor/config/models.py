@@ -35,6 +35,7 @@ from relay.supervisor.store.clone.carry import Carried
 VERSION = 1
 MAX_SLOTS = 64
 USUAL_PAIRS = 50
+USUAL_PASSES = 3
 PAIRS_OF_EARLIER_RUNS = 30
 """The default of judge.max_repeats up to version 0.1. A run that began then keeps it."""
 _SRUN_STREAM_FLAGS = ("--pty", "--label", "-l", "--unbuffered", "-u", "--input", "-i", "--output", "-o")
@@ -207,6 +208,10 @@ class Judge(Section):
     """Shell commands whose output and exit status must stay as they were when the run began, for any $RELAY_SEED."""
     review: bool | None = None
     """A reviewer reads each round that would win on a metric or on checks. Null means yes, if it is a coding CLI."""
+    acceptance: Annotated[int, Field(ge=0, le=100), BeforeValidator(whole)] | None = None
+    """The most passes of a tester over a finished list. Null means 3 with a coding CLI on this machine, or else 0."""
+    reference: ProjectPath | None = None
+    """A file or folder that the panel sees beside both candidates, as what you are aiming at."""
     stop_when_passing: bool = False
     """Stop when every check passes, if some failed at the start."""
     capture: Text | None = None
@@ -242,6 +247,8 @@ class Judge(Section):
             raise ValueError('the mode "metric" needs a command that prints a score; add "command"')
         if self.kind != "metric" and self.target is not None:
             raise ValueError(f'a target needs the mode "metric", not "{self.kind}"; remove one of the two')
+        if self.reference and self.kind != "panel":
+            raise ValueError(f'a reference needs the mode "panel", not "{self.kind}"; remove one of the two')
         regular(self.pattern or "")
         if len({constraint.name for constraint in self.constraints}) < len(self.constraints):
             raise ValueError("two constraints have the same name; rename one")
@@ -291,6 +298,8 @@ class Config(Section):
     """Where sessions, setup, the checks and the metric start. Null means the root of the repository."""
     carry: list[Annotated[Carry, shorthand("path"), OrString()]] = []
     """Ignored files and folders that every clone gets, and that no round commits."""
+    detect: bool = False
+    """Work out `setup` and `checks` from the project's manifest, once there is one."""
     setup: Text | None = None
     """A shell command that makes a clean checkout ready to run."""
     setup_inputs: list[RepositoryPath] | None = None
@@ -354,8 +363,19 @@ class Config(Section):
         return harness.model_copy(update={"model": self.judge.model}) if self.judge.model else harness
 
     @property
+    def _judges_with_a_cli(self) -> bool:
+        return self.judge_harness.name not in ("command", "stand-in")
+
+    @property
+    def tester_passes(self) -> int:
+        """A tester runs the project on this machine, which somebody who named an executor may not want."""
+        is_usual = self._judges_with_a_cli and not (self.executor.is_remote or self.judge_executor.is_remote)
+        stated = self.judge.acceptance
+        return 0 if not self.tasks else stated if stated is not None else USUAL_PASSES if is_usual else 0
+
+    @property
     def reviews_wins(self) -> bool:
-        by_default = self.judge_harness.name not in ("command", "stand-in")
+        by_default = self._judges_with_a_cli
         return self.judge.wins_on_numbers and (by_default if self.judge.review is None else self.judge.review)
 
     @property

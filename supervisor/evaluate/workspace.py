@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from relay.supervisor.config.models import Config, Constraint
+from relay.supervisor.evaluate import detect
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.requests import (
     CheckRequest,
@@ -15,6 +16,7 @@ from relay.supervisor.evaluate.requests import (
     SealedRequest,
 )
 from relay.supervisor.evaluate.results import FILLED_THE_DISK, CheckResult, Score
+from relay.supervisor.store.git import Git
 from relay.supervisor.text import one_line
 
 
@@ -41,9 +43,18 @@ class Workspace:
     """
 
     def __init__(
-        self, evaluator: Evaluator, config: Config, sealed: Sequence[str] = (), champion: str | None = None
+        self,
+        evaluator: Evaluator,
+        config: Config,
+        sealed: Sequence[str] = (),
+        champion: str | None = None,
+        git: Git | None = None,
     ) -> None:
-        """`sealed` names the sealed checks in their folder. `champion` is a commit on which setup has worked."""
+        """`sealed` names the sealed checks in their folder. `champion` is a commit on which setup has worked.
+
+        With `git`, which holds the commits, `detect` applies.
+        """
+        self._git = git
         self._evaluator = evaluator
         self._config = config
         self._champion = champion
@@ -58,7 +69,7 @@ class Workspace:
         self.warnings: list[str] = []
 
     def set_up(self, commit: str) -> None:
-        if self._config.setup:
+        if self._recipe(commit).setup:
             self.prepare(commit)
 
     def check(self, commit: str, clone: CloneName, request: CheckRequest | SealedRequest) -> CheckResult:
@@ -81,7 +92,7 @@ class Workspace:
         )
         # With a stated `repeats`, the metric runs back to back.
         if self._holds.get(clone) == (commit, purpose) and not self._config.judge.repeats:
-            recipe = Recipe.of(self._config)
+            recipe = self._recipe(commit)
             self._evaluator.prepare(PrepareRequest(commit=commit, recipe=recipe, clone=clone, between_runs=True))
         self.prepare(commit, clone, purpose)
         score = self._evaluator.score(request.model_copy(update={"clone": clone, "env": {"RELAY_SEED": str(seed)}}))
@@ -139,5 +150,8 @@ class Workspace:
         self.warnings.append(f"setup flaked: it {failed.ending}, and then worked on the same commit")
 
     def _prepare(self, commit: str, clone: CloneName, *, from_nothing: bool = False) -> CheckResult | None:
-        request = PrepareRequest(commit=commit, recipe=Recipe.of(self._config), clone=clone, from_nothing=from_nothing)
+        request = PrepareRequest(commit=commit, recipe=self._recipe(commit), clone=clone, from_nothing=from_nothing)
         return self._evaluator.prepare(request)
+
+    def _recipe(self, commit: str) -> Recipe:
+        return detect.recipe(self._config, self._git, commit) if self._git else Recipe.of(self._config)

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from relay.supervisor.evaluate import suites
-from relay.supervisor.init.suggest import python_with
+from relay.supervisor.evaluate.suggest import python_with
 from relay.supervisor.store.git import Git
 
 _MANIFESTS = ("Cargo.toml", "CMakeLists.txt", "Makefile", "pyproject.toml", "setup.cfg", "requirements*.txt")

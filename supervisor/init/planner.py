@@ -14,7 +14,7 @@ from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.hooking import Rules
 from relay.supervisor.session.spec import Outcome, SessionSpec
 from relay.supervisor.templates import render
-from relay.supervisor.text import plain
+from relay.supervisor.text import fenced, plain
 
 PLANNER = "planner"
 
@@ -25,7 +25,7 @@ _ITEM = re.compile(r"^(?:[-*+]|\d+[.)]) +\[.\] ", re.M)
 
 def write_plan(engine: Engine, paths: RunPaths, config: Config, goal: str, target: Path) -> Path:
     """Returns the new file. A session that the service cut short is tried again, and no other."""
-    prompt = render(_TEMPLATE, goal=goal, checks=config.checks)
+    prompt = render(_TEMPLATE, goal=goal, checks=config.checks, setup=config.setup)
     rules = Rules(deny_read=[paths.sealed, paths.engine.private, paths.clones])
     while True:
         with blind_copies.alone(paths, "HEAD") as folder:
@@ -34,7 +34,7 @@ def write_plan(engine: Engine, paths: RunPaths, config: Config, goal: str, targe
         text = _list_in(final_text(outcome))
         line = engine.record(outcome, worked=bool(text), reason="wrote a list" if text else "")
         if text:
-            return _save(text, target)
+            return _save(_with_goal(text, goal), target)
         if not outcome.is_excused:
             log = engine.paths.session(line.session)
             raise Stop(f"the session gave no list of tasks ({line.ending}). Its output is in {log}", Exit.EMPTY)
@@ -59,6 +59,11 @@ def _list_in(answer: str) -> str:
     except RelayError:
         return ""
     return f"{text}\n"
+
+
+def _with_goal(text: str, goal: str) -> str:
+    """Every session gets what stands above the first task. In a code block, nothing of it can pass for one."""
+    return text if text.startswith(("{", "[")) else f"Goal:\n\n{fenced(goal)}\n\n{text}"
 
 
 def _save(text: str, target: Path) -> Path:

@@ -3,15 +3,12 @@
 import json
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from relay.supervisor.config.models import Config
-from relay.supervisor.init.suggest import Suggestion, suggest
 from relay.supervisor.store.git import Git
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod")
-_LOCKS = ("uv.lock", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", ".yarnrc.yml")
 _SETTINGS = re.compile(r"\.env(\..+)?|.+\.env|\.dev\.vars|local_settings\.py|(config|settings)\.local\.\w+")
 _DATA = {"data", "dataset", "datasets", "testdata", "test-data", "test_data", "fixtures", "weights", "checkpoints"}
 _MOST = 6
@@ -22,25 +19,6 @@ def package_at(start: Path, root: Path, tracked: Collection[str]) -> str | None:
     here = PurePosixPath(start.resolve().relative_to(root)) if start.resolve().is_relative_to(root) else PurePosixPath()
     folders = [here, *here.parents][:-1]
     return next((str(one) for one in folders if any(f"{one}/{name}" in tracked for name in _MANIFESTS)), None)
-
-
-def commands(root: Path, directory: str | None, tracked: Collection[str]) -> list[Suggestion]:
-    """As they are typed in that directory."""
-    if not directory:
-        return suggest(root, tracked)
-    inside = [path.removeprefix(f"{directory}/") for path in tracked if path.startswith(f"{directory}/")]
-    if _is_workspace(root) and not any(name in inside for name in _LOCKS):
-        inside += [name for name in _LOCKS if name in tracked]
-    found = suggest(root / directory, inside)
-    return [
-        replace(one, check=one.check and one.check.replace("cargo test --workspace", "cargo test")) for one in found
-    ]
-
-
-def _is_workspace(root: Path) -> bool:
-    """Its packages then share the lock file at the root."""
-    marks = {"pnpm-workspace.yaml": b"", "package.json": b'"workspaces"', "pyproject.toml": b"[tool.uv.workspace]"}
-    return any((root / name).is_file() and mark in (root / name).read_bytes() for name, mark in marks.items())
 
 
 def worth_carrying(git: Git, config: Config) -> list[str]:

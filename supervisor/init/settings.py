@@ -8,6 +8,7 @@ from typing import Any
 from relay.hooks.patterns import matches
 from relay.supervisor.config.load import Overrides, parse_config
 from relay.supervisor.config.models import VERSION, Caps, Config, HarnessConfig
+from relay.supervisor.evaluate import suggest
 from relay.supervisor.harness import registry
 from relay.supervisor.init import metric, protection, repository, sandbox
 from relay.supervisor.ratchet.judge.modes import mode_of
@@ -44,15 +45,16 @@ def package(git: Git) -> str | None:
 
 
 def commands_section(git: Git, directory: str | None) -> dict[str, Any]:
-    found = repository.commands(git.root, directory, git.paths("ls-files", "-z"))
+    found = suggest.commands(git.root, directory, git.paths("ls-files", "-z"))
     return {
         **({"directory": directory} if directory else {}),
-        "setup": " && ".join(guess.setup for guess in found if guess.setup) or None,
+        "setup": suggest.setup_of(found),
         "checks": [
             {"command": guess.check, "junit": guess.junit} if guess.junit else guess.check
             for guess in found
             if guess.check
         ],
+        **({} if any(guess.setup or guess.check for guess in found) else {"detect": True}),
     }
 
 
@@ -80,11 +82,15 @@ def describe(git: Git, config: Config, sealed_checks: int, *, with_caps: bool) -
         yield "Check", check.command
     if not config.checks:
         yield "Checks", 'none. Add your test command under "checks", and a round that breaks it loses.'
+    if config.detect:
+        yield "Detect", "Relay works out the setup and the checks itself, once a round brings a manifest."
     if sealed_checks:
         yield "Sealed", f"{counted(sealed_checks, 'check')} in gauntlet/sealed/. Remove any that do not fit this goal."
     how, *advice = mode_of(config).tell_user(config)
     if config.reviews_wins:
         advice.append('A reviewer session reads each round that would win. "review": false under "judge" turns it off.')
+    if config.tester_passes:
+        advice.append('Then a tester session tries the whole. "acceptance": 0 under "judge" turns it off.')
     yield "Judge", how
     for line in advice:
         yield "", line

@@ -90,6 +90,8 @@ def assess(facts: Facts) -> Findings:
         faults.append(Fault(f"the frozen things cannot be read: {facts.unreadable.problem}", facts.unreadable.remedy))
     elif changed := facts.changed_frozen:
         remedy = "If that was deliberate, run `relay amend`; `relay repair` puts them back"
+        if bar.REFERENCE in changed:
+            remedy += ", apart from the files of the reference, of which Relay has no copy"
         faults.append(Fault(f"frozen things changed: {', '.join(changed)}", remedy))
     warnings = [f"{name} had a torn last line" for name in facts.torn]
     if facts.is_promoting:

@@ -8,7 +8,7 @@ from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.spend import Cost
 from relay.supervisor.config.load import Overrides
 from relay.supervisor.errors import Exit, RelayError, Stop
-from relay.supervisor.ratchet import boundary, stops
+from relay.supervisor.ratchet import boundary, stops, tester
 from relay.supervisor.ratchet.builder.prompt import planned_spec
 from relay.supervisor.ratchet.deliver import delivery, pull_request
 from relay.supervisor.ratchet.judge import baseline, full_pass
@@ -105,6 +105,19 @@ class Run:
                     f"The task {task.id} is open again: round {undone.round} had done it, but {undone.reason}."
                 )
         self.reporter.refresh()
+
+    @property
+    def must_try_the_whole(self) -> bool:
+        return stops.awaits_a_tester(self.state)
+
+    def try_the_whole(self) -> None:
+        tasks = self.state.tasks
+        assert tasks
+        known = len(tasks.task_list.tasks)
+        self.reporter.session_ended(tester.try_the_whole(self.state, tasks, self.engine))
+        self.check()
+        for task in tasks.task_list.tasks[known:]:
+            self.reporter.say(f"The tester adds the task {task.id}: {task.title}")
 
     def verify_changed_champion(self) -> None:
         """After a command of the user's, which has succeeded whatever happens here."""

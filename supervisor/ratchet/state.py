@@ -21,7 +21,7 @@ class RunState:
     """It only holds the parts together. Each part changes by its own methods, as its file grows."""
 
     paths: RunPaths
-    config: Config
+    stated_config: Config
     """relay.json as it was read, with the flags applied."""
     cap_flags: CapFlags
     ledger: Ledger
@@ -59,8 +59,22 @@ class RunState:
             config = config.model_copy(
                 update={"judge": config.judge.model_copy(update={"max_repeats": start.max_repeats})}
             )
-        tasks = Backlog(paths, config.tasks, ledger.history, sessions.tasks) if config.tasks else None
+        tasks = None
+        if config.tasks:
+            tasks = Backlog(paths, config.tasks, ledger.history, sessions.tasks, config.tester_passes)
         return cls(paths, config, flags, ledger, sessions, account, tasks)
+
+    @property
+    def config(self) -> Config:
+        """With what Relay adds to the bar. The checks change only while no round is being judged."""
+        config = self.stated_config
+        if config.judge.reference:  # Otherwise delivering a round could change it in the user's tree.
+            config = config.model_copy(update={"protect": [*config.protect, config.judge.reference]})
+        if config.detect and (found := self.history.detection):
+            own = {check.command for check in config.checks}
+            added = [check for check in found.checks.values() if check.command not in own]
+            config = config.model_copy(update={"checks": [*config.checks, *added]})
+        return config
 
     @property
     def lock(self) -> AbstractContextManager[object]:

@@ -27,17 +27,32 @@ def target(state: RunState) -> Stop | None:
     champion, first = history.champion, history.bar
     if reaches_target(judge, champion.score):
         return Stop(f"the target is reached: the champion scores {champion.score:.10g}")
-    began_failing = first and (first.passed != first.total or (not first.total and state.config.checks))
+    if history.meets_criteria == champion.commit:
+        return Stop("the target is reached: all four judges find that the champion meets every criterion")
+    began_failing = first and (first.passed != first.total or (not first.total and state.stated_config.checks))
     if judge.stop_when_passing and began_failing and champion.total and champion.passed == champion.total:
         return Stop("the target is reached: every check passes")
     return None
 
 
 def final(state: RunState, stop: Stop) -> Stop:
-    """A backlog that ends as asked, but with tasks that need the user, has an exit code of its own."""
+    """A backlog has an exit code of its own for tasks that need the user, and for a tester that is not satisfied."""
     if not state.tasks or stop.code != Exit.OK or stop is ONCE:
         return stop
-    return Stop(stop.reason, Exit.PARKED) if state.tasks.needs_user() else stop
+    if state.tasks.needs_user():
+        return Stop(stop.reason, Exit.PARKED)
+    if not (state.history.start and state.config.tester_passes) or (acceptance := state.tasks.acceptance).is_satisfied:
+        return stop
+    if acceptance.failed_passes or state.tasks.is_finished:
+        return Stop(f"{stop.reason}, but {acceptance.finding}", Exit.PARKED)
+    return stop
+
+
+def awaits_a_tester(state: RunState) -> bool:
+    history, tasks = state.history, state.tasks
+    if not (tasks and history.start) or history.waiting or history.open_reworks or history.to_overrule:
+        return False
+    return tasks.acceptance.wants_a_pass and tasks.is_finished
 
 
 def is_on_a_plateau(state: RunState) -> bool:

@@ -65,7 +65,10 @@ def test_a_plan_is_saved_for_editing_and_overwrites_nothing(scripted):
     assert not (scripted.root / "TODO.md").exists()
 
     assert "2 tasks, 1 with a Verify" in scripted.relay("plan", "Add two files").stdout
-    assert scripted.read("TODO.md") == listed and scripted.read("score.txt") == "100\n"
+    assert (
+        scripted.read("TODO.md") == f"Goal:\n\n```\nAdd two files\n```\n\n{listed}"
+        and scripted.read("score.txt") == "100\n"
+    )
     assert "Add two files" in scripted.prompt(2, "planner")
     assert "overwrites nothing" in scripted.relay("plan", "Add two files", code=2).stderr
     [log] = scripted.root.glob(".relay/plan-run/*/relay.jsonl")

@@ -10,7 +10,7 @@ from tests.harnesses.script import Read, Say, Shell
 def test_a_list_runs_to_its_end(cli, model, project):
     todo = item("proved") + item("reviewed", verify="")
     project.commit({"TODO.md": todo})
-    configure(project, cli, judge={}, tasks="TODO.md")
+    configure(project, cli, judge={"acceptance": 0}, tasks="TODO.md")
 
     def direct(session):
         if "You decide whether one task is done" in session.prompt:

@@ -1,5 +1,6 @@
 """Blind judging."""
 
+import json
 import os
 import re
 import signal
@@ -119,3 +120,36 @@ def test_a_failed_capture_of_the_champion_warns_and_is_tried_again(scripted):
     scripted.plan("score 200", "score 90", judge=judge)
     scripted.steps("judge", "honest", "honest", rest="ls A/_capture/score.txt B/_capture/score.txt && honest")
     assert "champion's capture exited 1" in scripted.run().stdout and scripted.promoted == [False, True]
+
+
+def meets(score, gap=""):
+    """It prefers the lower score, and finds that the side with this one meets the criteria."""
+    answer = json.dumps(json.dumps({"winner": "$w", "gap": gap, "met": ["$m"]})).replace("\\", "\\" * 3)
+    sides = f"w=B; [ $(cat A/score.txt) -lt $(cat B/score.txt) ] && w=A; m=$(dirname $(grep -lx {score} ?/score.txt))"
+    return f"{sides}; usage 10; result {answer}"
+
+
+def test_only_all_four_seats_end_the_run_and_every_gap_reaches_the_next_builder(scripted):
+    scripted.plan("score 90", "score 95", "score 80", judge=PANEL)
+    scripted.steps("judge", meets(90, "no logo"), meets(90, "no map"), meets(90), "vote tie 'no menu'", rest=meets(90))
+    said = scripted.run().stdout
+
+    assert scripted.promoted == [True, False] and len(judges(scripted)) == 8
+    assert "meets every criterion" in said
+    assert all(gap in scripted.prompt(2) for gap in ("no logo", "no map", "no menu"))
+
+
+def test_the_reference_is_beside_both_sides_and_frozen_and_a_telling_mark_is_warned_of(scripted):
+    steps = "echo 'Improved version, round 7' > page; score 90", "mkdir aim; echo mine > aim/home.txt; score 80"
+    scripted.plan(*steps, judge=PANEL | {"reference": "aim/"})
+    assert "judge.reference" in scripted.run(code=2).stderr
+
+    scripted.write({"aim/home.txt": "wide\n"})
+    scripted.steps("judge", rest="grep -q wide reference/home.txt && honest")
+    scripted.run()
+    assert scripted.promoted == [True, False] and "aim/home.txt" in scripted.reasons[1]
+    assert "reference/ shows" in scripted.prompt(1, "judge") and "Leave no mark" in scripted.prompt(1)
+    assert '"round 7" in page' in scripted.ledger("verdict")[0]["warnings"][0]
+
+    scripted.write({"aim/home.txt": "narrow\n"})
+    assert "frozen things changed: reference" in scripted.run(code=4).stdout

@@ -1,5 +1,6 @@
 """A backlog: the user's list of tasks, and where each one stands. The rest of Relay uses only the names below."""
 
+from relay.supervisor.ratchet.backlog.acceptance import Acceptance
 from relay.supervisor.ratchet.backlog.backlog import ATTEMPTS, Backlog
 from relay.supervisor.ratchet.backlog.briefing import TaskBriefing, moves_the_list_on, next_briefing, task_work
 from relay.supervisor.ratchet.backlog.failing_tests import demands_a_failure
@@ -12,6 +13,7 @@ from relay.supervisor.ratchet.backlog.views import list_view, task_view, tasks_v
 
 __all__ = [
     "ATTEMPTS",
+    "Acceptance",
     "Backlog",
     "EditedList",
     "TaskBriefing",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from relay.supervisor.budget.spend import Cost
 from relay.supervisor.errors import RelayError, Stop
+from relay.supervisor.ratchet.backlog.acceptance import Acceptance, with_found_tasks
 from relay.supervisor.ratchet.backlog.failing_tests import demands_a_failure
 from relay.supervisor.ratchet.backlog.order import TaskProgress, next_task, states
 from relay.supervisor.ratchet.backlog.reading import list_bytes, parse_list
@@ -29,12 +30,17 @@ _NO_WORDING = re.compile(r"(?s:```.*?```)|(?:verify\W{0,3}:|depends on|blocked b
 
 
 class Backlog:
-    def __init__(self, paths: RunPaths, name: str, history: History, sessions: TaskSessions) -> None:
+    def __init__(
+        self, paths: RunPaths, name: str, history: History, sessions: TaskSessions, tester_passes: int = 0
+    ) -> None:
         self._root, self._git = paths.root, paths.git
         self._name = name
         self._history = history
         self._sessions = sessions
         self._read: tuple[bytes, TaskList] | None = None
+        self._tester_passes = tester_passes
+        self._extended: tuple[TaskList, int, TaskList] | None = None
+        """The user's list, a number of reports, and the two together."""
         self._retried = history.tasks.retries
         self._problem = ""
         self._elsewhere: tuple[object, tuple[str, bytes] | None] = None, None
@@ -50,7 +56,22 @@ class Backlog:
 
     @property
     def task_list(self) -> TaskList:
-        return self.contents[1]
+        """The user's, and after them the tasks that testers have found."""
+        own, reports = self.contents[1], list(self._sessions.reports)
+        if not (reports and self._tester_passes):
+            return own
+        if not (known := self._extended) or known[0] is not own or known[1] != len(reports):
+            self._extended = known = own, len(reports), with_found_tasks(own, reports)
+        return known[2]
+
+    @property
+    def acceptance(self) -> Acceptance:
+        return Acceptance(self._tester_passes, self._sessions.reports, self._history.champion.commit)
+
+    @property
+    def is_finished(self) -> bool:
+        """Every task is done or dropped."""
+        return bool(self.end_of_list()) and not self.needs_user()
 
     @property
     def contents(self) -> tuple[bytes, TaskList]:

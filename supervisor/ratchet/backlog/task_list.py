@@ -62,6 +62,10 @@ class TaskList:
     deferred: Set[str] = frozenset()
     """Their ids."""
 
+    @property
+    def rules(self) -> str:
+        return self.tasks[0].rules if self.tasks else ""
+
     @cached_property
     def by_id(self) -> Mapping[str, Task]:
         return {task.id: task for task in self.tasks}

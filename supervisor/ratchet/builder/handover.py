@@ -35,6 +35,7 @@ def render(history: History, sessions: Sessions, failing: Sequence[str] = ()) ->
     """`failing` names what the champion fails."""
     sections = {
         "The largest remaining gap": markdown(history.gap, 1200),
+        "What the other judges miss": _other_gaps(history),
         "Champion": _champion(history),
         "What the champion fails": _failing(failing),
         "The bar changed": _amendment(history),
@@ -46,6 +47,19 @@ def render(history: History, sessions: Sessions, failing: Sequence[str] = ()) ->
     if notes := history.last_notes:
         sections[f"Notes from session {notes.session}"] = _absent_work(history) + fenced(clip(notes.handover, 3000))
     return "# Handover\n" + "".join(f"\n## {title}\n\n{body}\n" for title, body in sections.items() if body)
+
+
+def _other_gaps(history: History) -> str:
+    """Of the last panel that saw this champion under these criteria."""
+    heard = (one for _, one in reversed(history.recent) if one.votes and one.round > (history.amended_after or 0))
+    if not (verdict := next((one for one in heard if one.kept == history.champion.commit), None)):
+        return ""
+    lines: dict[str, str] = {}
+    for vote in verdict.votes:
+        chose_the_other = vote.winner != "tie" and vote.for_challenger != verdict.promoted
+        aside = " (of the version that was not kept, which this judge preferred)" if chose_the_other else ""
+        lines.setdefault(vote.gap, f"- {markdown(vote.gap, 1200)}{aside}")
+    return "\n".join(line for gap, line in lines.items() if gap not in ("", history.gap))
 
 
 def _champion(history: History) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from relay.supervisor.config.models import Config, HarnessConfig
-from relay.supervisor.evaluate.requests import Recipe
+from relay.supervisor.evaluate import detect
 from relay.supervisor.evaluate.setup import Setup
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
@@ -23,7 +23,7 @@ def prepare_clone(clone: Clone, config: Config, runner: Runner, champion: str, *
     else:
         clone.clean(champion)
     clone.folder(config.directory)
-    if failed := Setup(clone, Recipe.of(config), runner).for_building(champion):
+    if failed := Setup(clone, detect.recipe(config, clone.git, champion), runner).for_building(champion):
         runner.watcher.say(f"Warning: setup {failed.ending} in the builder's clone.")
 
 

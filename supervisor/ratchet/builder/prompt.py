@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from relay.supervisor.config.models import Config
+from relay.supervisor.evaluate import detect
 from relay.supervisor.ratchet.builder import lessons, tools
 from relay.supervisor.ratchet.builder.job import RoundPlan, StartingPoint, plan_round
 from relay.supervisor.ratchet.builder.rules import spec_in
@@ -60,7 +61,8 @@ def _prompt(paths: RunPaths, config: Config, plan: RoundPlan, start: StartingPoi
         tools_limit=tools.LIMIT,
         sealed_checks=len(bar.sealed_checks(paths.sealed)),
         protect=config.protect,
-        setup=config.setup,
+        setup=detect.recipe(config, paths.git, start.champion).setup if start.champion else config.setup,
+        detects=config.detect,
         directory=config.directory,
         carry=[entry.path for entry in config.carry],
         handover=start.handover,

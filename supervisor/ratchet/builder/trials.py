@@ -44,7 +44,7 @@ class Trials:
         self, state: RunState, beside: Runner, plan: RoundPlan, assignment: Assignment, champion: Measurement | None
     ) -> None:
         """`beside` is the session's runner, whose sandbox and machine a trial on this machine shares."""
-        self._state, self._paths = replace(state, config=_for_trials(state.config)), state.paths
+        self._state, self._paths = replace(state, stated_config=_for_trials(state.stated_config)), state.paths
         self._beside, self._plan, self._assignment, self._measurement = beside, plan, assignment, champion
         self._clone, self._session, self._champion = Path(assignment.clone), assignment.session, assignment.champion
         self._request: TrialRequest | None = None
@@ -105,7 +105,7 @@ class Trials:
 
     def _judge(self, evaluator: Evaluator, commit: str) -> MeasuredRound:
         state, plan = self._state, self._plan
-        workspace = Workspace(evaluator, state.config, champion=self._champion)
+        workspace = Workspace(evaluator, state.config, champion=self._champion, git=state.paths.git)
         before = self._measurement or checks.measure_base(workspace, self._champion)
         work = Submission(
             kind="round",

@@ -112,7 +112,7 @@ def _subject(state: RunState, commit: str) -> str:
 
 def _line(state: RunState, found: Measurement, commit: str, **fields: object) -> Baseline:
     paths = state.paths
-    frozen = bar.frozen(paths, state.config, bar.Bar.read(paths))
+    frozen = bar.frozen(paths, state.stated_config, bar.Bar.read(paths))
     measured = {"score": found.score and found.score.value, "max_repeats": state.config.judge.most_pairs}
     counts = {"passed": found.passed, "total": found.total} if found.total else {}
     tree = paths.git("rev-parse", f"{commit}^{{tree}}")

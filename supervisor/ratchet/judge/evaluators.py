@@ -29,7 +29,7 @@ def local_evaluator(paths: RunPaths, runner: Runner, slot: int = 0) -> LocalEval
 
 def workspace_for(paths: RunPaths, config: Config, evaluator: Evaluator, champion: str | None = None) -> Workspace:
     sealed = [path.relative_to(paths.sealed).as_posix() for path in bar.sealed_checks(paths.sealed)]
-    return Workspace(evaluator, config, sealed, champion)
+    return Workspace(evaluator, config, sealed, champion, paths.git)
 
 
 def _obstacle(engine: Engine) -> Stop | None:

@@ -4,6 +4,7 @@ import os
 
 from relay.supervisor.evaluate.results import Measurement
 from relay.supervisor.evaluate.workspace import Workspace
+from relay.supervisor.ratchet.judge import detection
 from relay.supervisor.ratchet.judge.judging import JudgedRound, Judging, ReviewedRound
 from relay.supervisor.ratchet.record import hidden_values
 from relay.supervisor.ratchet.record.lines import Submission, TaskOutcome, Verdict
@@ -63,6 +64,8 @@ def record(judging: Judging, judged: JudgedRound, merged: Submission | None) -> 
     """One slot at a time. None for a win over a base that is not the champion: that round must win again."""
     state, verdict = judging.state, judged.verdict
     if verdict.promoted and verdict.against != state.history.champion.commit:
+        return None
+    if verdict.promoted and detection.pending(state):  # Its base has brought checks that it was not held to.
         return None
     if judged.has_run_commands:  # That took time, and the bar must not have moved meanwhile.
         judging.recheck()

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from relay.supervisor.config.models import PAIRS_OF_EARLIER_RUNS, Config, ExecutorConfig
+from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.store.user_files import read_text
 from relay.supervisor.text import one_line
 
+REFERENCE = "reference"
 _FENCE_OR_COMMENT = re.compile(r"(^(?:```|~~~).*?(?:^(?:```|~~~)|\Z))|^<!--.*?(?:-->[ \t]*\n?|(\Z))", re.M | re.S)
 _CLUTTER = {"__pycache__", ".DS_Store", ".pytest_cache"}
 
@@ -63,12 +65,24 @@ def sealed_checks(folder: Path) -> list[Path]:
 
 def sealed_digest(folder: Path) -> str:
     """One digest for all, since the ledger must not give away a name."""
-    entries = []
-    for path in files_under(folder):
-        with path.open("rb") as file:
-            content = hashlib.file_digest(file, "sha256").hexdigest()
-        entries.append((path.relative_to(folder).as_posix(), os.access(path, os.X_OK), content))
-    return digest(entries)
+    names = {path.relative_to(folder).as_posix(): path for path in files_under(folder)}
+    return digest([(name, os.access(path, os.X_OK), _checksum(path)) for name, path in names.items()])
+
+
+def reference_files(root: Path, reference: str) -> dict[str, Path]:
+    """Those of `judge.reference` in the user's tree, by their names inside it."""
+    place = root / reference
+    if place.is_file():
+        return {place.name: place}
+    if not (found := files_under(place)):
+        remedy = "Put what you are aiming at there, or correct the path in relay.json."
+        raise RelayError(f"judge.reference names {place}, which is missing or empty.", remedy=remedy)
+    return {path.relative_to(place).as_posix(): path for path in found}
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def criteria_digest(criteria: str) -> str:
@@ -82,16 +96,22 @@ def config_digests(config: Config) -> dict[str, str]:
     if judge.max_repeats == PAIRS_OF_EARLIER_RUNS:
         judge = judge.model_copy(update={"max_repeats": None})
     checks = [check.model_dump(exclude_defaults=True) for check in config.checks]
+    checks += [{"detect": True}] if config.detect else []
     if config.executor.is_remote and not judge.executor:
         # A score from another machine is no bar for this one, but the builders' own arguments may change freely.
         judge = judge.model_copy(update={"executor": ExecutorConfig(name="slurm")})
+    stated = judge.model_dump(exclude_defaults=True, exclude={"acceptance"})  # That one is raised like a cap.
     return {
         "checks": digest(checks, config.directory) if config.directory else digest(checks),
-        "judge": digest(judge.model_dump(exclude_defaults=True) | {"mode": config.judge.kind}),
+        "judge": digest(stated | {"mode": config.judge.kind}),
         "protect": digest(sorted(config.protect)),
     }
 
 
 def frozen(paths: RunPaths, config: Config, bar: Bar) -> dict[str, str]:
     in_gauntlet = {"criteria": criteria_digest(bar.written_criteria), "sealed checks": sealed_digest(paths.sealed)}
-    return in_gauntlet | config_digests(config)
+    found = in_gauntlet | config_digests(config)
+    if reference := config.judge.reference:
+        named = reference_files(paths.root, reference)
+        found[REFERENCE] = digest({name: _checksum(path) for name, path in named.items()})
+    return found

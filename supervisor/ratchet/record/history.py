@@ -7,6 +7,7 @@ from typing import Any
 from relay.supervisor.ratchet.record.lines import (
     Baseline,
     Champion,
+    Detection,
     Line,
     NoChange,
     Overruling,
@@ -61,6 +62,9 @@ class History:
         self.last_submission: Submission | NoChange | None = None
         self.last_notes: Submission | NoChange | None = None
         self.gap = ""
+        self.meets_criteria: str | None = None
+        """The last champion that a whole panel found to meet the criteria as they are now."""
+        self.detection: Detection | None = None
         self.tasks = TaskRounds()
         self.user_notes: dict[str, str] = {}
         """By id, oldest first, whether or not a builder has read them."""
@@ -146,6 +150,8 @@ class History:
             self.tasks.take_verification(line)
             if line.commit != line.against:
                 self.champions.append(replace(self.champion, commit=line.commit, tree=line.tree))
+        elif isinstance(line, Detection):
+            self.detection = line
         elif isinstance(line, UserRequest):
             self.recorded_requests.add(line.id)
             self.heed(line)
@@ -189,6 +195,7 @@ class History:
             or line.frozen.get("judge") != self.bar.frozen.get("judge")
         ):
             self.original = line.commit
+        self.meets_criteria = None
         self.amended_after = self.rounds if self.start else None
         self.bar, self.start = line, self.start or line
         self.champions.append(Champion(line.round, line.commit, line.tree, line.score, line.passed, line.total))
@@ -260,6 +267,8 @@ class History:
         else:
             self.rounds_without_promotion += 1
             self.last_loss, self.gap = judged, line.gap or self.gap
+        if line.finds_criteria_met and line.kept == self.champion.commit:
+            self.meets_criteria = line.kept
         self.recent.append((judged, line))
         self.tasks.take(judged, line)
         self.remarks.take_verdict(judged, line)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from relay.supervisor.config.models import PAIRS_OF_EARLIER_RUNS
+from relay.supervisor.config.models import PAIRS_OF_EARLIER_RUNS, CheckConfig
 from relay.supervisor.evaluate.results import ComparedResult
 from relay.supervisor.store.inbox import (
     AcceptRequest,
@@ -20,6 +20,9 @@ from relay.supervisor.store.model import Model
 from relay.supervisor.text import one_line, timestamp
 
 ObjectId = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
+SEATS = 4
+TESTERS_KEY = "tester\t"
+"""Opens the key of a task that a tester found. No key from a list holds a tab."""
 Proof = Literal["verify", "review", "user"]
 
 
@@ -34,6 +37,10 @@ class GivenTask(Model):
     verify: str = ""
     rules: str = ""
     """What the list says above its first task."""
+
+    @property
+    def is_testers(self) -> bool:
+        return self.key.startswith(TESTERS_KEY)
 
 
 class TaskOutcome(Model):
@@ -50,10 +57,15 @@ class Vote(Model):
     challenger_side: Literal["A", "B"]
     winner: Literal["A", "B", "tie"]
     gap: str
+    met: list[Literal["A", "B"]] = Field(default_factory=list)
+    """The sides that meet every criterion."""
 
     @property
     def for_challenger(self) -> bool:
         return self.winner == self.challenger_side
+
+    def finds_met(self, *, by_challenger: bool) -> bool:
+        return any((side == self.challenger_side) == by_challenger for side in self.met)
 
 
 class Gain(Model):
@@ -191,6 +203,16 @@ class Verdict(Measured):
         return "won" if self.promoted else "did not merge" if self.conflicts else "lost"
 
     @property
+    def kept(self) -> str:
+        """The commit that the next round builds on."""
+        return self.commit if self.promoted else self.against
+
+    @property
+    def finds_criteria_met(self) -> bool:
+        """Of that commit, by every seat of the panel."""
+        return sum(vote.finds_met(by_challenger=self.promoted) for vote in self.votes) == SEATS
+
+    @property
     def is_too_close(self) -> bool:
         return self.comparison is not None and self.comparison.too_close
 
@@ -260,7 +282,20 @@ class Verification(Model):
     undone: list[UndoneTask]
 
 
-Line = Baseline | Submission | Revision | NoChange | Verdict | Overruling | Verification | UserRequest
+class Detection(Model):
+    """All that `detect` has found so far."""
+
+    kind: Literal["detection"] = "detection"
+    at: str
+    round: int
+    commit: ObjectId
+    """The champion that it was read from."""
+    setup: str | None
+    checks: dict[str, CheckConfig]
+    """By stack. Each stays as it was first found."""
+
+
+Line = Baseline | Detection | Submission | Revision | NoChange | Verdict | Overruling | Verification | UserRequest
 _KINDS: dict[str, type[Line]] = {
     "start": Baseline,
     "amend": Baseline,
@@ -276,6 +311,7 @@ _KINDS: dict[str, type[Line]] = {
     "rework": ReworkRequest,
     "overruling": Overruling,
     "verification": Verification,
+    "detection": Detection,
 }
 
 

@@ -126,6 +126,10 @@ class RunPaths:
         return self.engine.private / "tools"
 
     @property
+    def tester_clone(self) -> Path:
+        return self.clones / "tester"
+
+    @property
     def board(self) -> Path:
         return self.clones / "board"
 

@@ -8,12 +8,13 @@ from pydantic import Field
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.config.models import MAX_SLOTS
 from relay.supervisor.ratchet.record.lines import ObjectId, Vote
-from relay.supervisor.ratchet.record.tasks import Review, TaskSessions, TaskWork
+from relay.supervisor.ratchet.record.tasks import Review, TaskSessions, TaskWork, TesterReport
 from relay.supervisor.store.model import Model
 
 BUILDER = "builder"
 JUDGE = "judge"
 REVIEWER = "reviewer"
+TESTER = "tester"
 
 
 class RoundFields(Model):
@@ -38,6 +39,7 @@ class RoundFields(Model):
     review: Review | None = None
     """That of a task is in `task` instead."""
     task: TaskWork | None = None
+    acceptance: TesterReport | None = None
 
 
 @dataclass
@@ -75,6 +77,8 @@ class Sessions:
             self.tasks.take(line, fields.task, fields.unsubmitted)
         if review := fields.task.review if fields.task else fields.review:
             self._reviews.append((fields.ballot, review))
+        if fields.acceptance:
+            self.tasks.reports.append(fields.acceptance)
         if fields.vote:
             self._votes[fields.ballot] = [*self._votes.pop(fields.ballot, []), fields.vote]
             if len(self._votes) > MAX_SLOTS:

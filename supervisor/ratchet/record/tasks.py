@@ -20,6 +20,23 @@ class Review(Model):
     """For the user."""
 
 
+class FoundTask(Model):
+    title: str
+    text: str = ""
+    verify: str = ""
+
+
+class TesterReport(Model):
+    """In the line of a tester's session."""
+
+    commit: str
+    """The champion that it tried."""
+    tasks: list[FoundTask] = Field(default_factory=list)
+    """With none, it is satisfied."""
+    notes: list[str] = Field(default_factory=list)
+    """For the user."""
+
+
 class TaskWork(Model):
     """In the line of a builder's or a reviewer's session."""
 
@@ -113,6 +130,7 @@ class TaskSessions:
         """The work of the last session that was cut short through no fault of its own."""
         self.costs: dict[str, Cost] = defaultdict(Cost)
         self.empty_in_a_row = 0
+        self.reports: list[TesterReport] = []
 
     def take(self, line: SessionLine, work: TaskWork, unsubmitted: str | None) -> None:
         self.costs[work.key] += Cost(line.tokens.total, line.cost_usd or 0, line.wall_ms / 1000)

@@ -12,23 +12,24 @@ from functools import partial
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.reservations import Lease
 from relay.supervisor.errors import Exit, Stop
-from relay.supervisor.ratchet import boundary, requests, stops
+from relay.supervisor.ratchet import boundary, requests, stops, tester
 from relay.supervisor.ratchet.backlog import TickedTrees, task_view
 from relay.supervisor.ratchet.builder.builder import Builder, UserEdits
 from relay.supervisor.ratchet.builder.in_session.board import Board
 from relay.supervisor.ratchet.builder.job import RoundPlan, has_work, plan_round
 from relay.supervisor.ratchet.builder.roster import Roster
-from relay.supervisor.ratchet.judge import overruling, stages
+from relay.supervisor.ratchet.judge import detection, overruling, stages
 from relay.supervisor.ratchet.judge.evaluators import evaluator_for
 from relay.supervisor.ratchet.judge.judging import Judging
 from relay.supervisor.ratchet.judge.queueing import LiveQueue, QueuedRound
-from relay.supervisor.ratchet.record.sessions import BUILDER
+from relay.supervisor.ratchet.record.sessions import BUILDER, TESTER
 from relay.supervisor.ratchet.schedule.linked_data import LinkedData
 from relay.supervisor.ratchet.schedule.scheduler import (
     Idle,
     Layout,
     Situation,
     StartBuilding,
+    StartDetecting,
     StartJudging,
     StartOverruling,
     next_action,
@@ -62,6 +63,7 @@ class Rounds:
         self._judging: dict[int, int] = {}
         """Each judging slot's round."""
         self._may_judge = True
+        self._must_detect = False
         self._queue = LiveQueue(state.history, len(layout.judges))
         self._machine = engine.runner.share.machine
 
@@ -71,6 +73,7 @@ class Rounds:
         self._queue.follow_champion()
         if self._state.tasks and (warning := self._state.tasks.reload(self._state.lock)):
             self._reporter.warn(warning)
+        self._must_detect = detection.pending(self._state) is not None
         return self._situation()
 
     def apply_requests(self) -> None:
@@ -117,6 +120,11 @@ class Rounds:
         self._reporter.slots.assign(action.slot, number, None)
         self.slots.start(action.slot, partial(self._overrule, request))
 
+    def detect(self, action: StartDetecting) -> None:
+        self._judging[action.slot] = number = self._state.history.champion.round
+        self._reporter.slots.assign(action.slot, number, None)
+        self.slots.start(action.slot, self._detect)
+
     def idle(self, action: Idle) -> None:
         self._state.account.keep_time()
         self._reporter.publish_slots(is_judging_behind=action.is_judging_behind)
@@ -127,6 +135,8 @@ class Rounds:
         """Write the line of a session whose supervisor died. A fault that it left is for the next boundary check."""
         if outcome.ticket.role == BUILDER:
             self._reporter.session_ended(self._builders[0].conclude(self._engine, outcome)[0])
+        elif outcome.ticket.role == TESTER:
+            self._reporter.session_ended(tester.conclude(self._state, self._engine, outcome))
         else:
             self._reporter.session_ended(stages.conclude(self._engine, outcome))
 
@@ -152,6 +162,7 @@ class Rounds:
                 has_work=has_work(self._state, self._building.values()),
                 has_room=self._engine.budget.has_room(*roles) and not self._machine.waiting_for_builders,
                 is_held=is_held,
+                must_detect=self._must_detect,
                 must_overrule=bool(history.to_overrule),
                 stagger=self._roster.stagger(time.monotonic()),
             )
@@ -226,6 +237,11 @@ class Rounds:
         line = overruling.carry_out(state, evaluator, request, lambda: self._raise_faults(boundary.check(state)))
         self._board.copy_ledger(state.paths.ledger)
         self.slots.on_main_thread(partial(self._reporter.overruled, line))
+
+    def _detect(self, engine: Engine) -> None:
+        state = self._state
+        told = detection.adopt(state, evaluator_for(state.paths, state.config, engine.runner, engine))
+        self.slots.on_main_thread(partial(self._reporter.detected, told))
 
     def _seat_beside(
         self, slot: int, number: int, hear: Callable[[Engine], SessionLine]

@@ -45,6 +45,8 @@ class Situation:
     may_judge: bool = True
     must_overrule: bool = False
     """The user has asked to drop or accept a round. Nothing else starts until that is settled."""
+    must_detect: bool = False
+    """The champion has brought a manifest, which changes the bar. That too is settled first."""
     has_work: bool = True
     """False while all that is left to build waits for what is in work."""
     has_room: bool = True
@@ -78,6 +80,11 @@ class StartOverruling:
 
 
 @dataclass(frozen=True)
+class StartDetecting:
+    slot: int
+
+
+@dataclass(frozen=True)
 class StartBuilding:
     slot: int
 
@@ -100,12 +107,13 @@ class End:
     stop: Stop
 
 
-Action = StartOverruling | StartJudging | StartBuilding | WaitOutHold | Idle | End
+Action = StartDetecting | StartOverruling | StartJudging | StartBuilding | WaitOutHold | Idle | End
 
 
 def next_action(now: Situation) -> Action:
-    if now.must_overrule and now.may_judge:
-        return StartOverruling(now.free_for_judging[0]) if now.free_for_judging and not now.judging else Idle()
+    if (now.must_detect or now.must_overrule) and now.may_judge:
+        start = StartDetecting if now.must_detect else StartOverruling
+        return start(now.free_for_judging[0]) if now.free_for_judging and not now.judging else Idle()
     if now.ready and now.may_judge and now.free_for_judging:
         return StartJudging(now.free_for_judging[0], now.ready[0])
     is_busy = bool(now.building or now.judging)

@@ -115,6 +115,14 @@ class Reporter(Announcer):
             self.say(f"Warning: {warning}.")
         self.refresh()
 
+    def detected(self, sentences: list[str]) -> None:
+        for sentence in sentences:
+            self.say(sentence)
+        self.read_shortfall()
+        for warning in self.shortfall.warnings:
+            self.warn(warning)
+        self.refresh()
+
     def overruled(self, line: Overruling) -> None:
         self.say(line.sentence)
         if line.detail:

@@ -16,7 +16,7 @@ def as_last_started(paths: RunPaths) -> RunState:
 
 def how_to_go_on(state: RunState) -> str:
     """A clause. Its command has the last start's flags, and is never one that would stop again at once."""
-    if not _reached_caps(state) and (due := stops.due(state)):
+    if not (_reached_caps(state) or stops.awaits_a_tester(state)) and (due := stops.due(state)):
         return f"the run is at its end ({due.reason})"
     return how_to_resume(state)
 

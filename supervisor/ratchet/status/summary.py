@@ -8,7 +8,7 @@ from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.spend import Cost
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.ratchet import stops
-from relay.supervisor.ratchet.backlog import tasks_view
+from relay.supervisor.ratchet.backlog import Acceptance, tasks_view
 from relay.supervisor.ratchet.deliver.delivery import Delivery
 from relay.supervisor.ratchet.deliver.upstream import review_base, upstream
 from relay.supervisor.ratchet.record.history import History
@@ -64,7 +64,7 @@ def at_the_end(state: RunState, stop: Stop, delivery: Delivery | None) -> list[s
     ]
     for builder, won, spent in map(wording.builder_row, views.builder_views(state)):
         lines.append(f"  {one_line(builder, 80)}: won {won}; {spent}.")
-    lines += [*_tasks(state), *_unfinished(history, is_backlog=bool(state.tasks))]
+    lines += [*_detected(state), *_tasks(state), *_unfinished(history, is_backlog=bool(state.tasks))]
     if remarks := history.remarks.shown():
         lines += [f"{wording.FOR_THE_USER}:", *(f"  {one_line(f'{label}: {said}', 800)}" for label, said in remarks)]
     with suppress(GitError):  # After a fault, the commits may be gone.
@@ -155,7 +155,21 @@ def _tasks(state: RunState) -> list[str]:
         lines.append(f"  And {len(blocked) - _BLOCKED_SHOWN} more blocked, which `relay tasks` lists.")
     if view.counts["parked"]:
         lines.append(f'`relay tasks retry ID --note "your advice"` unparks one, and {how_to_resume(state)}.')
-    return lines
+    return [*lines, *_the_whole(state.tasks.acceptance)]
+
+
+def _the_whole(acceptance: Acceptance) -> list[str]:
+    lines = [f"Acceptance: {acceptance.finding}."]
+    if acceptance.most_passes and not (acceptance.is_satisfied or acceptance.wants_a_pass):
+        lines.append("  For another pass, raise judge.acceptance in relay.json and run again.")
+    return lines + [f"  The tester notes: {note}" for report in acceptance.reports[-1:] for note in report.notes]
+
+
+def _detected(state: RunState) -> list[str]:
+    if not (state.config.detect and (found := state.history.detection)):
+        return []
+    commands = [found.setup, *(check.command for check in found.checks.values())]
+    return [f"Detected and run on each round: {one_line(command, 600)}" for command in commands if command]
 
 
 def _next_steps(state: RunState, delivery: Delivery) -> list[str]:

@@ -7,11 +7,10 @@ from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.results import CheckResult, Measurement
 from relay.supervisor.ratchet.judge.evidence import Decision, Evidence, Need, NeedCapture, NeedVote
 from relay.supervisor.ratchet.judge.modes.base import Mode
-from relay.supervisor.ratchet.record.lines import Vote
+from relay.supervisor.ratchet.record.lines import SEATS, Vote
 from relay.supervisor.ratchet.record.sessions import JUDGE
 from relay.supervisor.text import counted, one_line
 
-SEATS = 4
 VOTES_NEEDED = 3
 
 
@@ -33,6 +32,11 @@ def by_votes(votes: Sequence[Vote]) -> Decision | None:
     return Decision(promoted, reason, gap=gaps[-1] if gaps else "")
 
 
+def may_end_the_run(votes: Sequence[Vote], settled: Decision) -> bool:
+    """Whether the seats that the verdict does not need are heard too, since only all four can end the run."""
+    return len(votes) < SEATS and all(vote.finds_met(by_challenger=settled.promoted) for vote in votes)
+
+
 class PanelMode(Mode):
     roles = (JUDGE,) * SEATS
     reads_criteria = True
@@ -45,15 +49,20 @@ class PanelMode(Mode):
         old, new = captures.get("champion"), captures.get("challenger")
         if new and not old:
             return Decision(False, f"the capture {new.ending}", new.output)
-        if not (decision := by_votes(evidence.votes)):
+        if not (decision := by_votes(evidence.votes)) or may_end_the_run(evidence.votes, decision):
             return NeedVote()
         return replace(decision, warnings=(_capture_warning(old, new),)) if old else decision
 
     def tell_builder(self, config: Config, champion: Measurement | None) -> str:
         told = (
             "It wins if three of four harsh judges, who do not know which version is yours, prefer it by the criteria. "
-            "A tie loses, so the improvement must be plain to see."
+            "A tie loses, so the improvement must be plain to see. "
+            'Leave no mark in the files that tells which version is newer, such as a round\'s number or "improved".'
         )
+        if reference := config.judge.reference:
+            told += (
+                f" They hold both versions against {reference} in $RELAY_ROOT, which shows what the user is aiming at."
+            )
         if capture := config.judge.capture:
             told += f" They also see what `{capture}` prints or writes into the folder $RELAY_CAPTURE_DIR."
         return told

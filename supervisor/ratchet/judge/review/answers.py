@@ -6,7 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from relay.supervisor.session.spec import Outcome
+from relay.supervisor.text import one_line
 
+_MOST_NOTES = 5
 _OBJECT_START = re.compile(r'\{\s*"')
 
 
@@ -15,6 +17,13 @@ def final_text(outcome: Outcome) -> str:
     progress = outcome.progress
     has_ended_well = outcome.exit_code == 0 or (progress.finished and outcome.killed is not None)
     return progress.result if has_ended_well and not progress.failure else ""
+
+
+def notes_in(answer: dict[str, Any]) -> list[str]:
+    """For the user."""
+    given = answer.get("notes")
+    notes = [one_line(note, 600) for note in (given if isinstance(given, list) else [given]) if isinstance(note, str)]
+    return list(filter(None, notes))[:_MOST_NOTES]
 
 
 def last_object_with(key: str, text: str) -> dict[str, Any] | None:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from relay.supervisor.store.git import Git
 
 PREFIX = "compare-"
 CAPTURE_FOLDER = "_capture"
+REFERENCE_FOLDER = "reference"
 _NEUTRAL_TIME = 946684800
 
 
@@ -35,6 +36,14 @@ def side_by_side(paths: RunPaths, commits: dict[str, str], *, with_captures: boo
         yield folder
     finally:
         delete(folder)
+
+
+def add_reference(folder: Path, named: Mapping[str, Path]) -> None:
+    """Beside A/ and B/."""
+    for name, path in named.items():
+        (copy := folder / REFERENCE_FOLDER / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
+    _neutralise(folder / REFERENCE_FOLDER)
 
 
 @contextmanager

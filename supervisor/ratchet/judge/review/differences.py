@@ -13,6 +13,9 @@ _FILE_LIMIT = 8_000
 _LIMIT = 30_000
 _MARKS = {"-": "A| ", "+": "B| ", " ": " | "}
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+_TELLTALE = re.compile(
+    r"\b(?:(?:round|attempt|iteration) #?\d+|(?:improved|enhanced|revised|better|new|previous|old) version)\b", re.I
+)
 _DIFF = ("-c", "core.bigFileThreshold=1m", "diff-tree", "--patch", "--no-renames", "--no-ext-diff", "--no-textconv")
 
 
@@ -39,6 +42,18 @@ def _marked(patch: str) -> Iterator[str]:
             is_in_hunk = False
         elif is_in_hunk and line[:1] in _MARKS:
             yield _MARKS[line[0]] + clip(line[1:], 400)
+
+
+def telltales(changed: Mapping[str, Sequence[str]]) -> list[str]:
+    """A warning if the added lines could tell a judge which side is new. Each line in `changed` has its sign."""
+    found = []
+    for path, signed in changed.items():
+        added, removed = (
+            {mark.lower() for line in signed if line.startswith(sign) for mark in _TELLTALE.findall(line)}
+            for sign in "+-"
+        )
+        found += [f'"{mark}" in {one_line(path, 120)}' for mark in sorted(added - removed)]
+    return [f"the judges may have known which side is new, from {some(found, 3)}"] if found else []
 
 
 def checks(measured: Mapping[str, Measurement]) -> list[str]:

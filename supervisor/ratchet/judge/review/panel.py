@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Literal, cast
 
 from relay.supervisor.budget.log import SessionLine
+from relay.supervisor.config.models import Judge
 from relay.supervisor.evaluate.results import CheckResult, Measurement
 from relay.supervisor.evaluate.workspace import Workspace
 from relay.supervisor.ratchet.judge.judging import Beside
-from relay.supervisor.ratchet.judge.modes.panel import SEATS, votes_still_needed
+from relay.supervisor.ratchet.judge.modes.panel import votes_still_needed
 from relay.supervisor.ratchet.judge.review import blind_copies, differences
 from relay.supervisor.ratchet.judge.review.answers import final_text, last_object_with
 from relay.supervisor.ratchet.record import bar
-from relay.supervisor.ratchet.record.lines import Submission, Vote
+from relay.supervisor.ratchet.record.lines import SEATS, Submission, Vote
 from relay.supervisor.ratchet.record.paths import is_own_path
 from relay.supervisor.ratchet.record.sessions import JUDGE, RoundFields
 from relay.supervisor.ratchet.state import RunState
@@ -29,6 +30,7 @@ from relay.supervisor.templates import render
 from relay.supervisor.text import fenced, one_line
 
 Winner = Literal["A", "B", "tie"]
+_SIDES: tuple[Literal["A", "B"], ...] = ("A", "B")
 _WINNERS = {"a": "A", "b": "B", "tie": "tie"}
 _TEMPLATE = Path(__file__).parent.parent / "templates" / "judge.md"
 _PATH_LIMIT = 200
@@ -43,7 +45,14 @@ def read_vote(text: str) -> tuple[Winner, str] | None:
     return (cast(Winner, winner), one_line(gap, 600) if isinstance(gap, str) else "") if winner else None
 
 
-def judge_prompt(asked: bar.Bar, paths: Sequence[str], *, diff: str, checks: Sequence[str], has_captures: bool) -> str:
+def read_met(text: str) -> list[Literal["A", "B"]]:
+    """The sides that the same object finds to meet every criterion."""
+    met = (last_object_with("winner", text) or {}).get("met")
+    named = {str(side).strip().upper().removesuffix("/") for side in met} if isinstance(met, list) else set()
+    return [side for side in _SIDES if side in named]
+
+
+def judge_prompt(asked: bar.Bar, paths: Sequence[str], *, diff: str, checks: Sequence[str], judge: Judge) -> str:
     return render(
         _TEMPLATE,
         criteria=asked.criteria,
@@ -51,7 +60,8 @@ def judge_prompt(asked: bar.Bar, paths: Sequence[str], *, diff: str, checks: Seq
         more_paths=max(0, len(paths) - _PATH_LIMIT),
         diff=fenced(diff) if diff else "",
         checks=checks,
-        capture_folder=blind_copies.CAPTURE_FOLDER if has_captures else None,
+        capture_folder=blind_copies.CAPTURE_FOLDER if judge.capture else None,
+        reference_folder=blind_copies.REFERENCE_FOLDER if judge.reference else None,
     )
 
 
@@ -129,9 +139,11 @@ class Panel:
             sorted(map(blind_copies.neutral_path, changed)),
             diff=differences.lines(paths.git, commits, changed),
             checks=differences.checks({"A": old, "B": old} | {side: new}),
-            has_captures=bool(config.judge.capture),
+            judge=config.judge,
         )
         with blind_copies.side_by_side(paths, commits, with_captures=bool(config.judge.capture)) as folder:
+            if reference := config.judge.reference:
+                blind_copies.add_reference(folder, bar.reference_files(paths.root, reference))
             spec = SessionSpec(
                 role=JUDGE,
                 prompt=prompt,
@@ -150,8 +162,10 @@ def conclude(engine: Engine, outcome: Outcome) -> SessionLine:
     seat = Seat.model_validate(outcome.ticket.context)
     if outcome.killed == "crash":
         blind_copies.discard(outcome.ticket.cwd)
-    answer = read_vote(final_text(outcome))
-    vote = answer and Vote(seat=seat.seat, challenger_side=seat.side, winner=answer[0], gap=answer[1])
+    answer = read_vote(text := final_text(outcome))
+    vote = answer and Vote(
+        seat=seat.seat, challenger_side=seat.side, winner=answer[0], gap=answer[1], met=read_met(text)
+    )
     number = seat.round
     fields = RoundFields(round_start=number, round_end=number, round=number, ballot=seat.ballot, vote=vote)
     return engine.record(

@@ -7,7 +7,7 @@ from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.gates.base import is_list
 from relay.supervisor.ratchet.judge.judging import Judging, MergedRound
 from relay.supervisor.ratchet.judge.review import blind_copies
-from relay.supervisor.ratchet.judge.review.answers import final_text, last_object_with
+from relay.supervisor.ratchet.judge.review.answers import final_text, last_object_with, notes_in
 from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.remarks import refused_work
 from relay.supervisor.ratchet.record.sessions import REVIEWER, RoundFields
@@ -25,7 +25,6 @@ from relay.supervisor.text import fenced, one_line, plain
 _TEMPLATES = Path(__file__).parent.parent / "templates"
 _DIFF_IN_PROMPT = 50_000
 _WHOLE_DIFF = "_change.diff"
-_MOST_NOTES = 5
 
 
 class _ReviewTicket(Model):
@@ -40,13 +39,8 @@ def read_review(text: str) -> Review | None:
     answer = last_object_with("done", text)
     if not answer or not isinstance(answer["done"], bool):
         return None
-    gap, given = answer.get("gap"), answer.get("notes")
-    notes = [one_line(note, 600) for note in (given if isinstance(given, list) else [given]) if isinstance(note, str)]
-    return Review(
-        done=answer["done"],
-        gap=one_line(gap, 2000) if isinstance(gap, str) else "",
-        notes=list(filter(None, notes))[:_MOST_NOTES],
-    )
+    gap = answer.get("gap")
+    return Review(done=answer["done"], gap=one_line(gap, 2000) if isinstance(gap, str) else "", notes=notes_in(answer))
 
 
 def ask(judging: Judging, merged: MergedRound, template: str, **values: object) -> Review:

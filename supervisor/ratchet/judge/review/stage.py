@@ -8,7 +8,7 @@ from relay.supervisor.gates.base import Loss
 from relay.supervisor.ratchet.judge.evidence import Decision, Evidence, Need, NeedCapture, NeedReview, NeedVote
 from relay.supervisor.ratchet.judge.judging import Judging, MeasuredRound, MergedRound, ReviewedRound
 from relay.supervisor.ratchet.judge.modes import mode_of
-from relay.supervisor.ratchet.judge.review import reviewer
+from relay.supervisor.ratchet.judge.review import differences, reviewer
 from relay.supervisor.ratchet.judge.review.panel import Panel
 from relay.supervisor.ratchet.judge.review.wins import review_win
 from relay.supervisor.ratchet.record.wins import outcomes
@@ -28,6 +28,9 @@ def review(judging: Judging, workspace: Workspace, measured: MeasuredRound) -> R
             evidence = _meet(step, judging, workspace, evidence, merged)
     except SetupFailed as failure:
         step = Decision.of(Loss.of_setup(failure.result))
+    if evidence.votes:
+        changed = reviewer.changed_lines(judging.state.paths.git, merged.base.commit, merged.submission.commit)
+        evidence = replace(evidence, warnings=[*evidence.warnings, *differences.telltales(changed)])
     return ReviewedRound(merged, evidence, step)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.setup import inputs
-from relay.supervisor.init.suggest import Suggestion, suggest
+from relay.supervisor.evaluate.suggest import Suggestion, suggest
 
 TEST = {"tests/test_a.py": "def test_a():\n    pass\n"}
 

@@ -5,9 +5,9 @@ import shlex
 import shutil
 import subprocess
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,9 @@ from relay.supervisor.evaluate.junit import PRINTED
 from relay.supervisor.harness.fields import items, obj, string
 from relay.supervisor.store.user_files import read_json, read_text
 
+FILES_READ = ("package.json", "pyproject.toml", "pnpm-workspace.yaml", "GNUmakefile", "makefile", "Makefile")
+"""Of any other file, only the name matters."""
+_LOCKS = ("uv.lock", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", ".yarnrc.yml")
 _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
 _PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini")
 _REQUIREMENTS = re.compile(r"requirements([-_/](dev|tests?))?\.txt|(dev|tests?)[-_]requirements\.txt")
@@ -31,6 +34,11 @@ class Suggestion:
     check: str | None
     junit: str | None = None
     setup: str | None = None
+    stack: str = field(default="", compare=False)
+
+
+def setup_of(found: Iterable[Suggestion]) -> str | None:
+    return " && ".join(guess.setup for guess in found if guess.setup) or None
 
 
 @dataclass(frozen=True)
@@ -44,14 +52,34 @@ class _Project:
         return ""
 
 
+def commands(root: Path, directory: str | None, tracked: Collection[str]) -> list[Suggestion]:
+    """As they are typed in that directory."""
+    if not directory:
+        return suggest(root, tracked)
+    inside = [path.removeprefix(f"{directory}/") for path in tracked if path.startswith(f"{directory}/")]
+    if _is_workspace(root) and not any(name in inside for name in _LOCKS):
+        inside += [name for name in _LOCKS if name in tracked]
+    found = suggest(root / directory, inside)
+    return [
+        replace(one, check=one.check and one.check.replace("cargo test --workspace", "cargo test")) for one in found
+    ]
+
+
+def _is_workspace(root: Path) -> bool:
+    """Its packages then share the lock file at the root."""
+    marks = {"pnpm-workspace.yaml": b"", "package.json": b'"workspaces"', "pyproject.toml": b"[tool.uv.workspace]"}
+    return any((root / name).is_file() and mark in (root / name).read_bytes() for name, mark in marks.items())
+
+
 def suggest(root: Path, tracked: Iterable[str]) -> list[Suggestion]:
     """One for each language found. A Makefile's test target is used only where no language has tests."""
     project = _Project(root, frozenset(tracked))
-    found = [guess for language in (_python, _node, _rust, _go) if (guess := language(project))]
+    languages = {"python": _python, "node": _node, "rust": _rust, "go": _go}
+    found = [replace(guess, stack=name) for name, language in languages.items() if (guess := language(project))]
     if not any(guess.check for guess in found):
         makefile = "".join(project.text(name) for name in ("GNUmakefile", "makefile", "Makefile"))
         targets = [target for target in ("test", "check") if re.search(rf"^{target} *:(?!=)", makefile, re.MULTILINE)]
-        found += [Suggestion(f"make {target}") for target in targets[:1]]
+        found += [Suggestion(f"make {target}", stack="make") for target in targets[:1]]
     return found
 
 
