@@ -47,7 +47,7 @@ def _backlog(slots, tasks):
     with project(slots, []) as scripted:
         config = {"parallel": slots, "checks": [CHECK], "caps": {"rounds": tasks}}
         backlog.plan(scripted, _todo(tasks), rest=f"{SESSION}; {backlog.BUILD}", **config).run()
-        return span(scripted, scripted.ledger("verdict")[-1]) / tasks, len(list(scripted.root.glob("task-*.txt")))
+        return span(scripted, scripted.ledger("verdict")[-1]) / tasks, len(list(scripted.root.glob("task*.txt")))
 
 
 def _metric(slots, rounds):
@@ -57,4 +57,4 @@ def _metric(slots, rounds):
 
 
 def _todo(count):
-    return "".join(backlog.item(f"task-{number}") for number in range(count))
+    return "".join(backlog.item(f"task{number:03}", verify=f"ls task{number:03}*") for number in range(count))

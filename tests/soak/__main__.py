@@ -56,13 +56,15 @@ def soak(folder, rounds, seed, slots):
         steps = [step.replace("> score.txt", SPREAD if "99 -" in step else "> score.txt") for step in steps]
     config = {"caps": caps, "session": timing, "judge": judge, "checks": [check], "parallel": slots}
     scripted.plan(*steps, **config, harness={"env": {"STEP_BY": "SESSION"}})
-    exits, samples, in_mid_queue = Counter(), [], 0
+    exits, samples, in_mid_queue, patience = Counter(), [], 0, 1
     while not exits[0]:
         is_doomed = len(numbers(scripted.agent / "rounds")) < rounds * KILLING_SHARE
-        code, watched = supervise(scripted, chance.uniform(0.2, 8) if is_doomed else None)
+        judged = count(scripted, "verdict")
+        code, watched = supervise(scripted, chance.uniform(0.2, 8) * patience if is_doomed else None)
+        patience = 1 if count(scripted, "verdict") > judged else patience * 2  # A slow machine must get on too.
         assert code in (0, 5, -9), f"exit {code}"
         exits[code] += 1
-        in_mid_queue += code == -9 and waiting(scripted) > 1
+        in_mid_queue += code == -9 and count(scripted, "round") - count(scripted, "verdict") > 1
         samples = max(samples, watched, key=len)
     verify(scripted, rounds, samples, slots)
     assert in_mid_queue or slots == 1, "no kill fell while rounds were queued"
@@ -71,11 +73,10 @@ def soak(folder, rounds, seed, slots):
     print(f"Sessions ended: {dict(endings)}")
 
 
-def waiting(scripted):
+def count(scripted, kind):
     """By the text, since a kill may have torn the last line."""
     ledger = scripted.root / "gauntlet/ledger.jsonl"
-    text = ledger.read_text() if ledger.exists() else ""
-    return text.count('"kind":"round"') - text.count('"kind":"verdict"')
+    return ledger.read_text().count(f'"kind":"{kind}"') if ledger.exists() else 0
 
 
 def supervise(scripted, lifetime):
