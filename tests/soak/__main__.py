@@ -6,7 +6,7 @@ import random
 import subprocess
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import median
 
@@ -81,17 +81,18 @@ def count(scripted, kind):
 
 def supervise(scripted, lifetime):
     process = subprocess.Popen([RELAY, "run"], cwd=scripted.root, stdout=subprocess.DEVNULL)
-    began, watched, samples = time.monotonic(), psutil.Process(process.pid), []
+    began, watched, samples = time.monotonic(), psutil.Process(process.pid), defaultdict(list)
     while process.poll() is None:
         if lifetime and time.monotonic() - began > lifetime:
             process.kill()
         try:
             both = [watched, *(child for child in watched.children() if child.name().startswith("python"))]
-            samples.append((sum(one.memory_info().rss for one in both), sum(one.num_fds() for one in both)))
+            samples[len(both)].append((sum(one.memory_info().rss for one in both), sum(one.num_fds() for one in both)))
         except psutil.Error:
             pass
         time.sleep(0.1)
-    return process.returncode, samples
+    # A slot gets its keeper when it is first needed, so only samples of as many processes can be compared.
+    return process.returncode, max(samples.values(), key=len, default=[])
 
 
 def verify(scripted, rounds, samples, slots):
