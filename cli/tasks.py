@@ -61,7 +61,8 @@ def _show(view: report.TasksView, task_list: TaskList, as_json: bool = False) ->
             after = f" (after {one_line(', '.join(task.after), 60)})" if task.after and task.state == "todo" else ""
             click.echo(f"{task.state:<8} {task.id:<{width}}  {task.title}{after}")
             details = [one_line(one, 2500) for one in (task.remark, task.work and f"its work is in {task.work}") if one]
-            for detail in (*details, *(() if task.state == "done" else report.commands(task))):
+            may_run = task.state != "done" or (task.commit and task.remark != f"proved by `{task.verify}`")
+            for detail in (*details, *(report.commands(task) if may_run else ())):
                 click.echo(f"{'':<11}{detail}")
         click.echo(f"\n{one_line(view.name)}: {report.tally(view)}.\nFormat: {task_list.format}.")
     for omission in task_list.omissions:

@@ -36,7 +36,8 @@ def _summary(context: Context, backlog: Backlog) -> Finding:
     )
     if not any(is_list(path, backlog.name) for path in context.tracked):
         detail += " git does not track it, so it stays as it is and the record keeps what is done."
-    shown = [(task.id, commands(task_view(backlog, task, "todo"))) for task in left]
+    finished = [task for task in task_list.tasks if task.key in progress.done]
+    shown = [(task.id, commands(task_view(backlog, task, "todo"))) for task in (*finished, *left)]
     detail += "".join(f"\n{name}: " + "\n".join(lines) for name, lines in shown if lines)
     cap, rounds = context.config.caps.rounds, context.state.history.rounds
     if cap and cap - rounds < len(left):

@@ -20,8 +20,8 @@ def list_name(root: Path, typed: Path) -> str:
     path = locate(typed.parent.resolve() / typed.name)
     if not path.is_relative_to(root):
         raise RelayError(f"{typed} is outside the repository.", remedy="Copy it in. git need not track it.")
-    if path.is_dir() and (other := next((one for one in path.rglob("*") if is_code(one.name)), None)):
-        problem = f"{typed} holds more than tasks, such as {other.name}, and builders cannot change what is in a list."
+    if path.is_dir() and any(is_code(one.name) or one.name == ".git" for one in path.rglob("*")):
+        problem = f"{typed} holds code as well as tasks, and builders cannot change what is in a list."
         raise RelayError(problem, remedy="Give the tasks a folder of their own.")
     return path.relative_to(root).as_posix()
 

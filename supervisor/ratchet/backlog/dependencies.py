@@ -37,13 +37,15 @@ def waits(entries: Sequence[ListEntry], ids: Sequence[str], one_at_a_time: bool)
             by_alias[name].append(position)
     known = {**by_alias, **by_title, **by_id}
 
-    def positions(names: Sequence[str]) -> set[int]:
-        return {position for name in set(names) for position in known.get(_spelling(name), ())}
+    def names(phrases: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys(name for phrase in phrases for name in _names(phrase, known, ids)))
+
+    def positions(named: Sequence[str]) -> set[int]:
+        return {position for name in named for position in known.get(_spelling(name), ())}
 
     found, total, phases = [], 0, _earlier_phases(entries)
     for own, entry in enumerate(entries):
-        needed = [name for phrase in entry.needs for name in _names(phrase, known, ids)]
-        mentioned = [name for phrase in entry.mentions for name in _names(phrase, known, ids)]
+        needed, mentioned = names(entry.needs), names(entry.mentions)
         unknown = [name for name in needed if _spelling(name) not in known]
         if unknown and entry.status == "open":
             problem = f'it depends on "{one_line(unknown[0], 80)}", which is no task here.'
@@ -98,6 +100,8 @@ def _chained(entries: Sequence[ListEntry], stated: list[list[int]]) -> list[list
 
 def _names(phrase: str, known: _Known, ids: Sequence[str]) -> Iterator[str]:
     """A comma or an "and" parts two names, unless it stands inside a task's title."""
+    if _spelling(_REMARK.sub("", phrase.strip())) in _NOTHING:
+        return
     parts, at = _parts(phrase), 0
     while at < len(parts):
         start = parts[at][0]
@@ -123,13 +127,13 @@ def _names_among_words(words: str, known: _Known, ids: Sequence[str]) -> list[st
         first, last = first if first.startswith(prefix) else prefix + first, prefix + last
         ends = [*known.get(_spelling(first), ()), *known.get(_spelling(last), ())]
         if _spelling(first) in known:
-            names += [last, *ids[min(ends) : max(ends) + 1]]
+            names = list(dict.fromkeys([*names, last, *ids[min(ends) : max(ends) + 1]]))
     return names or [words.strip(' "')]
 
 
 def _parts(phrase: str) -> list[tuple[int, int]]:
-    """Where each stretch between separators starts and ends. Quotes keep one whole."""
-    cuts = [found.span() for found in re.finditer(r'"[^"]+"|([,;&]|(?<=\s)and\s)', phrase) if found[1]]
+    """Where each stretch between separators starts and ends. Quotes and brackets keep one whole."""
+    cuts = [found.span() for found in re.finditer(r'"[^"]+"|\([^()]*\)|([,;&]|(?<=\s)and\s)', phrase) if found[1]]
     starts, ends = [0, *(end for _, end in cuts)], [*(start for start, _ in cuts), len(phrase)]
     return list(zip(starts, ends, strict=True))
 

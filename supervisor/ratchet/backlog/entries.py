@@ -88,6 +88,8 @@ class ListEntry:
     tick: list[Edit] = field(default_factory=list)
     span: tuple[int, int] = (0, 0)
     """The characters that it takes up: its whole lines, or its JSON object."""
+    parent: str = ""
+    """In a folder of tasks, the one that this is a part of."""
     file: str = ""
     """In a folder of tasks, the file that holds it."""
 

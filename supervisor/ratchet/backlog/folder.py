@@ -1,7 +1,8 @@
 """A folder with one task to a file. Packed into one string of bytes, it is read and compared as any list is."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -60,10 +61,7 @@ def read(packed: bytes) -> Reading:
         else:
             entries.append(entry)
         refuse_too_many(len(entries))
-    known = {name.lower() for entry in entries for name in (entry.label, entry.title)}
-    for entry in entries:
-        entry.outside = [name for name in entry.needs if name.lower() not in known]
-        entry.needs = [name for name in entry.needs if name.lower() in known]
+    _link(entries)
     entries.sort(key=lambda entry: (phase_of(entry.label or entry.file), entry.file))
     return Reading("folder of task files", entries, omissions=omissions)
 
@@ -74,6 +72,20 @@ def with_tick(name: str, data: bytes, *, is_done: bool) -> bytes:
         return data
     alone = assemble(Reading("", [replace(entry, needs=[])]))
     return (tick if is_done else untick)(data, alone, alone.by_key.keys())
+
+
+def _link(entries: Sequence[ListEntry]) -> None:
+    """A task waits for its parts. One that waits for a task with no file here is not free to start."""
+    # Where a project has changed the prefix of its ids, Backlog.md's references still say "task".
+    known = {re.sub(r"^[a-z]+-", "task-", entry.label.lower()): entry for entry in entries if entry.label}
+    known |= {name.lower(): entry for entry in entries for name in (entry.title, entry.label) if name}
+    for entry in entries:
+        found = {name: known.get(name.lower()) for name in entry.needs}
+        entry.needs = [one.label or one.title for one in found.values() if one]
+        entry.outside = [name for name, one in found.items() if not one]
+    for entry in entries:
+        if (parent := known.get(entry.parent.lower())) and parent.label not in entry.needs:
+            parent.mentions.append(entry.label)
 
 
 def _task(name: str, data: bytes) -> ListEntry | None:

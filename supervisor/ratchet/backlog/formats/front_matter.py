@@ -30,6 +30,7 @@ def task(document: Document) -> ListEntry | None:
         return None
     entry = document.passage(title, 0, len(document.lines))
     entry.label, entry.phase = words.get("id", ""), phase_of(words.get("phase", ""))
+    entry.parent = words.get("parenttaskid", "")
     entry.priority = priority_of(words.get("priority", ""), entry.place)
     entry.needs += [name for key in _DEPENDENCIES if key in fields for name in _sequence(fields[key][2])]
     if (verify := fields.get("verify")) and words["verify"]:

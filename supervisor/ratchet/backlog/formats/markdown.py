@@ -27,9 +27,12 @@ _DONE_MARK = r"(?i:x|done)|[✓✔✅☑√]\ufe0f?"
 _BOX = re.compile(
     rf"\[( {{0,2}}| ?(?:{_DONE_MARK}) ?|[^\w\s\[\]]\ufe0f?|[oO_]|(?i:wip|todo))\](?![(\[:])(\\?\*(?=\s))?\s*"
 )
-_LIKE_A_BOX = re.compile(r"(?:^[*_~`]*|\|\s*)(?:\[ \]|[☐⬜🔲□])|^\[(?:[^\WxX\d]|(?i:blocked|pending|in.progress))\] ")
+_LIKE_A_BOX = re.compile(r"(?:^[*_~`]*|\|\s*)(?:\[ \]|[☐⬜🔲□])|^\[(?:[^\WxXP\d]|(?i:blocked|pending|in.progress))\] ")
+"""spec-kit's notes explain `[P]` in a bullet."""
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(?=\s*(?:#|[\w-]+:))(?:(?!\s*[-*+] \[.\]).*\n)+?---[ \t]*(?:\r?\n|\Z)")
-_PHASE = re.compile(r"\W*(phase\b(?: \d+(?:\.\d+)*)?|(?:stage|step|milestone|wave|sprint) \d+(?:\.\d+)*)", re.I)
+_PHASE = re.compile(
+    r"\W*(phase\b(?![- ](?:in|out)\b)(?: \d+(?:\.\d+)*)?|(?:stage|step|milestone|wave|sprint) \d+(?:\.\d+)*)", re.I
+)
 _CRITERIA = re.compile(
     r"[\W\d]*(?:definition of done|(?:acceptance|success|completion|exit) criteria|post-completion"
     r"|(?:validation|verification|review|final|completion|quality|pre-merge) checklist)",

@@ -16,7 +16,7 @@ _TASK = re.compile(rf"\W*(?:task|iteration) #?([A-Z]{{0,3}}-?\d\w*+(?:[.-]\w++)*
 _NAMED = re.compile(rf"\W*({ID})\]?{_REST}")
 _PHASE = re.compile(rf"\W*[a-z]+ (\d+(?:\.\d+)*){_REST}", re.I)
 _PART = re.compile(r"\W*(?:steps?\b|files\b|acceptance criteria)", re.I)
-_FINISHED = re.compile(r"[✅✓✔]|[(\[](?i:done|completed?)[)\]]|\b(?:DONE|COMPLETED?)\W*$")
+_FINISHED = re.compile(r"[✅✓✔]|[(\[](?i:x|done|completed?)[)\]]|\b(?:DONE|COMPLETED?)\W*$")
 _STATUS = re.compile(r"^\W*status\W+(?:done|completed?)\b", re.I | re.M)
 
 

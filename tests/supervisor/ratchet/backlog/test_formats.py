@@ -8,6 +8,7 @@ from hypothesis import given, reject
 from hypothesis import strategies as st
 
 from relay.supervisor.errors import RelayError
+from relay.supervisor.init.backlog import list_name
 from relay.supervisor.ratchet.backlog import folder
 from relay.supervisor.ratchet.backlog.formats import markdown
 from relay.supervisor.ratchet.backlog.reading import parse_list, read_list
@@ -81,7 +82,7 @@ def test_a_summary_box_is_the_tick_of_its_heading():
 
 
 def test_other_marks_are_tasks_or_are_named():
-    text = "- [!] a\n- [WIP] b\n- [✅] c\n- [k] d\n- [ ]: e\n- f\n- [ ]\n\n[ ] g\n\n| [ ] | h |\n"
+    text = "- [!] a\n- [WIP] b\n- [✅] c\n- [k] d\n- [ ]: e\n- f\n- [ ]\n\n[ ] g\n\n| [ ] | h |\n\n* [P] marks parallel tasks\n"
     task_list = parse(text)
     assert [(task.title, task.is_ticked) for task in task_list.tasks] == [("a", False), ("b", False), ("c", True)]
     assert lines_left_out(task_list) == [4, 5, 6, 7, 9, 11] and ticked(text).startswith("- [x] a\n- [x] b\n- [✅] c")
@@ -106,7 +107,8 @@ def test_kiro_groups_need_no_indent_and_optional_subtasks_are_named():
         ("Depends on: T1.1..1.2, T3a", "T1.1 T1.2 T3a"),
         ("**Dependencies:**\n  - T1.2: its rows\n  - a database", "T1.2"),
         ("Depends on: T2.5", "T2"),
-        ("Depends on: None (it stands alone)", ""),
+        ("Depends on: None - it is small, and stands alone", ""),
+        ("Depends on: T2 (its rows, and their order), T3a", "T2 T3a"),
         ("- [ ] T4.1 One\n  - [ ] T4.2 Two (depends on T4.1, T3a)", "T3a"),
     ],
 )
@@ -212,6 +214,26 @@ def test_a_folder_of_task_files(project):
     assert [omission.split()[0] for omission in task_list.omissions] == ["drafts/c.md", "readme.md"]
     in_git = folder.list_in_git(Git.discover(project.root), project.git("rev-parse", "HEAD:jobs"))
     assert in_git == folder.pack(project.root / "jobs", 10_000)
+
+
+def test_a_task_file_waits_for_its_parts_under_an_older_prefix_too(tmp_path):
+    for number, field in (("1", ""), ("1.1", "parent_task_id: task-1\n"), ("2", "depends_on: [task-1]\n")):
+        (tmp_path / f"{number}.md").write_text(f"---\nid: JOB-{number}\ntitle: Job {number}\n{field}---\n")
+    assert waits(read_list(tmp_path)) == {"JOB-1": "JOB-1.1", "JOB-1.1": "", "JOB-2": "JOB-1"}
+
+
+def test_a_folder_with_code_cannot_be_the_list(tmp_path):
+    (jobs := tmp_path / "jobs").mkdir()
+    (jobs / "a.md").write_text(TASK_FILE)
+    assert list_name(tmp_path, jobs) == "jobs"
+    (jobs / "main.py").touch()
+    with pytest.raises(RelayError, match="holds code"):
+        list_name(tmp_path, jobs)
+
+
+def test_a_range_of_numbered_tasks():
+    text = "".join(f"## Task {n}: x{n}\n- [x] do\n" for n in range(4)) + "\n**Depends on:** Tasks 0\u20132 complete\n"
+    assert waits(parse(text))["3"] == "0 1 2"
 
 
 def test_the_parser_is_stopped_before_it_fills_the_memory(monkeypatch):
