@@ -3,6 +3,7 @@
 import json
 
 from tests.backlog import BUILD, item, plan, says, states
+from tests.github import REPO
 from tests.support import FIXTURES, read_lines
 
 
@@ -73,3 +74,12 @@ def test_a_plan_is_saved_for_editing_and_overwrites_nothing(scripted):
     assert "overwrites nothing" in scripted.relay("plan", "Add two files", code=2).stderr
     [log] = scripted.root.glob(".relay/plan-run/*/relay.jsonl")
     assert [(line["role"], line["cost_usd"]) for line in read_lines(log)] == [("planner", 0.001)] * 2
+
+
+def test_import_shows_a_strangers_command_and_trust_lets_it_run(github, project):
+    issue = {"number": 8, "title": "Typo", "body": "Verify: `make spell`", "html_url": "", "user": {"login": "ann"}}
+    github.rest["GET", f"{REPO}/issues"] = [issue]
+    said = project.relay("tasks", "import", "--label", "ready").stdout
+    assert "Not run until `relay tasks trust 8`: make spell" in said and "Format: GitHub issues." in said
+    project.relay("tasks", "trust", "#8", "--file", "issues.json")
+    assert "Verify: make spell" in project.relay("tasks", "--file", "issues.json").stdout

@@ -82,7 +82,7 @@ def test_a_summary_box_is_the_tick_of_its_heading():
 
 
 def test_other_marks_are_tasks_or_are_named():
-    text = "- [!] a\n- [WIP] b\n- [✅] c\n- [k] d\n- [ ]: e\n- f\n- [ ]\n\n[ ] g\n\n| [ ] | h |\n\n* [P] marks parallel tasks\n"
+    text = "- [!] a\n- [WIP] b\n- [✅] c\n- [k] d\n- [ ]: e\n- f\n- [ ]\n\n[ ] g\n\n| [ ] | h |\n\n* [P] is a tag\n"
     task_list = parse(text)
     assert [(task.title, task.is_ticked) for task in task_list.tasks] == [("a", False), ("b", False), ("c", True)]
     assert lines_left_out(task_list) == [4, 5, 6, 7, 9, 11] and ticked(text).startswith("- [x] a\n- [x] b\n- [✅] c")
