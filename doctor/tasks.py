@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import replace
 
-from relay.doctor.base import Check, Context, Finding, passed, skipped, warned, worst
+from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
 from relay.supervisor.evaluate import suggest
 from relay.supervisor.gates.base import is_list
 from relay.supervisor.ratchet.backlog import ATTEMPTS, Backlog, task_view
@@ -23,12 +23,14 @@ def _tasks(context: Context) -> Finding:
     fix = "If that is work for this run, write it as the other tasks are written."
     left_out = [warned("\n".join([*omissions[:_MOST_OMISSIONS], *more]), fix)] if omissions else []
     found = _summary(context, backlog)
-    return worst([replace(found, status="warn"), *left_out]) if left_out else found
+    return worst([replace(found, status="warn"), *left_out]) if left_out and found.status != "fail" else found
 
 
 def _summary(context: Context, backlog: Backlog) -> Finding:
     task_list, progress = backlog.task_list, backlog.progress()
     left = [task for task in task_list.tasks if not progress.is_done(task)]
+    if stuck := next((task for task in left if task.obstacle), None):
+        return failed(f"{backlog.name}, task {stuck.id}: {stuck.obstacle}.", "Move the command into a script.")
     proofs = sum(bool(task.verify) for task in left)
     detail = (
         f"{backlog.name} ({task_list.format}) has {counted(len(task_list.tasks), 'task')}, {len(left)} of them open: "

@@ -33,7 +33,7 @@ def next_task(task_list: TaskList, progress: TaskProgress) -> Task | None:
         return None
     tasks = task_list.by_id
     for task in task_list.by_priority:
-        is_set_aside = task.key in progress.parked or task.key in progress.dropped
+        is_set_aside = task.obstacle or task.key in progress.parked or task.key in progress.dropped
         if progress.is_done(task) or is_set_aside or task.key in progress.in_work:
             continue
         if all(earlier in tasks and progress.is_done(tasks[earlier]) for earlier in task.after):
@@ -42,11 +42,14 @@ def next_task(task_list: TaskList, progress: TaskProgress) -> Task | None:
 
 
 def blockers(task_list: TaskList, progress: TaskProgress) -> dict[str, str]:
-    """For each blocked task's id, the id of a parked, dropped or deferred task that it waits for, even indirectly."""
+    """For each blocked task's id, the id of a parked, dropped or deferred task that it waits for, even indirectly.
+
+    A task with an obstacle blocks itself.
+    """
     parked = [task_list.by_key[key] for key in sorted(progress.parked | progress.dropped) if key in task_list.by_key]
     deferred = sorted(task_list.dependants.keys() - task_list.by_id.keys())
-    found: dict[str, str] = {}
-    for cause in [*(task.id for task in parked if not progress.is_done(task)), *deferred]:
+    found = {task.id: task.id for task in task_list.tasks if task.obstacle and not progress.is_done(task)}
+    for cause in [*(task.id for task in parked if not progress.is_done(task)), *deferred, *found]:
         reached = [cause]
         for name in reached:
             for task in task_list.dependants.get(name, ()):

@@ -49,6 +49,12 @@ class Task:
     """What the list says above its first task."""
     untrusted_verify: str = ""
 
+    @cached_property
+    def obstacle(self) -> str:
+        """Why no round could ever finish it, if that is so."""
+        is_too_long = len(self.verify.encode(errors="replace")) > _LONGEST_COMMAND
+        return f"its Verify command is longer than the limit of {_LONGEST_COMMAND // 1000} kB" if is_too_long else ""
+
 
 @dataclass(frozen=True)
 class TaskList:
@@ -144,9 +150,6 @@ def _task(entry: ListEntry, name: str, key: str, position: int, after: list[str]
         raise ListError(entry.place, "its Verify command holds a control character.", "Remove it.")
     if entry.status == "open" and len(json.dumps(entry.text)) > _LONGEST_TEXT:
         raise ListError(entry.place, f"this task is longer than the limit of {_LONGEST_TEXT // 1000} kB.", "Split it.")
-    if entry.status == "open" and len(entry.verify.encode(errors="replace")) > _LONGEST_COMMAND:
-        problem = f"its Verify command is longer than the limit of {_LONGEST_COMMAND // 1000} kB."
-        raise ListError(entry.place, problem, "Move it into a script.")
     return Task(
         id=name,
         key=key,

@@ -16,7 +16,7 @@ def list_view(name: str, task_list: TaskList) -> TasksView:
     """As the file alone has it."""
     states, blockers = order.states(task_list, order.TaskProgress()), order.blockers(task_list, order.TaskProgress())
     counts = {state: sum(one == state for one in states.values()) for state in STATES}
-    remarks = {name: _waits_for_absent(task_list, cause) for name, cause in blockers.items()}
+    remarks = {name: _why_blocked(task_list, name, cause) for name, cause in blockers.items()}
     return TasksView(name, counts, [_view(task, states[task.id], remarks.get(task.id, "")) for task in task_list.tasks])
 
 
@@ -68,8 +68,8 @@ def task_view(backlog: Backlog, task: Task, state: str, cause: str = "") -> Task
     elif state == "dropped":
         remark, work = f"you dropped it: {backlog.dropped[task.key]}", backlog.place_of_dropped(task.key)
     elif state == "blocked":
-        remark = _waits_for_absent(backlog.task_list, cause)
-        if blocker := backlog.task_list.by_id.get(cause):
+        remark = _why_blocked(backlog.task_list, task.id, cause)
+        if (blocker := backlog.task_list.by_id.get(cause)) and not blocker.obstacle:
             remark = f"it waits for {cause}, which is {'dropped' if blocker.key in backlog.dropped else 'parked'}"
     elif state == "todo" and (number := backlog.waiting.get(task.key)):
         remark = f"round {number} waits for its verdict"
@@ -93,5 +93,8 @@ def _view(task: Task, state: str, remark: str) -> TaskView:
     )
 
 
-def _waits_for_absent(task_list: TaskList, cause: str) -> str:
+def _why_blocked(task_list: TaskList, name: str, cause: str) -> str:
+    """As far as the list alone says."""
+    if blocker := task_list.by_id.get(cause):
+        return blocker.obstacle if cause == name else f"it waits for {cause}, and {blocker.obstacle}"
     return f"it waits for {cause}, which is {'deferred' if cause in task_list.deferred else 'not in the list'}"

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from relay.supervisor.ratchet.backlog.order import TaskProgress, blockers, next_task, states
 from relay.supervisor.ratchet.backlog.reading import parse_list, read_list
+from relay.supervisor.ratchet.backlog.views import list_view
 from tests.support import FIXTURES
 
 
@@ -31,6 +32,16 @@ def test_a_plan_of_steps_takes_one_slot_and_stops_at_a_parked_step():
     assert next_task(task_list, TaskProgress(in_work={first.key})) is None
     assert next_task(task_list, TaskProgress(parked={first.key})) is None
     assert blockers(task_list, TaskProgress(parked={first.key})) == {"3": "2.1"}
+
+
+def test_a_command_too_long_to_start_gets_no_builder():
+    todo = f"- [ ] a\n  Verify: `echo {'é' * 51_000}`\n- [ ] b\n  Depends on: a\n- [ ] c\n"
+    task_list = parse_list(todo.encode(), "TODO.md")
+    assert next_task(task_list, TaskProgress()).id == "c" and blockers(task_list, TaskProgress()) == {
+        "a": "a",
+        "b": "a",
+    }
+    assert "longer than the limit" in list_view("TODO.md", task_list).tasks[0].remark
 
 
 @given(st.data(), st.integers(1, 4))

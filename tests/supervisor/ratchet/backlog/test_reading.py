@@ -180,7 +180,6 @@ def test_namesakes_do_not_swap_when_reordered_and_numbers_may_change():
         ("a.md", "# Plan\n\n    - [ ] a\n\n- [ ] b\n", "line 3: Markdown does not read this as a task"),
         ("a.md", "- [ ] a\n\nVerify: `true`\n\n- [ ] b\n", "line 3: this line belongs to no task"),
         ("a.md", "".join("  " * n + "- [ ] a\n" for n in range(40)), "nested deeper than the limit of 32"),
-        ("a.md", "- [ ] a\n  Verify: `echo " + "é" * 51_000 + "`", "line 1: its Verify command is longer"),
         ("a.md", "\n" * 200_001, "limit of 200,000 lines"),
         ("a.json", json.dumps([{"title": "a"}] * 10_001), "limit of 10,000 tasks"),
         ("a.json", json.dumps([[]] * 300_000), "limit of 500,000 commas"),
