@@ -80,7 +80,7 @@ def describe(git: Git, config: Config, sealed_checks: int, *, with_caps: bool) -
         yield "Setup", config.setup
     for check in config.checks:
         yield "Check", check.command
-    if not config.checks:
+    if not (config.checks or config.detect):
         yield "Checks", 'none. Add your test command under "checks", and a round that breaks it loses.'
     if config.detect:
         yield "Detect", "Relay works out the setup and the checks itself, once a round brings a manifest."

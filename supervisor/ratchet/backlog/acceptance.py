@@ -6,7 +6,6 @@ from itertools import takewhile
 from math import inf
 
 from relay.supervisor.ratchet.backlog.task_list import Task, TaskList
-from relay.supervisor.ratchet.record.lines import TESTERS_KEY
 from relay.supervisor.ratchet.record.tasks import TesterReport
 from relay.supervisor.text import counted, some
 
@@ -51,7 +50,7 @@ def with_found_tasks(task_list: TaskList, reports: Sequence[TesterReport]) -> Ta
     for number, found in enumerate((found for report in reports for found in report.tasks), 1):
         task = Task(
             id=f"tester.{number}",
-            key=f"{TESTERS_KEY}{number}",
+            key=f"tester:{number}",  # No task of a list has such a key.
             title=found.title,
             text=f"{found.title}\n\n{found.text}".strip(),
             position=len(tasks) + 1,

@@ -5,6 +5,7 @@ from itertools import count
 from pathlib import Path
 
 from relay.supervisor.errors import RelayError
+from relay.supervisor.evaluate import detect
 from relay.supervisor.ratchet.backlog import tasks_view
 from relay.supervisor.ratchet.deliver.upstream import review_base
 from relay.supervisor.ratchet.judge.modes import mode_of
@@ -76,7 +77,9 @@ def _tasks(state: RunState) -> str:
         view = tasks_view(state.tasks) if state.tasks else None
     except RelayError:
         view = None
-    return tasks.for_review(view) if view else ""
+    if not (view and state.tasks):
+        return ""
+    return f"{tasks.for_review(view)}\n\nAcceptance: {markdown(state.tasks.acceptance.finding, 2000)}."
 
 
 def _wins(wins: list[Win]) -> str:
@@ -100,7 +103,8 @@ def _evidence(state: RunState, start: Baseline, champion: Champion) -> str:
     parts = ["\n".join(f"| {' | '.join(row)} |" for row in rows)]
     if state.history.bar is not start:
         parts.append("The run was amended or synced on the way, so not all of the difference is the rounds' work.")
-    commands = [config.setup, *(check.command for check in config.checks), config.judge.command]
+    setup = detect.recipe(config, state.paths.git, champion.commit).setup
+    commands = [setup, *(check.command for check in config.checks), config.judge.command]
     if listed := "\n".join(one_line(command, 400) for command in commands if command):
         place = f", in {markdown(config.directory)}" if config.directory else ""
         parts += [f"Relay ran these on a clean clone of each commit{place}:", fenced(clip(listed, _TEXT_LIMIT))]

@@ -21,8 +21,6 @@ from relay.supervisor.text import one_line, timestamp
 
 ObjectId = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
 SEATS = 4
-TESTERS_KEY = "tester\t"
-"""Opens the key of a task that a tester found. No key from a list holds a tab."""
 Proof = Literal["verify", "review", "user"]
 
 
@@ -37,10 +35,6 @@ class GivenTask(Model):
     verify: str = ""
     rules: str = ""
     """What the list says above its first task."""
-
-    @property
-    def is_testers(self) -> bool:
-        return self.key.startswith(TESTERS_KEY)
 
 
 class TaskOutcome(Model):

@@ -11,14 +11,14 @@ from relay.supervisor.ratchet import tester
 from relay.supervisor.ratchet.record.bar import config_digests
 from tests.backlog import BUILD, item, plan, review, roles, says, states
 
-SEARCH = {"title": "Search finds nothing", "text": "I typed a word.", "verify": "test -f tester.1.txt"}
+SEARCH = {"title": "Search finds nothing", "text": "I typed a word.", "verify": "true"}
 
 
 def finds(*tasks, notes=()):
     return says(json.dumps({"done": not tasks, "tasks": tasks, "notes": notes}))
 
 
-def test_what_a_tester_finds_is_built_and_reviewed_and_a_fresh_one_ends_the_run(scripted):
+def test_what_a_tester_finds_is_built_and_a_fresh_one_ends_the_run(scripted):
     todo = "Goal:\n\n```\nA library for herbalists.\n```\n\n" + item("a")
     plan(scripted, todo, judge={"acceptance": 3}, setup="touch installed", reviews=[review(True)])
     first = "test -f installed -a -f a.txt || exit; touch litter; rm a.txt; pwd > $DIR/cwd; " + finds(SEARCH)
@@ -28,7 +28,9 @@ def test_what_a_tester_finds_is_built_and_reviewed_and_a_fresh_one_ends_the_run(
 
     assert roles(scripted) == ["builder", "tester", "tester", "builder", "reviewer", "tester"]
     assert states(scripted) == {"a": "done", "tester.1": "done"}
-    assert "a model wrote that command" in scripted.prompt(1, "reviewer") and "I typed a word." in scripted.prompt(2)
+    assert "It passed before the change too" in scripted.prompt(1, "reviewer") and "I typed a word." in scripted.prompt(
+        2
+    )
     assert all("herbalists" in scripted.prompt(1, role) for role in ("builder", "reviewer", "tester"))
     assert "is satisfied" in said and "I had no printer." in said
     assert scripted.read("TODO.md") == todo.replace("[ ]", "[x]") and "litter" not in scripted.git("ls-files")
@@ -43,6 +45,7 @@ def test_a_run_whose_passes_are_used_up_exits_8_until_a_further_one_is_satisfied
     scripted.steps("tester", finds(SEARCH), "hang", finds())
     assert "Search finds nothing" in scripted.run(code=8).stdout
     assert states(scripted) == {"a": "done", "tester.1": "todo"}
+    assert "1 thing missing: Search finds nothing" in scripted.read("gauntlet/pull-request.md")
 
     said = scripted.run("--max-rounds", "5", code=8).stdout
     assert "No tester has tried what was built since" in said and "raise judge.acceptance" in said

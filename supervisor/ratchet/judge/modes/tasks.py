@@ -30,7 +30,7 @@ class TasksMode(Mode):
         wants_red = demands_a_failure(facts.given.title, own)
         if own and (run := facts.runs[own].challenger).result != "pass" and not wants_red:
             return Decision(False, f"its Verify fails: {_ending(run)}", run.output, task=short)
-        is_in_doubt = facts.doubts or facts.own_proof or facts.is_unchanged or wants_red or facts.given.is_testers
+        is_in_doubt = facts.doubts or facts.own_proof or facts.is_unchanged or wants_red
         if own and _never_passed(facts.runs[own].champion) and not is_in_doubt:
             reason = f"`{one_line(own, 120)}` fails on the champion and passes now"
             return Decision(True, reason, task=TaskOutcome(proof="verify"))
@@ -85,9 +85,7 @@ def results_for_the_reviewer(facts: TaskEvidence, measured: Measurement) -> list
             "A test that is marked as an expected failure meets that too."
         )
     elif own:
-        if facts.given.is_testers:
-            remark = "But a model wrote that command, so it proves nothing by itself."
-        elif facts.own_proof:
+        if facts.own_proof:
             remark = f"But the change itself wrote or edited {some(facts.own_proof, 10)}, so check what that tests."
         elif _never_passed(facts.runs[own].champion) and not facts.is_unchanged:
             remark = "It failed before, but the tests were changed too."
