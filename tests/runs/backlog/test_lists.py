@@ -48,7 +48,7 @@ def test_three_short_attempts_park_a_task_and_retry_brings_it_back(scripted):
     assert work in output and "its Verify fails" in output and "b (b): it waits for a" in output
     assert not (scripted.root / "part.txt").exists()
 
-    assert "Only a parked task" in scripted.relay("tasks", "retry", "b", code=2).stderr
+    assert "Only a parked or dropped task" in scripted.relay("tasks", "retry", "b", code=2).stderr
     scripted.relay("tasks", "retry", "a", "--note", "Try a smaller file.")
     assert states(scripted) == {"a": "todo", "b": "todo", "c": "done"}
     scripted.run()
