@@ -63,7 +63,7 @@ def _assess(judging: Judging, queued: QueuedRound) -> JudgedRound:
     state, engine = judging.state, judging.engine
     submitted, base = state.history.waiting[queued.number], queued.base()
     if submitted.unfinished:
-        kept = Verdict.unjudged(submitted, base, "its builder left it unfinished, and the next attempt carries it on")
+        kept = Verdict.unjudged(submitted, base, "its builder left it unfinished, and the work is kept")
         return JudgedRound(kept.model_copy(update={"task": TaskOutcome(carry_on=True)}), Measurement(), False)
     moved, joined_paths = merging.onto(base, state.paths.git, submitted, judging.ticked_trees)
     if isinstance(moved, Verdict):
