@@ -18,13 +18,13 @@ from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit
 from tests.support import REPOSITORY
 
-PAGES = {path: path.read_text() for path in [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]}
+PAGES = {path: path.read_text() for path in [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]}
 SCHEMA = REPOSITORY / "docs/relay.schema.json"
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda path: str(path.relative_to(REPOSITORY)))
 
 
 def page(name):
-    return PAGES[REPOSITORY / "docs" / name]
+    return PAGES[REPOSITORY / "docs/reference" / name]
 
 
 def commands_in(text):

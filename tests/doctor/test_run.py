@@ -128,5 +128,6 @@ def test_each_check_comes_after_those_it_needs():
 
 
 def test_the_manual_lists_every_check():
-    rows = re.findall(r"^\| `([a-z-]+)` \| (.*) \|$", (REPOSITORY / "docs/doctor.md").read_text(), re.MULTILINE)
+    page = (REPOSITORY / "docs/reference/doctor.md").read_text()
+    rows = re.findall(r"^\| `([a-z-]+)` \| (.*) \|$", page, re.MULTILINE)
     assert rows == [(check.id, check.purpose) for check in CHECKS]

@@ -1,4 +1,4 @@
-"""Whether a difference between noisy scores is real. Pure functions; docs/noise.md has the method and its error rates.
+"""Whether a difference between noisy scores is real. Pure functions; docs/reference/noise.md has the method.
 
 The two runs of a pair come in an order that a coin chooses. If the commits are alike, each pair is then as likely to
 favour one side as the other, whatever else the machine is doing. The signed-rank test assumes nothing more.
