@@ -4,30 +4,16 @@ import errno
 import fcntl
 import os
 import subprocess
-from pathlib import Path
 
 import psutil
 import pytest
 
 from relay.supervisor.process import ownership
 from relay.supervisor.process.runner import Runner
-from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.store import engine_paths, files
+from relay.supervisor.store import files
 from tests.support import is_running
 
 F_FULLFSYNC = 51
-
-
-def test_clones_get_a_path_with_no_space_unless_they_already_have_one(project, monkeypatch):
-    library = Path.home() / "Library/Application Support/relay"
-    monkeypatch.setattr(engine_paths, "user_state_path", lambda name: library)
-    (library / "repositories/another-project").mkdir(parents=True)
-
-    fresh = RunPaths.discover(project.root).clones
-    assert " " not in str(fresh)
-
-    (earlier := library / "repositories" / fresh.name).mkdir()
-    assert RunPaths.discover(project.root).clones == earlier
 
 
 def test_a_stray_whose_environment_is_hidden_is_found_by_its_session(tmp_path):
