@@ -73,13 +73,13 @@ def test_a_round_undoes_a_task_only_if_the_champion_still_passes_it(earlier, win
 @pytest.mark.parametrize("doubts", [[], ["test_a.py was deleted"]])
 def test_work_that_falls_short_is_carried_on_unless_it_touched_the_tests(doubts):
     failed = step("tasks", task=task(Verified(FAIL), doubts=doubts))
-    refused = step("tasks", task=task(None, doubts=doubts, review=Review(done=False, gap="a stub")))
+    refused = step("tasks", task=task(None, doubts=doubts), review=Review(done=False, gap="a stub"))
     assert (failed.promoted, failed.detail, refused.promoted, refused.gap) == (False, "why", False, "a stub")
     assert failed.task.carry_on == refused.task.carry_on == (not doubts)
 
 
 def test_the_reviewer_decides_and_is_told_what_the_commands_show():
-    done = step("tasks", task=task(None, review=Review(done=True, gap="")))
+    done = step("tasks", task=task(None), review=Review(done=True, gap=""))
     assert done.promoted and done.task.proof == "review"
     passing, failing, own = step("tasks", new=[PASS, FAIL], task=task(doubts=["d"])).results
     assert "passes" in passing and "failed before the change too: why" in failing and "tests were changed" in own

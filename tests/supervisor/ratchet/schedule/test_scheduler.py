@@ -135,8 +135,7 @@ def test_a_pause_leaves_waiting_rounds_for_the_next_start():
 
 
 @pytest.mark.parametrize("builders", [2, 3, 8])
-@pytest.mark.parametrize("is_remote", [False, True])
-def test_with_several_builders_no_slot_has_two_jobs(builders, is_remote):
-    layout = Layout.of(builders, judges_remotely=is_remote)
+def test_with_several_builders_no_slot_has_two_jobs(builders):
+    layout = Layout.of(builders)
     assert len(layout.builders) == builders and layout.second_seats.keys() == set(layout.judges)
     assert len(layout.every) == builders + 2 * len(layout.judges)
