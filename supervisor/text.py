@@ -10,6 +10,14 @@ from urllib.parse import quote, unquote
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKDOWN = re.compile(r"([\\`*\[\]|])")
+_ENTITY = re.compile(r"&(?=#?\w+;)")
+_MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=\w)")
+_CLOSING = re.compile(
+    r"(?<![a-z])(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?)(?::\s*|\s+)"
+    r"(?P<noun>issues?\s+)?(?=[\w./-]*#\d|GH-\d|https?://\S+/(?:issues|pull|work_items)/\d)",
+    re.IGNORECASE,
+)
+"""GitHub's keywords and GitLab's."""
 _SECRET_NAME = re.compile(r"KEY|TOKEN(?!S)|SECRET|PASSW|CREDENTIAL|AUTHORIZATION|HEADERS", re.IGNORECASE)
 _SHORT_FOR_PASSWORD = re.compile(r"_(PASS|PWD|PASSPHRASE|AUTH)$", re.IGNORECASE)
 _LOGIN_IN_URL = re.compile(r"://(?:[^\s/:@]*:([^\s/]+)|(\w{20,}))@")
@@ -42,7 +50,20 @@ def one_line(text: str, limit: int = 200) -> str:
 
 def markdown(text: str, limit: int = 200) -> str:
     """One line that stays literal text in a Markdown paragraph or table cell."""
-    return _MARKDOWN.sub(r"\\\1", one_line(text, limit)).replace("<", "&lt;")
+    return _ENTITY.sub("&amp;", _MARKDOWN.sub(r"\\\1", one_line(text, limit))).replace("<", "&lt;")
+
+
+def inert(text: str) -> str:
+    """So that a forge mentions nobody and closes nothing, even in a commit message, where quoting does not help.
+
+    A space of no width follows the @ of a name, and "fixes #1" becomes "fixes the issue #1".
+    """
+
+    def reworded(found: re.Match[str]) -> str:
+        noun = found["noun"] or ""
+        return f"{found[0].removesuffix(noun)}the {noun or 'issue '}"
+
+    return _CLOSING.sub(reworded, _MENTION.sub("@\u200b", text))
 
 
 def code_span(text: str, limit: int = 200) -> str:

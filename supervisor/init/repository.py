@@ -42,6 +42,11 @@ def _likely(path: PurePosixPath, is_folder: bool) -> PurePosixPath | None:
     return path if not is_folder and _SETTINGS.fullmatch(path.name) else None
 
 
+def pre_commit_check(git: Git) -> str | None:
+    """It is offered and not added, since it downloads its tools and may rewrite files."""
+    return "pre-commit run --all-files" if git("ls-files", "--", ".pre-commit-config.yaml") else None
+
+
 def carry_setting(paths: Sequence[str]) -> str:
     """The line for relay.json."""
     return f'"carry": {json.dumps(list(paths), ensure_ascii=False)}'

@@ -112,6 +112,8 @@ def initialise(
     if is_new and (ignored := repository.worth_carrying(paths.git, config)):
         setting = repository.carry_setting(ignored)
         say(f"Builders and checks get no ignored files. If the project needs these, add to relay.json: {setting}")
+    if is_new and (check := repository.pre_commit_check(paths.git)):
+        say(f'Relay\'s commits run no hooks. To hold each round to pre-commit, add to "checks": {json.dumps(check)}')
     if is_new and overrides.caps:
         say("The caps that you gave are saved in relay.json, and hold for later starts too.")
     if is_new and not overrides.harness and not registry.detect():

@@ -142,6 +142,11 @@ class Git(NamedTuple):
         except GitError:
             return None
 
+    def users_setting(self, key: str, kind: str) -> str | None:
+        """Of a setting that Relay overrides in its own calls, and whose value therefore comes last."""
+        values = (self.attempt("config", f"--type={kind}", "--get-all", key) or "").split("\n")[:-1]
+        return values[-1] if values else None
+
     def paths(self, *args: str) -> list[str]:
         """The output of a command that was given `-z`."""
         return [path for path in os.fsdecode(self.raw(*args)).split("\0") if path]
@@ -163,13 +168,14 @@ class Git(NamedTuple):
             raise GitError(f"`git merge-tree` could not merge {theirs[:12]} onto {ours[:12]} in {self.root}.")
         return tree, [path for path in conflicts if path]
 
-    def recommit(self, commit: str, tree: str, parent: str) -> str:
-        """A commit with the same author and message, and another tree and parent. It is the same each time."""
+    def recommit(self, commit: str, tree: str, *parents: str, message: bytes = b"") -> str:
+        """A commit with the same author and, by default, message, on other parents. It is the same each time."""
         fields = self.raw("log", "-1", "--no-show-signature", "--format=format:%an%x00%ae%x00%aI%x00%B", commit)
-        name, email, date, message = fields.split(b"\0", 3)
+        name, email, date, own_message = fields.split(b"\0", 3)
         who = {"NAME": os.fsdecode(name), "EMAIL": os.fsdecode(email), "DATE": date.decode()}
         env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in who.items()}
-        return self("commit-tree", tree, "-p", parent, stdin=message, env=env)
+        options = (word for parent in parents for word in ("-p", parent))
+        return self("commit-tree", tree, *options, stdin=message or own_message, env=env)
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.attempt("merge-base", "--is-ancestor", older, newer) is not None

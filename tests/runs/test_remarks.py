@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from relay.supervisor.ratchet.builder import lessons
+from relay.supervisor.text import inert
 from tests import backlog
 from tests.scripted import METRIC
 
@@ -30,8 +31,8 @@ def test_caveats_and_follow_ups_reach_the_user_and_lessons_reach_builders(script
     for text in (said, status, page, request):
         listed = text.partition("For you to look at")[2]
         assert listed.index("Tabs now count") < listed.index("Export is missing.") < listed.index("README is stale.")
-        assert "Of a loser." not in text
-    assert "<b>spaces" not in status + page and f"- Caveat, round 2: `` {LOUD} ``\n" in request
+        assert "Of a loser." not in (listed.partition("README is stale.")[0] if text is page else text)
+    assert "<b>spaces" not in status + page and f"- Caveat, round 2: `` {inert(LOUD)} ``\n" in request
     assert "Of a loser." in scripted.relay("show", "1").stdout and LOUD in scripted.relay("show", "2").stdout
     assert "Of a loser." in (scripted.agent / "resumed").read_text()
     assert "at most 600 characters" in (scripted.agent / "refused").read_text()

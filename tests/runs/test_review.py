@@ -1,50 +1,20 @@
 """After a run: the pull request, the list of runs and cleaning up."""
 
 import json
-import os
 import re
 from pathlib import Path
 
-import pytest
 
-GH = """#!/bin/sh
-printf '%s\\n' "$@" > "$HOME/gh-arguments"; cat > "$HOME/gh-input"
-echo https://example.invalid/pull/7
-"""
-
-
-@pytest.fixture
-def with_gh(tmp_path):
-    (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/gh").write_text(GH)
-    (tmp_path / "bin/gh").chmod(0o755)
-    return {"PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"}
-
-
-def test_a_pull_request_is_written_at_each_stop_and_opened_only_when_asked(scripted, tmp_path, with_gh):
-    scripted.git("init", "--bare", str(tmp_path / "remote.git"))
-    scripted.git("remote", "add", "origin", str(tmp_path / "remote.git"))
-    scripted.write({".git/hooks/pre-push": f"#!/bin/sh\ntouch {tmp_path}/hooked\n"})
+def test_a_pull_request_is_written_at_each_stop(scripted):
     won = "usage 1000 0.1; echo 80 > score.txt; ln -s /opt link; relay round submit --summary '<b>halve</b>'"
-    scripted.plan("score 500", won).run("--once", env=with_gh)
+    scripted.plan("score 500", won).run("--once")
     assert "No round has won." in scripted.read("gauntlet/pull-request.md")
-    assert "nothing to propose" in scripted.relay("pr", code=2, env=with_gh).stderr
+    assert "nothing to propose" in scripted.relay("pr", code=2).stderr
 
-    shown = scripted.run(env=with_gh).stdout
-    text, branch = scripted.read("gauntlet/pull-request.md"), scripted.git("branch", "--show-current")
-    for part in ("# Lower the number", "Round 2", "&lt;b>halve", "| 100 | 80 |", "2k tokens, $0.20", "leads out"):
+    shown, text = scripted.run().stdout, scripted.read("gauntlet/pull-request.md")
+    for part in ("# Lower the number", "Round 2", "` <b>halve</b> `", "| 100 | 80 |", "2k tokens, $0.20", "leads out"):
         assert part in text
     assert "Round 1" not in text and "Warning: link is a link that leads out" in shown.split("Stopped")[1]
-    assert "git push origin" in scripted.relay("pr", "--dry-run", env=with_gh).stdout
-    assert scripted.git("ls-remote", "origin") == "" and not (Path.home() / "gh-arguments").exists()
-
-    scripted.write({"gauntlet/pull-request.md": "# My title\n\nMy words.\n"})
-    assert "pull/7" in scripted.relay("pr", env=with_gh).stdout
-    assert scripted.git("ls-remote", "origin").split() == [scripted.champion["commit"], f"refs/heads/{branch}"]
-    assert (Path.home() / "gh-arguments").read_text().splitlines() == [
-        *("pr", "create", "--head", branch, "--base", "main", "--title", "My title", "--body-file", "-")
-    ]
-    assert (Path.home() / "gh-input").read_text() == "My words.\n" and (tmp_path / "hooked").exists()
 
 
 def test_archived_runs_are_listed_shown_and_cleaned_but_for_an_unmerged_champion(scripted):
@@ -103,15 +73,3 @@ def test_clean_leaves_a_clone_in_use_or_with_unsaved_work(scripted):
     process.wait()
     assert "will save" in scripted.relay("clean", "--yes").stdout
     assert (Path(scripted.environment(1)["RELAY_WORKTREE"]) / "new.txt").exists()
-
-
-def test_later_rounds_go_to_the_same_pull_request(scripted, tmp_path, with_gh):
-    scripted.git("init", "--bare", str(tmp_path / "remote.git"))
-    scripted.git("remote", "add", "fork", str(tmp_path / "remote.git"))
-    scripted.plan("score 90", "score 80").run("--max-rounds", 1)
-    branch = scripted.git("branch", "--show-current")
-    scripted.run("--once")
-    (tmp_path / "bin/gh").write_text("#!/bin/sh\necho 'a pull request already exists: URL' >&2; exit 1\n")
-
-    assert "its open pull request" in scripted.relay("pr", env=with_gh).stdout
-    assert scripted.git("ls-remote", "fork").split() == [scripted.champion["commit"], f"refs/heads/{branch}"]

@@ -4,6 +4,7 @@ from relay.supervisor.ratchet.backlog.acceptance import Acceptance
 from relay.supervisor.ratchet.backlog.backlog import ATTEMPTS, Backlog
 from relay.supervisor.ratchet.backlog.briefing import TaskBriefing, moves_the_list_on, next_briefing, task_work
 from relay.supervisor.ratchet.backlog.failing_tests import demands_a_failure
+from relay.supervisor.ratchet.backlog.formats.github import FORMAT as ISSUES
 from relay.supervisor.ratchet.backlog.issues import import_issues, trust
 from relay.supervisor.ratchet.backlog.reading import parse_list, read_list
 from relay.supervisor.ratchet.backlog.task_list import TaskList
@@ -13,6 +14,7 @@ from relay.supervisor.ratchet.backlog.views import list_view, task_view, tasks_v
 
 __all__ = [
     "ATTEMPTS",
+    "ISSUES",
     "Acceptance",
     "Backlog",
     "EditedList",

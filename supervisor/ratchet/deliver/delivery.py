@@ -117,9 +117,13 @@ def _check_out_command(git: Git, branch: str) -> str:
     return command
 
 
+def branch_stem(git: Git, run: str) -> str:
+    """git cannot have both a branch `relay` and branches under `relay/`."""
+    return f"relay-{run}" if git.resolve("refs/heads/relay")[0] else f"relay/{run}"
+
+
 def _branch_names(git: Git, run: str) -> Iterator[str]:
-    # git cannot have both a branch `relay` and branches under `relay/`.
-    stem = f"relay-{run}" if git.resolve("refs/heads/relay")[0] else f"relay/{run}"
+    stem = branch_stem(git, run)
     yield stem
     yield from (f"{stem}-{number}" for number in count(2))
 

@@ -1,83 +1,199 @@
-"""`relay pr`: the only place where Relay reaches a remote. The user's own git and gh do it, with their hooks."""
+"""`relay pr`: the only place where Relay changes a remote. Each step looks first, so a second call finishes the job."""
 
-import os
-import shutil
-import subprocess
-from dataclasses import dataclass
-from pathlib import Path
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from relay.supervisor.errors import Exit, RelayError
-from relay.supervisor.ratchet.deliver import delivery, pull_request
-from relay.supervisor.ratchet.deliver.upstream import holds
+from relay.supervisor.ratchet.deliver import conventions, delivery, pull_request, pushing
+from relay.supervisor.ratchet.deliver.forge import Description, Forge, PullRequest, how_to_open
+from relay.supervisor.ratchet.deliver.pushing import Remote
+from relay.supervisor.ratchet.deliver.splitting import Part
+from relay.supervisor.ratchet.deliver.upstream import holds, review_base
+from relay.supervisor.ratchet.record.paths import ref
+from relay.supervisor.ratchet.record.wins import outcomes, wins_in
 from relay.supervisor.ratchet.state import RunState
-from relay.supervisor.store.git import LOCATION_VARIABLES, Git
+from relay.supervisor.store import files
 from relay.supervisor.store.secrets import hide
-from relay.supervisor.store.user_files import read_text
-from relay.supervisor.text import one_line
+from relay.supervisor.text import counted, one_line, some
+
+_CLOSES = re.compile(r"Closes (#\d+)")
+_COMMITS_NAMED = 20
 
 
 @dataclass(frozen=True)
 class Proposal:
     branch: str
-    push: list[str]
-    create: list[str]
-    body: str
-    """For the standard input of `create`."""
+    commit: str
+    base: str | None
+    """The branch to merge it into."""
+    description: Description
+    part: int | None = None
+    """With `--split`, its first round."""
+    needs: Sequence[str] = ()
+    """The branches of the other parts that it holds."""
 
 
-def propose(state: RunState) -> Proposal:
-    """It changes nothing."""
-    git, history = state.paths.git, state.history
+def starting_branch(state: RunState) -> str | None:
+    return state.history.start.branch if state.history.start else None
+
+
+def remote_for(state: RunState) -> Remote:
+    """It refuses a run that has nothing to propose."""
+    git, history, base = state.paths.git, state.history, starting_branch(state)
     if not history.start or history.champion.commit == history.start.commit:
         raise RelayError("No round has won, so there is nothing to propose.", remedy="Ask again once one has.")
-    champion, base = history.champion.commit, history.start.branch
-    remote = _remote(git, base)
-    if base and holds(git, f"refs/remotes/{remote}/{base}", champion):
-        raise RelayError(f"{remote}/{base} already holds the champion.", remedy="There is nothing to propose.")
+    remote = Remote.of(git, base)
+    # After a drop the champion may add nothing, while an open pull request still claims the work.
+    pushed = f"refs/remotes/{remote.name}/{delivery.branch_stem(git, history.run)}*"
+    is_withdrawn = history.gone and not outcomes(state.paths).held and git("for-each-ref", pushed)
+    if base and not is_withdrawn and holds(git, f"refs/remotes/{remote.name}/{base}", history.champion.commit):
+        raise RelayError(f"{remote.name}/{base} already holds the champion.", remedy="There is nothing to propose.")
+    return remote
+
+
+def whole(state: RunState) -> Proposal:
+    """The champion's branch, with any commits of the user's on it. It changes nothing."""
+    paths, git, history = state.paths, state.paths.git, state.history
+    champion = history.champion.commit
     delivered = delivery.branch_with(git, history.run, champion)
     current = git.attempt("symbolic-ref", "--quiet", "--short", "HEAD")
     branch = delivered or delivery.branch_for(git, history.run, champion, current)
-    source = f"refs/heads/{delivered}" if delivered else champion
-    heading, _, body = _description(state).strip().partition("\n")
-    create = ["gh", "pr", "create", "--head", branch, *(["--base", base] if base else [])]
-    create += ["--title", one_line(heading.lstrip("# "), 250), "--body-file", "-"]
-    return Proposal(branch, ["git", "push", remote, f"{source}:refs/heads/{branch}"], create, body.strip() + "\n")
+    tip = git("rev-parse", f"refs/heads/{delivered}") if delivered else champion
+    page = users = pull_request.users_text(state)
+    if not users and outcomes(paths, tip).gone - history.gone:
+        base = review_base(git, history, champion)
+        evidence = "Some of the run's work was taken out by hand, and Relay has not measured what is left."
+        page = pull_request.render_part(state, "", wins_in(paths, tip, but_not_in=base), base, tip, evidence)
+    description = Description.of(hide(page or pull_request.render(state)), is_users=bool(users))
+    return Proposal(branch, tip, starting_branch(state), description)
 
 
-def publish(proposal: Proposal, root: Path) -> str:
-    """Returns what to tell the user."""
-    if not shutil.which("gh"):
-        remedy = "Install GitHub's command-line tool and run `gh auth login`. `relay pr --dry-run` shows the steps."
-        raise RelayError("gh is not on PATH, so nothing was pushed.", remedy=remedy)
-    env = {name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES}
-    if subprocess.run(proposal.push, cwd=root, env=env).returncode:
-        remedy = "Mend what git says above, then run `relay pr` again."
-        raise RelayError("The push failed, so no pull request was opened.", Exit.FAILURE, remedy=remedy)
-    done = subprocess.run(
-        proposal.create, cwd=root, env=env, input=proposal.body, capture_output=True, encoding="utf-8", errors="replace"
+def of_parts(state: RunState, parts: Sequence[Part]) -> list[Proposal]:
+    proposals = []
+    for part in parts:
+        first, needs = part.wins[0].submission, [part_branch(state, one.round) for one in part.needs]
+        evidence = f"Relay ran its gates on this commit, on top of {part.base[:12]}."
+        evidence += " The figures above were measured with the run's earlier work in place."
+        if needs:
+            evidence += f" It builds on {', '.join(f'`{name}`' for name in needs)}, so merge that first."
+        title = first.task.title if first.task else first.summary
+        page = hide(pull_request.render_part(state, title, part.wins, part.base, part.commit, evidence))
+        branch, base = part_branch(state, part.round), needs[-1] if needs else starting_branch(state)
+        proposals.append(Proposal(branch, part.commit, base, Description.of(page), part.round, needs))
+    return proposals
+
+
+def part_branch(state: RunState, number: int) -> str:
+    return f"{delivery.branch_stem(state.paths.git, state.history.run)}-round-{number}"
+
+
+def pushed_parts(state: RunState) -> dict[int, str]:
+    """By its first round, the commit of each part as Relay last pushed it."""
+    lines = state.paths.git(
+        "for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)", ref(state.history.run, "parts")
     )
-    if not done.returncode:
-        return f"Pushed {proposal.branch}, and opened a pull request: {one_line(done.stdout, 400)}"
-    if "already exists" in done.stderr:
-        return f"Pushed {proposal.branch} to its open pull request, whose text is as it was: {done.stderr.split()[-1]}"
-    problem = f"{proposal.branch} is pushed, but gh opened no pull request: {one_line(done.stderr, 600).rstrip('.')}."
-    raise RelayError(problem, Exit.FAILURE, remedy="Mend that, then run `relay pr` again.")
+    return {int(number): commit for number, commit in map(str.split, lines.splitlines())}
 
 
-def _description(state: RunState) -> str:
-    """The file as the user may have edited it, unless the champion has changed since."""
-    path, champion_file = state.paths.pull_request, state.paths.champion
-    is_current = path.is_file() and champion_file.is_file() and path.stat().st_mtime >= champion_file.stat().st_mtime
-    text = read_text(path) if is_current else ""
-    return hide(text.strip() or pull_request.render(state))
+def going_along(state: RunState, tip: str) -> str:
+    """Names the user's own unpushed commits under this one, if there are any."""
+    record = outcomes(state.paths)
+    own = [one.verdict.commit for one in record.wins.values()] + [one.commit for one in state.history.overrulings]
+    if not (commits := pushing.unpushed(state.paths.git, tip, own)):
+        return ""
+    lines = [f"  {one_line(line, 100)}" for line in commits[:_COMMITS_NAMED]]
+    lines += [f"  and {len(commits) - _COMMITS_NAMED} more"] if commits[_COMMITS_NAMED:] else []
+    return "\n".join([f"This also pushes {counted(len(commits), 'unpushed commit')} from no round:", *lines])
 
 
-def _remote(git: Git, base: str | None) -> str:
-    """The one that `git push` would use on the starting branch."""
-    remotes = git("remote").split()
-    keys = (f"branch.{base}.pushRemote", "remote.pushDefault", f"branch.{base}.remote")
-    wanted = [*(git.attempt("config", key) for key in keys), "origin", *(remotes if len(remotes) == 1 else ())]
-    if remote := next((name for name in wanted if name in remotes), None):
-        return remote
-    remedy = "Choose one with `git config remote.pushDefault NAME`." if remotes else "Add one with `git remote add`."
-    raise RelayError("There is no remote to push to.", remedy=remedy)
+def warnings(state: RunState, proposals: Sequence[Proposal]) -> Iterator[str]:
+    git, history = state.paths.git, state.history
+    base = review_base(git, history, history.champion.commit)
+    yield from conventions.hooks_not_run(git, state.config)
+    for one in proposals:
+        if one.part is None:
+            yield from conventions.missing_signatures(git, base, one.commit)
+        elif conventions.missing_signatures(git, base, one.commit):
+            yield f"{one.branch} has unsigned commits. Unlock your signer, then run this again"
+
+
+def publish(state: RunState, remote: Remote, proposals: Sequence[Proposal], say: Callable[[str], None]) -> None:
+    """One that fails holds back only those that build on it."""
+    forge = Forge.serving(state.paths.git, remote)
+    failures: dict[str, RelayError] = {}
+    merged: set[str] = set()
+    for one in proposals:
+        if failures.keys() & one.needs:
+            say(f"{one.branch} waits for a branch that failed.")
+            continue
+        if one.needs and forge:  # A base must be a branch that is still open, in the repository that gets the request.
+            open_needs = [] if forge.is_fork else [name for name in one.needs if name not in merged]
+            one = replace(one, base=open_needs[-1] if open_needs else starting_branch(state))
+        try:
+            known = forge.find(one.branch) if forge else None
+            if known and known.state == "MERGED" and known.commit == one.commit:
+                merged.add(one.branch)
+                say(f"{one.branch} is merged already: {known.url}")
+            elif known and known.state == "CLOSED" and one.part:
+                say(f"{one.branch} is left alone, since its pull request is closed: {known.url}")
+            else:
+                _push(state, remote, one)
+                say(_request(forge, known, one) if forge else _by_hand(state, remote, one))
+        except RelayError as error:
+            failures[one.branch] = error
+    if failures:
+        last = list(failures.values())[-1]
+        problem = f"{' '.join(dict.fromkeys(one.problem for one in failures.values()))} Not done: {some([*failures])}."
+        raise RelayError(problem, Exit.FAILURE, remedy=f"{last.remedy} The same command then finishes the rest.")
+
+
+def withdraw(state: RunState, remote: Remote, proposals: Sequence[Proposal], say: Callable[[str], None]) -> None:
+    """Close the pull requests of the parts whose work has left the champion. Their branches stay."""
+    gone = sorted((pushed_parts(state).keys() & state.history.gone) - {one.part for one in proposals})
+    forge = Forge.serving(state.paths.git, remote) if gone else None
+    for branch in (part_branch(state, number) for number in gone):
+        if not forge:
+            say(f"The champion no longer holds the work of {branch}. Close its request.")
+        elif (known := forge.find(branch)) and known.state == "OPEN":
+            forge.change(known, state="closed")
+            say(f"Closed {known.url}, since the champion no longer holds its work.")
+
+
+def _push(state: RunState, remote: Remote, one: Proposal) -> None:
+    """A part is made anew when its base changes, so it may replace what Relay pushed before, and nothing else."""
+    git = state.paths.git
+    if one.part is None:
+        pushing.push(git, remote, one.commit, one.branch)
+    elif (before := pushed_parts(state).get(one.part)) != one.commit or not _is_known_there(state, remote, one):
+        pushing.push(git, remote, one.commit, one.branch, replaces=before)
+        git("update-ref", ref(state.history.run, f"parts/{one.part}"), one.commit)
+
+
+def _is_known_there(state: RunState, remote: Remote, one: Proposal) -> bool:
+    return state.paths.git.is_ancestor(one.commit, f"refs/remotes/{remote.name}/{one.branch}")
+
+
+def _request(forge: Forge, known: PullRequest | None, one: Proposal) -> str:
+    new = one.description
+    if not known or known.state != "OPEN":
+        return f"Pushed {one.branch}, and opened a pull request: {forge.open(one.branch, one.base, new)}"
+    changes = {"base": one.base} if one.part and one.base and one.base != known.base else {}
+    if known.gives_way_to(new) and new.digest not in known.body:
+        changes |= {"title": new.title, "body": new.marked}
+    forge.change(known, **changes)
+    said = f"Pushed {one.branch} to its open pull request: {known.url}"
+    if not known.gives_way_to(new):
+        said += "\nIts description was edited, so it stays as it is. `--dry-run` shows the current one."
+        if stale := sorted(set(_CLOSES.findall(known.body)) - set(_CLOSES.findall(new.body))):
+            said += f"\nWarning: it still closes {some(stale)}, which Relay does not count as solved there."
+    return said
+
+
+def _by_hand(state: RunState, remote: Remote, one: Proposal) -> str:
+    path = state.paths.engine.folder / "requests" / f"{one.branch.rpartition('/')[2]}.md"
+    files.replace(path, f"# {one.description.title}\n\n{one.description.body}\n", durable=False)
+    return (
+        f"Pushed {one.branch} to {remote.name}, which gh does not serve. {how_to_open(remote, one.branch, one.base)}\n"
+        f"Its description is in {path.relative_to(state.paths.root)}."
+    )

@@ -14,6 +14,7 @@ from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.git import GitError
 from relay.supervisor.store.overwrites import files_in_the_way, merge_command
+from relay.supervisor.store.signing import signed
 from relay.supervisor.text import one_line, some
 from relay.supervisor.workflow.state import Workflow
 
@@ -32,7 +33,7 @@ def sync(state: RunState, evaluator: Evaluator, workflow: Workflow, name: str | 
             f"Round {history.pending.round} is not judged yet, and was built on the champion as it is now.",
             remedy=f"`{workflow.resume_command(rounds=history.rounds)}` judges it and builds no other. Then sync.",
         )
-    merged = theirs if git.is_ancestor(champion, theirs) else _merge(state, name, theirs)
+    merged = theirs if git.is_ancestor(champion, theirs) else signed(git, _merge(state, name, theirs))
     return baseline.take_merge(state, evaluator, merged, one_line(name), f"merged {one_line(name)} ({theirs[:12]})")
 
 

@@ -17,6 +17,7 @@ from relay.supervisor.ratchet.record.measurements import Measurements
 from relay.supervisor.ratchet.record.tasks import DoneTask
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.store.git import AS_RELAY
+from relay.supervisor.store.signing import signed
 from relay.supervisor.text import one_line, plain, timestamp
 
 _OUTPUTS_KEPT = 50
@@ -96,7 +97,7 @@ def _with_true_ticks(
         return champion.commit, tree
     identity = None if paths.git.attempt("var", "GIT_COMMITTER_IDENT") else AS_RELAY
     message = f"Correct the ticks in {tasks.name}\n".encode()
-    commit = paths.git("commit-tree", tree, "-p", champion.commit, stdin=message, env=identity)
+    commit = signed(paths.git, paths.git("commit-tree", tree, "-p", champion.commit, stdin=message, env=identity))
     before = baseline.champions_measurement(state, evaluator)
 
     def loses() -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from relay.supervisor.ratchet.backlog import TickedTrees
 from relay.supervisor.ratchet.record.lines import Champion, Submission, Verdict
 from relay.supervisor.store.git import Git
+from relay.supervisor.store.signing import signed
 from relay.supervisor.store.temporary import temporary_folder
 from relay.supervisor.text import one_line, some, timestamp
 
@@ -37,9 +38,10 @@ def onto(
             return _verdict(challenger, champion, "the champion has gained the same change meanwhile"), []
     if ticked_trees and task:
         tree = ticked_trees.ticked(tree, champion.commit, task.key)
-    if (base, tree) == (champion.commit, challenger.tree):
+    is_in_place = (base, tree) == (champion.commit, challenger.tree)
+    commit = signed(git, challenger.commit if is_in_place else git.recommit(challenger.commit, tree, champion.commit))
+    if commit == challenger.commit:
         return challenger, []
-    commit = git.recommit(challenger.commit, tree, champion.commit)
     return challenger.model_copy(update={"commit": commit, "tree": tree, "base": champion.commit}), conflicts
 
 

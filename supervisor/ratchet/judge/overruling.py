@@ -28,6 +28,7 @@ from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.store.clone.message import combine
 from relay.supervisor.store.git import AS_RELAY
 from relay.supervisor.store.inbox import AcceptRequest, DropRequest
+from relay.supervisor.store.signing import signed
 from relay.supervisor.text import one_line, plain, some, timestamp
 
 _DROP_REMEDY = "Drop that first, or have a builder take it out with `relay rework`."
@@ -47,7 +48,7 @@ def carry_out(
     change, found = change_for(state, request), None
     outcome: dict[str, object] = {name: getattr(before, name) for name in ("round", "commit", "tree")}
     try:
-        commit = change.commit()
+        commit = signed(paths.git, change.commit())
         evaluator.on_one_machine(lambda: change.gate(evaluator, commit))
         found = champion.measure(paths, state.config, evaluator, commit)
         if found.setup:

@@ -9,6 +9,7 @@ from relay.supervisor.budget.spend import Cost
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.backlog import Acceptance, tasks_view
+from relay.supervisor.ratchet.deliver import conventions
 from relay.supervisor.ratchet.deliver.delivery import Delivery
 from relay.supervisor.ratchet.deliver.upstream import review_base, upstream
 from relay.supervisor.ratchet.record.history import History
@@ -132,7 +133,10 @@ def _failing(measured: Baseline | Champion) -> int:
 
 def _for_the_review(state: RunState, champion: str) -> list[str]:
     git, history = state.paths.git, state.history
-    lines = [f"Warning: {one}." for one in hazards.between(git, review_base(git, history, champion), champion)]
+    base = review_base(git, history, champion)
+    warnings = [*hazards.between(git, base, champion), *conventions.missing_signatures(git, base, champion)]
+    warnings += conventions.hooks_not_run(git, state.config) if base != champion else []
+    lines = [f"Warning: {one}." for one in warnings]
     if moved := upstream(git, history):
         lines.append(f"Your branch {wording.upstream(moved)}")
     return lines

@@ -128,10 +128,10 @@ def _promisor(theirs: Mapping[str, str]) -> dict[str, str]:
 
 
 def _config(settings: Mapping[str, str]) -> bytes:
-    return os.fsencode("".join(_config_entry(key, value) for key, value in settings.items()))
+    return os.fsencode("".join(config_entry(key, value) for key, value in settings.items()))
 
 
-def _config_entry(key: str, value: str) -> str:
+def config_entry(key: str, value: str) -> str:
     section, _, rest = key.partition(".")
     subsection, _, name = rest.rpartition(".")
     header = f"{section} {_quoted(subsection)}" if subsection else section

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Sequence
 
 from relay.supervisor.store.git import Git
-from relay.supervisor.text import clip, plain
+from relay.supervisor.text import clip, inert, plain
 
 SUBJECT_LIMIT = 72
 _BODY_LIMIT = 20_000
@@ -25,12 +25,13 @@ def compose(git: Git, base: str, summary: str, trailer: str) -> str:
 
 
 def combine(summary: str, messages: Sequence[str], trailer: str) -> str:
+    summary = inert(summary)
     subject = summary if len(summary) <= SUBJECT_LIMIT else _shortened(summary)
     paragraphs = [] if subject == summary else [textwrap.fill(summary, SUBJECT_LIMIT)]
     trailers: list[str] = []
     own_key = trailer.partition(" ")[0]
     for message in messages:
-        parts = re.split(r"\n\s*\n", plain(message).strip())
+        parts = re.split(r"\n\s*\n", inert(plain(message)).strip())
         found = _TRAILER.findall(parts.pop()) if parts[1:] and _TRAILERS.fullmatch(parts[-1]) else []
         if any(line.startswith(own_key) for line in found):
             # An earlier submit made it, and its summary is the one that this replaces.
