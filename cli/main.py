@@ -10,40 +10,40 @@ import click
 from relay.cli import VERSION
 from relay.cli.failure import report
 
-# By job. Each name is that of the module here whose `command` it runs.
+# In the order in which they are needed. Each name is that of the module here whose `command` it runs.
 GROUPS = {
-    "Set up": {
+    "To start": {
         "demo": "Watch a scripted run that needs no key.",
-        "init": "Write relay.json and gauntlet/ from a goal.",
+        "init": "Set up this repository, from a goal or a task list.",
         "plan": "Have one session turn a goal into a task list.",
         "doctor": "Check the set-up without spending anything.",
-    },
-    "Run and steer": {
         "run": "Start or resume the run.",
-        "stop": "End the run after this round, or pause it now.",
-        "note": "Leave a note for the next round's builder.",
-        "amend": "Accept a deliberate change to the bar, or adopt a commit.",
-        "sync": "Merge your branch into the champion, and measure again.",
     },
-    "Watch": {
+    "While it runs": {
         "status": "Show the state, the champion and the spend.",
         "tasks": "Show where each task of a list stands, or retry one.",
         "logs": "Show a session's output readably.",
-        "show": "Show one round or task: verdict, cost and diff.",
-        "runs": "List this repository's runs, archived ones too.",
+        "note": "Leave a note for the next round's builder.",
+        "stop": "End the run after this round, or pause it now.",
     },
-    "Give your verdict": {
+    "The morning after": {
+        "show": "Show one round or task: verdict, cost and diff.",
         "drop": "Take a won round or a task out of the champion.",
         "accept": "Put a lost round into the champion.",
         "rework": "Have a builder change won work as you say.",
-    },
-    "Deliver and tidy": {
         "pr": "Push the champion's branch and open a pull request.",
+    },
+    "Between runs": {
+        "amend": "Accept a deliberate change to the bar, or adopt a commit.",
+        "sync": "Merge your branch into the champion, and measure again.",
+        "runs": "List this repository's runs, archived ones too.",
         "clean": "Free the clones, refs and branches that no run needs.",
-        "check": "Run the boundary check alone.",
+    },
+    "When something is wrong": {
+        "check": "Look for damage to the record, or a change to the bar.",
         "repair": "Restore a damaged or deleted record.",
     },
-    "Teams": {
+    "For a team of agents": {
         "pair": "Run or inspect the Architect and Engineer pair.",
         "mcp": "Serve the Architect and Engineer pair over MCP.",
         "chain": "Run or inspect the Relay Method chain.",
@@ -68,8 +68,8 @@ class LazyGroup(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
-        for job, group in GROUPS.items():
-            with formatter.section(job):
+        for when, group in GROUPS.items():
+            with formatter.section(when):
                 formatter.write_dl([(name.ljust(width), purpose) for name, purpose in group.items()])
 
 
