@@ -37,6 +37,7 @@ class Finding:
     """What to do about it."""
     repair: Callable[[], object] | None = None
     """What `--fix` does. It must lose nothing and touch nothing but Relay's own files."""
+    was_repaired: bool = False
 
 
 def passed(detail: str) -> Finding:

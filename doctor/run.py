@@ -102,7 +102,9 @@ def _run_check(check: Check, context: Context, fix: bool) -> Finding:
             return finding
         finding.repair()
         after = check.look(context)
-        return replace(after, detail=f"Repaired. {after.detail}") if after.status == "pass" else after
+        if after.status != "pass":
+            return after
+        return replace(after, detail=f"Repaired. {after.detail}", was_repaired=True)
     except RelayError as error:
         return failed(error.problem, error.remedy or "Correct that, then try again.")
     except OSError as error:

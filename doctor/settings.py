@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
 from relay.hooks.patterns import matches
@@ -81,18 +82,14 @@ def _brief(context: Context) -> Finding:
 def _criteria(context: Context) -> Finding:
     if bar.read_prose(context.paths.criteria):
         return passed("The criteria are written.")
-    if _is_backlog(context):
-        return passed("Each task is its own criterion.")
+    with suppress(RelayError):  # The check "config" reports it.
+        if context.config.tasks is not None:
+            return passed("Each task is its own criterion.")
+        if context.config.judge.wins_on_numbers:
+            return passed("The metric or the checks say what is better.")
     amend = ", then run `relay amend`" if context.paths.has_run else ""
     fix = f'Say what "better" means in gauntlet/criteria.md{amend}.'
     return warned("No criteria are written, so the goal stands in for them.", fix)
-
-
-def _is_backlog(context: Context) -> bool:
-    try:
-        return context.config.tasks is not None
-    except RelayError:  # The check "config" reports it.
-        return False
 
 
 def _bar(context: Context) -> Finding:

@@ -86,6 +86,8 @@ def test_the_brief_is_the_template_or_missing(doctor, project):
 
 def test_the_goal_stands_in_for_the_criteria(doctor, project):
     project.write({"gauntlet/criteria.md": template("criteria.md")})
+    doctor.sees("criteria", "pass", "the checks say")
+    project.edit_config(judge={"mode": "panel"})
     doctor.sees("criteria", "warn", "goal stands in", "criteria.md")
 
 

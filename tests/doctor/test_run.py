@@ -42,6 +42,18 @@ def test_before_init_there_is_one_thing_to_do(project):
     assert [name for name, status in found.items() if status in ("fail", "warn")] == ["config"]
 
 
+def test_it_prints_what_needs_attention_and_one_line_for_the_rest(doctor, project):
+    (project.root / "gauntlet/.gitignore").unlink()
+    failure, fix, tally = project.relay("doctor", code=3).stdout.splitlines()[-3:]
+    assert failure.startswith("fail  ignore") and "Fix:" in fix and tally.startswith("1 failed")
+
+    repair, tally, following = project.relay("doctor", "--fix").stdout.splitlines()
+    assert "Repaired" in repair and "--verbose" in tally and following == "Next: `relay run --once`"
+
+    everything = project.relay("doctor", "--verbose").stdout
+    assert re.findall(r"^(?:pass|skip)  (\S+)", everything, re.M) == [check.id for check in CHECKS]
+
+
 def test_a_terminal_is_told_why_the_doctor_goes_quiet(doctor, project):
     master, slave = pty.openpty()
     with subprocess.Popen([RELAY, "doctor"], cwd=project.root, stdout=slave), open(master, "rb") as screen:
