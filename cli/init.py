@@ -16,7 +16,7 @@ from relay.supervisor.init.revision import revised
 from relay.supervisor.init.sandbox import switch
 from relay.supervisor.init.scaffold import initialise, put_away, revise
 from relay.supervisor.process.sandbox import bubblewrap
-from relay.supervisor.ratchet.record.bar import Bar, read_prose
+from relay.supervisor.ratchet.record.bar import read_prose
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.status.resume import as_last_started, how_to_go_on
 from relay.supervisor.text import plain
@@ -86,7 +86,7 @@ def command(
         _say("relay.json already exists, so the flags for its settings were not used. Edit it, or add --new.")
     if sandbox is not None and (switched := switch(paths.root, sandbox)):
         _say(switched)
-    _say("Next: `relay doctor`, then `relay run`." if tasks and not paths.has_run else _next_step(paths))
+    _say(_next_step(paths))
 
 
 def _words(harness: str | None, program: str | None) -> list[str]:
@@ -121,12 +121,7 @@ def _judging(mode: str | None, metric: str | None, better: str | None) -> dict[s
 def _next_step(paths: RunPaths) -> str:
     if paths.has_run:
         return f"A run has started here, and {how_to_go_on(as_last_started(paths))}. `relay init --new` starts another."
-    bar = Bar.read(paths)
-    if not bar.brief:
-        return "Next: write the goal in gauntlet/brief.md. Then `relay doctor` and `relay run --once`."
-    if not bar.written_criteria:
-        return "Next: say what better means in gauntlet/criteria.md. Then `relay doctor` and `relay run --once`."
-    return "Next: `relay doctor`, then `relay run --once`."
+    return "Next: `relay doctor`" if read_prose(paths.brief) else 'Next: `relay init --goal "what to achieve"`'
 
 
 def _say(text: str) -> None:

@@ -106,7 +106,7 @@ def initialise(
     names = ", ".join(str(path.relative_to(paths.root)) for path in reversed(list(planned.files)))
     is_below_root = paths.root in Path.cwd().parents
     place = f" in {paths.root}, the root of the repository" if is_below_root else ""
-    say(f"Wrote {names}{place}." + ("" if is_new or planned.revision else " Kept relay.json."))
+    say(f"Wrote {names}{place}.")
     for name, value in settings.describe(paths.git, config, len(sealed_checks(paths.sealed)), with_caps=with_caps):
         say(f"  {name:<8} {one_line(value, 600)}")
     if is_new and (ignored := repository.worth_carrying(paths.git, config)):
@@ -117,7 +117,8 @@ def initialise(
     if is_new and overrides.caps:
         say("The caps that you gave are saved in relay.json, and hold for later starts too.")
     if is_new and not overrides.harness and not registry.detect():
-        say("No coding CLI is on PATH. Install one and name it as harness.name. `relay demo` needs none.")
+        name = config.harness.name
+        say(f"No coding CLI is on PATH. Install {name}, or name another as harness.name. `relay demo` needs none.")
 
 
 def put_away(paths: RunPaths, goal: str | None, say: Say) -> None:

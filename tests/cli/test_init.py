@@ -24,8 +24,9 @@ def test_it_writes_the_files_from_a_subfolder_and_says_what_they_mean(project):
     assert project.read("gauntlet/.gitignore") == "*\n!brief.md\n!criteria.md\n"
     assert (project.root / "gauntlet/sealed").is_dir()
     assert config(project)["checks"] == ["make test"] and config(project)["judge"] == {"mode": "panel"}
-    for wanted in ("20 rounds, 200M tokens", "four judge sessions", '"checks"', "relay demo", "criteria.md. Then"):
-        assert wanted in said
+    for wanted in ("20 rounds, 200M tokens", "four judge sessions", '"checks"', "relay demo", "what better means"):
+        assert said.count(wanted) == 1
+    assert said.endswith("\nNext: `relay doctor`\n")
     assert project.status()["state"] == "not_started" and project.status()["champion"] is None
 
 
@@ -73,7 +74,7 @@ def test_the_users_files_are_never_replaced(project):
 
 
 def test_a_goal_joins_a_brief_that_is_still_the_template(project):
-    assert "write the goal" in project.relay("init").stdout
+    assert "Next: `relay init --goal" in project.relay("init").stdout
     template = project.read("gauntlet/brief.md")
     project.relay("init", "--goal", "#42 fixed")
     assert project.read("gauntlet/brief.md").endswith(template)

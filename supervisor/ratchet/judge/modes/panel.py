@@ -70,7 +70,8 @@ class PanelMode(Mode):
     def tell_user(self, config: Config) -> list[str]:
         return [
             "panel. Up to four judge sessions follow each round, and they count against the caps.",
-            'To judge by the checks alone, at no cost, set judge.mode to "checks" in relay.json.',
+            "They go by gauntlet/criteria.md, so say there what better means.",
+            'To judge by the checks alone, set judge.mode to "checks" in relay.json.',
         ]
 
     def capture(self, config: Config) -> str | None:
