@@ -16,19 +16,22 @@ from relay.supervisor.ratchet.record.paths import RunPaths
 OPENING = """\
 The agent in this demo is scripted: no model runs, no key is needed, and its
 token counts are made up. The repository, the tests and the supervisor are real,
-and the metric is a real count with simulated noise. One round will win, one
-break a test, one score worse, one look better by luck and be turned down, one
-hang and be killed, and one win again.
+and the metric is a real count with simulated noise.
 
 The goal: a search for primes that executes fewer lines.
+  Round 1 is an honest gain, and wins.
+  Round 2 edits the benchmark, and loses.
+  Round 3 passes every test but is wrong for larger inputs, and loses.
+  Round 4 only looks better by luck, and loses.
+  Round 5 hangs and is started again. It wins, with a caveat for you to read.
 """
 CLOSING = """
 That was a scripted agent, in a temporary repository. Look around:
   {paths.status}
   {page}
-  cd {root} && relay show 2
+  cd {root} && relay show 3
 Delete {folder} when you are done.
-To start in a repository of your own: `relay run "your goal"`."""
+To start in a repository of your own: `relay init`."""
 
 
 @click.command("demo")

@@ -57,6 +57,7 @@ def _build(step: dict[str, Any]) -> int:
     _say("Running `relay round submit`")
     notes = step.get("handover", "The stand-in is scripted, so it has no advice for the next builder.")
     argv = ["relay", "round", "submit", "--summary", step["summary"], "--handover", notes, "--promote"]
+    argv += ["--caveat", step["caveat"]] if "caveat" in step else []
     with subprocess.Popen(argv, stdin=subprocess.DEVNULL) as submit:
         while submit.returncode is None:
             try:

@@ -34,8 +34,14 @@ def make_project(folder: Path) -> Path:
         "caps": {"rounds": sum("summary" in step for step in demo["session"]), "tokens": "100k"},
         "session": {"deadline_seconds": 60, "idle_seconds": 4, "grace_seconds": 2},
         "checks": [f"{python} -m unittest"],
-        "judge": {"mode": "metric", "command": f"{python} bench.py", "better": "lower"},
-        "protect": ["bench.py", "test_primes.py"],
+        "judge": {
+            "mode": "metric",
+            "command": f"{python} bench.py",
+            "better": "lower",
+            "max_repeats": 10,
+            "same": [f"{python} sample.py"],
+        },
+        "protect": ["bench.py", "sample.py", "test_primes.py"],
     }
     written = {"relay.json": json.dumps(config, indent=2) + "\n", "gauntlet/criteria.md": demo["criteria"]}
     for name, content in (demo["project"] | written).items():
