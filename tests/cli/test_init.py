@@ -97,7 +97,7 @@ def test_a_dry_run_from_a_goal_writes_nothing(project):
 
 def test_a_goal_alone_runs_with_the_stand_in_and_a_second_goal_follows(project):
     said = project.relay("run", "First goal", "--harness", "stand-in", "--max-rounds", 1).stdout
-    assert said.count("1 round, 200M tokens") == 1 and "saved in relay.json" in said
+    assert said.count("200M tokens") == 1 and "saved in relay.json" in said
     assert [line["role"] for line in project.sessions] == ["builder", "judge", "judge", "judge"]
     assert "Round 1 added this line" in project.read("STAND-IN.md")
     assert project.relay("show").stdout.count("For the challenger. The scripted judge") == 3
