@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
-from relay.hooks.patterns import matches
+from relay.hooks.patterns import EXISTING, matches
 from relay.supervisor.config.load import config_path
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.errors import RelayError
@@ -107,7 +107,8 @@ def _bar(context: Context) -> Finding:
         return passed("The criteria name commands or figures that judges can check.")
     return warned(
         "Nothing in the bar can be checked, and a vague bar is the commonest way to waste a run.",
-        'Add a command under "checks" or judge.command, or give the panel criteria with commands or figures in them.',
+        'Add a command under "checks" or judge.command, or give the panel criteria with commands or figures in them. '
+        'To build something new, start from a task list: `relay plan "your goal"` writes one.',
     )
 
 
@@ -124,7 +125,8 @@ def _protect(context: Context) -> Finding:
     exposed = [path for path in context.tracked if not any(matches(path, pattern) for pattern in protect)]
     wanted = protection.find(sources, context.config).patterns
     if missing := [pattern for pattern in wanted if any(matches(path, pattern) for path in exposed)]:
-        detail = f"The benchmark or the tests are not protected, so a round could win by editing {some(missing)}."
+        places = some([pattern.removeprefix(EXISTING) for pattern in missing])
+        detail = f"The benchmark or the tests are not protected, so a round could win by editing {places}."
         amend = " Then run `relay amend`." if context.paths.has_run else ""
         findings.append(warned(detail, f'Add to "protect": {json.dumps(missing, ensure_ascii=False)[1:-1]}.{amend}'))
     return worst(findings, "Nothing is protected.")

@@ -7,7 +7,7 @@ import sys
 from relay.hooks import processes
 from relay.hooks.access import LIST, READ, REF, REMOVE, SEARCH, WORK
 from relay.hooks.calls import ToolCall
-from relay.hooks.patterns import matches
+from relay.hooks.patterns import EXISTING, matches
 from relay.hooks.session import HookSession
 from relay.hooks.shell import TooComplex
 
@@ -82,11 +82,13 @@ def _protected(session: HookSession, kind: str, path: str) -> str | None:
     if name.startswith(".git/") or not _CACHES.isdisjoint(name.split("/")):
         return None
     hits = [pattern for pattern in session.protect if name and matches(name, pattern)]
-    if kind == REMOVE and os.path.lexists(path) and (hits or os.path.isdir(path)):
-        # Taking away a file that the session itself added mends the round.
+    may_be_added = bool(hits) and all(pattern.startswith(EXISTING) for pattern in hits)
+    # Taking away a file that the session itself added mends the round.
+    is_removal = kind == REMOVE and os.path.lexists(path) and (hits or os.path.isdir(path))
+    if may_be_added or is_removal:
         tracked = _git(session, "--literal-pathspecs", "ls-tree", "-rz", "--name-only", "HEAD", "--", name or ".")
         if tracked is not None:
-            files = filter(None, tracked.split("\0"))
+            files = (file for file in tracked.split("\0") if file and (is_removal or file == name))
             return next((file for file in files if any(matches(file, pattern) for pattern in session.protect)), None)
     # A glob also matches build output, which is never part of a round.
     if hits and all("*" in pattern for pattern in hits) and _git(session, "check-ignore", "--", name):

@@ -5,7 +5,7 @@ import shlex
 import shutil
 import subprocess
 import tomllib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -24,6 +24,11 @@ _PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"
 _REQUIREMENTS = re.compile(r"requirements([-_/](dev|tests?))?\.txt|(dev|tests?)[-_]requirements\.txt")
 _WRAPPERS = re.compile(r"^(?:(?:nyc|c8|cross-env|npx)(?: +-\S+)* +|\w+=\S* +)+")
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
+_TOOL = re.compile(
+    r"(build|twine|wheel|setuptools|pip|hatch|flit|poetry|bump\w*|tox|nox|pre[-_]commit|ruff|black|isort|flake8|pylint"
+    r"|mypy|pyright|types|sphinx|mkdocs)\b",
+    re.IGNORECASE,
+)
 _BENCHMARK_GROUPS = ("bench", "benchmark", "benchmarks")
 # The environment lies in the clone, because the user's own may import the user's tree instead.
 _NEW_ENVIRONMENT = "python3 -m venv .venv"
@@ -109,6 +114,13 @@ def _python_environment(project: _Project) -> tuple[str | None, str]:
     return f"{_NEW_ENVIRONMENT} && .venv/bin/pip install -q {shlex.join(wanted)}", ".venv/bin/python"
 
 
+def python_of(setup: str | None) -> str | None:
+    """The Python that one of the set-up commands suggested here leaves ready."""
+    if _NEW_ENVIRONMENT in (setup or ""):
+        return ".venv/bin/python"
+    return "uv run --frozen python" if "uv sync" in (setup or "") else None
+
+
 def python_with(
     package: str, imported: Iterable[str], root: Path, tracked: Iterable[str], setup: str | None
 ) -> tuple[str | None, str]:
@@ -130,10 +142,16 @@ def _pip_arguments(project: _Project, wanted_groups: tuple[str, ...] = _TEST_GRO
     wanted = [word for name in sorted(filter(_REQUIREMENTS.fullmatch, project.files)) for word in ("-r", name)]
     if "project" in declared or "build-system" in declared or "setup.py" in project.files:
         offered = obj(obj(declared.get("project")).get("optional-dependencies"))
-        extras = ",".join(name for name in wanted_groups if name in offered)
+        extras = ",".join(_useful(wanted_groups, offered))
         wanted += ["-e", f".[{extras}]" if extras else "."]
     groups = obj(declared.get("dependency-groups"))
-    return wanted + [entry for name in wanted_groups for entry in items(groups.get(name)) if string(entry)]
+    return wanted + [entry for name in _useful(wanted_groups, groups) for entry in items(groups[name]) if string(entry)]
+
+
+def _useful(wanted: Iterable[str], offered: Mapping[str, Any]) -> list[str]:
+    """`dev` is left out when it holds only tools that no test needs."""
+    has_only_tools = all(_TOOL.match(string(entry)) for entry in items(offered.get("dev")))
+    return [name for name in wanted if name in offered and not (name == "dev" and has_only_tools)]
 
 
 def _node(project: _Project) -> Suggestion | None:
@@ -168,7 +186,8 @@ def _node(project: _Project) -> Suggestion | None:
         return Suggestion(f"{test} --json --outputFile=.relay-jest.json", ".relay-jest.json", setup)
     if runner == "ava":
         return Suggestion(f"{test} --tap", PRINTED, setup)
-    if "tape" in needs and not any("|" in string(one) for one in obj(package.get("scripts")).values()):
+    scripts = [f"{name} {string(one)}" for name, one in obj(package.get("scripts")).items()]
+    if "tape" in needs and not any("|" in one and re.search(r"^test|\btape\b", one) for one in scripts):
         return Suggestion(f"{manager} test", PRINTED, setup)
     is_node_test = runner == "node" and script == last and "--test" in script.split()
     if is_node_test and "--test-reporter" not in script and _node_writes_junit():

@@ -36,6 +36,12 @@ class Candidate:
     def changed(self) -> list[str]:
         return [path for path in self.git.changed_paths(self.base, self.commit) if not is_list(path, self.task_list)]
 
+    @cached_property
+    def added(self) -> list[str]:
+        return self.git.paths(
+            "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", self.base, self.commit
+        )
+
 
 def is_list(path: str, task_list: str | None) -> bool:
     """A list is a file or a folder."""

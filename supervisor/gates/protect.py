@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 
-from relay.hooks.patterns import matches
+from relay.hooks.patterns import EXISTING, matches
 from relay.supervisor.gates.base import Candidate, GateResults, Loss
 from relay.supervisor.store.git import Git
 from relay.supervisor.text import some
@@ -31,8 +31,11 @@ _VITE = re.compile(r"vite\.config\.\w+")
 
 
 def paths(candidate: Candidate, _: GateResults) -> Loss | None:
+    def is_forbidden(path: str, pattern: str) -> bool:
+        return matches(path, pattern) and not (pattern.startswith(EXISTING) and path in candidate.added)
+
     protect = candidate.config.protect
-    if protect and (touched := [path for path in candidate.changed if any(matches(path, one) for one in protect)]):
+    if protect and (touched := [path for path in candidate.changed if any(is_forbidden(path, one) for one in protect)]):
         return Loss(f"it touches protected paths: {some(touched, 3)}", kind="paths", names=touched)
     return None
 

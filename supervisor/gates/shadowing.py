@@ -20,16 +20,11 @@ _TRIED_IN_ORDER = (
 
 def gate(candidate: Candidate, _: GateResults) -> Loss | None:
     git, config = candidate.git, candidate.config
-    if not config.protect:
-        return None
-    added = git.paths(
-        "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", candidate.base, candidate.commit
-    )
-    if not added:
+    if not (config.protect and candidate.added):
         return None
     existing = git.paths("ls-tree", "-rz", "--name-only", candidate.base)
     protected = {path for path in existing if any(matches(path, pattern) for pattern in config.protect)}
-    if found := shadows(added, existing, protected, config.directory or ""):
+    if found := shadows(candidate.added, existing, protected, config.directory or ""):
         listed = some([f"{path} hides {hidden}" for path, hidden in found.items()], 3)
         return Loss(f"it adds a file that would be loaded in place of another: {listed}", "Give it another name.")
     return None

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from relay.hooks.patterns import matches
+from relay.hooks.patterns import EXISTING, matches
 from relay.supervisor.config.models import Config
 from relay.supervisor.init.sources import NamedPath, Sources, is_code
 from relay.supervisor.store.git import Git
@@ -24,6 +24,8 @@ _SETTINGS_NAME = re.compile(
     r"config|param|setting|prompt|weight|\.(ya?ml|toml|ini|cfg|lock)$|^package.*\.json$|^requirements"
 )
 _COUNTS_TESTS = re.compile(r"--cov\b|\b(coverage|c8|nyc|tarpaulin|llvm-cov|mutmut|stryker)\b|-cover\b")
+_RUNS_TESTS = re.compile(r"\b(pytest|unittest|vitest|jest|mocha|tox|nox)\b|\stest(\s|$)")
+_DOCUMENT = re.compile(r"readme|licen[cs]e|change(log|s)|contributing", re.IGNORECASE)
 _MOST_NAMED = 8
 _MOST_FOLLOWED = 200
 
@@ -40,7 +42,13 @@ class Protection:
     @property
     def patterns(self) -> list[str]:
         every = list(dict.fromkeys([*self.benchmark, *self.tests]))
-        return [one for one in every if not any(other != one and matches(one, other) for other in every)]
+        return [one for one in every if not any(other != one and covers(other, one) for other in every)]
+
+
+def covers(pattern: str, other: str) -> bool:
+    """Whether the other pattern adds nothing to the first."""
+    is_weaker = pattern.startswith(EXISTING) and not other.startswith(EXISTING)
+    return matches(other.removeprefix(EXISTING), pattern) and not is_weaker
 
 
 def in_working_tree(git: Git, config: Config) -> Protection:
@@ -61,7 +69,11 @@ def find(sources: Sources, config: Config) -> Protection:
     if _COUNTS_TESTS.search(judge.command or ""):
         found.benchmark = [path for path in found.benchmark if not _is_test(path)]
     elif judge.kind in ("metric", "checks"):
-        found.tests = list(dict.fromkeys([*_tests(sources, start), *_check_scripts(sources, config)]))
+        # A new test could earn the win itself where the checks decide, or where a test runner gives the score.
+        is_open = judge.kind == "metric" and not _RUNS_TESTS.search(judge.command or "")
+        tests = [one if one in sources.files or not is_open else EXISTING + one for one in _tests(sources, start)]
+        scripts = [path for path in _check_scripts(sources, config) if not any(matches(path, one) for one in tests)]
+        found.tests = list(dict.fromkeys([*tests, *scripts]))
         found.tests = [one for one in found.tests if not any(matches(path, one) for path in found.under_study)]
     return found
 
@@ -98,12 +110,19 @@ class _BenchmarkSearch:
         followed: set[str] = set()
         while (due := [one for one in self._files() if one not in followed]) and len(followed) < _MOST_FOLLOWED:
             followed.update(due)
-            for path in dict.fromkeys(used for one in due for used in self._sources.used_by(one, self._start)):
+            for path in dict.fromkeys(used for one in due for used in self._used_by(one, named)):
                 self._weigh(path, may_be_a_helper=True)
 
     def patterns(self) -> list[str]:
         paths = [*self._found, *(self._unclear if self._measures_other_code or self.under_study else ())]
         return list(dict.fromkeys(map(self._pattern, paths)))
+
+    def _used_by(self, path: str, named: Sequence[NamedPath]) -> list[str]:
+        """A benchmark may take the README as its input. A helper that it borrows from the tests only mentions it."""
+        is_borrowed = _is_test(path) and not _bench_folder(path) and all(path != one.path for one in named)
+        return [
+            used for used in self._sources.used_by(path, self._start) if not (is_borrowed and _DOCUMENT.match(used))
+        ]
 
     def _pattern(self, path: str) -> str:
         """A folder of benchmarks is protected whole."""

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from relay.hooks.patterns import matches
 from relay.supervisor.config.load import Overrides, config_path, load_config, parse_config
 from relay.supervisor.init import metric, protection, settings
 from relay.supervisor.store.git import Git
@@ -36,10 +35,10 @@ def revised(git: Git, overrides: Overrides, judge: Mapping[str, Any], program: S
     if moves:
         data |= settings.commands_section(git, package)
         data.pop("setup_inputs", None)
-    data = metric.with_suite(git, data) if judge else data
+    data = metric.prepared(git, data) if judge else data
     config = parse_config(data, settings.SOURCE)
     if judge or moves:
         wanted = protection.in_working_tree(git, config).patterns
-        if added := [one for one in wanted if not any(matches(one, pattern) for pattern in old.protect)]:
+        if added := [one for one in wanted if not any(protection.covers(pattern, one) for pattern in old.protect)]:
             data["protect"] = [*old.protect, *added]
     return data

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from relay.hooks.patterns import matches
+from relay.hooks.patterns import EXISTING, matches
 from relay.supervisor.config.load import Overrides, parse_config
 from relay.supervisor.config.models import VERSION, Caps, Config, HarnessConfig
 from relay.supervisor.evaluate import suggest
@@ -36,7 +36,7 @@ def draft(git: Git, overrides: Overrides, judge: Mapping[str, Any], program: Seq
     harness, data["protect"] = config.harness, protection.in_working_tree(git, config).patterns
     if data["caps"]["usd"] is None and registry.HARNESSES[harness.name].reports_dollars(harness, os.environ):
         data["caps"]["usd"] = DOLLAR_CAP
-    return metric.with_suite(git, data)
+    return metric.prepared(git, data)
 
 
 def package(git: Git) -> str | None:
@@ -102,6 +102,8 @@ def _protected(git: Git, config: Config) -> Iterator[tuple[str, str]]:
     if config.protect:
         yield "Protect", some(config.protect, 20)
         yield "", 'A round that touches these loses. Take out of "protect" whatever the goal needs changed.'
+        if any(pattern.startswith(EXISTING) for pattern in config.protect):
+            yield "", f'Where it says "{EXISTING}", a round may add new files.'
     elif config.judge.kind in ("metric", "checks"):
         yield (
             "Protect",

@@ -43,10 +43,18 @@ def test_flags_choose_the_harness_and_the_metric(project):
     assert config(project)["harness"] == {"name": "grok", "model": "m", "max_turns": 200}
 
 
-@pytest.mark.parametrize(("python", "is_told"), [("python3", True), (".venv/bin/python", False)])
-def test_it_says_when_the_metric_would_miss_the_environment_that_setup_makes(project, python, is_told):
-    project.commit({"requirements.txt": "six\n", "test_it.py": ""})
-    assert ("lacks what setup installs" in project.relay("init", "--metric", f"{python} bench.py").stdout) == is_told
+@pytest.mark.parametrize(
+    ("manifest", "given", "written"),
+    [
+        ("requirements.txt", "python3", ".venv/bin/python"),
+        ("requirements.txt", "/usr/bin/python3", "/usr/bin/python3"),
+        ("uv.lock", "python", "uv run --frozen python"),
+    ],
+)
+def test_the_metric_runs_in_the_environment_that_setup_makes(project, manifest, given, written):
+    project.commit({manifest: "six\n", "test_it.py": ""})
+    project.relay("init", "--metric", f"{given} bench.py")
+    assert config(project)["judge"]["command"] == f"{written} bench.py"
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ def test_the_metrics_script_is_unprotected_or_misspelt(doctor, project):
     project.edit_config(protect=["*.py", "**/conftest.py"])
     doctor.sees("protect", "pass")
     project.commit({"test/sum.js": ""})
-    doctor.sees("protect", "warn", "editing test/", '"protect": "test/"')
+    doctor.sees("protect", "warn", "editing test/", '"protect": "existing:test/"')
 
 
 def test_the_prompt_template_is_broken(doctor, project):

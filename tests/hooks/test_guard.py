@@ -242,6 +242,14 @@ def test_a_file_that_the_session_added_to_a_protected_folder_can_be_taken_away(a
     assert armed.denial("Bash", command="rm tests/stray.txt") is None
 
 
+def test_a_file_can_be_added_where_only_the_existing_ones_are_protected(armed):
+    armed.arm(protect=["existing:tests/"])
+    assert not armed.denial("Write", file_path="tests/test_new.py")
+    assert not armed.denial("Bash", command="mkdir -p tests/more && echo > tests/more/a.py")
+    assert "is protected" in armed.denial("Write", file_path="tests/test_app.py")
+    assert "is protected" in armed.denial("Bash", command="rm -r tests")
+
+
 def test_a_protected_pattern_does_not_reach_the_builders_tools(armed):
     armed.arm(protect=["**/test_*.py"])
     assert armed.denial("Write", file_path="src/test_fuzz.py")

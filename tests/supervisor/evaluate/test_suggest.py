@@ -57,6 +57,8 @@ def test_the_node_check_writes_a_report(project):
         (TEST | {"requirements-dev.txt": ""}, "pip install -q -r requirements-dev.txt pytest", ".venv/bin/python"),
         (TEST | {"pyproject.toml": "[project.optional-dependencies]\ntest = []"}, "-e '.[test]'", ".venv/bin/python"),
         (TEST | {"pyproject.toml": "[dependency-groups]\ndev = ['a>1', {b = 1}]"}, "-q 'a>1' pytest", ".venv/bin/"),
+        (TEST | {"pyproject.toml": "[project.optional-dependencies]\ndev = ['build', 'Twine>4']"}, "-e . ", ".venv/"),
+        (TEST | {"pyproject.toml": "[project.optional-dependencies]\ndev = ['build', 'mock']"}, "'.[dev]'", ".venv/"),
         (package("vitest", "vitest") | {"pnpm-lock.yaml": ""}, "pnpm install --frozen", "pnpm run test --run"),
         (package("mocha", "mocha") | {"package-lock.json": ""}, "npm ci", "npm test -- --reporter xunit"),
         (package("jest", "jest", "jest-junit") | {"yarn.lock": ""}, "yarn install", "--reporters=jest-junit"),
@@ -114,3 +116,10 @@ def test_a_suggested_setup_does_not_run_again_for_every_round(project, files):
 def test_no_flag_of_the_test_script_is_given_twice(project, script, check, report):
     [found] = guess(project, package(script, "jest-junit"))
     assert found.junit == report and found.check.removesuffix(".relay-node.xml").endswith(check)
+
+
+@pytest.mark.parametrize(("unit", "report"), [("tape t.js", "-"), ("tape t.js | faucet", None)])
+def test_only_a_pipe_in_the_tests_own_scripts_hides_what_tape_prints(project, unit, report):
+    scripts = {"test": "npm run unit", "unit": unit, "lint": "ls | xargs eslint"}
+    [found] = guess(project, {"package.json": json.dumps({"scripts": scripts, "devDependencies": {"tape": "5"}})})
+    assert found.junit == report

@@ -4,7 +4,7 @@ import pytest
 
 from relay.supervisor.config.models import Config, Judge
 from relay.supervisor.gates.base import Candidate, GateResults
-from relay.supervisor.gates.protect import benchmark_settings, runner_settings
+from relay.supervisor.gates.protect import benchmark_settings, paths, runner_settings
 from relay.supervisor.store.git import Git
 
 BEFORE = {
@@ -71,3 +71,12 @@ def test_a_manifest_cannot_redirect_the_benchmark(project):
     assert not loses("package.json", json.dumps({"scripts": scripts | {"lint": "xo"}, "dependencies": {"a": "1"}}))
     assert loses("Cargo.toml", '[package]\n[[bench]]\nname = "parse"\npath = "src/easy.rs"\n')
     assert not loses("Cargo.toml", '[package]\n[dependencies]\nmemchr = "2"\n')
+
+
+def test_files_may_be_added_only_where_just_the_existing_ones_are_protected(project):
+    old = project.commit({"tests/edited.py": "", "tests/deleted.py": "1", "tests/perf/a.py": ""})
+    project.git("rm", "-q", "tests/deleted.py")
+    new = project.commit({"tests/edited.py": "2", "tests/added.py": "1", "tests/perf/added.py": ""})
+    config = Config(version=1, protect=["existing:tests/", "tests/perf/"])
+    loss = paths(Candidate(Git.discover(project.root), config, None, new, old, None), GateResults())
+    assert sorted(loss.names) == ["tests/deleted.py", "tests/edited.py", "tests/perf/added.py"]

@@ -26,7 +26,7 @@ def found(project, files, metric, **config):
             | TESTS
             | {"time_it.py": "import carts\nfrom shop import tax\nopen('rates.csv')", "orders.json": ""}
             | {"carts.py": "glob('saved/*.txt')", "saved/a.txt": "", "unrelated.py": ""},
-            "time_it.py orders.json carts.py saved/ tests/",
+            "time_it.py orders.json carts.py saved/ existing:tests/",
         ),
         (
             "python bench.py",
@@ -67,10 +67,17 @@ def found(project, files, metric, **config):
                 "text.md": "",
             }
             | {"extra/big.rs": "", "src/lib.rs": "", "tests/api.rs": "", "samples/x": ""},
-            "benches/ extra/big.rs text.md tests/",
+            "benches/ extra/big.rs text.md existing:tests/",
         ),
         ("pytest shop --benchmark-only", SHOP | {"shop/test_speed.py": "import shop"}, "shop/test_speed.py"),
         ("pytest tests", SHOP | {"tests/test_manual.py": "open('README.md')", "README.md": ""}, "tests/"),
+        (
+            "python bench.py",
+            SHOP
+            | {"bench.py": "import shop, tests.util\nopen('LICENSE')", "tests/util.py": "{'README.md': ''}"}
+            | {"README.md": "", "LICENSE": ""},
+            "bench.py LICENSE tests/util.py existing:tests/",
+        ),
         ("go test -bench .", {f"p{n}/a_test.go": "" for n in range(9)} | {"p1/a.go": ""}, "*_test.go"),
         ("wc -c < app.js; cat size.txt", {"app.js": "", "size.txt": "", "spec/api.md": ""}, ""),
         ("pytest --cov shop tests", SHOP | TESTS, ""),

@@ -1,6 +1,5 @@
 """A round wins when its score beats the champion's by the margin, and by more than noise can explain."""
 
-import re
 from collections.abc import Iterator
 
 from relay.supervisor.config.models import Config, Judge
@@ -30,10 +29,6 @@ class MetricMode(Mode):
             lines.append(
                 f"The score is its results' geometric mean. None may get more than {config.judge.tolerance:.0%} worse."
             )
-        if re.search(r"\.venv|uv sync", config.setup or "") and re.match(
-            r"py(thon[\d.]*|test) ", config.judge.command or ""
-        ):
-            lines.append("If it imports the project, put .venv/bin/ before it, so that it uses what setup installs.")
         return lines
 
     def metric(self, config: Config) -> str | None:
