@@ -2,6 +2,7 @@
 
 import pytest
 
+from relay.supervisor.evaluate.requests import CheckRequest
 from relay.supervisor.evaluate.results import FILLED_THE_DISK, CheckResult
 from relay.supervisor.gates import checks
 from relay.supervisor.gates.base import Candidate
@@ -26,9 +27,13 @@ class Script:
         pass
 
     def check(self, commit, clone, request):
-        name = f"{commit}{request}"
+        name = f"{commit}{request.command}"
         self.asked.append(name)
         return run_of(self.scripts[name][min(self.asked.count(name), len(self.scripts[name])) - 1])
+
+
+def suite(*commands):
+    return [CheckRequest(command=command, label=command, timeout_seconds=1) for command in commands]
 
 
 def candidate(script, **rules):
@@ -36,9 +41,9 @@ def candidate(script, **rules):
 
 
 def judged(champion, challenger, again="pass", counts_passes=False):
-    old = checks.on_champion(Script(old=champion), [""], "old")
+    old = checks.on_champion(Script(old=champion), suite(""), "old")
     script = Script(old=again, new=challenger)
-    ((old, new),) = checks.on_challenger(candidate(script, counts_passes=counts_passes), [""], old)
+    ((old, new),) = checks.on_challenger(candidate(script, counts_passes=counts_passes), suite(""), old)
     return new, checks.regression(old, new), (script.asked.count("new"), script.asked.count("old"))
 
 
@@ -47,15 +52,15 @@ def judged(champion, challenger, again="pass", counts_passes=False):
     [
         ("pass", "pass", 1, []),
         ("fail", "fail", 3, []),
-        ("fail pass", "pass", 3, [""]),
-        ("fail fail pass", "pass", 4, [""]),
-        ("fail pass fail", "fail", 6, [""]),
+        ("fail pass", "pass", 3, suite("")),
+        ("fail fail pass", "pass", 4, suite("")),
+        ("fail pass fail", "fail", 6, suite("")),
         ("fp pf pp", "pass", 3, ["t0", "t1"]),
     ],
 )
 def test_a_failure_of_the_champion_is_rerun_before_it_opens_a_gate(script, result, runs, flaked):
     runner = Script(old=script)
-    (found,) = checks.on_champion(runner, [""], "old")
+    (found,) = checks.on_champion(runner, suite(""), "old")
     assert (found.result, len(runner.asked), found.flaked) == (result, runs, flaked)
 
 
@@ -104,7 +109,7 @@ def test_a_loss_shows_the_run_that_failed():
 
 def test_a_rerun_repeats_the_checks_before_it_and_a_loss_spares_those_after():
     script = Script(newa="pass", newb="fail", newc="pass")
-    checks.on_challenger(candidate(script), ["a", "b", "c"], [run_of("pass")] * 3)
+    checks.on_challenger(candidate(script), suite("a", "b", "c"), [run_of("pass")] * 3)
     assert script.asked == ["newa", "newb", "newa", "newb"]
 
 
@@ -114,12 +119,12 @@ def test_a_rerun_repeats_the_checks_before_it_and_a_loss_spares_those_after():
 def test_a_missing_test_is_left_to_a_reviewer_only_if_the_report_is_sound(trouble, missing):
     script, found = Script(old="pp"), []
     script.check = lambda commit, *_: run_of("p-").model_copy(update=trouble) if commit == "new" else run_of("pp")
-    [pair] = checks.on_challenger(candidate(script), [""], [run_of("pp")], found)
+    [pair] = checks.on_challenger(candidate(script), suite(""), [run_of("pp")], found)
     assert found == missing and (checks.regression(*pair) is None) == bool(missing)
 
 
 def test_a_missing_test_excuses_no_other():
-    [pair] = checks.on_challenger(candidate(Script(old="ppp", new="f-p")), [""], [run_of("ppp")], [])
+    [pair] = checks.on_challenger(candidate(Script(old="ppp", new="f-p")), suite(""), [run_of("ppp")], [])
     assert checks.regression(*pair).names == ["t0"]
 
 
