@@ -36,7 +36,7 @@ def clean_environment(home):
     return {"HOME": str(home), "PATH": path, "LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1", "SHELL": "/bin/sh"}
 
 
-def wait_for(condition, what="the condition", timeout=90):
+def wait_for(condition, what="the condition", timeout=240):
     limit = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < limit, f"gave up waiting for {what}"

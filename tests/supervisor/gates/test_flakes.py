@@ -52,9 +52,9 @@ def judged(champion, challenger, again="pass", counts_passes=False):
     [
         ("pass", "pass", 1, []),
         ("fail", "fail", 3, []),
-        ("fail pass", "pass", 3, suite("")),
-        ("fail fail pass", "pass", 4, suite("")),
-        ("fail pass fail", "fail", 6, suite("")),
+        ("fail pass", "pass", 3, [""]),
+        ("fail fail pass", "pass", 4, [""]),
+        ("fail pass fail", "fail", 6, [""]),
         ("fp pf pp", "pass", 3, ["t0", "t1"]),
     ],
 )
