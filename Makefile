@@ -9,7 +9,7 @@ SPREAD := -n $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1) --dist worksteal
 # Relay starts many short Python processes; without bytecode each one compiles its source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-harnesses test-cluster lint soak bench schema
+.PHONY: demo test test-harnesses test-cluster lint soak bench docs
 
 demo: $(READY)
 	$(BIN)/relay demo
@@ -37,8 +37,8 @@ soak: $(READY)
 bench: $(READY)
 	tests/cluster/run $(BIN)/python -m tests.bench
 
-schema: $(READY)
-	$(BIN)/python -m relay.supervisor.config.schema > docs/relay.schema.json
+docs: $(READY)
+	$(BIN)/python -m tests.reference
 
 $(READY): pyproject.toml requirements-dev.txt | $(NAMESPACE)
 	$(PYTHON) -m venv .venv

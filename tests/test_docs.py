@@ -3,19 +3,16 @@
 import json
 import re
 import shlex
-import subprocess
-import sys
 
 import click
 import jsonschema
 import pytest
 from jinja2 import Environment, meta
-from pydantic import BaseModel
 
-from relay.cli.main import COMMANDS, relay
+from relay.cli.main import relay
 from relay.supervisor.config.load import parse_config
-from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit
+from tests import reference
 from tests.support import REPOSITORY
 
 PAGES = {path: path.read_text() for path in [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]}
@@ -43,9 +40,8 @@ def test_documented_commands_and_flags_exist(page):
         assert {word for word in words if re.fullmatch("--[a-z-]+", word)} <= known, line
 
 
-def test_every_command_and_exit_code_is_documented():
-    text = page("commands.md")
-    assert [name for name in COMMANDS if f"`relay {name}" not in text] == []
+def test_every_exit_code_is_documented():
+    text = page("scripting.md")
     assert [int(code) for code in re.findall(r"^\| (\d+) \|", text, re.M)] == list(Exit)
 
 
@@ -58,25 +54,22 @@ def test_configuration_examples_load_and_fit_the_schema():
         jsonschema.validate(example, json.loads(SCHEMA.read_text()))
 
 
-def test_the_schema_is_generated_from_the_models():
-    generated = subprocess.run([sys.executable, "-m", "relay.supervisor.config.schema"], capture_output=True, text=True)
-    assert generated.stdout == SCHEMA.read_text(), "run `make schema`"
+def test_the_generated_pages_are_up_to_date():
+    stale = [path.name for path, text in reference.generated().items() if path.read_text() != text]
+    assert stale == [], "run `make docs`"
 
 
-def test_every_key_is_documented_with_its_default():
-    defaults = {}
-    for name, value in Config(version=1):
-        defaults |= {f"{name}.{key}": inner for key, inner in value} if isinstance(value, BaseModel) else {name: value}
-    del defaults["version"], defaults["schema_url"]
-    rows = re.findall(r"^\| `([a-z_.]+)` \| `(.*?)` \|", page("configuration.md"), re.M)
-    assert {key: json.loads(default) for key, default in rows} == defaults
+def test_every_page_is_in_the_index():
+    index = REPOSITORY / "docs/README.md"
+    linked = {index.parent / target for target in re.findall(r"\]\(([^)#]+)", PAGES[index])}
+    assert set(PAGES) - linked == {REPOSITORY / "README.md", index}
 
 
 def test_every_variable_of_the_builders_prompts_is_documented():
     for path in (REPOSITORY / "supervisor/ratchet/builder/templates").glob("*.md"):
         text = path.read_text()
         names = meta.find_undeclared_variables(Environment().parse(text)) - {*re.findall(r"% set (\w+)", text)}
-        assert [name for name in names if f"`{name}`" not in page("configuration.md")] == []
+        assert [name for name in names if f"`{name}`" not in page("builder.md")] == []
 
 
 def test_every_field_of_a_real_record_is_documented(scripted):

@@ -1,4 +1,4 @@
-"""What relay.json may hold. The field descriptions become the published JSON Schema."""
+"""What relay.json may hold. The field descriptions become the JSON Schema and the reference: run `make docs`."""
 
 # ruff: noqa: RUF012 (pydantic copies a mutable default)
 
@@ -50,7 +50,9 @@ class Prices(Section):
     """Dollars per million tokens, used when the harness reports no dollars."""
 
     input: Price
+    """Tokens that are not read from a cache."""
     output: Price
+    """Thinking included."""
     cache_read: Price | None = None
     """Null means the input price."""
     cache_write: Price | None = None
@@ -61,16 +63,17 @@ class HarnessConfig(Section):
     name: Annotated[HarnessName, BeforeValidator(lowered)] = "claude"
     """The coding CLI to run."""
     model: Text | None = None
-    """Null leaves the choice to the CLI."""
+    """Null leaves the choice to the CLI. opencode wants provider/model."""
     max_turns: Count = 200
-    """Model requests per session."""
+    """Model requests per session, without those of sub-agents."""
     args: list[Word] = []
     """Extra arguments for the CLI."""
     env: dict[VariableName, Word] = {}
-    """Extra variables for its sessions."""
+    """Extra variables for its sessions. A dry run hides their values."""
     command: Annotated[list[Word], Field(min_length=1)] | None = None
     """The program and its arguments. For a named CLI it replaces the program found on PATH."""
     prices: Prices | None = None
+    """For a CLI that reports no dollars."""
     allow_overage: bool = False
     """Go on when a subscription moves into paid overage, instead of waiting for its reset."""
     fallback: list[Annotated["HarnessConfig", shorthand("name"), OrString()]] = []
@@ -90,12 +93,15 @@ class Caps(Section):
     """Limits on the whole run, across restarts. Null is no cap."""
 
     rounds: Count | None = 20
+    """Submitted rounds, won or lost."""
     tokens: Tokens | None = 200_000_000
     """The sum of input, output, cache reads and cache writes. "5M" and "200k" are accepted."""
     usd: Positive | None = None
+    """Dollars. `relay init` writes 50 when the harness reports them."""
     hours: Positive | None = None
     """Awake time while Relay runs, waits included."""
     rounds_without_promotion: Count | None = 5
+    """Losses in a row. `relay amend` starts the count again."""
 
     def describe(self, sources: dict[str, str] | None = None, *, with_rounds: bool = True) -> str:
         """`sources` says where each cap comes from."""
@@ -113,7 +119,7 @@ class Caps(Section):
 
 class SessionConfig(Section):
     deadline_seconds: Seconds | None = None
-    """Null derives it from earlier sessions."""
+    """How long a session may take. Null derives it from earlier sessions."""
     idle_seconds: Seconds | None = 1800
     """End a session that prints nothing for this long."""
     grace_seconds: Annotated[float, Field(ge=0, le=3600)] = 10
@@ -137,9 +143,11 @@ class CheckConfig(Section):
 
 class Constraint(Section):
     name: Text
+    """What verdicts call it."""
     command: Text
     """A shell command whose last line of output is the value."""
     better: Annotated[Literal["lower", "higher"], BeforeValidator(lowered)] = "lower"
+    """Which values are better."""
     tolerance: Annotated[float, Field(ge=0)] = 0
     """How much worse than the best champion's it may be, as a share of that value."""
     improve: bool = False
@@ -152,6 +160,7 @@ class Constraint(Section):
 
 class ExecutorConfig(Section):
     name: Annotated[Literal["local", "slurm", "command"], BeforeValidator(lowered)] = "local"
+    """How a job reaches its machine."""
     args: list[Word] = []
     """For slurm: your own arguments to srun, such as --gres=gpu:1."""
     command: list[Text] = []
@@ -186,6 +195,7 @@ class Judge(Section):
     command: Text | None = None
     """The metric: a shell command whose last line of output is the score."""
     better: Annotated[Literal["lower", "higher"], BeforeValidator(lowered)] = "lower"
+    """Which scores are better."""
     margin: Annotated[float, Field(ge=0)] = 0.01
     """The least gain that promotes, as a share of the champion's score."""
     repeats: Annotated[int, Field(ge=1, le=1000)] | None = None
@@ -283,17 +293,21 @@ class Config(Section):
     schema_url: str | None = Field(None, alias="$schema")
     """For editors. Relay ignores it."""
     version: Annotated[int, Field(ge=VERSION, le=VERSION)]
+    """Always 1."""
     harness: Annotated[HarnessConfig, shorthand("name"), OrString()] = Field(default_factory=HarnessConfig)
+    """The coding CLI, by name or as an object."""
     builders: list[Annotated[HarnessConfig, shorthand("name"), OrString()]] = []
     """Harnesses that take turns to build. Empty means `harness` alone."""
     parallel: Annotated[int, Field(ge=1, le=MAX_SLOTS), BeforeValidator(whole)] = 1
-    """How many builders work at once."""
+    """How many builders work at once, up to 64."""
     tasks: RepositoryPath | None = None
     """A list to work through, one task to a round."""
     executor: Annotated[ExecutorConfig, shorthand("name"), OrString()] = Field(default_factory=ExecutorConfig)
-    """Where builders run."""
+    """Where builders run, by name or as an object."""
     caps: Caps = Field(default_factory=Caps)
+    """Limits on the whole run."""
     session: SessionConfig = Field(default_factory=SessionConfig)
+    """Time limits on each session."""
     directory: Annotated[ProjectPath | None, BeforeValidator(root_as_none)] = None
     """Where sessions, setup, the checks and the metric start. Null means the root of the repository."""
     carry: list[Annotated[Carry, shorthand("path"), OrString()]] = []
@@ -305,8 +319,9 @@ class Config(Section):
     setup_inputs: list[RepositoryPath] | None = None
     """Run setup again only when one of these paths changes. Null lets Relay decide from the command."""
     checks: list[Annotated[CheckConfig, shorthand("command"), OrString()]] = []
-    """Failing one that the champion passes loses the round."""
+    """Commands, or objects. A round loses if it fails one that the champion passes."""
     judge: Judge = Field(default_factory=Judge)
+    """How a round wins."""
     protect: list[RepositoryPath] = []
     """Files, folders or globs. A challenger that touches one loses."""
     sandbox: SandboxConfig = Field(default_factory=lambda: SandboxConfig(enabled=False))
@@ -314,7 +329,7 @@ class Config(Section):
     prompt_template: Text | None = None
     """A Jinja file that replaces the builder's prompt."""
     notify: Text | None = None
-    """A shell command that gets JSON on stdin for a promotion, a long wait and a stop."""
+    """A shell command that gets JSON on stdin for a promotion, a long wait, a parked task and a stop."""
 
     @model_validator(mode="before")
     @classmethod
