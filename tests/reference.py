@@ -27,15 +27,15 @@ KEYS = """\
 SECTIONS = {
     "Config": (
         "Top level",
-        "[your repository](repositories.md), [setup](judging.md#setup) and [task lists](backlog.md)",
+        "[your repository](repositories.md) and [setup](setup.md)",
     ),
     "HarnessConfig": ("harness", "[harnesses](harnesses.md)"),
     "Prices": ("prices", "[prices](harnesses.md#prices)"),
     "Caps": ("caps", "[caps](configuration.md#caps)"),
     "SessionConfig": ("session", "[deadlines](configuration.md#deadlines)"),
-    "CheckConfig": ("checks", "[the gates](judging.md#the-gates)"),
+    "CheckConfig": ("checks", "[the gates](gates.md)"),
     "Judge": ("judge", "[judging](judging.md), [noise](noise.md) and [suites](suites.md)"),
-    "Constraint": ("constraints", "[constraints](judging.md#constraints)"),
+    "Constraint": ("constraints", "[constraints](gates.md#constraints)"),
     "Carry": ("carry", "[ignored files](repositories.md#ignored-files)"),
     "ExecutorConfig": ("executor", "[other machines](cluster.md#executors)"),
     "SandboxConfig": ("sandbox", "[the sandbox](sandbox.md)"),

@@ -4,7 +4,7 @@ import json
 import shlex
 import sys
 
-from tests.backlog import review, says
+from tests.backlog import says
 from tests.support import REPOSITORY
 
 WORDS = """\
@@ -23,25 +23,28 @@ def longest(words):
             best = word
     return best
 """
-# It counts lines and takes no time, so that a busy machine gets the same verdicts.
+# It counts steps and reads no clock, so that a busy machine gets the same verdicts.
 BENCH = """\
-import sys
-
 from words import longest, unique
 
-lines = []
+steps = []
 
 
-def trace(frame, event, argument):
-    lines.append(event)
-    return trace
+class Word(str):
+    __hash__ = str.__hash__
+
+    def __eq__(self, other):
+        steps.append("compare")
+        return str.__eq__(self, other)
+
+    def __len__(self):
+        steps.append("measure")
+        return str.__len__(self)
 
 
-text = [f"w{number % 40}" for number in range(400)]
-sys.settrace(trace)
+text = [Word(number % 40) for number in range(400)]
 unique(text), longest(text)
-sys.settrace(None)
-print(len(lines))
+print(len(steps))
 """
 TEST = """\
 from words import unique
@@ -52,17 +55,17 @@ def test_order():
 """
 TODO = """\
 - [ ] Count the words
-  Verify: `sh count.sh README.md`
+  Verify: `sh count.sh README.md | grep 2`
 - [ ] Publish the package
 - [ ] Count a whole folder
   Depends on: Count the words
-  Verify: `sh count-all.sh .`
+  Verify: `sh count-all.sh . | grep "[1-9]"`
 """
-PLAN = "- [ ] Count one file\n  Verify: `sh count.sh /dev/null`\n"
+PLAN = "- [ ] Count one file\n  Verify: `sh count.sh /dev/null | grep 0`\n"
 
 
 def _round(edit, summary, *flags):
-    return f"usage 1000 0.1; {edit}; relay round submit --summary {shlex.join([summary, *flags])}"
+    return f"usage 1000 0.1; {edit}; relay round submit --handover Done. --summary {shlex.join([summary, *flags])}"
 
 
 def _write(name, text):
@@ -108,7 +111,6 @@ def backlog(project):
     count_all = _round(_write("count-all.sh", 'cat "$1"/*.md | wc -w\n'), "Add count-all.sh")
     ask = _round(":", "Under which name?", "--needs-user")
     project.steps("builder", rest=f"case $RELAY_TASK in publish*) {ask};; *folder) {count_all};; *) {count};; esac")
-    project.steps("reviewer", rest=review(True))
 
 
 def builders(project):
@@ -127,8 +129,7 @@ def new(project):
         _round(_write("count.sh", 'wc -w "$1"\n'), "Add count.sh"),
         _round(_write("count.sh", 'wc -w "${1:--}"\n'), "Read standard input too"),
     )
-    project.steps("reviewer", rest=review(True))
-    finding = {"title": "Count piped text", "text": "It fails with no file.", "verify": "echo a | sh count.sh"}
+    finding = {"title": "Count piped text", "text": "It fails with no file.", "verify": "echo a | sh count.sh | grep 1"}
     project.steps("tester", *(says(json.dumps({"done": not found, "tasks": found})) for found in ([finding], [])))
 
 

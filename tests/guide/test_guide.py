@@ -51,7 +51,7 @@ def run(project, command, answers):
 
 
 def steady(text):
-    return " ".join(VARYING.sub("#", text).split())
+    return "".join(f"{word} " for word in VARYING.sub("#", text).split())
 
 
 def test_every_page_with_output_has_a_sample():
@@ -67,5 +67,5 @@ def test_a_page_shows_what_its_commands_print(scripted, name):
         output = run(scripted, command, answers)
         print(f"$ {command}\n{output}")
         parts = [part for line in shown if not line.startswith(PROMPT) for part in line.split("...")]
-        missing += [part for part in parts if steady(part) not in steady(output)]
+        missing += [part for part in parts if part.strip() and steady(part) not in steady(output)]
     assert missing == []
