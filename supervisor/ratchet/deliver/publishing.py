@@ -74,7 +74,7 @@ def of_parts(state: RunState, parts: Sequence[Part]) -> list[Proposal]:
     for part in parts:
         first, needs = part.wins[0].submission, [part_branch(state, one.round) for one in part.needs]
         evidence = f"Relay ran its gates on this commit, on top of {part.base[:12]}."
-        evidence += " The figures above were measured with the run's earlier work in place."
+        evidence += " Its rounds were judged with the run's earlier work in place."
         if needs:
             evidence += f" It builds on {', '.join(f'`{name}`' for name in needs)}, so merge that first."
         title = first.task.title if first.task else first.summary
