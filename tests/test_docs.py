@@ -17,7 +17,10 @@ from tests.support import REPOSITORY
 
 PAGES = {path: path.read_text() for path in [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]}
 SCHEMA = REPOSITORY / "docs/relay.schema.json"
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda path: str(path.relative_to(REPOSITORY)))
+
+
+def name_of(path):
+    return str(path.relative_to(REPOSITORY))
 
 
 def page(name):
@@ -29,7 +32,7 @@ def commands_in(text):
     return re.findall(r"`(relay [^`\n]+)`", text) + re.findall(r"^relay .*", fenced, re.M)
 
 
-@every_page
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_documented_commands_and_flags_exist(page):
     for line in commands_in(PAGES[page]):
         command, words = relay, shlex.split(line, comments=True)[1:]
@@ -80,9 +83,9 @@ def test_every_field_of_a_real_record_is_documented(scripted):
     assert [word for word in words if f"`{word}`" not in page("record.md")] == []
 
 
-@every_page
+@pytest.mark.parametrize("page", [*PAGES, REPOSITORY / "CHANGELOG.md"], ids=name_of)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         path = (page.parent / target).resolve() if target else page
         assert path.exists(), target
         if anchor:
