@@ -12,7 +12,7 @@ from relay.supervisor.gates.scripts import runs_tests, scripts_of
 from relay.supervisor.store.git import Git
 
 _TEST = re.compile(r"(?:^|[/_.-])(?i:tests?|specs?|e2e|testdata)(?:$|[/_.-])|[a-z](?:Tests?|Spec)\.")
-_CHECKER = re.compile(r"check|verif|proof|prove|accept|assert|expect|golden|smoke", re.I)
+_CHECKER = re.compile(r"check|verif|proof|(?<![a-z])prove(?![a-z])|accept|assert|expect|golden|smoke", re.I)
 _READ_BEFORE_MAKEFILE = ("GNUmakefile", "makefile")
 _EVASION = re.compile(rb"skip|xfail|\.only\b|\bx(?:it|describe)\b|ignore|disabled|exit", re.I)
 _DEFINITION = re.compile(rb"^(?:def|class|function) (\w+)", re.M)
