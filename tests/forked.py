@@ -1,4 +1,4 @@
-"""`relay run` in a process that is forked from one which has made the command's imports and nothing else.
+"""`relay` in a process that is forked from one which has made the commands' imports and run nothing.
 
 Those imports are half of a short run's time, and the suite makes about a thousand runs.
 """
@@ -14,7 +14,7 @@ from relay.cli.main import main
 from tests import record_lock
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["relay.cli.main", "relay.cli.run", "tests.record_lock"])
+_CONTEXT.set_forkserver_preload(["tests.preload", "tests.forked"])
 
 
 def relay_run(root, *args, env=None, prepare=None):

@@ -90,8 +90,9 @@ def test_a_run_is_refused_with_every_failure_and_starts_once_they_are_mended(doc
     assert not any("riddle" in text or "sphinx" in text for text in [output, *written])
     assert "riddle.sh cannot run: sphinx-tool" in project.relay("doctor", "sealed-checks", code=3).stdout
 
-    project.write({"gauntlet/brief.md": "Lower it.", "gauntlet/criteria.md": "", "../bin/sphinx-tool": "#!/bin/sh\n"})
-    assert "Warning: No criteria" in project.relay("run", "--once").output
+    project.write({"gauntlet/brief.md": "Lower it.", "../bin/sphinx-tool": "#!/bin/sh\n"})
+    project.edit_config(protect=["no-such-file"])
+    assert re.search("Warning: .*no-such-file", project.relay("run", "--once").output)
     assert (project.ledger("start")[0]["passed"], len(project.sessions)) == (2, 1)
 
 
