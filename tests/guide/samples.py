@@ -99,12 +99,6 @@ def faster(project):
     )
 
 
-def morning(project):
-    faster(project)
-    project.relay("init", "--goal", "Make words.py faster", "--metric", "python bench.py", *flags_for(project))
-    project.run("--max-rounds", "3")
-
-
 def backlog(project):
     project.commit({"README.md": "Counts words.\n", "TODO.md": TODO})
     count = _round(_write("count.sh", 'wc -w "$1"\n'), "Add count.sh")
@@ -160,12 +154,12 @@ def flags_for(project):
     return ["--command", shlex.join(project.harness["command"])]
 
 
+# A page after a plus goes on in the project of the one before it.
 SAMPLES = {
-    "faster.md": faster,
+    "faster.md+review.md": faster,
     "list.md": backlog,
     "new.md": new,
     "panel.md": panel,
-    "review.md": morning,
     "unattended.md": unattended,
     "builders.md": builders,
     "pair.md": pair,

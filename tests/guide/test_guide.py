@@ -55,14 +55,15 @@ def steady(text):
 
 
 def test_every_page_with_output_has_a_sample():
-    assert {path.name for path in GUIDE.glob("*.md") if transcript(path.read_text())} == set(SAMPLES)
+    with_output = {path.name for path in GUIDE.glob("*.md") if transcript(path.read_text())}
+    assert with_output == {page for name in SAMPLES for page in name.split("+")}
 
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_page_shows_what_its_commands_print(scripted, name):
     SAMPLES[name](scripted)
     missing = []
-    for command, shown in transcript((GUIDE / name).read_text()):
+    for command, shown in transcript("".join((GUIDE / page).read_text() for page in name.split("+"))):
         answers = [line.removeprefix(PROMPT) for line in shown if line.startswith(PROMPT)]
         output = run(scripted, command, answers)
         print(f"$ {command}\n{output}")
