@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from relay.supervisor.gates.base import is_list
 from relay.supervisor.gates.protect import changes_settings
-from relay.supervisor.gates.scripts import runs_tests, scripts_of
+from relay.supervisor.gates.scripts import programs_on_trial, runs_tests, scripts_of
 from relay.supervisor.store.git import Git
 
 _TEST = re.compile(r"(?:^|[/_.-])(?i:tests?|specs?|e2e|testdata)(?:$|[/_.-])|[a-z](?:Tests?|Spec)\.")
@@ -53,7 +53,8 @@ def proof_files(git: Git, base: str, commit: str, commands: Collection[str]) -> 
     """The added, changed and deleted files that judge the work, as opposed to those that are the work."""
     scripts = scripts_of(commands)
     # In `sh app.sh > out && sh check.sh out`, only the second one judges.
-    scripts = {name for name in scripts if is_test(name) or _CHECKER.search(name)} or scripts
+    checkers = {name for name in scripts if is_test(name) or _CHECKER.search(name)}
+    scripts = checkers or scripts - programs_on_trial(commands)
     named = _words([*commands, *(_text_of(git, side, scripts) for side in (base, commit))])
     return [
         path

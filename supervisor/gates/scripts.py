@@ -8,6 +8,7 @@ _RECIPES = {"make": "Makefile", "just": "justfile", "tox": "tox.ini", "nox": "no
 _RECIPES |= dict.fromkeys(("yarn", "pnpm", "bun"), "package.json") | {"rake": "Rakefile", "task": "Taskfile.yml"}
 _BETWEEN_PIPELINES = re.compile(r"&&|\|\||[;\n]")
 _WORD = re.compile(r"[\w./=$-]+|\[")
+_OUTPUT_FILE = re.compile(r"(?:>\s*|\btee\s+)([\w./$-]+)")
 _SKIPPED = re.compile(r"-.*|.*=.*|[\d.]+[smh]?|if|then|else|elif|while|until|do|done|fi")
 _INTERPRETER = re.compile(r"(?:ba|z|da|k)?sh|source|python[\d.]*|node|deno|tsx|ts-node|ruby|perl|php|lua|Rscript")
 _TEST_RUNNER = re.compile(r".+test|test.+|jest|mocha|rspec|phpunit|bats|prove|make|just|tox|nox|rake")
@@ -23,6 +24,18 @@ _READS_ONLY = _PASSES_OUTPUT_ON | {
 def scripts_of(commands: Collection[str]) -> set[str]:
     """Files whose own exit code is the verdict. One whose output another program judges is the thing being tested."""
     return {posixpath.normpath(name) for command in commands for words in _deciding(command) for name in _run(words)}
+
+
+def programs_on_trial(commands: Collection[str]) -> set[str]:
+    """Those of the scripts whose output goes to a file that the rest of their command reads."""
+    found: set[str] = set()
+    for command in commands:
+        pipelines = _BETWEEN_PIPELINES.split(command)
+        for number, pipeline in enumerate(pipelines, 1):
+            read_later = _WORD.findall(" ".join(pipelines[number:]))
+            if any(name in read_later for name in _OUTPUT_FILE.findall(pipeline) if not name.startswith("/dev/")):
+                found |= scripts_of([pipeline])
+    return found
 
 
 def runs_tests(command: str) -> bool:
