@@ -61,7 +61,7 @@ def test_the_users_own_cli_in_the_same_folder_meets_no_hook(armed, cli):
 def test_a_sessions_line_says_what_the_hooks_did(project, tmp_path, monkeypatch, patience, gate, rounds, warnings):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "it's a $STATE"))
     harness = {"name": "claude", "command": [sys.executable, "-c", CLI, patience]}
-    project.configure(harness=harness, judge={"mode": "checks"})
+    project.configure(harness=harness, judge={"mode": "checks", "review": False})
     supervise(RunPaths.discover(project.root), Overrides(), lambda *_: None, once=True)
     [line] = project.sessions
     assert (line["gate"], len(project.ledger("round"))) == (gate, rounds)

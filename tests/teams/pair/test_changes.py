@@ -24,13 +24,15 @@ def test_a_report_carries_what_really_changed_and_the_architect_gets_the_diff(pr
     project.git("checkout", "README.md")
     for name in ("gone.txt", "draft.txt", ".env"):
         (project.root / name).unlink()
-    project.write({"new.txt": "Hello open-sesame-123\n"})
+    project.write({"new.txt": "Unstored open-sesame-123\n", "kept.txt": "Hello open-sesame-123\n"})
     before = project.git("count-objects"), project.git("ls-files", "--stage")
 
     deleted = dict.fromkeys((".env", "draft.txt", "gone.txt"), "deleted")
-    assert found(pair.report("I only added a file.")) == {**deleted, "README.md": "reverted", "new.txt": "added"}
+    others = {"README.md": "reverted", "new.txt": "added", "kept.txt": "changed"}
+    assert found(pair.report("I only added a file.")) == deleted | others
     prompt = briefing.prompt(pair.store, "architect")
     assert "-My edit." in prompt and "+Hello [hidden]" in prompt and "deleted  draft.txt" in prompt
+    assert "Unstored" not in prompt
     assert "-My edit." in briefing.context(pair.store, "architect")["diff"]
     assert (project.git("count-objects"), project.git("ls-files", "--stage")) == before
     pair.direct()
