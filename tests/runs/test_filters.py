@@ -19,7 +19,7 @@ def test_secrets_stay_encrypted_and_large_files_arrive(scripted, sandbox):
     scripted.plan(
         write,
         "git commit -q --allow-empty -m Looked && cmp new.secret new.bin && echo more >> new.bin && score 80",
-        checks=["cat *.secret *.bin | grep -cx OLD | grep -x 6"],
+        checks=[{"command": "cat *.secret *.bin | grep -cx OLD | grep -x 6", "may_fail": True}],
         sandbox={"enabled": sandbox, "write": [str(scripted.agent)]},
         harness={"command": ["sh", "-c", AGENT.read_text(), "agent", str(scripted.agent)]},
     ).run()
