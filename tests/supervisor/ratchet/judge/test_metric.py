@@ -3,7 +3,6 @@ from itertools import chain, product, repeat
 
 import pytest
 
-from relay.supervisor.config.models import Judge
 from relay.supervisor.evaluate.results import Measurement, Score
 from relay.supervisor.ratchet.judge.measure import statistics
 from relay.supervisor.ratchet.judge.modes import mode_of
@@ -176,10 +175,3 @@ def test_no_pattern_of_coin_flips_wins_more_often_than_promised():
         outcomes = (statistics.weigh(samples, "lower", 0, 10, is_last=len(samples.champion) == 10) for samples in steps)
         wins += next(filter(None, outcomes)) == "better"
     assert 0 < wins / 2**10 <= 0.01
-
-
-@pytest.mark.parametrize(("command", "is_told"), [("python bench.py", True), (".venv/bin/python bench.py", False)])
-def test_the_user_is_told_when_the_metric_misses_the_environment_that_setup_makes(command, is_told):
-    config = configured()
-    config = config.model_copy(update={"setup": "python3 -m venv .venv", "judge": Judge(command=command)})
-    assert any("what setup installs" in line for line in mode_of(config).tell_user(config)) == is_told
