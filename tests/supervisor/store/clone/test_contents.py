@@ -79,7 +79,7 @@ def test_the_builders_bodies_and_trailers_are_kept_through_a_second_submit(proje
     commit = "git commit --allow-empty -s"
     sh(clone.path, f"{commit} -m 'perf: halve it' -m 'Because.'; {commit} -m Tidy -m 'Fixes: #1'")
     first = message.compose(clone.git, base, "word " * 30 + "end", "Relay-Round: 3")
-    trailers = "Signed-off-by: Test <test@example.invalid>\nFixes: #1\nRelay-Round: 3\n"
+    trailers = "Signed-off-by: Test <test@example.invalid>\nFixes: the issue #1\nRelay-Round: 3\n"
     assert len(first.split("\n")[0]) <= 72 and "word end\n" in first
     second = message.combine("Halve it", [first], "Relay-Round: 3")
     assert second == f"Halve it\n\nperf: halve it\n\nBecause.\n\nTidy\n\n{trailers}"
