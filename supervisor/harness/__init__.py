@@ -1,1 +1,1 @@
-"""One adapter per coding CLI, behind the protocol in base.py."""
+"""Speaking to coding CLIs. `adapters/` has one module for each; the modules here are what those share."""

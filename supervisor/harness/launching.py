@@ -77,6 +77,12 @@ def hook(argv: Sequence[str], **more: Any) -> list[dict[str, Any]]:
     return [{"hooks": [{"type": "command", "command": shlex.join(argv), "timeout": HOOK_SECONDS, **more}]}]
 
 
+def path_rules(tool: str, path: Path) -> list[str]:
+    """Permission rules for a path and all under it, for a CLI whose patterns have no way to escape a character."""
+    pattern = re.sub(r"[][*(){},\\]", "?", str(path))
+    return [f"{tool}({pattern})", f"{tool}({pattern}/**)"]
+
+
 def has_flag(args: Sequence[str], *flags: str) -> bool:
     return any(word.partition("=")[0] in flags for word in args)
 

@@ -1,4 +1,4 @@
-"""Every adapter, by the name that relay.json uses. Each name in `HarnessName` is a module of this package."""
+"""Every adapter, by the name that relay.json uses. Each name in `HarnessName` is a module in adapters/."""
 
 import shutil
 from importlib import import_module
@@ -9,7 +9,8 @@ from relay.supervisor.harness.base import Harness
 from relay.supervisor.harness.diagnosis import Cli
 
 HARNESSES = {
-    name: cast(Harness, import_module(f"{__package__}.{name.replace('-', '_')}")) for name in get_args(HarnessName)
+    name: cast(Harness, import_module(f"{__package__}.adapters.{name.replace('-', '_')}"))
+    for name in get_args(HarnessName)
 }
 CLIS = {name: cast(Cli, harness) for name, harness in HARNESSES.items() if hasattr(harness, "FACTS")}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from relay.hooks.gate import MAX_REFUSALS
-from relay.supervisor.harness import acp
+from relay.supervisor.harness.adapters import acp
 from relay.supervisor.harness.base import McpServer, Tokens
 from relay.supervisor.session import hooking
 from tests.harnesses.direct import run_session

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from relay.supervisor.harness.base import Tokens
 from relay.supervisor.harness.launching import read_settings, toml
 from relay.supervisor.harness.reading import LogTail, ReplyTotals
+from relay.supervisor.harness.refusals import reset_time
 from relay.supervisor.harness.registry import CLIS
-from relay.supervisor.harness.resets import reset_time
 from tests.supervisor.harness.captured import CAPTURES, SESSION_ID, events, put, replay, request_for
 
 ODD = [None, True, -1, 1e400, 10**30, 0.5, "", "x", "\ud800\0*[", [], [None], [[]], {}, {"type": []}]

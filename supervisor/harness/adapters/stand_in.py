@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness import command
+from relay.supervisor.harness.adapters import command
 from relay.supervisor.harness.base import Launch, LaunchRequest
 
 PROGRAM: str | None = None

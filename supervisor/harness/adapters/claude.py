@@ -38,8 +38,7 @@ from relay.supervisor.harness.reading import (
     remember,
     step,
 )
-from relay.supervisor.harness.refusals import Refusals, classify
-from relay.supervisor.harness.resets import reset_time
+from relay.supervisor.harness.refusals import Refusals, classify, reset_time
 from relay.supervisor.process.policy import CliFolder, Needs
 
 PROGRAM: str | None = "claude"

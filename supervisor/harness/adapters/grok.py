@@ -22,6 +22,7 @@ from relay.supervisor.harness.launching import (
     hosts_of,
     no_command,
     option,
+    path_rules,
     program,
     read_settings,
     value_of,
@@ -37,8 +38,7 @@ from relay.supervisor.harness.reading import (
     remember,
     step,
 )
-from relay.supervisor.harness.refusals import Refusals, classify
-from relay.supervisor.harness.resets import reset_time
+from relay.supervisor.harness.refusals import Refusals, classify, reset_time
 from relay.supervisor.process.policy import CliFolder, Needs
 
 PROGRAM: str | None = "grok"
@@ -112,8 +112,8 @@ def launch(request: LaunchRequest) -> Launch:
     argv += ["--session-id", request.session_id, *option("--model", settings.model)]
     argv += ["--max-turns", str(min(settings.max_turns, 10**9))]
     argv += ["--no-memory", "--no-auto-update", "--no-leader", "--no-wait-for-background"]
-    denied = [rule for path in request.deny_read for rule in _rules("Read", path)]
-    denied += [rule for path in request.deny_write for rule in _rules("Edit", path)]
+    denied = [rule for path in request.deny_read for rule in path_rules("Read", path)]
+    denied += [rule for path in request.deny_write for rule in path_rules("Edit", path)]
     # 0 lifts the trust gate for this process alone. Without that it skips the project's AGENTS.md in silence.
     env = _FORCED | {"GROK_FOLDER_TRUST": "1" if request.neutral else "0"}
     if request.access != "write":
@@ -133,11 +133,6 @@ def _inert(prompt: str, cwd: Path) -> str:
         return "@\\" if os.path.lexists(os.path.join(cwd, mention[1])) or mention[1].startswith("~") else "@"
 
     return _MENTION.sub(disarmed, no_command(prompt))
-
-
-def _rules(tool: str, path: Path) -> list[str]:
-    pattern = re.sub(r"[][*(){},\\]", "?", str(path))  # It has no escape for these.
-    return [f"{tool}({pattern})", f"{tool}({pattern}/**)"]
 
 
 def _agent(request: LaunchRequest) -> dict[str, Any]:

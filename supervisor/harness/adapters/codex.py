@@ -29,8 +29,7 @@ from relay.supervisor.harness.launching import (
     value_of,
 )
 from relay.supervisor.harness.reading import LogTail, ReplyTotals, found, most, note_denial, note_failure, step
-from relay.supervisor.harness.refusals import Refusals, classify
-from relay.supervisor.harness.resets import reset_time
+from relay.supervisor.harness.refusals import Refusals, classify, reset_time
 from relay.supervisor.process.policy import CliFolder, Needs
 
 PROGRAM: str | None = "codex"

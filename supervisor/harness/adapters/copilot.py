@@ -5,7 +5,6 @@ the user's settings and login.
 """
 
 import json
-import re
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -23,13 +22,13 @@ from relay.supervisor.harness.launching import (
     hook,
     hosts_in,
     option,
+    path_rules,
     program,
     read_settings,
     value_of,
 )
 from relay.supervisor.harness.reading import LogTail, ReplyTotals, note_denial, note_failure, remember, step
-from relay.supervisor.harness.refusals import Refusals, classify
-from relay.supervisor.harness.resets import reset_time
+from relay.supervisor.harness.refusals import Refusals, classify, reset_time
 from relay.supervisor.process.policy import CliFolder, Needs
 
 PROGRAM: str | None = "copilot"
@@ -89,7 +88,7 @@ def launch(request: LaunchRequest) -> Launch:
     if request.neutral:
         argv += ["--no-custom-instructions"]
     for tool, paths in (("read", request.deny_read), ("write", request.deny_write)):
-        argv += [f"--deny-tool={rule}" for path in paths for rule in _rules(tool, path)]
+        argv += [f"--deny-tool={rule}" for path in paths for rule in path_rules(tool, path)]
     if hooks := request.hooks:
         plugin = request.scratch / "plugin"
         events = {"SessionStart": hooks.start, "PreToolUse": hooks.guard, "Stop": hooks.gate}
@@ -112,11 +111,6 @@ def _settings(path: Path, request: LaunchRequest) -> str:
     left_out = ("disableAllHooks", "installedPlugins", "trustedFolders", *(("hooks",) if request.neutral else ()))
     theirs = {key: value for key, value in read_settings(path).items() if key not in left_out}
     return json.dumps(theirs | ({"memory": False} if path.name == "settings.json" else {}), indent=2)
-
-
-def _rules(tool: str, path: Path) -> list[str]:
-    pattern = re.sub(r"[][*(){},\\]", "?", str(path))  # It has no escape for these.
-    return [f"{tool}({pattern})", f"{tool}({pattern}/**)"]
 
 
 def reader(request: LaunchRequest) -> Reader:

@@ -1,4 +1,4 @@
-"""Any agent that speaks the Agent Client Protocol. A session runs acp_bridge.py, which starts the agent."""
+"""Any agent that speaks the Agent Client Protocol. A session runs ../acp_bridge.py, which starts the agent."""
 
 import os
 import re
@@ -9,15 +9,14 @@ from pathlib import Path
 from typing import Literal
 
 from relay.supervisor.config.models import HarnessConfig
-from relay.supervisor.harness import copilot, gemini, opencode
 from relay.supervisor.harness.acp_bridge import BridgeJob
+from relay.supervisor.harness.adapters import copilot, gemini, opencode
 from relay.supervisor.harness.base import Event, Launch, LaunchRequest, Progress, Reader, Tokens
 from relay.supervisor.harness.diagnosis import CliFacts, Diagnosis, ProbeResult, Problem
 from relay.supervisor.harness.fields import cost, count, items, obj, string
 from relay.supervisor.harness.launching import folder, hosts_of, no_command, read_settings
 from relay.supervisor.harness.reading import MOST_TEXT, most, note, note_failure
-from relay.supervisor.harness.refusals import Refusals, classify
-from relay.supervisor.harness.resets import reset_time
+from relay.supervisor.harness.refusals import Refusals, classify, reset_time
 from relay.supervisor.process.policy import CliFolder, Needs
 
 PROGRAM: str | None = None
