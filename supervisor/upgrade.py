@@ -9,7 +9,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -111,6 +111,14 @@ def undo_unfinished_submit(paths: EnginePaths, git: Git, ledger: Journal) -> Non
             if not any(one["kind"] == "verdict" and one["round"] == line["round"] for one in rest):
                 git.attempt("update-ref", f"refs/relay/{start['run']}/rounds/{line['round']}", line["commit"])
         files.remove(marker)
+
+
+def keeps_first_reading(start_fields: Collection[str], known_tasks: Callable[[bool], set[str]]) -> bool:
+    """Whether a run goes on reading its list as 0.1 did: 0.1 began it, and today's reading would lose one of its tasks.
+
+    `known_tasks` gives the record's tasks that are found in the list, by that reading (True) or by today's.
+    """
+    return "max_repeats" not in start_fields and not known_tasks(True) <= known_tasks(False)
 
 
 def move_measurement(

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
+from relay.supervisor import upgrade
 from relay.supervisor.budget.spend import Cost
 from relay.supervisor.errors import RelayError, Stop
 from relay.supervisor.ratchet.backlog.acceptance import Acceptance, with_found_tasks
@@ -38,6 +39,7 @@ class Backlog:
         self._history = history
         self._sessions = sessions
         self._read: tuple[bytes, TaskList] | None = None
+        self._as_first_release = False
         self._tester_passes = tester_passes
         self._extended: tuple[TaskList, int, TaskList] | None = None
         """The user's list, a number of reports, and the two together."""
@@ -83,7 +85,17 @@ class Backlog:
 
     def parse(self, data: bytes) -> TaskList:
         """Any version of the list."""
-        return parse_list(data, self.name, self._root)
+        return parse_list(data, self.name, self._root, as_first_release=self._as_first_release)
+
+    def _known_tasks(self, data: bytes, as_first_release: bool) -> set[str]:
+        """The keys in the record for which this reading of the list has the same task."""
+        try:
+            listed = parse_list(data, self.name, self._root, as_first_release=as_first_release).by_key
+        except RelayError:
+            return set()
+        done = self._history.tasks.done
+        recorded = listed.keys() & {*done, *self._history.tasks.attempts, *self._sessions.costs, *self.waiting}
+        return {key for key in recorded if not (key in done and _is_other_work(listed[key], done[key]))}
 
     @property
     def done(self) -> Mapping[str, DoneTask]:
@@ -153,6 +165,9 @@ class Backlog:
         """
         try:
             data, problem = self._current()
+            if not self._read and (start := self._history.start):
+                known = partial(self._known_tasks, data)
+                self._as_first_release = upgrade.keeps_first_reading(start.model_fields_set, known)
             if not self._read or data != self._read[0]:
                 found = data, self.parse(data)
                 with lock or nullcontext():

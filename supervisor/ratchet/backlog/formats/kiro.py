@@ -12,8 +12,7 @@ from relay.supervisor.ratchet.backlog.formats.markdown import Box, Document
 
 
 def read(document: Document) -> Reading | None:
-    numbered = [box for box in document.boxes if is_numbered(box)]
-    if not any(_has_subtasks(box) or "_requirements:" in document.text(box.line, box.end).lower() for box in numbered):
+    if not is_its_list(document):
         return None
     document.refuse_stray_lines()
     entries: list[ListEntry] = []
@@ -22,10 +21,10 @@ def read(document: Document) -> Reading | None:
     def add(box: Box, above: Sequence[Box]) -> None:
         if _is_skipped(box):
             return
-        if not _has_subtasks(box):
-            entries.append(_task(document, box, above))
+        if not has_subtasks(box):
+            entries.append(task(document, box, above))
         elif all(child.is_optional for child in box.children):
-            entries.append(_task(document, _head(box), above))
+            entries.append(task(document, _head(box), above))
             for child in box.children:
                 add(child, above)
         else:
@@ -44,7 +43,12 @@ def read(document: Document) -> Reading | None:
     return Reading("Kiro", entries, groups, one_at_a_time=True)
 
 
-def _task(document: Document, box: Box, above: Sequence[Box]) -> ListEntry:
+def is_its_list(document: Document) -> bool:
+    numbered = [box for box in document.boxes if is_numbered(box)]
+    return any(has_subtasks(box) or "_requirements:" in document.text(box.line, box.end).lower() for box in numbered)
+
+
+def task(document: Document, box: Box, above: Sequence[Box]) -> ListEntry:
     entry = labelled(document, box)
     # Kiro writes [-] for a task in progress.
     entry.status = "done" if any(one.status == "done" for one in (*above, box)) else "open"
@@ -71,7 +75,7 @@ def _head(box: Box) -> Box:
     return replace(box, end=box.children[0].line, children=[])
 
 
-def _has_subtasks(box: Box) -> bool:
+def has_subtasks(box: Box) -> bool:
     return bool(box.children) and all(map(is_numbered, box.children))
 
 

@@ -3,7 +3,7 @@
 import re
 from itertools import groupby
 
-from relay.supervisor.ratchet.backlog.entries import Reading
+from relay.supervisor.ratchet.backlog.entries import ListEntry, Reading
 from relay.supervisor.ratchet.backlog.formats.checklist import label_of, labelled, task_boxes
 from relay.supervisor.ratchet.backlog.formats.markdown import Box, Document
 
@@ -12,12 +12,15 @@ _TAGS = re.compile(r"(?:\[(?:P|US\d+)\]\s*)*", re.I)
 
 
 def read(document: Document) -> Reading | None:
-    """A phase goes in steps, each waiting for the last. Neighbours marked [P] under one heading share a step."""
     if not any(_ID.match(box.title) and _is_in_a_phase(box) for box in document.boxes):
         return None
     document.refuse_stray_lines()
     boxes = [box for box in task_boxes(document) if _is_in_a_phase(box) or label_of(box) or document.has_proof(box)]
-    entries = [labelled(document, box) for box in boxes]
+    return in_steps(boxes, [labelled(document, box) for box in boxes])
+
+
+def in_steps(boxes: list[Box], entries: list[ListEntry]) -> Reading:
+    """A phase goes in steps, each waiting for the last. Neighbours marked [P] under one heading share a step."""
     steps: list[object] = []
     for box, entry in zip(boxes, entries, strict=True):
         tags = _TAGS.match(entry.title)
