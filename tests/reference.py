@@ -25,10 +25,7 @@ KEYS = """\
 """
 # Each object in relay.json: the heading of its table, and the page that says more.
 SECTIONS = {
-    "Config": (
-        "Top level",
-        "[your repository](repositories.md) and [setup](setup.md)",
-    ),
+    "Config": ("Top level", "[your repository](repositories.md)"),
     "HarnessConfig": ("harness", "[harnesses](harnesses.md)"),
     "Prices": ("prices", "[prices](harnesses.md#prices)"),
     "Caps": ("caps", "[caps](configuration.md#caps)"),
@@ -47,17 +44,27 @@ def table(headings, rows):
     return "\n".join([f"| {' | '.join(headings)} |", "|---" * len(headings) + "|", *lines]) + "\n"
 
 
-def command_parts(command, name, parent):
+def option_rows(command, context):
+    records = [option.get_help_record(context) for option in command.params if isinstance(option, click.Option)]
+    return [(f"`{flags}`", meaning) for flags, meaning in filter(None, records)]
+
+
+def command_parts(command, name, parent, said=()):
+    """An option that all commands of a group take stands once, under the group."""
     context = click.Context(command, parent, name)
+    names = command.list_commands(context) if isinstance(command, click.Group) else []
+    inner = {name: command.get_command(context, name) for name in names}
+    each = [option_rows(one, context) for one in inner.values()]
+    shared = [row for rows in each[:1] for row in rows if all(row in others for others in each)]
     yield f"### {context.command_path}\n"
     yield f"```text\n{' '.join([context.command_path, *command.collect_usage_pieces(context)])}\n```\n"
     yield cleandoc(command.help) + "\n"
-    records = [option.get_help_record(context) for option in command.params if isinstance(option, click.Option)]
-    if rows := [(f"`{flags}`", meaning) for flags, meaning in filter(None, records)]:
+    if rows := [row for row in option_rows(command, context) if row not in (*said, *shared)]:
         yield table(["Option", "Meaning"], rows)
-    if isinstance(command, click.Group):
-        for inner in command.list_commands(context):
-            yield from command_parts(command.get_command(context, inner), inner, context)
+    if shared:
+        yield table(["Option of all its commands", "Meaning"], shared)
+    for inner_name, one in inner.items():
+        yield from command_parts(one, inner_name, context, shared)
 
 
 def commands_page():

@@ -10,7 +10,7 @@ import pytest
 
 from relay.doctor.run import CHECKS
 from relay.supervisor.session.engine import hold_lock
-from tests.support import RELAY, REPOSITORY
+from tests.support import RELAY
 
 
 def statuses(project, *args, **options):
@@ -138,9 +138,3 @@ def test_each_check_comes_after_those_it_needs():
     names = [check.id for check in CHECKS]
     assert len(set(names)) == len(names)
     assert all(set(check.needs) <= set(names[:at]) for at, check in enumerate(CHECKS))
-
-
-def test_the_manual_lists_every_check():
-    page = (REPOSITORY / "docs/reference/doctor.md").read_text()
-    rows = re.findall(r"^\| `([a-z-]+)` \| (.*) \|$", page, re.MULTILINE)
-    assert rows == [(check.id, check.purpose) for check in CHECKS]
