@@ -72,6 +72,7 @@ class Launcher(Monitor):
         super().__init__(Activity("command", part_of))
         self.process: ownership.Process | None = None
         self.exit_code: int | None = None
+        """No proof that the job was done: `srun` exits 0 when its node fails."""
         self._runner = runner
         runner.interrupts.count = 0
         self._cleanup = ExitStack()
