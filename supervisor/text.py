@@ -80,7 +80,7 @@ def fenced(text: str) -> str:
 
 
 def some(names: Sequence[str], most: int = 5) -> str:
-    listed = ", ".join(one_line(name, 80) for name in names[:most])
+    listed = ", ".join(one_line(name) for name in names[:most])
     return f"{listed} and {len(names) - most} more" if names[most:] else listed
 
 
