@@ -34,14 +34,8 @@ class Scripted(Project):
         for name, step in [*enumerate(steps, 1), ("rest", rest)]:
             (self.agent / f"{role}-{name}").write_text(step + "\n")
 
-    def run(self, *args, code=0, env=None):
-        return checked(forked.relay_run(self.root, *args, env=env), code)
-
-    def relay(self, *args, code=0, **options):
-        """Forked like `run`. Ask for "run" here, or give an option, to get a process of its own."""
-        if options or args[0] == "run":
-            return super().relay(*args, code=code, **options)
-        return checked(forked.relay(self.root, *args), code)
+    def run(self, *args, code=0, env=None, prepare=None):
+        return checked(forked.relay_run(self.root, *args, env=env, prepare=prepare), code)
 
     def prompt(self, number, role="builder"):
         return (self.agent / f"{role}-{number}.prompt").read_text()

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from relay.supervisor.harness.registry import CLIS
+from tests import forked
 
 REPOSITORY = Path(__file__).parent.parent
 FIXTURES = REPOSITORY / "fixtures"
@@ -33,7 +34,15 @@ def clean_environment(home):
         "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
     )
     path = os.pathsep.join([*kept, str(links)])
-    return {"HOME": str(home), "PATH": path, "LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1", "SHELL": "/bin/sh"}
+    return {
+        "HOME": str(home),
+        "PATH": path,
+        "LANG": "C.UTF-8",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "SHELL": "/bin/sh",
+        # A sample project's pytest would spend most of its time loading this suite's plugins.
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    }
 
 
 def wait_for(condition, what="the condition", timeout=240):
@@ -107,13 +116,15 @@ class Project:
             config[key] = {**config.get(key, {}), **value} if isinstance(value, dict) else value
         self.write({"relay.json": json.dumps(config, indent=2)})
 
-    def relay(self, *args, code=0, cwd=None, env=None, stdin=""):
-        """Run to the end. `code=None` accepts any exit code."""
+    def relay(self, *args, code=0, cwd=None, env=None, stdin=None):
+        """Run to the end, in a fork unless `env` or `stdin` is given. `code=None` accepts any exit code."""
+        if env is None and stdin is None:
+            return checked(forked.relay(cwd or self.root, *args), code)
         done = subprocess.run(
             [RELAY, *map(str, args)],
             cwd=cwd or self.root,
             env={**os.environ, **(env or {})},
-            input=stdin,
+            input=stdin or "",
             capture_output=True,
             text=True,
         )

@@ -27,7 +27,10 @@ exit 0
 
 @pytest.fixture(autouse=True)
 def _as_an_ordinary_user(tmp_path, monkeypatch):
-    """Under root, Relay gets a user namespace in which it has another id and no capabilities."""
+    """Under root, Relay gets a user namespace in which it has another id and no capabilities.
+
+    A fork would pass this by, so every command here is given an `env`.
+    """
     if os.geteuid() == 0:
         script = f'#!/bin/sh\nexec unshare --user --map-user=1000 --map-group=1000 {support.RELAY} "$@"\n'
         plant(tmp_path / "relay", script).chmod(0o755)
@@ -90,7 +93,7 @@ def test_codex_judges_in_its_own_sandbox_inside_relays(use_cli, model, project):
             yield Say(json.dumps({"winner": "A" if "score-50" in session.last else "B", "gap": "None."}))
 
     model.direct(play)
-    project.relay("run", "--once")
+    project.relay("run", "--once", env={})
 
     assert project.ledger("verdict")[-1]["promoted"]
 
@@ -113,5 +116,5 @@ def test_the_pair_works_in_the_users_tree_and_nowhere_else(use_cli, model, proje
 
     model.direct(turn)
 
-    assert "approved the task" in project.relay("pair", "run", "Greet people in hi.txt").output
+    assert "approved the task" in project.relay("pair", "run", "Greet people in hi.txt", env={}).output
     assert project.read("hi.txt") == "Hello\n" and not (Path.home() / "escaped").exists()

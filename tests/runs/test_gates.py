@@ -1,7 +1,10 @@
 """The gates, and the modes that need no judge."""
 
+from functools import partial
+
 import pytest
 
+from tests import clock
 from tests.support import is_running
 
 CHECKS = {"mode": "checks"}
@@ -55,7 +58,8 @@ def test_tests_climb_one_by_one_and_deleting_them_wins_nothing(scripted):
 
 def test_a_check_that_hangs_times_out_and_leaves_nothing(scripted):
     check = f"test ! -e slow || {{ setsid sleep 600 & echo $! > {scripted.agent}/stray.mark; sleep 600; }}"
-    scripted.plan("touch slow; score 5", checks=[{"command": check, "timeout_seconds": 2}]).run()
+    scripted.plan("touch slow; score 5", checks=[{"command": check, "timeout_seconds": 100}])
+    scripted.run(prepare=partial(clock.race_after, scripted.agent / "stray.mark"))
     assert "timed out" in scripted.reasons[0] and not is_running(scripted.marked("stray"))
 
 

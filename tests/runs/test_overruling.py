@@ -1,8 +1,7 @@
 """`relay drop` and `relay accept`."""
 
-from tests import backlog, forked
+from tests import backlog
 from tests.backlog import item
-from tests.support import checked
 
 GAINS = {"mode": "metric", "command": "echo $((100 - 10 * $(ls | grep -c ^gain)))", "better": "lower"}
 RUN_TESTS = """for test in test_*; do
@@ -17,10 +16,6 @@ def gain(name, *flags):
     return f"usage 1; echo {name} > gain-{name}; submit {' '.join(flags)}"
 
 
-def relay(scripted, *args, code=0):
-    return checked(forked.relay(scripted.root, *args), code)
-
-
 def files(scripted):
     return scripted.git("ls-tree", "--name-only", scripted.champion["commit"]).split()
 
@@ -30,7 +25,7 @@ def test_a_drop_keeps_later_work_and_an_accept_takes_a_loser_or_undoes_the_drop(
     scripted.plan(*steps, judge=GAINS).run()
     dropped = scripted.ledger("verdict")[1]["commit"]
 
-    assert "score 80" in relay(scripted, "drop", "2", "--reason", "It caches across calls.").stdout
+    assert "score 80" in scripted.relay("drop", "2", "--reason", "It caches across calls.").stdout
     assert files(scripted) == ["gain-a", "gain-c", "score.txt"]
     assert scripted.git("rev-parse", "HEAD") == scripted.champion["commit"]
     assert scripted.git("rev-parse", scripted.relay_ref("rounds/2")) == dropped
@@ -40,16 +35,16 @@ def test_a_drop_keeps_later_work_and_an_accept_takes_a_loser_or_undoes_the_drop(
     assert "4 rounds, 2 promoted" in scripted.read("gauntlet/workbench.md")
     page = scripted.read("gauntlet/progress.html")
     assert "<b>gain-b</b>" in page and "<ins>+b</ins>" in page and "relay accept 2<" in page
-    assert "It caches across calls." in relay(scripted, "run", "--dry-run").stdout
-    assert "already" in relay(scripted, "drop", "2", "--reason", "Again.").stdout
-    assert "did not win" in relay(scripted, "drop", "3", "--reason", "No.", code=2).stderr
-    assert "no round 9" in relay(scripted, "accept", "9", code=2).stderr
+    assert "It caches across calls." in scripted.relay("run", "--dry-run").stdout
+    assert "already" in scripted.relay("drop", "2", "--reason", "Again.").stdout
+    assert "did not win" in scripted.relay("drop", "3", "--reason", "No.", code=2).stderr
+    assert "no round 9" in scripted.relay("accept", "9", code=2).stderr
 
-    relay(scripted, "accept", "3")
-    assert "score 70" in relay(scripted, "accept", "2").stdout
+    scripted.relay("accept", "3")
+    assert "score 70" in scripted.relay("accept", "2").stdout
     assert files(scripted) == ["gain-a", "gain-b", "gain-c", "score.txt", "tidy"]
-    assert "attempt 3" in scripted.read("gauntlet/pull-request.md") and "risky" in relay(scripted, "status").stdout
-    assert "It caches" not in relay(scripted, "run", "--dry-run").stdout
+    assert "attempt 3" in scripted.read("gauntlet/pull-request.md") and "risky" in scripted.relay("status").stdout
+    assert "It caches" not in scripted.relay("run", "--dry-run").stdout
     assert [line["action"] for line in scripted.ledger("overruling")] == ["drop", "accept", "accept"]
 
 
@@ -63,11 +58,11 @@ def test_a_round_takes_its_own_tests_with_it_and_later_work_that_needs_it_is_nam
     scripted.plan(*steps, judge={"mode": "checks", "stop_when_passing": False}, checks=[check]).run()
     before = scripted.champion
 
-    said = relay(scripted, "drop", "2", "--reason", "No.", code=1).stderr
+    said = scripted.relay("drop", "2", "--reason", "No.", code=1).stderr
     assert "round 3 (attempt 3) changed it in other." in said and not scripted.ledger("drop")
-    said = relay(scripted, "drop", "1", "--reason", "No.", code=1).stdout
+    said = scripted.relay("drop", "1", "--reason", "No.", code=1).stdout
     assert "Later work needs it: round 3 (attempt 3)" in said and "test_app" in said and scripted.champion == before
-    assert "3 of 3 checks pass" in relay(scripted, "drop", "3", "--reason", "No.").stdout
+    assert "3 of 3 checks pass" in scripted.relay("drop", "3", "--reason", "No.").stdout
 
 
 def test_an_accept_overrules_a_gate_but_not_what_its_merge_breaks(scripted):
@@ -75,8 +70,8 @@ def test_an_accept_overrules_a_gate_but_not_what_its_merge_breaks(scripted):
     steps = "usage 1; touch left; submit", "usage 1; touch forbidden; submit", gain("a")
     scripted.plan(*steps, judge=GAINS, checks=[check]).run()
 
-    assert "On top of the later work, it fails a check" in relay(scripted, "accept", "1", code=1).stdout
-    assert "Warning: it fails a check" in relay(scripted, "accept", "2").stdout
+    assert "On top of the later work, it fails a check" in scripted.relay("accept", "1", code=1).stdout
+    assert "Warning: it fails a check" in scripted.relay("accept", "2").stdout
     assert files(scripted) == ["forbidden", "gain-a", "score.txt"]
 
 
@@ -84,7 +79,7 @@ def test_a_live_run_drops_before_it_judges_the_round_that_was_built_on_the_dropp
     scripted.plan(gain("a"), f"mark working; await go; {gain('b')}", gain("c"), judge=GAINS)
     process = scripted.start("run")
     scripted.marked("working")
-    assert "The live run" in relay(scripted, "drop", "1", "--reason", "Not this way.").stdout
+    assert "The live run" in scripted.relay("drop", "1", "--reason", "Not this way.").stdout
     scripted.release("go")
 
     assert 'Round 1 ("attempt 1") is dropped' in process.communicate()[0]
@@ -95,16 +90,16 @@ def test_a_dropped_task_is_unticked_and_built_again_only_when_retried(scripted):
     todo = item("a") + item("b") + item("c", verify="test -f c.txt && test -f b.txt")
     backlog.plan(scripted, todo).run()
 
-    assert "it undoes the task c" in relay(scripted, "drop", "b", "--reason", "No.", code=1).stdout
-    relay(scripted, "drop", "A", "--reason", "Out of scope.")
+    assert "it undoes the task c" in scripted.relay("drop", "b", "--reason", "No.", code=1).stdout
+    scripted.relay("drop", "A", "--reason", "Out of scope.")
     assert "the rest dropped" in scripted.run().stdout and len(scripted.sessions) == 3
     assert backlog.states(scripted) == {"a": "dropped", "b": "done", "c": "done"}
     assert scripted.read("TODO.md") == todo.replace("[ ] b", "[x] b").replace("[ ] c", "[x] c")
     assert "you dropped it: Out of scope." in scripted.read("gauntlet/pull-request.md")
 
-    relay(scripted, "tasks", "retry", "a")
+    scripted.relay("tasks", "retry", "a")
     scripted.run()
-    shown = relay(scripted, "show", "a").stdout
+    shown = scripted.relay("show", "a").stdout
     assert "Task a: done" in shown and "proved by `test -f a.txt`" in shown and shown.count("+built") == 1
     assert shown.index("Round 1: dropped") < shown.index("Round 4: promoted") and "2k tokens" in shown
     assert set(backlog.states(scripted).values()) == {"done"} and "Out of scope." in scripted.prompt(4)
@@ -112,6 +107,6 @@ def test_a_dropped_task_is_unticked_and_built_again_only_when_retried(scripted):
 
 def test_an_accepted_task_stays_done_although_its_command_fails(scripted):
     backlog.plan(scripted, item("a", verify="test -f other.txt"), caps={"rounds": 1}).run()
-    relay(scripted, "accept", "1")
+    scripted.relay("accept", "1")
     assert backlog.tasks(scripted)["a"]["remark"] == "accepted by you"
     assert "[x] a" in scripted.show(scripted.champion["commit"], "TODO.md")

@@ -4,11 +4,13 @@ import os
 import pty
 import signal
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import psutil
 import pytest
 
+from tests import clock
 from tests.support import RELAY, is_running, wait_for
 
 STRAYS = {
@@ -40,11 +42,11 @@ def test_no_descendant_survives_a_boundary_and_bystanders_do(scripted):
 
 
 def test_a_hang_is_killed_at_the_deadline_with_int_then_term_then_kill(scripted):
-    stubborn = (
-        "trap 'echo INT >> $DIR/heard' INT; trap 'echo TERM >> $DIR/heard' TERM; usage 7; while :; do sleep 0.1; done"
-    )
-    scripted.plan(stubborn, session={"deadline_seconds": 1, "grace_seconds": 2})
-    assert "missed the deadline" in scripted.run("--once").stdout
+    traps = "trap 'echo INT >> $DIR/heard' INT; trap 'echo TERM >> $DIR/heard' TERM"
+    stubborn = f"{traps}; usage 7; mark hanging; while :; do sleep 0.1; done"
+    scripted.plan(stubborn, session={"deadline_seconds": 100, "grace_seconds": 2})
+    racing = partial(clock.race_after, scripted.agent / "hanging.mark")
+    assert "missed the deadline" in scripted.run("--once", prepare=racing).stdout
 
     (line,) = scripted.sessions
     assert (line["killed"], line["exit_code"], line["tokens"]["total"]) == ("deadline", -9, 7)
@@ -52,8 +54,8 @@ def test_a_hang_is_killed_at_the_deadline_with_int_then_term_then_kill(scripted)
 
 
 def test_a_silent_session_is_ended_and_its_round_credited(scripted):
-    talks_while_it_submits = "while :; do usage 1; sleep 0.1; done & score 90; kill $!; hang"
-    scripted.plan(talks_while_it_submits, session={"idle_seconds": 3}).run()
+    scripted.plan("score 90; hang", session={"idle_seconds": 100, "deadline_seconds": 80_000})
+    scripted.run(prepare=partial(clock.race_after, scripted.agent / "hanging.mark"))
     assert (scripted.sessions[0]["killed"], scripted.promoted) == ("idle", [True])
 
 

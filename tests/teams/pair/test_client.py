@@ -6,6 +6,7 @@ import pytest
 from relay.supervisor.errors import RelayError, Stop
 from relay.supervisor.process.runner import Runner
 from relay.teams.pair import briefing
+from tests import clock
 from tests.support import is_running
 
 
@@ -38,8 +39,10 @@ def test_work_that_broke_after_its_report_is_not_approved(pair):
         pair.approve()
 
 
-def test_a_hanging_check_fails_and_leaves_no_process(pair):
-    pair.configure({"command": "sleep 600 & echo $!; wait", "timeout_seconds": 1}, session={"grace_seconds": 0})
+def test_a_hanging_check_fails_and_leaves_no_process(pair, tmp_path, monkeypatch):
+    clock.race_after(tmp_path / "hanging", monkeypatch.setattr)
+    hanging = {"command": f"sleep 600 & echo $!; touch {tmp_path}/hanging; wait", "timeout_seconds": 100}
+    pair.configure(hanging, session={"grace_seconds": 0})
     (check,) = pair.until_review().checks
     assert check.result == "fail" and check.ending.startswith("timed out")
     assert not is_running(int(check.output))

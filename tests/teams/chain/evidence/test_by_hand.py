@@ -9,6 +9,7 @@ from relay.teams.chain.mail.ledger import ChainLedger
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.chain.mail.turn import Turn
 from relay.teams.chain.protocol.state import ChainState
+from tests import clock
 from tests.support import is_running
 
 
@@ -33,10 +34,11 @@ def test_relay_records_what_happened_and_commits_nothing(project, chain):
     assert "shot.txt" in chain("verify", code=1)
 
 
-def test_a_command_that_hangs_is_ended_with_its_children(project, chain):
-    project.commit({"relay.json": '{"version": 1, "judge": {"timeout_seconds": 2}}'})
+def test_a_command_that_hangs_is_ended_with_its_children(project, chain, tmp_path, monkeypatch):
+    clock.race_after(tmp_path / "hanging", monkeypatch.setattr)
+    project.commit({"relay.json": '{"version": 1, "judge": {"timeout_seconds": 100}, "session": {"grace_seconds": 0}}'})
     chain.specify()
-    assert "timed out" in chain.prove("B1,E1", "sleep 600 & echo $!; wait")
+    assert "timed out" in chain.prove("B1,E1", f"sleep 600 & echo $!; touch {tmp_path}/hanging; wait")
     assert not is_running(int(chain.messages("evidence")[0]["run"]["output"]))
 
 
