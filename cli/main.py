@@ -1,14 +1,19 @@
 """The entry point. A command's module is imported only when it runs, which keeps `relay --help` quick."""
 
+import errno
 import os
 import sys
+import tempfile
+import traceback
 from importlib import import_module
 from io import TextIOWrapper
 
 import click
 
 from relay.cli import VERSION
-from relay.cli.failure import report
+from relay.supervisor.errors import Exit, RelayError, Stop
+from relay.supervisor.store.secrets import hide
+from relay.supervisor.text import one_line, plain
 
 # In the order in which they are needed. Each name is that of the module here whose `command` it runs.
 GROUPS = {
@@ -93,4 +98,27 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except Exception as error:
-        sys.exit(report(error))
+        sys.exit(_report(error))
+
+
+def _report(error: Exception) -> int:
+    """The one place that turns an exception into a message and an exit code."""
+    if isinstance(error, RelayError | Stop):
+        message, code = str(error), error.code
+    elif isinstance(error, OSError):
+        remedy = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
+        where = f"{error.filename}: " if error.filename else ""
+        message, code = f"{where}{error.strerror or error}. {remedy}, then run the same command again.", Exit.FAILURE
+    else:
+        message, code = f"This is a bug in Relay: {one_line(repr(error))}. {_save_traceback(error)}", Exit.FAILURE
+    click.echo(f"relay: {hide(plain(message))}", err=True)
+    return code
+
+
+def _save_traceback(error: Exception) -> str:
+    try:
+        with tempfile.NamedTemporaryFile("w", prefix="relay-bug-", suffix=".txt", delete=False) as log:
+            log.write(hide("".join(traceback.format_exception(error))))
+    except OSError:
+        return "The traceback could not be saved."
+    return f"The traceback is in {log.name}."

@@ -5,7 +5,7 @@ import os
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
 from relay.hooks.patterns import matches
 from relay.supervisor.init import repository
-from relay.supervisor.store.clone import Clone, filters
+from relay.supervisor.store.clone import Clone, contents
 from relay.supervisor.store.clone.inherited import inherited
 from relay.supervisor.store.git import Git, GitError
 from relay.supervisor.text import one_line, some
@@ -29,7 +29,7 @@ def _filters(context: Context) -> Finding:
 
 def _missing_filter(context: Context, name: str, paths: list[str]) -> Finding:
     missing = f'git has no filter "{name}" here'
-    if not filters.encrypts(name):
+    if not contents.filter_encrypts(name):
         detail = f"{missing}, so builders get {one_line(paths[0])} raw, and commit such files raw."
         return warned(detail, "Set the filter up first, as with `git lfs install`.")
     if exposed := [path for path in paths if not any(matches(path, pattern) for pattern in context.config.protect)]:
@@ -55,7 +55,7 @@ def _filtered_paths(context: Context) -> dict[str, list[str]]:
     ]
     if not imagined and "core.attributesfile" not in inherited(git).settings:
         return {}
-    return filters.paths_by_filter(git, [*tracked, *imagined])
+    return contents.paths_by_filter(git, [*tracked, *imagined])
 
 
 def _try_filter(context: Context, name: str, path: str) -> Finding:

@@ -3,10 +3,11 @@
 import shutil
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
-from relay.doctor import teams
 from relay.doctor.base import Check, Context, Finding, failed, passed, warned, worst
+from relay.supervisor.errors import RelayError
 from relay.supervisor.process import ownership
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.ratchet import boundary
@@ -15,10 +16,43 @@ from relay.supervisor.session.engine import hold_lock
 from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.lock import is_held
 from relay.supervisor.text import counted, some
+from relay.teams.chain.mail.mailboxes import Mailboxes
+from relay.teams.chain.mail.paths import ChainPaths
+from relay.teams.chain.mail.verify import verify
+from relay.teams.driver import refuse_damage
+from relay.teams.overview import latest_run
+from relay.teams.team import Team, find_teams
 
 _MIB = 1024**2
 LEAST_FREE = 100 * _MIB
 AMPLE_FREE = 1024 * _MIB
+
+
+def _running_teams(context: Context) -> Iterator[Finding]:
+    for workflow in map(Team.latest, find_teams(context.root)):
+        if (status := workflow.status()).is_live:
+            yield warned(f"`{workflow.command}` is running here, as PID {status.pid}.", "`relay stop` ends it.")
+
+
+def _teams_at_rest(context: Context) -> list[tuple[EnginePaths, EnginePaths]]:
+    """For each team with no supervisor, the paths that hold its lock and those of its latest run."""
+    latest = map(Team.latest, find_teams(context.root))
+    return [(one.shared, one.paths) for one in latest if not one.status().is_live]
+
+
+def _teams_records(context: Context) -> Iterator[Finding]:
+    for team in find_teams(context.root):
+        try:
+            if not team.latest().status().is_live:
+                refuse_damage(team.latest().paths)
+            yield passed(latest_run(team).headline)
+        except RelayError as error:
+            yield failed(error.problem, error.remedy or "Correct that.")
+        if team.name == "chain":
+            paths = ChainPaths(team.state)
+            found = verify(paths, Mailboxes(paths).topology)
+            if faults := found.broken + found.unanchored:
+                yield failed(f"{paths.ledger}: {faults[0]}.", found.remedy)
 
 
 def _places(context: Context) -> list[Path]:
@@ -57,12 +91,12 @@ def _disk_space(context: Context) -> Finding:
 def _lock(context: Context) -> Finding:
     if is_held(context.paths.engine.lock):
         return failed("Another supervisor is running here and holds the lock.", "Let it finish, or run `relay stop`.")
-    return worst([passed("No supervisor is running here."), *teams.running(context)])
+    return worst([passed("No supervisor is running here."), *_running_teams(context)])
 
 
 def _leftovers(context: Context) -> Finding:
     ratchet = context.paths.engine
-    return worst(_left_by(shared, paths) for shared, paths in [(ratchet, ratchet), *teams.at_rest(context)])
+    return worst(_left_by(shared, paths) for shared, paths in [(ratchet, ratchet), *_teams_at_rest(context)])
 
 
 def _left_by(shared: EnginePaths, engine_paths: EnginePaths) -> Finding:
@@ -79,14 +113,14 @@ def _left_by(shared: EnginePaths, engine_paths: EnginePaths) -> Finding:
 
 def _record(context: Context) -> Finding:
     if context.is_only_for_teams:
-        return worst(teams.records(context))
+        return worst(_teams_records(context))
     findings = boundary.check(context.state)
     if findings.faults and is_held(context.paths.engine.lock):
         time.sleep(0.3)  # The supervisor may have written between two reads.
         findings = boundary.check(RunState.read(context.paths))
     history = context.state.history
     detail = f"The record is intact: {counted(history.rounds, 'round')}." if history.start else "No run has started."
-    of_teams = list(teams.records(context))
+    of_teams = list(_teams_records(context))
     if of_teams and not history.start:
         detail = "`relay run` has not started."
     return worst(

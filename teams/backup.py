@@ -8,7 +8,7 @@ import filecmp
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -18,11 +18,11 @@ from pathlib import Path
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store import files
 from relay.supervisor.store.clone.leaks import files_with_keys
-from relay.supervisor.store.git import Git
+from relay.supervisor.store.git import AS_RELAY, Git
 from relay.supervisor.store.lock import locked
 from relay.supervisor.store.model import Model
+from relay.supervisor.store.temporary import temporary_folder
 from relay.supervisor.text import some
-from relay.teams import stash
 from relay.teams.disk import read_state
 
 LARGE_BYTES = 20 * 1024**2
@@ -33,6 +33,8 @@ _TOOL_FOLDERS = ("node_modules", "__pycache__")
 _TOOL_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta", ".git")
 _DATABASE_LOGS = ("wal", "shm", "journal")
 _IGNORE_RULE = b"# Relay removes this file when the run ends.\n*\n"
+_USERS_OWN = ("prompts", "topology.json")
+"""What people edit in a team's folder."""
 
 
 class _SessionStart(Model):
@@ -98,7 +100,7 @@ class Backup:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with self._lock():
                 _Linker().mirror(self._state, self._folder / "record")
-                files.replace(self._folder / "stash", stash.latest(self._git), durable=False)
+                files.replace(self._folder / "stash", _latest_stash(self._git), durable=False)
 
     def put_back_record(self) -> bool:
         """Whether git had removed a log, or taken it back to an earlier length. It is cheap when nothing is lost."""
@@ -109,7 +111,7 @@ class Backup:
                 files.remove(self._state / log.name)
             _Linker().fill(self._folder / "record", self._state)
             with suppress(FileNotFoundError):
-                stash.take_out_record(self._git, (self._folder / "stash").read_text(), self._state)
+                _unstash_record(self._git, (self._folder / "stash").read_text(), self._state)
         return True
 
     def put_back(self) -> None:
@@ -148,7 +150,7 @@ class Backup:
         if linker.failed:
             names = _names(git, linker.failed)
             say(f"Warning: Relay can neither link nor copy {names}, so it could not undo a `git clean` of that.")
-        start = _SessionStart(paths=paths, stash=stash.latest(git))
+        start = _SessionStart(paths=paths, stash=_latest_stash(git))
         files.replace(self._folder / "session.json", start.model_dump_json())
 
     def _end_session(self, say: Callable[[str], None]) -> None:
@@ -176,7 +178,7 @@ class Backup:
         for path in paths:
             _restore(self._folder / "files" / path, git.root / path, losses)
         if losses.put_back:
-            stash.take_out_files(git, start.stash, losses.put_back)
+            _unstash_files(git, start.stash, losses.put_back)
         return losses
 
 
@@ -320,3 +322,54 @@ def _entries(folder: Path) -> dict[str, os.DirEntry[str]]:
 
 def _names(git: Git, paths: list[Path]) -> str:
     return some([os.path.relpath(path, git.root) for path in paths], 10)
+
+
+def _latest_stash(git: Git) -> str:
+    return git.resolve("refs/stash")[0] or ""
+
+
+def _unstash_files(git: Git, earlier: str, paths: Sequence[Path]) -> None:
+    """`earlier` is the latest stash from before the files were removed. That one is never touched."""
+    _unstash(git, earlier, [_literal(git, path) for path in paths], [])
+
+
+def _unstash_record(git: Git, earlier: str, state: Path) -> None:
+    record = [_literal(git, state)]
+    _unstash(git, earlier, record, [*record, *(_literal(git, state / name, "exclude,") for name in _USERS_OWN)])
+
+
+def _unstash(git: Git, earlier: str, untracked: Sequence[str], tracked: Sequence[str]) -> None:
+    """Take what Relay has put back out of the latest stash, as git refuses to pop one over files that exist.
+
+    Everything else in it stays. That also leaves no ref to a commit of the user's ignored secrets.
+    """
+    if (stash := _latest_stash(git)) in ("", earlier):
+        return
+    base, staged, *others = git("rev-parse", f"{stash}^@").split()
+    empty = git("mktree")
+    parents = [base, _reset(git, staged, base, tracked, [base])]
+    parents += [_reset(git, commit, empty, untracked, []) for commit in others]
+    if (rewritten := _reset(git, stash, base, tracked, parents)) != stash:
+        subject = git("log", "-1", "--no-show-signature", "--format=%s", stash)
+        git("stash", "store", "--quiet", "--message", subject, rewritten, env=AS_RELAY)
+        git("stash", "drop", "--quiet", "stash@{1}")
+
+
+def _reset(git: Git, commit: str, source: str, paths: Sequence[str], parents: Sequence[str]) -> str:
+    """The commit with these parents, and with these paths as `source` has them."""
+    old_tree, *old_parents = git("rev-parse", f"{commit}^{{tree}}", f"{commit}^@").split()
+    with temporary_folder("relay-stash-") as scratch:
+        env = {"GIT_INDEX_FILE": f"{scratch}/index"}
+        git("read-tree", commit, env=env)
+        if paths:
+            listed = "\0".join(paths).encode(errors="surrogateescape")
+            git("reset", "--quiet", source, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=listed, env=env)
+        tree = git("write-tree", env=env)
+    if (tree, list(parents)) == (old_tree, old_parents):
+        return commit
+    message = git.raw("log", "-1", "--no-show-signature", "--format=%B", commit)
+    return git("commit-tree", tree, *(word for one in parents for word in ("-p", one)), stdin=message, env=AS_RELAY)
+
+
+def _literal(git: Git, path: Path, magic: str = "") -> str:
+    return f":({magic}literal){path.relative_to(git.root)}"

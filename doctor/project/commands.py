@@ -4,15 +4,17 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from relay.doctor.base import Check, Context, Finding, failed, passed, skipped, warned, worst
-from relay.doctor.project import noise, score_patterns
+from relay.doctor.project import noise
 from relay.doctor.project.missing_programs import INSTALL, absent_program, is_installed, missing_program
 from relay.supervisor.config.models import Constraint
 from relay.supervisor.evaluate import detect
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.requests import PrepareRequest
 from relay.supervisor.evaluate.results import CheckResult, Measurement
+from relay.supervisor.evaluate.scores import read_score
 from relay.supervisor.ratchet.judge import champion, ungated
 from relay.supervisor.ratchet.judge.evaluators import evaluator_for, local_evaluator
 from relay.supervisor.ratchet.judge.modes import mode_of
@@ -28,6 +30,9 @@ _IF_THE_SANDBOX = (
     "sandbox.read, sandbox.write or sandbox.network."
 )
 _NO_TESTS = re.compile(r"^(Ran 0 tests in |[#\u2139] tests 0$)", re.MULTILINE)
+_NUMBER = "([0-9.]+)"
+_FIRST_ROW = re.compile(r"^Name \(time in \w+\).*\n-+\n(\S+)", re.MULTILINE)
+_LABEL = re.compile(r"(\D+?)\s*-?\d[\d.,]*\D*")
 
 
 def evaluator(context: Context) -> Evaluator:
@@ -247,7 +252,7 @@ def _metric(context: Context) -> Finding:
     fix = f"{opening} make its last line a number, or set judge.pattern."
     if context.config.judge.results:
         fix = f"{opening} make it leave its results where judge.results says."
-    elif run.exit_code == 0 and (pattern := score_patterns.suggest(run.output)):
+    elif run.exit_code == 0 and (pattern := suggest_pattern(run.output)):
         fix = f'Set judge.pattern. This reads a score from its output: "pattern": {json.dumps(pattern)}'
     last = _last_line(run)
     return (failed if must_score else warned)(detail if last in detail else f"{detail} {last}", fix)
@@ -283,3 +288,27 @@ CHECKS = [
     Check("metric", "The metric can run on the champion, and gives a score.", _metric, ("setup",)),
     Check("constraints", "Each constraint gives a value on the champion.", _constraints, ("setup",)),
 ]
+
+
+def suggest_pattern(output: str) -> str | None:
+    """A judge.pattern that reads a score from this output, for a metric that prints more than a number."""
+    for pattern in _candidate_patterns(output):
+        with suppress(ValueError):
+            read_score(output, "", pattern)
+            return pattern
+    return None
+
+
+def _candidate_patterns(output: str) -> Iterator[str]:
+    """For hyperfine, `go test -bench`, pytest-benchmark, and a last line with a label and one number."""
+    yield rf"Time \(.*\): +{_NUMBER}"
+    yield f"{_NUMBER} ns/op"
+    if row := _FIRST_ROW.search(output):
+        yield f"^{_literal(row[1])} +{_NUMBER}"
+    last = output.strip().rpartition("\n")[2]
+    if len(last) < 200 and (line := _LABEL.fullmatch(last)):
+        yield f"{_literal(line[1].strip())} *(-?[0-9.]+)"
+
+
+def _literal(text: str) -> str:
+    return re.escape(text).replace("\\ ", " ")

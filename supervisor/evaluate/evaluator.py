@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from relay.supervisor.evaluate import commands, disk_space
+from relay.supervisor.errors import Exit, RelayError
+from relay.supervisor.evaluate import commands
 from relay.supervisor.evaluate.requests import (
     CheckRequest,
     CloneName,
@@ -28,6 +30,7 @@ from relay.supervisor.store.temporary import temporary_folder
 
 _Request = TypeVar("_Request", bound=CommandRequest)
 _Result = TypeVar("_Result")
+_FULL_BYTES = 8 * 1024 * 1024
 
 
 class Evaluator(Protocol):
@@ -127,19 +130,19 @@ class LocalEvaluator:
 
     def _watched(self, name: CloneName, work: Callable[[dict[str, str]], _Result], if_full: _Result) -> _Result:
         """Do the work with its own TMPDIR. If it fills the disk, its clone goes, and must be prepared again."""
-        disk_space.require_room(self._folder)
+        _require_room(self._folder)
         clone = self.clone(name).path
         with temporary_folder() as scratch:  # Not in the clone: the path of a socket must be short.
             try:
                 result = work({"TMPDIR": str(scratch)})
-                if not disk_space.full_disk(self._folder):
+                if not _full_disk(self._folder):
                     return result
             except (OSError, GitError):
-                if not disk_space.full_disk(self._folder):
+                if not _full_disk(self._folder):
                     raise
         for path in (clone, self._sealed_copy, self._folder / "capture"):
             delete(path)
-        disk_space.require_room(self._folder)
+        _require_room(self._folder)
         clone.mkdir()
         return if_full
 
@@ -166,3 +169,16 @@ def _as_ci() -> dict[str, str]:
 
 def _disk_failure(name: str) -> CheckResult:
     return CheckResult(name=name, result="fail", ending=FILLED_THE_DISK)
+
+
+def _full_disk(folder: Path) -> Path | None:
+    """This folder or the temporary one, if its disk has next to no room."""
+    folder.mkdir(parents=True, exist_ok=True)
+    places = (folder, Path(tempfile.gettempdir()))
+    return next((place for place in places if shutil.disk_usage(place).free < _FULL_BYTES), None)
+
+
+def _require_room(folder: Path) -> None:
+    """A disk that is full through no fault of a round must not decide its verdict."""
+    if place := _full_disk(folder):
+        raise RelayError(f"The disk that holds {place} is full.", Exit.FAILURE, remedy="Free some room, and run again.")

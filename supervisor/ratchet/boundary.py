@@ -1,8 +1,11 @@
 """The boundary check. `gather` reads the disk, and `assess` decides from those facts alone."""
 
 import json
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
 
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.config.load import load_config
@@ -12,7 +15,11 @@ from relay.supervisor.ratchet.record import bar
 from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.paths import ref
 from relay.supervisor.ratchet.state import RunState
+from relay.supervisor.session.sandboxing import user_paths
+from relay.supervisor.store.clone.carry import LINKED_FILES_WATCHED, UNWATCHED
+from relay.supervisor.store.clone.inherited import fingerprint
 from relay.supervisor.store.follower import describe_damage
+from relay.supervisor.text import some
 
 _REPAIR = "Run `relay repair`"
 
@@ -217,3 +224,36 @@ def _read_champion_file(state: RunState) -> object:
     except (OSError, ValueError, RecursionError):
         return "unreadable"
     return {key: found.get(key) for key in ("round", "commit", "tree")} if isinstance(found, dict) else "unreadable"
+
+
+class LinkedData:
+    """The user's files that `carry` links into the clones, as they were when `relay run` started.
+
+    Without the sandbox, a round can write through such a link. New files, such as a cache beside the data, do no harm.
+    """
+
+    def __init__(self, root: Path, config: Config) -> None:
+        self._root = root
+        linked = [root / item.path for item in config.carried if item.link and not config.sandbox.enabled]
+        found = (path for top in linked for path in islice(_files(top), LINKED_FILES_WATCHED))
+        allowed = user_paths(config.sandbox.write, root)
+        self._before = {path: fingerprint(path) for path in found if not any(map(path.is_relative_to, allowed))}
+
+    def require_unchanged(self) -> None:
+        changed = [path for path, before in self._before.items() if fingerprint(path) != before]
+        if changed:
+            names = some([str(path.relative_to(self._root)) for path in changed])
+            raise Stop(
+                f"your linked data was changed or deleted during the run: {names}. Unless you did that, put it back "
+                "before you run again. `relay init --sandbox` makes it read-only for rounds, and a path under "
+                "sandbox.write may change",
+                Exit.FAULT,
+            )
+
+
+def _files(top: Path) -> Iterator[Path]:
+    if not top.is_dir():
+        yield top
+    for folder, folders, names in os.walk(top):
+        folders[:] = sorted(set(folders) - UNWATCHED)
+        yield from (Path(folder, name) for name in sorted(set(names) - UNWATCHED))

@@ -2,8 +2,10 @@
 
 import re
 import shlex
+import stat
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -11,14 +13,19 @@ from typing import NamedTuple
 from jinja2 import Template
 
 from relay.supervisor import text
-from relay.supervisor.report import captures, results, tasks, wording
+from relay.supervisor.report import results, tasks, wording
 from relay.supervisor.report.chart import charts
 from relay.supervisor.report.pages import templates
 from relay.supervisor.report.view import DiffView, RoundView, RunView
+from relay.supervisor.text import clip, one_line, plain
 
 LISTED = 1000
 """The page lists this many of the latest rounds, and as many earlier champions."""
 REFRESH_SECONDS = 15
+CAPTURE_BYTES = 3 * 1024 * 1024
+CAPTURES_PER_ROUND = 6
+_TEXT_BYTES = 2000
+_IMAGES = {"png": "png", "jpg": "jpeg", "jpeg": "jpeg", "gif": "gif", "webp": "webp", "svg": "svg+xml"}
 
 
 class Concern(NamedTuple):
@@ -35,9 +42,9 @@ def render_progress(run: RunView, rounds: Sequence[RoundView], diffs: Mapping[st
     champions = [entry for entry in rounds[:-LISTED] if wording.is_champion(entry)]
     listed = [*champions[-LISTED:], *rounds[-LISTED:]][::-1]
     reigning = next(filter(wording.is_champion, listed), None)
-    album = captures.CaptureGallery()
+    album = CaptureGallery()
     shown = {
-        id(entry): [album.embed(path) for path in entry.captures[: captures.PER_ROUND]]
+        id(entry): [album.embed(path) for path in entry.captures[:CAPTURES_PER_ROUND]]
         for entry in sorted(listed, key=lambda entry: entry is not reigning)
     }
     script = (Path(__file__).with_name("templates") / "progress.js").read_text()
@@ -106,3 +113,38 @@ def _template() -> Template:
     return templates("relay.supervisor.report").get_template(
         "progress.html", globals={"wording": wording, "text": text, "results": results}
     )
+
+
+@dataclass(frozen=True)
+class Capture:
+    """With neither an image nor text, it is only named."""
+
+    name: str
+    image: str = ""
+    text: str = ""
+
+
+class CaptureGallery:
+    """Embeds captures within a budget, first come, first served. A candidate's own code wrote them."""
+
+    def __init__(self) -> None:
+        self._room = CAPTURE_BYTES
+
+    def embed(self, path: Path) -> Capture:
+        name, kind = one_line(path.name, 80), _IMAGES.get(path.suffix[1:].lower())
+        try:
+            # A link could pull any of the user's files into a page that gets shared.
+            found = path.lstat()
+            size = found.st_size if kind else min(found.st_size, _TEXT_BYTES + 1)
+            if not stat.S_ISREG(found.st_mode) or size > self._room:
+                return Capture(name)
+            with path.open("rb") as file:
+                data = file.read(size)
+        except OSError:
+            return Capture(name)
+        self._room -= size
+        if kind:
+            return Capture(name, image=f"data:image/{kind};base64,{b64encode(data).decode()}")
+        if b"\0" in data:
+            return Capture(name)
+        return Capture(name, text=clip(plain(data.decode(errors="replace")), _TEXT_BYTES))

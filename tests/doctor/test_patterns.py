@@ -2,7 +2,7 @@
 
 import pytest
 
-from relay.doctor.project.score_patterns import suggest
+from relay.doctor.project.commands import suggest_pattern
 from relay.supervisor.evaluate.scores import PrintedScore, read_score
 from tests.support import REPOSITORY
 
@@ -15,10 +15,10 @@ OUTPUTS = REPOSITORY / "tests/supervisor/evaluate/outputs"
 )
 def test_it_reads_a_time_from_each_tool(name, unit):
     output = (OUTPUTS / f"{name}.txt").read_text()
-    assert read_score(output, "", suggest(output)).unit == unit
+    assert read_score(output, "", suggest_pattern(output)).unit == unit
 
 
 def test_a_last_line_with_one_number_gets_its_label_and_one_with_two_gets_nothing():
-    pattern = suggest("7 files\nparsed (all) in 12.5 ms\n")
+    pattern = suggest_pattern("7 files\nparsed (all) in 12.5 ms\n")
     assert read_score("parsed (all) in 1,200 s\n3 files", "", pattern) == PrintedScore(1200, "s")
-    assert suggest("2 passed in 0.64s") is None
+    assert suggest_pattern("2 passed in 0.64s") is None

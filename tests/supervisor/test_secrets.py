@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relay.supervisor.evaluate import junit
-from relay.supervisor.process.spool import Spool
+from relay.supervisor.process.keeper import Spool
 from relay.supervisor.store.clone.settings_files import variables_in
 from relay.supervisor.store.journal import Journal
 from relay.supervisor.text import redact, secrets_in

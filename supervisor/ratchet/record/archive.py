@@ -1,22 +1,28 @@
 """Putting a finished run away, so that another can start, and finding it again."""
 
 import json
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from relay.supervisor.errors import RelayError
+from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.process.runner import Runner
 from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths
 from relay.supervisor.session.engine import hold_lock
 from relay.supervisor.store import files
-from relay.supervisor.store.clone.rescue import rescue
+from relay.supervisor.store.clone import Clone
+from relay.supervisor.store.clone.contents import salvage
 from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.files import delete
-from relay.supervisor.store.git import Git
+from relay.supervisor.store.git import Git, GitError
+
+SAVED_REFS = "refs/relay/saved"
+"""They belong to no run, so nothing that Relay does deletes them."""
+_MOST_COMMITS = 1000
 
 
 @dataclass(frozen=True)
@@ -92,3 +98,34 @@ def run_name(paths: RunPaths) -> str | None:
 
 def _unused(path: Path) -> Path:
     return path.with_name(f"{path.name}.{time.time_ns()}") if path.exists() else path
+
+
+def rescue(origin: Git, folders: Iterable[Path], leave_out: Sequence[str]) -> list[str]:
+    """Give a ref to whatever work in these clones has none, by the rules for a round. Returns the new refs."""
+    saved = []
+    for folder in (one for one in folders if one.is_dir() and os.listdir(one)):
+        try:
+            saved += _rescue_one(Clone(origin, folder), leave_out)
+        except (GitError, OSError) as error:
+            problem = f"The work in {folder} could not be saved, so that clone is kept: {error}"
+            raise RelayError(problem, Exit.FAILURE, remedy="Copy what you need from it, and delete it.") from None
+    return saved
+
+
+def _rescue_one(clone: Clone, leave_out: Sequence[str]) -> list[str]:
+    origin, base = clone.origin, _base(clone)
+    tree = salvage(clone, base, leave_out).tree
+    if tree in origin("for-each-ref", "--format=%(tree)", "refs/relay").split():
+        return []
+    if [tree] == origin.resolve(f"{base}^{{tree}}") and origin("for-each-ref", "--count=1", f"--contains={base}"):
+        return []
+    name = f"{SAVED_REFS}/{tree[:12]}"
+    clone.publish(tree, base, "Work that was left in a builder's clone\n", name)
+    return [name]
+
+
+def _base(clone: Clone) -> str:
+    """The clone's latest commit that the user's repository has. If git no longer works there, the user's HEAD."""
+    commits = (clone.git.attempt("rev-list", "--first-parent", f"--max-count={_MOST_COMMITS}", "HEAD") or "").split()
+    shared = filter(None, clone.origin.resolve(*commits) if commits else ())
+    return next(shared, None) or clone.origin("rev-parse", "HEAD")

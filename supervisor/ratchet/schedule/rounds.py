@@ -14,6 +14,7 @@ from relay.supervisor.budget.reservations import Lease
 from relay.supervisor.errors import Exit, Stop
 from relay.supervisor.ratchet import boundary, requests, stops, tester
 from relay.supervisor.ratchet.backlog import TickedTrees, task_view
+from relay.supervisor.ratchet.boundary import LinkedData
 from relay.supervisor.ratchet.builder.builder import Builder, UserEdits
 from relay.supervisor.ratchet.builder.in_session.board import Board
 from relay.supervisor.ratchet.builder.job import RoundPlan, has_work, plan_round
@@ -23,7 +24,6 @@ from relay.supervisor.ratchet.judge.evaluators import evaluator_for
 from relay.supervisor.ratchet.judge.judging import Judging
 from relay.supervisor.ratchet.judge.queueing import LiveQueue, QueuedRound
 from relay.supervisor.ratchet.record.sessions import BUILDER, TESTER
-from relay.supervisor.ratchet.schedule.linked_data import LinkedData
 from relay.supervisor.ratchet.schedule.scheduler import (
     Idle,
     Layout,

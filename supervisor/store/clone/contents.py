@@ -4,9 +4,10 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from relay.supervisor.store.clone import filters, hazards
+from relay.supervisor.store.clone import hazards
 from relay.supervisor.store.clone.clone import Clone
 from relay.supervisor.store.clone.index import ABSENT, SUBMODULE, Change, literal
 from relay.supervisor.store.clone.leaks import leaks
@@ -15,6 +16,7 @@ from relay.supervisor.text import counted, one_line, some
 
 _FILES_LISTED = 40
 _PATHS_PER_CALL = 500
+_ENCRYPTING = re.compile(r"crypt|sops|strongbox|vault|secret", re.IGNORECASE)
 
 
 class CloneSnapshot(NamedTuple):
@@ -45,7 +47,7 @@ def snapshot(clone: Clone, base: str, leave_out: Sequence[str] = (), *, strict: 
     line_ends = _changed_by_line_end_rules(git, base, staged.changes)
     out_of_reach = [one for one in staged.changes if one.new_mode == SUBMODULE and not _user_can_get(git, one)]
     meant = [one.path for one in staged.changes if not unwanted(one.path)]
-    locked, leaking = set(filters.locked(git, meant)), leaks(clone, base, meant)
+    locked, leaking = set(_locked_by_filter(git, meant)), leaks(clone, base, meant)
     undone = {
         *own,
         *line_ends,
@@ -161,3 +163,40 @@ def _edited_submodules(clone: Clone) -> list[str]:
         if is_edited:
             found.append(path)
     return found
+
+
+def filter_encrypts(name: str) -> bool:
+    """Of a filter that is not set up, only the name is known: git-crypt, transcrypt's `crypt`, and their like."""
+    return _ENCRYPTING.search(name) is not None
+
+
+def paths_by_filter(git: Git, paths: Sequence[str]) -> dict[str, list[str]]:
+    fields = git("check-attr", "-z", "--stdin", "filter", stdin=os.fsencode("\0".join(paths))).split("\0")
+    found: dict[str, list[str]] = {}
+    for path, name in zip(fields[::3], fields[2::3], strict=False):
+        if name not in ("unspecified", "unset", "set"):
+            found.setdefault(name, []).append(path)
+    return found
+
+
+def _locked_by_filter(git: Git, paths: Sequence[str]) -> list[str]:
+    """Those that should be encrypted by a filter which is not set up, as after `git-crypt lock`."""
+    if not _may_be_filtered(git, paths):
+        return []
+    return [
+        path
+        for name, filtered in paths_by_filter(git, paths).items()
+        if filter_encrypts(name)
+        and not any(git.attempt("config", f"filter.{name}.{key}") for key in ("clean", "process"))
+        for path in filtered
+    ]
+
+
+def _may_be_filtered(git: Git, paths: Sequence[str]) -> bool:
+    """It spares most rounds a call to git."""
+    folders = {folder for path in paths for folder in PurePosixPath(path).parents}
+    for file in (git.directory / "info" / "attributes", *(git.root / one / ".gitattributes" for one in folders)):
+        with suppress(OSError):
+            if b"filter=" in file.read_bytes():
+                return True
+    return False

@@ -1,21 +1,30 @@
 """What one role can do with its mail. The command line and the MCP tools both come through here."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from relay.supervisor.config.load import Overrides
+from relay.supervisor.errors import RelayError
+from relay.supervisor.process.runner import Runner
+from relay.supervisor.session.sandboxing import sandbox_for_checks
 from relay.supervisor.store.clone.settings_files import carried_variables
+from relay.supervisor.store.git import Git
+from relay.supervisor.store.temporary import temporary_folder
 from relay.supervisor.text import one_line, redact, secrets_in
-from relay.teams.chain.evidence import by_hand
+from relay.teams.chain.evidence.builder_clone import has_uncommitted_work
 from relay.teams.chain.evidence.claims import Claim, Recheck
+from relay.teams.chain.evidence.runner import EvidenceRunner, stale
 from relay.teams.chain.mail.mailboxes import Mailboxes
-from relay.teams.chain.mail.paths import launched_role
+from relay.teams.chain.mail.paths import ChainPaths, launched_role
 from relay.teams.chain.mail.turn import Turn
 from relay.teams.chain.protocol import refusals
 from relay.teams.chain.protocol.message import BUILDER, NEED, SENTINEL, Message, Rejected
 from relay.teams.chain.protocol.state import ChainState, needs_reply
+from relay.teams.settings import load_team_config, project_secrets
 
 
 def acting_role(claimed: str | None) -> str:
@@ -113,9 +122,9 @@ class RoleClient:
             return "queued: when this session ends, Relay commits the work, runs the command and sends the evidence"
         if claim or (draft.type == "increment" and not self._turn):
             if claim:
-                draft = by_hand.execute(self._paths, claim)
+                draft = _execute_by_hand(self._paths, claim)
             else:
-                by_hand.recheck(self._paths, self._state)
+                _recheck_by_hand(self._paths, self._state)
         if draft.type == "increment":
             draft = draft.stamped(recheck=Recheck.read(self._paths).summary.as_json())
         if draft.type in ("increment", "result") and (instructions := self._state.how_to_try_what_is_new()):
@@ -188,3 +197,32 @@ def _carried() -> list[dict[str, str]]:
     if launched_role() != BUILDER:
         return []
     return carried_variables(Path.cwd())
+
+
+def _execute_by_hand(paths: ChainPaths, claim: Claim) -> Message:
+    with _evidence_runner(paths) as runner:
+        return claim.message.stamped(run=runner.execute(claim).as_json())
+
+
+def _recheck_by_hand(paths: ChainPaths, state: ChainState) -> None:
+    with _evidence_runner(paths) as runner:
+        commit = None if runner.is_dirty else runner.commit
+        Recheck(commit, [runner.repeat(*one) for one in stale(state, commit)]).save(paths)
+
+
+@contextmanager
+def _evidence_runner(paths: ChainPaths) -> Iterator[EvidenceRunner]:
+    """With no dispatcher, evidence runs at once in the user's working tree, and nothing is committed."""
+    try:
+        git = Git.discover(paths.project)
+    except RelayError:
+        root, commit, is_dirty = paths.project, None, False
+    else:
+        root, commit, is_dirty = git.root, git.resolve("HEAD")[0], has_uncommitted_work(git, paths.root)
+    config = load_team_config(root, Overrides())
+    sandbox = sandbox_for_checks(config, root)
+    with (
+        temporary_folder("relay-evidence-") as scratch,
+        Runner(scratch / "owned.md", sandbox=sandbox) as runner,
+    ):
+        yield EvidenceRunner(runner, paths, root, commit, config, project_secrets(root), is_dirty)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relay.supervisor.process import machine, spool
+from relay.supervisor.process import keeper, machine
 from relay.supervisor.process.messages import Spawn
 from relay.supervisor.process.runner import Monitor, Runner
 from relay.supervisor.process.watcher import Activity
@@ -43,7 +43,7 @@ def test_a_program_that_cannot_start_is_a_result_not_a_crash(tmp_path, program, 
 @given(st.lists(st.sampled_from([b"\n", b"a", b"{}", b"a-secret-key"])), st.integers(1, 9))
 def test_the_spool_hides_a_secret_however_the_chunks_fall(tmp_path_factory, pieces, size):
     path, data = tmp_path_factory.mktemp("spool") / "stream", b"".join([*pieces, b"\n"])
-    store = spool.Spool(path, ["a-secret-key"])
+    store = keeper.Spool(path, ["a-secret-key"])
     passed = b"".join(store.take(data[at : at + size]) for at in range(0, len(data), size)) + store.close()
     assert passed == path.read_bytes() == data.replace(b"a-secret-key", b"[hidden]")
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relay.supervisor.ratchet.judge.modes import panel
-from relay.supervisor.report import captures
+from relay.supervisor.report import progress
 from relay.supervisor.report.chart import charts
 from relay.supervisor.report.progress import render_progress
 from relay.supervisor.report.tasks import ASKS, STATES, TasksView, TaskView
@@ -88,7 +88,7 @@ def test_the_page_opens_with_what_needs_the_user():
 def test_captures_keep_to_the_budget_and_the_champion_comes_first(tmp_path):
     rounds = make_rounds(3)
     for number in range(4):
-        (tmp_path / f"{number}.png").write_bytes(b"%d" % number * (captures.BUDGET_BYTES * 2 // 5))
+        (tmp_path / f"{number}.png").write_bytes(b"%d" % number * (progress.CAPTURE_BYTES * 2 // 5))
         rounds[number] = replace(rounds[number], captures=[tmp_path / f"{number}.png"])
     page = render_progress(make_run(rounds), rounds)
     assert re.findall(r'alt="(\d)', page) == ["3", "1"]

@@ -2,13 +2,16 @@
 
 import hashlib
 import json
+import os
 import shutil
 import stat
 import time
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
 from math import inf
+from pathlib import Path
 
 from relay.supervisor.budget.reservations import Lease
 from relay.supervisor.budget.spend import Cost, price
@@ -21,13 +24,13 @@ from relay.supervisor.ratchet.builder.in_session.outbox import Outbox
 from relay.supervisor.ratchet.builder.in_session.resume import carry_on
 from relay.supervisor.ratchet.builder.in_session.trial import report_path
 from relay.supervisor.ratchet.builder.local import prepare_clone
-from relay.supervisor.ratchet.builder.remote.drafts import Drafts
 from relay.supervisor.ratchet.builder.remote.messages import (
     MIRRORED,
     CapsLeft,
     CarriedOn,
     CarryOn,
     CloneReady,
+    Draft,
     LogPiece,
     OutboxFiles,
     OutboxTaken,
@@ -41,17 +44,21 @@ from relay.supervisor.ratchet.builder.remote.messages import (
 from relay.supervisor.ratchet.builder.rules import spec_in
 from relay.supervisor.ratchet.builder.tools import SessionTools, ToolFiles
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.remote import transfer
+from relay.supervisor.remote import bundles, transfer
 from relay.supervisor.remote.channel import BrokenChannel, Envelope
+from relay.supervisor.remote.link import Link
 from relay.supervisor.remote.messages import UploadOffer
 from relay.supervisor.remote.transfer import FileInfo
 from relay.supervisor.remote.worker import Worker
 from relay.supervisor.session import launch
 from relay.supervisor.session.live import Allowance, LiveSession
 from relay.supervisor.store import files
-from relay.supervisor.store.clone import Clone
-from relay.supervisor.store.git import GitError
+from relay.supervisor.store.clone import Clone, contents
+from relay.supervisor.store.git import AS_RELAY, Git, GitError
 from relay.supervisor.text import redact
+
+# What a live session writes beyond this size is more likely a log or a checkpoint than its work.
+LARGEST_LIVE_FILE = 1024 * 1024
 
 
 def serve_builder(worker: Worker) -> None:
@@ -207,3 +214,67 @@ class WorkerSession:
         """An estimate needs the whole run's prices, so that is left to the supervisor."""
         prices = self._spec.harness.prices
         return price(progress.tokens, prices) if progress.cost_usd is None and prices else progress.cost_usd
+
+
+class Drafts:
+    """Copies of the builder's unsubmitted work, so that a lost node or a killed supervisor costs little of it.
+
+    Made before the session starts. While that lives, its git directory is neither disturbed nor trusted.
+    """
+
+    def __init__(self, link: Link, clone: Clone, assignment: Assignment, scratch: Path, seconds: float) -> None:
+        self._link, self._clone, self._base, self._seconds = link, clone, assignment.champion, seconds
+        self._leave_out = assignment.leave_out
+        self._due = time.monotonic() + seconds
+        self._tree: str | None = None
+        self._git = Git(clone.path, scratch / "drafts")
+        self._is_initialised = False
+        theirs, ours = clone.git.directory, self._git.directory
+        files.replace(ours / "objects/info/alternates", os.fsencode(theirs / "objects") + b"\n", durable=False)
+        files.replace(ours / "info/exclude", (theirs / "info/exclude").read_bytes(), durable=False)
+        shutil.copy2(theirs / "index", ours / "index")  # With its time, by which git knows which entries to doubt.
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due
+
+    def keep_up(self, settled: Container[str | None]) -> None:
+        """`settled` holds the trees that the supervisor has anyway."""
+        with suppress(GitError, OSError):  # Files come and go under it. The next try may have better luck.
+            self._send(self._git, self._live_tree(), settled)
+        self._due = time.monotonic() + self._seconds
+
+    def finish(self, settled: Container[str | None]) -> Sequence[str]:
+        """Once the session's tree is gone, everything counts, as on the supervisor's machine. Returns any warnings."""
+        self._tree = None
+        taken = contents.salvage(self._clone, self._base, self._leave_out)
+        self._send(self._clone.git, taken.tree, settled)
+        return () if taken.tree in settled else taken.warnings
+
+    def _live_tree(self) -> str:
+        git = self._git
+        if not self._is_initialised:
+            git("init", "--quiet", "--template=", f"--object-format={bundles.object_format(self._base)}")
+            self._is_initialised = True
+        excluded = [f":(exclude,literal,icase){path}" for path in self._leave_out]
+        changed = git.paths("ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", *excluded)
+        wanted = [path for path in changed if _is_small(git.root / path)]
+        git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=os.fsencode("\0".join(wanted)))
+        return git("write-tree")
+
+    def _send(self, git: Git, tree: str, settled: Container[str | None]) -> None:
+        if tree == self._tree:
+            return
+        self._tree = tree
+        if tree in settled:
+            self._link.send(Draft(commit=None))
+        else:
+            commit = git("commit-tree", tree, "-p", self._base, "-m", "Unsubmitted work", env=AS_RELAY)
+            self._link.send(Draft(commit=commit), bundles.make(git, [commit], [self._base]))
+
+
+def _is_small(path: Path) -> bool:
+    """A file that is gone counts, and a repository inside the clone does not."""
+    if path.is_symlink() or not path.exists():
+        return True
+    return path.is_file() and path.stat().st_size <= LARGEST_LIVE_FILE

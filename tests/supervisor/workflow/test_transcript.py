@@ -1,7 +1,7 @@
 import tracemalloc
 
-from relay.supervisor.harness.command import describe
-from relay.supervisor.report.transcript import MAX_LINE_BYTES, SHOWN_CHARACTERS, Transcript
+from relay.supervisor.harness.adapters.command import describe
+from relay.supervisor.workflow.logs import MAX_LINE_BYTES, SHOWN_CHARACTERS, Transcript
 
 
 def test_a_line_is_shown_once_and_only_when_it_is_whole(tmp_path):
