@@ -1,7 +1,7 @@
 """What earlier releases stored, brought into today's shape.
 
-A supervisor calls these steps as it starts. Each writes the new before it removes the old, so it can be cut short and
-run again. A command that only reads calls `old_requests` alone, which changes nothing.
+A supervisor calls the steps that move files as it starts. Each writes the new before it removes the old, so it can be
+cut short and run again. The other functions change nothing on disk, and so also serve commands that only read.
 """
 
 import hashlib
@@ -9,16 +9,17 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from platformdirs import user_state_path
 
-from relay.supervisor.config.models import Config
+from relay.supervisor.config.models import Config, Judge
 from relay.supervisor.evaluate import junit
 from relay.supervisor.evaluate.results import Measurement
+from relay.supervisor.session.spec import Ticket
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.clone.git_directory import GitDirectory
@@ -28,6 +29,7 @@ from relay.supervisor.store.inbox import NoteRequest, RetryRequest, StopRequest,
 from relay.supervisor.store.journal import Journal
 from relay.supervisor.store.state_folder import state_directory
 
+_OLD_MAX_REPEATS = 30
 _MEASURED_SETTINGS = {
     *("setup", "checks", "judge", "command", "junit", "timeout_seconds", "mode", "better", "margin", "repeats"),
     *("pattern", "target", "stop_when_passing", "capture", "harness", "model", "name", "max_turns", "args", "env"),
@@ -121,6 +123,26 @@ def keeps_first_reading(start_fields: Collection[str], known_tasks: Callable[[bo
     return "max_repeats" not in start_fields and not known_tasks(True) <= known_tasks(False)
 
 
+def complete_ticket(ticket: Ticket, clone: Path, champion: str) -> None:
+    """A builder's ticket once named no round, base or clone: there was one builder, and the champion stood still."""
+    if ticket.role == "builder" and "clone" not in ticket.context:
+        number = ticket.context["round_start"] + 1
+        ticket.context |= {"round": number, "base": champion, "clone": str(clone), "ledger_offset": 0}
+
+
+def without_old_defaults(judge: Judge) -> Judge:
+    """A frozen digest leaves defaults out, and these two values were once the defaults."""
+    old = {"repeats": 1, "max_repeats": _OLD_MAX_REPEATS}
+    return judge.model_copy(update={name: None for name, value in old.items() if getattr(judge, name) == value})
+
+
+def keep_max_repeats(config: Config, at_start: int | None) -> Config:
+    """A run that began under the old default keeps it. The first line of one that 0.1 began does not say it."""
+    if config.judge.max_repeats or at_start not in (None, _OLD_MAX_REPEATS):
+        return config
+    return config.model_copy(update={"judge": config.judge.model_copy(update={"max_repeats": _OLD_MAX_REPEATS})})
+
+
 def move_measurement(
     paths: EnginePaths, config: Config, commit: str, sealed: str, write: Callable[[str, Measurement], None]
 ) -> None:
@@ -137,9 +159,18 @@ def move_measurement(
         if key == hashlib.sha256(json.dumps([commit, settings, sealed], sort_keys=True).encode()).hexdigest()[:24]:
             measurement = Measurement.model_validate_json(content)
             for check in measurement.checks:
-                check.tests = junit.from_version_1(check.tests)
+                check.tests = rename_tests(check.tests)
             write(commit, measurement)
             files.remove(path)
+
+
+def rename_tests(tests: Mapping[str, junit.Result]) -> dict[str, junit.Result]:
+    """Repeated names were once numbered by position, and a runner's made-up entries were taken for tests."""
+    return junit.numbered(
+        (junit.GO_REPEAT.sub("", junit.REPEAT.sub("", name)), result)
+        for name, result in tests.items()
+        if not (result == "fail" and junit.MADE_UP_NAME.fullmatch(name.rpartition("::")[2]))
+    )
 
 
 def _measured_settings(value: Any) -> Any:

@@ -36,8 +36,6 @@ VERSION = 1
 MAX_SLOTS = 64
 USUAL_PAIRS = 50
 USUAL_PASSES = 3
-PAIRS_OF_EARLIER_RUNS = 30
-"""The default of judge.max_repeats up to version 0.1. A run that began then keeps it."""
 _SRUN_STREAM_FLAGS = ("--pty", "--label", "-l", "--unbuffered", "-u", "--input", "-i", "--output", "-o")
 
 HarnessName = Literal["claude", "grok", "codex", "gemini", "opencode", "copilot", "acp", "command", "stand-in"]

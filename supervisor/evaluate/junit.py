@@ -27,7 +27,7 @@ Result = Literal["pass", "fail", "skip", "unrunnable"]
 
 _BEST_FIRST = ("pass", "fail", "skip")
 _NOT_PASSING = ("skip", "fail", None)
-_MADE_UP_NAME = re.compile(
+MADE_UP_NAME = re.compile(
     r"""\S*\.[cm]?[jt]sx?                                  # jest, vitest and node, for a file that did not load
       | /.*\.[cm]?[jt]sx?
       | (.*\ )?"(before|after)\ (all|each)"\ hook\b.*      # mocha
@@ -39,8 +39,8 @@ _MADE_UP_NAME = re.compile(
 )
 _MADE_UP_CLASSES = ("Test suite failed to run", "vitest unhandled errors")
 _COULD_NOT_START = ("Unable to find executable", "Fixture dependency failed", "Required Files Missing")
-_GO_REPEAT = re.compile(r"(?<=[^ ])#\d\d+(?=/|$)")
-_REPEAT = re.compile(r" #\d+$")
+GO_REPEAT = re.compile(r"(?<=[^ ])#\d\d+(?=/|$)")
+REPEAT = re.compile(r" #\d+$")
 _CHANGING = re.compile(
     r"""[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}
       | /(tmp|var/folders)/[\w./-]+
@@ -140,13 +140,9 @@ def align(report: JunitReport, earlier: JunitReport) -> dict[str, Result]:
     return tests
 
 
-def from_version_1(tests: Mapping[str, Result]) -> dict[str, Result]:
-    """The first release numbered repeated names by position, and took made-up entries for tests."""
-    cases = [
-        _Case(_GO_REPEAT.sub("", _REPEAT.sub("", name)), result, is_made_up=False, took_no_time=False)
-        for name, result in tests.items()
-        if not (result == "fail" and _MADE_UP_NAME.fullmatch(name.rpartition("::")[2]))
-    ]
+def numbered(tests: Iterable[tuple[str, Result]]) -> dict[str, Result]:
+    """Under the names that a report would give them, where some share one."""
+    cases = [_Case(name, result, is_made_up=False, took_no_time=False) for name, result in tests]
     _number_repeats(cases)
     return {case.name: case.result for case in cases}
 
@@ -237,12 +233,12 @@ def _case(element: Element, suites: list[str], clone: Path) -> _Case:
     is_made_up = (
         _message(element, "error") == "collection failure"
         or _message(element, "skipped") == "collection skipped"
-        or (result == "fail" and (group in _MADE_UP_CLASSES or bool(_MADE_UP_NAME.fullmatch(title))))
+        or (result == "fail" and (group in _MADE_UP_CLASSES or bool(MADE_UP_NAME.fullmatch(title))))
     )
     if group == title:  # It is the whole name already, and the suite is called after a build or a neighbour.
         suites = []
     if title.startswith(("Test", "Fuzz")):
-        title = _GO_REPEAT.sub("", title)
+        title = GO_REPEAT.sub("", title)
     parts = [*(suite for suite in suites if suite != "pytest"), group, title]
     name = "::".join(dict.fromkeys(filter(None, parts))).replace(f"{clone}/", "")
     return _Case(name, result, is_made_up, took_no_time=element.get("time") == "0")
@@ -283,4 +279,4 @@ def _rank(result: Result) -> int:
 
 
 def _shape(name: str) -> str:
-    return _CHANGING.sub("\0", _REPEAT.sub("", name))
+    return _CHANGING.sub("\0", REPEAT.sub("", name))

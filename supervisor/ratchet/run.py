@@ -46,7 +46,9 @@ class Run:
         """Give a session whose supervisor died its line. A fault that it left is found by `check`."""
         lost = self.driver.recover()
         self.state.ledger.clear_stale_ref_locks()
+        champion = self.state.history.champion.commit if self.state.history.champions else ""
         for outcome in lost:
+            upgrade.complete_ticket(outcome.ticket, self.state.paths.builder_clone, champion)
             self.rounds.conclude_lost(outcome)
 
     def check(self) -> None:

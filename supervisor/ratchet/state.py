@@ -7,7 +7,7 @@ from relay.supervisor import upgrade
 from relay.supervisor.budget.account import Account
 from relay.supervisor.budget.flags import CapFlags
 from relay.supervisor.config.load import Overrides, config_path, load_config
-from relay.supervisor.config.models import PAIRS_OF_EARLIER_RUNS, Config
+from relay.supervisor.config.models import Config
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.ratchet.backlog import Backlog
 from relay.supervisor.ratchet.record.history import History
@@ -51,14 +51,8 @@ class RunState:
         for request in waiting:
             if request and request.id not in ledger.history.recorded_requests:
                 ledger.history.heed(request)
-        if (
-            (start := ledger.history.start)
-            and start.max_repeats == PAIRS_OF_EARLIER_RUNS
-            and not config.judge.max_repeats
-        ):
-            config = config.model_copy(
-                update={"judge": config.judge.model_copy(update={"max_repeats": start.max_repeats})}
-            )
+        if start := ledger.history.start:
+            config = upgrade.keep_max_repeats(config, start.max_repeats)
         tasks = None
         if config.tasks:
             tasks = Backlog(paths, config.tasks, ledger.history, sessions.tasks, config.tester_passes)

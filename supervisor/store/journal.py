@@ -64,10 +64,6 @@ class Journal:
     def size(self) -> int:
         return _size(self.path)
 
-    @property
-    def is_half_written(self) -> bool:
-        return bool(_tail(self.mirror))
-
     def lines(self, offset: int = 0) -> Iterator[bytes]:
         """The finished lines, as Relay wrote them."""
         source = self.mirror if self.mirror.exists() else self.path

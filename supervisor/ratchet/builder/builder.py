@@ -169,7 +169,7 @@ class Builder:
         fields = RoundFields(
             round_start=context.round_start,
             round_end=history.rounds,
-            round=context.number,
+            round=context.round,
             unsubmitted=unsubmitted,
             # A session that was refused or cut short has not had its round, so its notes go to the next.
             notes=context.notes if last or had_its_chance else [],
@@ -217,15 +217,14 @@ class Builder:
         self, session: int, context: BuilderContext, submitted: Submission | None, saved: str, warnings: list[str]
     ) -> str | None:
         state = self._state
-        clone = Clone(state.paths.git, context.clone or self._clone.path, self._clone.carry)
-        base = context.base or state.history.champion.commit
-        parent = submitted.commit if submitted else base
+        clone = Clone(state.paths.git, context.clone, self._clone.carry)
+        parent = submitted.commit if submitted else context.base
         clone.unlock()
         condition = clone.condition()
         if not condition.is_dirty and condition.head == parent:
             self._local.clean_at = parent if clone.path == self._clone.path else None
             return None
-        taken = salvage(clone, base, left_out(state.config, state.tasks.name if state.tasks else None))
+        taken = salvage(clone, context.base, left_out(state.config, state.tasks.name if state.tasks else None))
         warnings.extend([warning for warning in taken.warnings if warning not in warnings])
         if taken.tree in (context.carried, *clone.git.resolve(f"{parent}^{{tree}}")):
             return None

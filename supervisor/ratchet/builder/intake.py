@@ -30,20 +30,17 @@ _ENTRY = TypeAdapter(OutboxEntry)
 
 
 class BuilderContext(Model):
-    """What a builder's ticket holds, so that its session can be concluded even after a crash.
-
-    A ticket of the first release has only the first three fields. Its submit wrote the ledger itself.
-    """
+    """What a builder's ticket holds, so that its session can be concluded even after a crash."""
 
     round_start: int
     notes: list[str] = Field(default_factory=list)
     marks: EditableInputs
     """The brief's digest and the file's caps as the session began."""
-    round: int | None = None
-    base: str | None = None
+    round: int
+    base: str
     """The champion that it started from."""
-    clone: Path | None = None
-    ledger_offset: int | None = None
+    clone: Path
+    ledger_offset: int
     slot: int | None = None
     builder: str | None = None
     resolves: int | None = None
@@ -54,16 +51,12 @@ class BuilderContext(Model):
     carried: str | None = None
     """The tree that it started with, if that held an earlier attempt's work."""
 
-    @property
-    def number(self) -> int:
-        return self.round or self.round_start + 1
-
 
 class Intake:
     """It trusts nothing in the outbox, since the session can write whatever it likes there."""
 
     def __init__(self, paths: RunPaths, ledger: Ledger, session: int, context: BuilderContext) -> None:
-        self._clone = Clone(paths.git, context.clone or paths.builder_clone)
+        self._clone = Clone(paths.git, context.clone)
         self.outbox = Outbox(self._clone.path)
         self.warnings: list[str] = []
         self._git, self._ledger, self._session, self._context = paths.git, ledger, session, context
@@ -106,8 +99,7 @@ class Intake:
 
     def _in_the_ledger(self) -> list[Submission | NoChange]:
         """A supervisor that died, or a write that failed, may have taken some of this session's."""
-        offset = self._context.ledger_offset
-        lines = (parse(json.loads(text)) for text in (() if offset is None else self._paths.ledger.lines(offset)))
+        lines = (parse(json.loads(text)) for text in self._paths.ledger.lines(self._context.ledger_offset))
         return [one for one in lines if isinstance(one, Submission | NoChange) and one.session == self._session]
 
     def _take(self, entry: OutboxEntry) -> None:
@@ -128,7 +120,7 @@ class Intake:
         if entry.commit is None:
             line: Submission | NoChange = NoChange.model_validate({"kind": "no_change", **said})
         else:
-            work = {"round": context.number, "commit": entry.commit, "tree": entry.tree, "promote": entry.promote}
+            work = {"round": context.round, "commit": entry.commit, "tree": entry.tree, "promote": entry.promote}
             origin = {"base": context.base, "slot": context.slot, "builder": context.builder, "task": context.task}
             work["unfinished"] = (entry.unfinished and context.task is not None) or None
             line = Submission.model_validate({"kind": "round", **said, **work, **origin})

@@ -7,7 +7,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from relay.supervisor.config.models import PAIRS_OF_EARLIER_RUNS, Config, ExecutorConfig
+from relay.supervisor import upgrade
+from relay.supervisor.config.models import Config, ExecutorConfig
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.store.user_files import read_text
@@ -91,10 +92,7 @@ def criteria_digest(criteria: str) -> str:
 
 def config_digests(config: Config) -> dict[str, str]:
     """Defaults are left out, so that a setting added in a later release changes no digest."""
-    # One repeat was the default in the first release, so its digests leave it out.
-    judge = config.judge.model_copy(update={"repeats": None}) if config.judge.repeats == 1 else config.judge
-    if judge.max_repeats == PAIRS_OF_EARLIER_RUNS:
-        judge = judge.model_copy(update={"max_repeats": None})
+    judge = upgrade.without_old_defaults(config.judge)
     checks = [check.model_dump(exclude_defaults=True) for check in config.checks]
     checks += [{"detect": True}] if config.detect else []
     if config.executor.is_remote and not judge.executor:

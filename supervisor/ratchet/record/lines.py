@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from relay.supervisor.config.models import PAIRS_OF_EARLIER_RUNS, CheckConfig
+from relay.supervisor.config.models import CheckConfig
 from relay.supervisor.evaluate.results import ComparedResult
 from relay.supervisor.store.inbox import (
     AcceptRequest,
@@ -98,7 +98,7 @@ class Baseline(Measured):
     frozen: dict[str, str]
     branch: str | None = None
     """The user's, at the start."""
-    max_repeats: int = PAIRS_OF_EARLIER_RUNS
+    max_repeats: int | None = None
     """What that setting came to. Version 0.1 left it out."""
     summary: str
     gone: list[int] | None = None

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from relay.supervisor import upgrade
 from relay.supervisor.evaluate import junit
 
 REPORTS = Path(__file__).with_name("reports")
@@ -117,7 +118,7 @@ def test_names_that_the_first_release_stored_still_match():
         "m::TestT/x#01": "pass",
         "m::TestMain": "fail",
     }
-    known = junit.from_version_1(stored)
+    known = upgrade.rename_tests(stored)
     now = {"sum a": "pass", "sum a #2": "fail", "top": "pass", "m::TestT/x": "pass", "m::TestT/x #2": "pass"}
     assert aligned(now, known) == known
 
