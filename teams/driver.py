@@ -5,6 +5,7 @@ with claim(team, config):  # The lock, and every refusal that costs nothing.
     return supervise(team.workflow(run), backup, config, given, play, terminal)  # `play` is the team's loop.
 """
 
+import json
 import os
 import shlex
 import shutil
@@ -26,8 +27,10 @@ from relay.supervisor.process import environment
 from relay.supervisor.process.sandbox import bubblewrap
 from relay.supervisor.report.terminal import Terminal
 from relay.supervisor.session.spec import SessionSpec
+from relay.supervisor.store import files
 from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.follower import describe_damage
+from relay.supervisor.store.journal import FORMAT_VERSION
 from relay.supervisor.store.lock import is_held
 from relay.supervisor.workflow.driver import Announcer, Driver, drive, lock
 from relay.supervisor.workflow.preview import NOTHING_STARTS, describe_spawn
@@ -76,6 +79,7 @@ def supervise(
                 stop, word = Stop(play(driver)), "Finished"
         except Stop as raised:
             stop, word = raised, "Paused" if raised.code == Exit.PAUSED else "Stopped"
+        _record_stops(workflow.paths)
         terminal.say(f"{word}: {stop.reason}.")
         terminal.say(_describe_spend(account))
         if word != "Finished":
@@ -105,6 +109,15 @@ def refuse_unusable(config: Config, root: Path) -> None:
         bubblewrap.require(has_network=config.sandbox.network is None)
     for settings in (config.harness, *config.harness.fallback):
         _refuse_unusable(settings, config.caps, root)
+
+
+def _record_stops(paths: EnginePaths) -> None:
+    """Beside the sessions' lines: the original tools take every line of a chain's ledger for a message."""
+    path = paths.folder / "requests.jsonl"
+    recorded = path.read_text(errors="replace") if path.exists() else ""
+    for request in paths.inbox.waiting().values():
+        if request and request.id not in recorded:
+            files.append(path, json.dumps({"v": FORMAT_VERSION, **request.model_dump()}).encode() + b"\n")
 
 
 def _how_to_carry_on(workflow: Workflow, account: Account, stop: Stop) -> str:

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from relay.supervisor.store.state_folder import state_directory
-from tests.support import FIXTURES
+from tests.support import FIXTURES, read_lines
 from tests.teams.chain.support import Chain, script
 from tests.teams.pair.test_loop import Run
 
@@ -74,6 +74,8 @@ def test_a_pair_of_0_1_0_that_was_killed_while_stopping_stops_once_and_then_carr
 
     output = run()
     assert "approved the task after 2 reports" in output and "6 sessions" in output and "$0.06" in output
+    (requests,) = project.root.glob(".relay/pair-run/*/requests.jsonl")
+    assert [line["kind"] for line in read_lines(requests)] == ["stop"]
 
 
 def test_a_chain_of_0_1_0_that_reached_its_cap_carries_on(project):
