@@ -8,8 +8,8 @@ import click
 
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.ratchet.deliver import feedback, publishing, splitting
+from relay.supervisor.ratchet.deliver.forge import Remote
 from relay.supervisor.ratchet.deliver.publishing import Proposal
-from relay.supervisor.ratchet.deliver.pushing import Remote
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.run import open_run
 from relay.supervisor.ratchet.state import RunState

@@ -4,7 +4,7 @@ import click
 
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.deliver import delivery, pull_request
-from relay.supervisor.ratchet.deliver.sync import starting_branch, sync
+from relay.supervisor.ratchet.deliver.upstream import starting_branch, sync
 from relay.supervisor.ratchet.judge import baseline
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.run import open_run

@@ -27,6 +27,8 @@ def target(state: RunState) -> Stop | None:
     champion, first = history.champion, history.bar
     if reaches_target(judge, champion.score):
         return Stop(f"the target is reached: the champion scores {champion.score:.10g}")
+    if history.meets_criteria == champion.commit and champion.round in history.met_reworks:
+        return Stop("the target is reached: all four judges found every criterion met, and your rework is done")
     if history.meets_criteria == champion.commit:
         return Stop("the target is reached: all four judges find that the champion meets every criterion")
     began_failing = first and (first.passed != first.total or (not first.total and state.stated_config.checks))

@@ -13,7 +13,6 @@ from relay.supervisor.ratchet.backlog import Backlog
 from relay.supervisor.ratchet.builder.rules import rules
 from relay.supervisor.ratchet.judge.review.answers import final_text, last_object_with, notes_in
 from relay.supervisor.ratchet.record.bar import Bar
-from relay.supervisor.ratchet.record.remarks import refused_work
 from relay.supervisor.ratchet.record.sessions import TESTER, RoundFields
 from relay.supervisor.ratchet.record.tasks import FoundTask, TesterReport
 from relay.supervisor.ratchet.state import RunState
@@ -100,7 +99,7 @@ def _prompt(state: RunState, tasks: Backlog, setup: str | None, deadline: float)
         max_turns=state.config.judge_harness.max_turns,
         most_tasks=MOST_TASKS,
         notes=list(state.history.user_notes.values()),
-        refused_work=refused_work(state.history.drops),
+        refused_work=state.history.refused_work,
     )
 
 

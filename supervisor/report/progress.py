@@ -48,9 +48,7 @@ def render_progress(run: RunView, rounds: Sequence[RoundView], diffs: Mapping[st
         for entry in sorted(listed, key=lambda entry: entry is not reigning)
     }
     script = (Path(__file__).with_name("templates") / "progress.js").read_text()
-    # The changes that were measured before the user took work out or put it in do not add up to this champion's.
-    since = max((at for at, entry in enumerate(rounds) if entry.about or entry.fate == "undone"), default=0)
-    winners = [entry for entry in rounds[since:] if entry.is_held and entry.promoted]
+    winners = [entry for entry in rounds if entry.promoted]
     return _template().render(
         script=script,
         script_digest=b64encode(sha256(script.encode()).digest()).decode(),

@@ -10,6 +10,7 @@ from relay.supervisor.text import markdown, one_line
 
 COLUMNS = ("", "Before", "After", "Change", "95% interval", "")
 LEGEND = "~ marks a change that noise could explain."
+_NOT_PAIRED = "None is given where a noisy value was measured by itself, as after a drop, an accept or a rework."
 _TIMES = ("s", "ms", "\u00b5s", "ns")
 _MOST_ROWS = 100
 _MOST_POINTS = 20
@@ -18,7 +19,7 @@ _BARS = "▁▂▃▄▅▆▇█"
 
 @dataclass(frozen=True)
 class Trend:
-    """One result over the rounds that won."""
+    """One result over the champions."""
 
     overall: ComparedResult
     values: Sequence[float]
@@ -52,14 +53,15 @@ def cells(row: ComparedResult) -> tuple[str, ...]:
     return one_line(row.name, 100), before, after, change, interval, remark
 
 
-def trends(wins: Iterable[tuple[str, Sequence[ComparedResult]]]) -> list[Trend]:
-    """From each winner's commit and results, oldest first. An amendment starts them anew."""
+def trends(champions: Iterable[tuple[str, Sequence[ComparedResult]]]) -> list[Trend]:
+    """From each champion's commit and results, oldest first. One without results, such as a merge, changes nothing."""
     known: dict[tuple[str, str], Trend] = {}
     last: list[Trend] = []
-    for commit, rows in wins:
-        if measured := [row for row in rows if row.before is not None and row.after is not None]:
+    for commit, rows in champions:
+        if rows:
+            measured = [row for row in rows if row.before is not None and row.after is not None]
             last = [_continued(known.get((row.against, row.name)), row) for row in measured]
-            known |= {(commit, one.overall.name): one for one in last}
+        known |= {(commit, one.overall.name): one for one in last}
     return last
 
 
@@ -80,7 +82,8 @@ def for_review(every: Sequence[Trend]) -> str:
 
 
 def explanation(every: Sequence[Trend]) -> str:
-    parts = ["Each change is the product of those measured in the rounds that won."]
+    parts = ["Each change is the product of those measured from one champion to the next."]
+    parts += [_NOT_PAIRED] if any(one.overall.change is None and one.overall.before for one in every) else []
     parts += [LEGEND] if any(one.overall.interval for one in every) else []
     parts += [f"`relay show` lists all {len(every)} results."] if len(every) > _MOST_ROWS else []
     return " ".join(parts)

@@ -41,6 +41,8 @@ class TasksView:
     usd_to_finish: float | None = None
     removed: Sequence[TaskView] = ()
     """Done in this run, and since taken off the list or renamed."""
+    acceptance: str = ""
+    """A clause on whether a tester has tried the whole. Blank before the run starts."""
 
     @property
     def total(self) -> int:

@@ -20,13 +20,13 @@ _unattended: set[Git] = set()
 
 
 @cache
-def user_signs(git: Git) -> bool:
+def _user_signs(git: Git) -> bool:
     return git.users_setting("commit.gpgSign", "bool") == "true"
 
 
 def signed(git: Git, commit: str) -> str:
     """A signed copy, or the commit itself if it needs none or the signer gives none."""
-    if not user_signs(git) or git in _unattended or not unsigned(git, "-1", commit):
+    if not _user_signs(git) or git in _unattended or not _unsigned(git, "-1", commit):
         return commit
     shape = "%x00".join(["%T", "%P", *_IDENTITY.values(), "%B"])
     tree, parents, *who, message = git("log", "-1", f"--format=format:{shape}", commit, "--").split("\0")
@@ -53,7 +53,11 @@ def signed(git: Git, commit: str) -> str:
     return commit if signer.returncode else answer.decode().strip()
 
 
-def unsigned(git: Git, *revisions: str) -> int:
-    """How many of these commits have no signature."""
+def missing_signatures(git: Git, base: str, tip: str) -> int:
+    """How many of the commits after `base` lack a signature that the user would have given them."""
+    return _unsigned(git, f"{base}..{tip}") if _user_signs(git) else 0
+
+
+def _unsigned(git: Git, *revisions: str) -> int:
     commits = git.paths("log", "-z", "--format=raw", *revisions, "--")
     return sum("\ngpgsig" not in one.partition("\n\n")[0] for one in commits)

@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from relay.supervisor.config.models import Config
-from relay.supervisor.ratchet.deliver import conventions
+from relay.supervisor.ratchet.deliver import delivery
 from relay.supervisor.store import signing
 from relay.supervisor.store.clone.message import combine
+from relay.supervisor.store.commit_hooks import hooks_not_run
 from relay.supervisor.store.git import Git
 from relay.supervisor.text import inert, markdown
 from tests.support import is_running, wait_for
@@ -34,17 +35,21 @@ def test_a_commit_message_and_an_entity_are_inert_too():
     assert markdown("&#64;ann & co") == "&amp;#64;ann & co"
 
 
-def test_rounds_and_drops_are_signed_and_hooks_are_named(scripted, tmp_path):
-    key = tmp_path / "key"
+def sign_with_ssh(project, folder):
+    key = folder / "key"
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
-    (tmp_path / "signers").write_text(f"test@example.invalid {key.with_suffix('.pub').read_text()}")
-    settings = {"gpg.format": "ssh", "user.signingKey": key, "gpg.ssh.allowedSignersFile": tmp_path / "signers"}
+    (folder / "signers").write_text(f"test@example.invalid {key.with_suffix('.pub').read_text()}")
+    settings = {"gpg.format": "ssh", "user.signingKey": key, "gpg.ssh.allowedSignersFile": folder / "signers"}
     for name, value in {**settings, "commit.gpgSign": "yes"}.items():
-        scripted.git("config", name, str(value))
+        project.git("config", name, str(value))
+
+
+def test_rounds_and_drops_are_signed_and_hooks_are_named(scripted, tmp_path):
+    sign_with_ssh(scripted, tmp_path)
     scripted.write({".git/hooks/commit-msg": f"#!/bin/sh\ntouch {tmp_path}/hooked\n"})
 
     said = scripted.plan("score 90", "score 80").run().stdout
-    scripted.relay("drop", "2", "--reason", "No.")
+    assert "commit-msg hook was not run" in scripted.relay("drop", "2", "--reason", "No.").stdout
     assert scripted.git("log", "--format=%G?", "main..HEAD").split() == ["G"] * 3
     assert scripted.git("rev-parse", "HEAD") == scripted.champion["commit"] and "unsigned" not in said
     assert "commit-msg hook was not run" in said and not (tmp_path / "hooked").exists()
@@ -70,19 +75,18 @@ def test_a_signer_that_waits_for_a_person_is_ended_and_not_asked_again(project, 
     pid, place = (tmp_path / "asked").read_text().split()
     wait_for(lambda: not is_running(int(pid)))
     assert not Path(place).is_relative_to(project.root)
-    assert "left 1 commit unsigned" in conventions.missing_signatures(git, base, commit)[0]
+    assert "left 1 commit unsigned" in delivery.warnings(git, Config(version=1), base, commit)[0]
 
 
 def test_hooks_are_found_where_the_user_keeps_them(project):
     git, stub = Git.discover(project.root), "#!/bin/sh\n"
-    assert conventions.hooks_not_run(git, Config(version=1)) == []
+    assert hooks_not_run(git, []) == []
     project.write({".husky/_/pre-commit": stub, ".husky/_/commit-msg": stub, ".husky/pre-commit": "npm test\n"})
     project.git("config", "core.hooksPath", ".husky/_")
-    assert "pre-commit hook was" in conventions.hooks_not_run(git, Config(version=1))[0]
+    assert "pre-commit hook was" in hooks_not_run(git, [])[0]
     project.git("config", "hook.lint.event", "commit-msg")
-    assert "pre-commit and commit-msg hooks were" in conventions.hooks_not_run(git, Config(version=1))[0]
-    checked = Config.model_validate({"version": 1, "checks": ["pre-commit run --all-files"]})
-    assert "pre-commit" not in conventions.hooks_not_run(git, checked)[0]
+    assert "pre-commit and commit-msg hooks were" in hooks_not_run(git, [])[0]
+    assert "pre-commit" not in hooks_not_run(git, ["pre-commit run --all-files"])[0]
 
 
 def test_init_offers_pre_commit(project):

@@ -96,6 +96,8 @@ def test_a_dropped_task_is_unticked_and_built_again_only_when_retried(scripted):
     assert backlog.states(scripted) == {"a": "dropped", "b": "done", "c": "done"}
     assert scripted.read("TODO.md") == todo.replace("[ ] b", "[x] b").replace("[ ] c", "[x] c")
     assert "you dropped it: Out of scope." in scripted.read("gauntlet/pull-request.md")
+    for page in ("pull-request.md", "progress.html"):
+        assert "Acceptance: the whole was not tried" in scripted.read(f"gauntlet/{page}")
 
     scripted.relay("tasks", "retry", "a")
     scripted.run()

@@ -6,8 +6,7 @@ import subprocess
 
 import pytest
 
-from relay.supervisor.ratchet.deliver.forge import Description, PullRequest, how_to_open
-from relay.supervisor.ratchet.deliver.pushing import Remote, push
+from relay.supervisor.ratchet.deliver.forge import Description, PullRequest, Remote, how_to_open, push
 from relay.supervisor.store.git import Git
 from tests.backlog import BUILD, review
 from tests.github import HOST, REPO, Refusal

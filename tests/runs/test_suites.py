@@ -37,6 +37,18 @@ def test_a_suite_wins_as_a_whole_and_no_result_pays_for_it(scripted):
     page = scripted.read("gauntlet/progress.html")
     assert page.count("<polyline") == 4 and "<td>-75.0%</td>" in page and "<dump>" not in page
 
+    def results():
+        return scripted.read("gauntlet/pull-request.md").replace("\\", "").partition("## Results")[2]
+
+    scripted.relay("drop", 6, "--reason", "No.")
+    assert "| parse | 100 | 50 | -50.0% |" in results() and "| size | 7 | 7 | +0.0% |" in results()
+    assert (
+        "<td>-50.0%</td>"
+        in scripted.read("gauntlet/progress.html").partition("Results, from")[2].partition("</table>")[0]
+    )
+    scripted.relay("amend", "--adopt", scripted.commit({"given.json": '{"parse": 80, "<dump>": 100}'}))
+    assert "| parse | 100 | 80 | -20.0% |" in results()
+
 
 def test_init_sets_a_suite_up_and_installs_its_tool(project):
     extras = 'optional-dependencies = {orjson = ["orjson"], yaml = ["pyyaml"]}'

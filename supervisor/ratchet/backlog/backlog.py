@@ -67,6 +67,10 @@ class Backlog:
         return known[2]
 
     @property
+    def has_started(self) -> bool:
+        return self._history.start is not None
+
+    @property
     def acceptance(self) -> Acceptance:
         return Acceptance(self._tester_passes, self._sessions.reports, self._history.champion.commit)
 

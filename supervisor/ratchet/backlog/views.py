@@ -34,6 +34,8 @@ def tasks_view(backlog: Backlog, with_builders: Iterable[str] | None = None, *, 
     view = TasksView(
         backlog.name, counts, [task_view(backlog, task, state, blockers.get(task.id, "")) for task, state in shown]
     )
+    if backlog.has_started:
+        view = replace(view, acceptance=backlog.acceptance.finding)
     if not most:
         removed = {key: done for key, done in backlog.done.items() if key not in task_list.by_key}
         view = replace(view, removed=[_removed_view(backlog, key, done) for key, done in removed.items()])

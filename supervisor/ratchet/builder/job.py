@@ -20,7 +20,6 @@ from relay.supervisor.ratchet.judge import ungated
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import Submission, Verdict
 from relay.supervisor.ratchet.record.measurements import Measurements
-from relay.supervisor.ratchet.record.remarks import refused_work
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.ratchet.record.wins import Win, outcomes
 from relay.supervisor.ratchet.state import RunState
@@ -149,7 +148,7 @@ class StartingPoint:
                     measurement=measurement,
                     handover=handover.render(history, sessions, failing),
                     last_notes=history.last_notes.handover if history.last_notes else "",
-                    refused_work=refused_work(history.drops),
+                    refused_work=history.refused_work,
                     conflict=history.conflicts.get(plan.resolves or 0),
                     resumable=resumable,
                     rework=rework,

@@ -7,15 +7,18 @@ from dataclasses import dataclass
 from itertools import count
 
 from relay.supervisor.config.load import load_config
+from relay.supervisor.config.models import Config
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.backlog import EditedList, edited_list
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths, is_own_path
+from relay.supervisor.store.commit_hooks import hooks_not_run
 from relay.supervisor.store.git import AS_RELAY, Git, GitError
 from relay.supervisor.store.overwrites import files_in_the_way, merge_command, switch_command
+from relay.supervisor.store.signing import missing_signatures
 from relay.supervisor.store.temporary import temporary_folder
-from relay.supervisor.text import some
+from relay.supervisor.text import counted, some
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,17 @@ def deliver(paths: RunPaths, history: History, *, may_switch: bool = True) -> De
     if current == branch:
         return Delivery(champion, None, obstacle, merge_command(commit[:12], ff_only=True))
     return Delivery(champion, branch, obstacle, _check_out_command(git, branch), merge_command(branch))
+
+
+def warnings(git: Git, config: Config, base: str, tip: str) -> list[str]:
+    """What the repository asks of its commits, and those after `base` lack: hooks that have passed, and signatures."""
+    found = hooks_not_run(git, [check.command for check in config.checks]) if base != tip else []
+    if count := missing_signatures(git, base, tip):
+        found.append(
+            f"you sign your commits, and your signer left {counted(count, 'commit')} unsigned. On the champion's "
+            f"branch, `git rebase --force-rebase --rebase-merges {base[:12]} && relay amend --adopt HEAD` signs them"
+        )
+    return found
 
 
 def branch_with(git: Git, run: str, commit: str) -> str | None:

@@ -10,8 +10,7 @@ from typing import Any
 from relay.supervisor import github
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.deliver import publishing
-from relay.supervisor.ratchet.deliver.forge import Forge, PullRequest
-from relay.supervisor.ratchet.deliver.pushing import Remote
+from relay.supervisor.ratchet.deliver.forge import Forge, PullRequest, Remote
 from relay.supervisor.ratchet.deliver.splitting import grouped
 from relay.supervisor.ratchet.record.wins import Win, outcomes, paths_of
 from relay.supervisor.ratchet.state import RunState

@@ -5,16 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from relay.supervisor.errors import Exit, RelayError
-from relay.supervisor.ratchet.deliver import conventions, delivery, pull_request, pushing
-from relay.supervisor.ratchet.deliver.forge import Description, Forge, PullRequest, how_to_open
-from relay.supervisor.ratchet.deliver.pushing import Remote
+from relay.supervisor.ratchet.deliver import delivery, pull_request
+from relay.supervisor.ratchet.deliver.forge import Description, Forge, PullRequest, Remote, how_to_open, push, unpushed
 from relay.supervisor.ratchet.deliver.splitting import Part
 from relay.supervisor.ratchet.deliver.upstream import holds, review_base
 from relay.supervisor.ratchet.record.paths import ref
 from relay.supervisor.ratchet.record.wins import outcomes, wins_in
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.store import files
+from relay.supervisor.store.commit_hooks import hooks_not_run
 from relay.supervisor.store.secrets import hide
+from relay.supervisor.store.signing import missing_signatures
 from relay.supervisor.text import counted, one_line, some
 
 _CLOSES = re.compile(r"Closes (#\d+)")
@@ -100,7 +101,7 @@ def going_along(state: RunState, tip: str) -> str:
     """Names the user's own unpushed commits under this one, if there are any."""
     record = outcomes(state.paths)
     own = [one.verdict.commit for one in record.wins.values()] + [one.commit for one in state.history.overrulings]
-    if not (commits := pushing.unpushed(state.paths.git, tip, own)):
+    if not (commits := unpushed(state.paths.git, tip, own)):
         return ""
     lines = [f"  {one_line(line, 100)}" for line in commits[:_COMMITS_NAMED]]
     lines += [f"  and {len(commits) - _COMMITS_NAMED} more"] if commits[_COMMITS_NAMED:] else []
@@ -110,11 +111,12 @@ def going_along(state: RunState, tip: str) -> str:
 def warnings(state: RunState, proposals: Sequence[Proposal]) -> Iterator[str]:
     git, history = state.paths.git, state.history
     base = review_base(git, history, history.champion.commit)
-    yield from conventions.hooks_not_run(git, state.config)
+    if proposals and proposals[0].part is None:
+        yield from delivery.warnings(git, state.config, base, proposals[0].commit)
+        return
+    yield from hooks_not_run(git, [check.command for check in state.config.checks])
     for one in proposals:
-        if one.part is None:
-            yield from conventions.missing_signatures(git, base, one.commit)
-        elif conventions.missing_signatures(git, base, one.commit):
+        if missing_signatures(git, base, one.commit):
             yield f"{one.branch} has unsigned commits. Unlock your signer, then run this again"
 
 
@@ -164,9 +166,9 @@ def _push(state: RunState, remote: Remote, one: Proposal) -> None:
     """A part is made anew when its base changes, so it may replace what Relay pushed before, and nothing else."""
     git = state.paths.git
     if one.part is None:
-        pushing.push(git, remote, one.commit, one.branch)
+        push(git, remote, one.commit, one.branch)
     elif (before := pushed_parts(state).get(one.part)) != one.commit or not _is_known_there(state, remote, one):
-        pushing.push(git, remote, one.commit, one.branch, replaces=before)
+        push(git, remote, one.commit, one.branch, replaces=before)
         git("update-ref", ref(state.history.run, f"parts/{one.part}"), one.commit)
 
 

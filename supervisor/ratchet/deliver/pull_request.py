@@ -9,16 +9,16 @@ from pathlib import Path
 from relay.supervisor.errors import RelayError
 from relay.supervisor.evaluate import detect
 from relay.supervisor.ratchet.backlog import ISSUES, tasks_view
-from relay.supervisor.ratchet.deliver import conventions
 from relay.supervisor.ratchet.deliver.upstream import review_base
 from relay.supervisor.ratchet.judge.modes import mode_of
 from relay.supervisor.ratchet.record.bar import Bar
 from relay.supervisor.ratchet.record.lines import Baseline, Champion
-from relay.supervisor.ratchet.record.wins import Win, wins_in
+from relay.supervisor.ratchet.record.wins import Win, not_in, outcomes, wins_in
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.report import results, tasks, wording
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import hazards
+from relay.supervisor.store.commit_hooks import hooks_not_run
 from relay.supervisor.store.secrets import write_page
 from relay.supervisor.store.user_files import read_text
 from relay.supervisor.text import (
@@ -93,8 +93,7 @@ def render(state: RunState) -> str:
         "What changed": "" if state.tasks else _wins(wins),
         "Issues": _issues(state, wins),
         "Evidence": _evidence(state, history.start, history.champion),
-        # Once the user has taken work out or put it in, the measured changes no longer add up to this champion's.
-        "Results": "" if history.gone or history.taken else _results(wins),
+        "Results": _results(state, base),
         "Files": _files(state, base, champion),
         "Before you merge": _warnings(state, base, champion),
         "Cost": _cost(state),
@@ -139,7 +138,7 @@ def _issues(state: RunState, wins: Sequence[Win]) -> str:
 
 def _warnings(state: RunState, base: str, tip: str) -> str:
     git = state.paths.git
-    found = [*hazards.between(git, base, tip), *conventions.hooks_not_run(git, state.config)]
+    found = [*hazards.between(git, base, tip), *hooks_not_run(git, [check.command for check in state.config.checks])]
     with suppress(RelayError):
         if state.tasks and not state.tasks.is_verified:
             found.append("the Verify commands of the finished tasks have not all run since the champion last changed")
@@ -156,9 +155,7 @@ def _tasks(state: RunState) -> str:
         view = tasks_view(state.tasks) if state.tasks else None
     except RelayError:
         view = None
-    if not (view and state.tasks):
-        return ""
-    return inert(f"{tasks.for_review(view)}\n\nAcceptance: {markdown(state.tasks.acceptance.finding, 2000)}.")
+    return inert(f"{tasks.for_review(view)}\n\nAcceptance: {markdown(view.acceptance, 2000)}.") if view else ""
 
 
 def _wins(wins: Sequence[Win]) -> str:
@@ -192,9 +189,13 @@ def _evidence(state: RunState, start: Baseline, champion: Champion) -> str:
     return "\n\n".join(parts)
 
 
-def _results(wins: list[Win]) -> str:
-    suite = results.trends((win.verdict.commit, win.verdict.results) for win in wins)
-    constraints = results.trends((win.verdict.commit, win.verdict.constraints) for win in wins)
+def _results(state: RunState, base: str) -> str:
+    """Through every champion after the base, so that what the user took out or put in counts too."""
+    champions = outcomes(state.paths).champions
+    unmerged = not_in(state.paths.git, [one.commit for one in champions], base)
+    newer = [one for one in champions if one.commit in unmerged]
+    suite = results.trends((one.commit, one.results) for one in newer)
+    constraints = results.trends((one.commit, one.constraints) for one in newer)
     return inert(results.for_review([*suite, *constraints]))
 
 

@@ -7,7 +7,7 @@ from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.evaluate.evaluator import Evaluator
 from relay.supervisor.evaluate.results import Measurement
 from relay.supervisor.ratchet import boundary
-from relay.supervisor.ratchet.judge.champion import measure, measurement
+from relay.supervisor.ratchet.judge.champion import changes, measure, measurement
 from relay.supervisor.ratchet.record import bar, wins
 from relay.supervisor.ratchet.record.lines import Baseline, Verdict
 from relay.supervisor.ratchet.record.measurements import Measurements
@@ -38,15 +38,18 @@ def amend(state: RunState, evaluator: Evaluator, adopt: str | None) -> Baseline:
     facts = boundary.gather(state, mend=True)
     if faults := boundary.assess(boundary.with_bar_accepted(facts)).faults:
         raise RelayError(f"The record has a fault that amending would not mend: {'. '.join(faults)}.", Exit.FAULT)
-    changes = facts.changed_frozen
+    amended = facts.changed_frozen
     champion, number = history.champion.commit, history.champion.round
     commit = resolve(state, adopt) if adopt else champion
     if commit != champion:
-        changes.append(f"adopted {commit[:12]} ({_subject(state, commit)})")
+        amended.append(f"adopted {commit[:12]} ({_subject(state, commit)})")
         number = history.rounds
     found = _measure_new(state, evaluator, commit)
-    summary = "; ".join(changes) or "measured again"
-    line = _line(state, found, commit, kind="amend", run=history.run, round=number, summary=summary)
+    summary, tables = "; ".join(amended) or "measured again", {}
+    if commit != champion:
+        recorded = Measurements(paths, state.config).read(champion)
+        tables = changes(state.config, champion, recorded.measurement if recorded else Measurement(), found)
+    line = _line(state, found, commit, kind="amend", run=history.run, round=number, summary=summary, **tables)
     delete(paths.captures(commit))
     if commit != champion:
         paths.git("update-ref", ref(history.run, f"adopted/{commit[:12]}"), commit)

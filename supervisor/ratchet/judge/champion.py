@@ -2,7 +2,7 @@
 
 from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.evaluator import Evaluator
-from relay.supervisor.evaluate.results import BestValue, CheckResult, Measurement
+from relay.supervisor.evaluate.results import BestValue, CheckResult, ComparedResult, Measurement, Score
 from relay.supervisor.evaluate.workspace import SetupFailed
 from relay.supervisor.gates import checks
 from relay.supervisor.ratchet.judge.evaluators import workspace_for
@@ -40,6 +40,14 @@ def _measure(paths: RunPaths, config: Config, evaluator: Evaluator, commit: str)
     except SetupFailed as failure:
         return Measurement(setup=failure.result)
     return found
+
+
+def changes(config: Config, base: str, before: Measurement, after: Measurement) -> dict[str, list[ComparedResult]]:
+    """The `results` and `constraints` of the ledger's line for a champion that was measured by itself."""
+    return {
+        "results": suite.table_apart(base, before.score or Score(), after.score or Score(), config.judge.better),
+        "constraints": constraints.table_apart(config.judge, base, before.constraints, after.constraints),
+    }
 
 
 def take(paths: RunPaths, config: Config, commit: str, found: Measurement) -> Measurement:

@@ -67,7 +67,8 @@ class MeasuredRound:
     @property
     def measurement(self) -> Measurement:
         """What a round on top of this one is held against."""
-        return self.evidence.challenger.model_copy(update={"score": self.decision and self.decision.score})
+        own = self.evidence.challenger  # A rework has its score before its reviewer decides.
+        return own.model_copy(update={"score": self.decision.score}) if self.decision else own
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,8 @@ def carry_out(
         counts = {"passed": found.passed, "total": found.total} if found.total else {}
         tree, score = paths.git("rev-parse", f"{commit}^{{tree}}"), found.score and found.score.value
         outcome = {"commit": commit, "tree": tree, "score": score, "warnings": change.warnings, **counts}
-        outcome |= change.recorded()
+        earlier = champion.measurement(paths, state.config, evaluator, before.commit)
+        outcome |= change.recorded() | champion.changes(state.config, before.commit, earlier, found)
     except CannotOverrule as error:
         outcome |= {"refusal": str(error), "detail": plain(error.detail)}
     asked = {"request": request.id, "action": request.kind, "rounds": change.rounds, "summary": change.summary}

@@ -17,7 +17,7 @@ from relay.supervisor.ratchet.record.lines import (
     Verification,
     parse,
 )
-from relay.supervisor.ratchet.record.remarks import Remarks
+from relay.supervisor.ratchet.record.remarks import Remarks, refused_work
 from relay.supervisor.ratchet.record.tasks import TaskRounds
 from relay.supervisor.store.inbox import (
     AcceptRequest,
@@ -63,7 +63,7 @@ class History:
         self.last_notes: Submission | NoChange | None = None
         self.gap = ""
         self.meets_criteria: str | None = None
-        """The last champion that a whole panel found to meet the criteria as they are now."""
+        """The last champion that a whole panel found to meet the criteria as they are now, or a rework of it."""
         self.detection: Detection | None = None
         self.tasks = TaskRounds()
         self.user_notes: dict[str, str] = {}
@@ -80,6 +80,8 @@ class History:
         self.reworks: dict[str, ReworkRequest] = {}
         """By id, those that no round has met, and no builder has declined."""
         self.rework_losses: dict[str, list[Verdict]] = {}
+        self.met_reworks: dict[int, ReworkRequest] = {}
+        """By the round that met it."""
         self.rounds_by_builder: Counter[str | None] = Counter()
         self.wins_by_builder: Counter[str | None] = Counter()
 
@@ -101,6 +103,11 @@ class History:
         """Those whose work is still out of the champion, oldest first."""
         carried_out = (one for one in self.overrulings if one.action == "drop" and not one.refusal)
         return [one for one in carried_out if one.rounds[0] in self.gone]
+
+    @property
+    def refused_work(self) -> str:
+        """What the user's verdicts ask of all later work, for a prompt."""
+        return refused_work(self.drops, [one for number, one in self.met_reworks.items() if number not in self.gone])
 
     @property
     def open_reworks(self) -> list[ReworkRequest]:
@@ -243,6 +250,7 @@ class History:
 
     def _meet_rework(self, one: Submission) -> None:
         if one.rework:
+            self.met_reworks[one.round] = one.rework
             self.remarks.forget_unmet(one.rework.text)
             self.reworks.pop(one.rework.id, None)
             self.rework_losses.pop(one.rework.id, None)
@@ -256,8 +264,12 @@ class History:
             tree = judged.tree
             self.champions.append(Champion(line.round, line.commit, tree, line.score, line.passed, line.total))
             self.champion_name = f"round {line.round}"
-            self.rounds_without_promotion, self.gap = 0, line.gap
             self._meet_rework(judged)
+            # A rework is no reason to build more than the user asked for, so a run that had ended stays so.
+            if not judged.rework:
+                self.rounds_without_promotion, self.gap = 0, line.gap
+            elif self.meets_criteria == line.against:
+                self.meets_criteria = line.commit
         elif judged.rework:
             self.rework_losses.setdefault(judged.rework.id, []).append(line)
             if self._has_used_its_attempts(judged.rework):

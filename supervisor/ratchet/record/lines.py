@@ -87,6 +87,10 @@ class Measured(Model):
     score: float | None = None
     passed: int | None = None
     total: int | None = None
+    results: list[ComparedResult] = Field(default_factory=list)
+    """A suite's against the champion's before it, and last their geometric mean."""
+    constraints: list[ComparedResult] = Field(default_factory=list)
+    """Each against its best champion's. Never a hidden one."""
 
 
 class Baseline(Measured):
@@ -173,10 +177,6 @@ class Verdict(Measured):
     """The champion that it was judged against."""
     champion_score: float | None = None
     comparison: Comparison | None = None
-    results: list[ComparedResult] = Field(default_factory=list)
-    """A suite's against the champion's, and last their geometric mean."""
-    constraints: list[ComparedResult] = Field(default_factory=list)
-    """Each against its best champion's. Never a hidden one."""
     detail: str = ""
     """Output that shows why it lost. Never a sealed check's."""
     gap: str = ""

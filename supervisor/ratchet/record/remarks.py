@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from relay.supervisor.ratchet.record.lines import NoChange, Overruling, Submission, Verdict
+from relay.supervisor.store.inbox import ReworkRequest
 from relay.supervisor.text import one_line
 
 RemarkKind = Literal["Rework not done", "Caveat", "Reviewer's note", "Signal", "Follow-up"]
@@ -44,8 +45,21 @@ def remarks_on(one: Submission, verdict: Verdict | None) -> list[Remark]:
     return [Remark(kind, text, one.session, one.round, task) for kind, texts in said.items() for text in texts]
 
 
-def refused_work(drops: Sequence[Overruling]) -> str:
-    """A section for the prompts of builders and reviewers. It is empty until the user drops something."""
+def refused_work(drops: Sequence[Overruling], reworks: Sequence[ReworkRequest]) -> str:
+    """Sections for the prompts of builders and reviewers. There are none until something is dropped or reworked."""
+    return _dropped(drops) + _reworked(reworks)
+
+
+def _reworked(requests: Sequence[ReworkRequest]) -> str:
+    listed = "".join(f"- About round {one.round}: {one_line(one.text, 600)}\n" for one in requests[-_MOST_SHOWN:])
+    rule = (
+        "The user asked for these changes, and they have been made. New work must not undo one, even for a better "
+        "score, unless the user has asked for that since."
+    )
+    return listed and f"\n# What the user has had changed\n\n{rule}\n\n{listed}"
+
+
+def _dropped(drops: Sequence[Overruling]) -> str:
     listed = "".join(
         f"- Round {one.rounds[0]}: {one_line(one.summary)}\n  The user's reason: {one_line(one.reason, 2000)}\n"
         for one in drops[-_MOST_SHOWN:]

@@ -12,7 +12,15 @@ from dataclasses import dataclass
 
 from relay.supervisor.config.load import load_config
 from relay.supervisor.errors import RelayError
-from relay.supervisor.ratchet.record.lines import Baseline, Overruling, Submission, Verdict, Verification, parse
+from relay.supervisor.ratchet.record.lines import (
+    Baseline,
+    Measured,
+    Overruling,
+    Submission,
+    Verdict,
+    Verification,
+    parse,
+)
 from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths
 from relay.supervisor.store.git import Git, GitError
 from relay.supervisor.store.temporary import temporary_folder
@@ -45,6 +53,8 @@ class Outcomes:
     gone: frozenset[int]
     """The wins whose work the champion no longer holds."""
     champion: str
+    champions: Sequence[Measured] = ()
+    """The line of every one so far, oldest first."""
 
     @property
     def held(self) -> list[Win]:
@@ -71,6 +81,7 @@ def outcomes(paths: RunPaths, commit: str | None = None) -> Outcomes:
     losses: dict[int, tuple[Submission, Verdict]] = {}
     gone: set[int] = set()
     champion = ""
+    champions: list[Measured] = []
 
     def take(number: int, **changes: object) -> None:
         earlier = wins.pop(number, None)
@@ -102,20 +113,27 @@ def outcomes(paths: RunPaths, commit: str | None = None) -> Outcomes:
             elif champion not in ("", line.commit):
                 gone = _gone(paths, Outcomes(wins, losses, frozenset(gone), champion), line.commit)
             champion = line.commit
+        if isinstance(line, Measured) and line.commit == champion != (champions[-1].commit if champions else ""):
+            champions.append(line)
     if commit and commit != champion:
         added = set(paths.git("rev-list", commit, f"^{champion}", "--").split())
         gone = _gone(paths, Outcomes(wins, losses, frozenset(gone), champion), commit)
         for number in [number for number, (_, verdict) in losses.items() if verdict.commit in added]:
             take(number, reason="the user adopted it")
-    return Outcomes(wins, losses, frozenset(gone), commit or champion)
+    return Outcomes(wins, losses, frozenset(gone), commit or champion, champions)
 
 
 def wins_in(paths: RunPaths, commit: str, *, but_not_in: str) -> list[Win]:
     """Those whose work one commit holds, and that are not in the history of the other. Oldest first."""
     held = outcomes(paths, commit).held
-    names = "".join(f"{win.verdict.commit}\n" for win in held) + f"^{but_not_in}\n"
-    new = set(paths.git("rev-list", "--ignore-missing", "--stdin", stdin=names.encode()).split())
+    new = not_in(paths.git, [win.verdict.commit for win in held], but_not_in)
     return [win for win in held if win.verdict.commit in new]
+
+
+def not_in(git: Git, commits: Iterable[str], base: str) -> set[str]:
+    """These commits and their ancestors, without the history of `base`."""
+    names = "".join(f"{commit}\n" for commit in commits) + f"^{base}\n"
+    return set(git("rev-list", "--ignore-missing", "--stdin", stdin=names.encode()).split())
 
 
 def _gone(paths: RunPaths, before: Outcomes, commit: str) -> set[int]:

@@ -9,8 +9,7 @@ from relay.supervisor.budget.spend import Cost
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.ratchet import stops
 from relay.supervisor.ratchet.backlog import Acceptance, tasks_view
-from relay.supervisor.ratchet.deliver import conventions
-from relay.supervisor.ratchet.deliver.delivery import Delivery
+from relay.supervisor.ratchet.deliver.delivery import Delivery, warnings
 from relay.supervisor.ratchet.deliver.upstream import review_base, upstream
 from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.lines import Baseline, Champion
@@ -98,7 +97,9 @@ def synced(state: RunState, line: Baseline, before: Champion, delivery: Delivery
 
 def between_runs(state: RunState, delivery: Delivery | None) -> list[str]:
     """Where the champion is after a command of the user's has changed it."""
-    lines = []
+    git, champion = state.paths.git, state.history.champion.commit
+    base = review_base(git, state.history, champion)
+    lines = [f"Warning: {one}." for one in warnings(git, state.config, base, champion)]
     if delivery and delivery.obstacle and delivery.check_out and not delivery.branch:
         lines.append(f"Your tree is not updated: {delivery.obstacle}. `{delivery.check_out}` does it.")
     elif delivery and delivery.branch:
@@ -134,9 +135,8 @@ def _failing(measured: Baseline | Champion) -> int:
 def _for_the_review(state: RunState, champion: str) -> list[str]:
     git, history = state.paths.git, state.history
     base = review_base(git, history, champion)
-    warnings = [*hazards.between(git, base, champion), *conventions.missing_signatures(git, base, champion)]
-    warnings += conventions.hooks_not_run(git, state.config) if base != champion else []
-    lines = [f"Warning: {one}." for one in warnings]
+    found = [*hazards.between(git, base, champion), *warnings(git, state.config, base, champion)]
+    lines = [f"Warning: {one}." for one in found]
     if moved := upstream(git, history):
         lines.append(f"Your branch {wording.upstream(moved)}")
     return lines

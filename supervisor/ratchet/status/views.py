@@ -147,12 +147,14 @@ def round_views(state: RunState) -> list[RoundView]:
         elif isinstance(line, Overruling) and not line.refusal:
             number = champions[line.commit] = views[-1].number
             said, measured = (line.summary, True, line.reason), (line.score, line.passed, line.total)
-            views.append(RoundView(number, line.action, line.at, line.commit, *said, *measured, about=line.rounds[0]))
+            view = RoundView(number, line.action, line.at, line.commit, *said, *measured, about=line.rounds[0])
+            views.append(replace(view, results=line.results, constraints=line.constraints))
         elif isinstance(line, Baseline):
             measured = line.score, line.passed, line.total
             number = max([line.round, *(view.number for view in views[-1:])])
             champions.setdefault(line.commit, number)  # Amending the bar leaves the champion what it was.
-            views.append(RoundView(number, line.kind, line.at, line.commit, line.summary, True, "", *measured))
+            view = RoundView(number, line.kind, line.at, line.commit, line.summary, True, "", *measured)
+            views.append(replace(view, results=line.results, constraints=line.constraints))
     views += [RoundView(one.round, "round", one.at, one.commit, one.summary, None) for one in waiting.values()]
     tokens, usd = _costs(paths)
     has_captures = paths.captures("").exists()

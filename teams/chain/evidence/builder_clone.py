@@ -10,6 +10,7 @@ from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone, contents, message
 from relay.supervisor.store.git import AS_RELAY, Git, GitError
 from relay.supervisor.store.model import Model
+from relay.supervisor.store.signing import signed
 from relay.teams.chain.evidence.delivery import LATEST, REFS, current_branch, is_delivered
 from relay.teams.chain.mail.paths import ChainPaths
 from relay.teams.disk import read_state
@@ -145,8 +146,9 @@ class BuilderClone:
         found, commit = contents.salvage(self.clone, position.tip, self._leave_out), position.tip
         if found.changes:
             text = message.compose(self.clone.git, position.tip, subject, _TRAILER)
-            commit = self.clone.publish(found.tree, position.tip, text, LATEST)
-            self.user("update-ref", f"{REFS}/commits/{commit}", commit)
+            commit = signed(self.user, self.clone.publish(found.tree, position.tip, text, LATEST))
+            updates = f"update {LATEST} {commit}\nupdate {REFS}/commits/{commit} {commit}\n"
+            self.user("update-ref", "--stdin", stdin=updates.encode())
         self._save(position.model_copy(update={"tip": commit}))
         self.clone.clean(commit)
         return BuilderCommit(commit, found.notes, found.warnings, is_new=True)

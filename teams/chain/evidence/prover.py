@@ -19,7 +19,9 @@ from relay.supervisor.gates.edited_tests import proof_files, read_changes
 from relay.supervisor.harness.instructions import builders_carry
 from relay.supervisor.store import files
 from relay.supervisor.store.clone import Clone
+from relay.supervisor.store.commit_hooks import hooks_not_run
 from relay.supervisor.store.git import Git
+from relay.supervisor.store.signing import missing_signatures
 from relay.supervisor.text import counted, one_line, some
 from relay.supervisor.workflow.driver import Driver
 from relay.teams.chain.evidence import delivery
@@ -209,6 +211,10 @@ class Prover:
             self._announcer.say(f"Not delivered to your branch: {held.describe(self._user)}")
         else:
             listed = delivery.list_files(self._user, before, commit)
+            skipped = hooks_not_run(self._user, [check.command for check in self._config.checks])
+            listed += [f"Warning: {warning}." for warning in skipped]
+            if before and (count := missing_signatures(self._user, before, commit)):
+                listed.append(f"Warning: your signer left {counted(count, 'commit')} unsigned.")
             self._announcer.say("\n".join([f"Delivered {commit[:12]} to your branch.", *listed]))
 
     def undelivered(self) -> Undelivered | None:

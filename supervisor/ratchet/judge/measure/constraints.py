@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from relay.supervisor.config.models import Constraint
-from relay.supervisor.evaluate.results import BestValue, Score
+from relay.supervisor.config.models import Constraint, Judge
+from relay.supervisor.evaluate.results import BestValue, ComparedResult, Score
 from relay.supervisor.evaluate.workspace import Workspace
-from relay.supervisor.ratchet.judge.measure.holding import FIRST_RUNS_OF_A_CONSTRAINT, Held, HoldingTest
+from relay.supervisor.ratchet.judge.measure.holding import FIRST_RUNS_OF_A_CONSTRAINT, Held, HoldingTest, compared_apart
 from relay.supervisor.ratchet.judge.measure.sampler import Sampler
 
 
@@ -33,6 +33,18 @@ def hold_each(
             is_elsewhere=workspace.is_remote,
         )
         yield one, test.run()
+
+
+def table_apart(
+    judge: Judge, base: str, bests: Mapping[str, BestValue], found: Mapping[str, BestValue]
+) -> list[ComparedResult]:
+    """The visible ones of a champion that no contest made, each against the best before it."""
+    rows = []
+    for one in judge.constraints:
+        if one.name in found and not one.hidden:
+            best = bests.get(one.name, BestValue(commit=base, score=Score()))
+            rows.append(compared_apart(one.name, best.commit, best.score, found[one.name].score, one.better))
+    return rows
 
 
 def _samplers(workspace: Workspace, metric: Sampler) -> Iterator[tuple[Constraint, Sampler]]:

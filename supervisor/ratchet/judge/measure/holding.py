@@ -149,3 +149,12 @@ def compared_result(
     elif after is not None and (before or not after):
         row.change = (after - before) / abs(before or 1)
     return row
+
+
+def compared_apart(name: str, against: str, old: Score, new: Score, better: statistics.Better) -> ComparedResult:
+    """Of values from different times, which give a change only if both are exact."""
+    unit = new.unit or ""
+    before, after = in_unit(old, unit).value, new.value
+    if before is not None and after is not None and old.is_exact and new.is_exact:
+        return compared_result(name, against, [before], [after], unit, better)
+    return ComparedResult(name=name, against=against, before=before, after=after, unit=unit, better=better)

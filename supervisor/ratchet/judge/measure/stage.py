@@ -31,7 +31,7 @@ def measure(state: RunState, workspace: Workspace, gated: GatedRound) -> Measure
     sampler = Sampler.of_metric(workspace, merged.submission.commit, state.config.judge)
     try:
         if rework and mode_of(state.config).metric(state.config):
-            evidence = _scored_afresh(sampler, evidence)
+            evidence = _scored_afresh(sampler, merged, evidence)
         measured = _for_the_mode(workspace, sampler, merged, evidence)
         if (close := measured.decision and measured.decision.comparison) and close.too_close:
             # It cannot win, so what is left to learn is not worth more pairs than it has had.
@@ -57,11 +57,15 @@ def _for_the_mode(workspace: Workspace, sampler: Sampler, merged: MergedRound, e
                 return MeasuredRound(merged, evidence, step if isinstance(step, Decision) else None)
 
 
-def _scored_afresh(sampler: Sampler, evidence: Evidence) -> Evidence:
+def _scored_afresh(sampler: Sampler, merged: MergedRound, evidence: Evidence) -> Evidence:
     """A rework may cost some of the gain, so later rounds are held against its results and not the best so far."""
     score = sampler.first_score(evidence.submission.commit)
     results = suite.first(sampler, score) if score.value is not None else {}
-    return replace(evidence, challenger=evidence.challenger.model_copy(update={"score": score, "suite": results}))
+    return replace(
+        evidence,
+        challenger=evidence.challenger.model_copy(update={"score": score, "suite": results}),
+        results=suite.table_apart(merged.base.commit, merged.base_score, score, sampler.judge.better),
+    )
 
 
 def _may_be_built_on(decision: Decision | None) -> bool:

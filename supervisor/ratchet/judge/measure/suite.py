@@ -5,8 +5,9 @@ from functools import partial
 
 from relay.supervisor.evaluate import suites
 from relay.supervisor.evaluate.results import GEOMETRIC_MEAN, BestValue, ComparedResult, Score
-from relay.supervisor.ratchet.judge.measure.holding import Held, HoldingTest, compared_result
+from relay.supervisor.ratchet.judge.measure.holding import Held, HoldingTest, compared_apart, compared_result
 from relay.supervisor.ratchet.judge.measure.sampler import Sampler
+from relay.supervisor.ratchet.judge.measure.statistics import Better
 
 
 def first(sampler: Sampler, score: Score) -> dict[str, BestValue]:
@@ -44,3 +45,15 @@ def table(sampler: Sampler, base: str, before: Score, after: Score) -> list[Comp
         compared_result(name, base, [old for old, _ in both], [new for _, new in both], unit, better)
         for name, both in columns
     ]
+
+
+def table_apart(base: str, before: Score, after: Score, better: Better) -> list[ComparedResult]:
+    """The same rows for a commit that was measured by itself, as a drop or a rework is."""
+
+    def part(score: Score, name: str) -> Score:
+        return score.model_copy(update={"value": score.results.get(name)})
+
+    rows = [compared_apart(name, base, part(before, name), part(after, name), better) for name in after.results]
+    if len(rows) > 1 and before.results.keys() == after.results.keys():
+        rows.append(compared_apart(GEOMETRIC_MEAN, base, before, after, better))
+    return rows

@@ -9,7 +9,6 @@ from relay.supervisor.ratchet.judge.judging import Judging, MergedRound
 from relay.supervisor.ratchet.judge.review import blind_copies
 from relay.supervisor.ratchet.judge.review.answers import final_text, last_object_with, notes_in
 from relay.supervisor.ratchet.record import bar
-from relay.supervisor.ratchet.record.remarks import refused_work
 from relay.supervisor.ratchet.record.sessions import REVIEWER, RoundFields
 from relay.supervisor.ratchet.record.tasks import Review, TaskWork
 from relay.supervisor.ratchet.state import RunState
@@ -90,7 +89,7 @@ def _hear(judging: Judging, merged: MergedRound, ballot: str, template: Path, va
     if is_long:
         change += f"\n\nThat is only its beginning. Read the rest in {_WHOLE_DIFF}."
     with state.lock:
-        values = {"refused_work": refused_work(state.history.drops), **values}
+        values = {"refused_work": state.history.refused_work, **values}
     prompt = render(
         template, brief=asked.brief, criteria=asked.written_criteria, change=change, fenced=fenced, **values
     )

@@ -21,6 +21,7 @@ from relay.teams.chain.roles import briefing
 from relay.teams.chain.roles.sessions import session_spec
 from relay.teams.chain.run import team_of
 from relay.teams.settings import load_team_config
+from tests.runs.test_conventions import sign_with_ssh
 
 
 class Work:
@@ -81,6 +82,14 @@ def test_clean_frees_the_clones_but_no_unsaved_or_undelivered_work(work, project
 
     assert project.relay("clean", "--yes").stdout.count("the clones in") == 2 and not work.clone.root.exists()
     assert "Delivered" in work.deliver() and project.read("hello.txt") == "Hello\n"
+
+
+def test_a_delivery_is_signed_and_names_the_hooks_that_did_not_run(work, project, tmp_path):
+    sign_with_ssh(project, tmp_path)
+    project.write({".git/hooks/pre-commit": "#!/bin/sh\n"})
+    work.build({"hello.txt": "Hello\n"})
+    assert "pre-commit hook was not run" in work.deliver() and project.git("log", "-1", "--format=%G? %s")[0] == "G"
+    assert project.read("hello.txt") == "Hello\n"
 
 
 def configure(project, **config):
