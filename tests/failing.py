@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import signal
 import sys
 from itertools import count
@@ -14,10 +15,10 @@ from relay.supervisor.store.git import Git
 MODES = ("kill", "full disk", "io error")
 
 
-def sabotage(mode, number, fired, armed=Path("/")):
+def sabotage(mode, number, fired, armed=Path("/"), only=""):
     """A kill or a full disk comes in the middle of the write. An I/O error comes once the data is written.
 
-    Writes count only once the file `armed` exists.
+    Writes count only once the file `armed` exists, and only if their path or their data matches the pattern `only`.
     """
     calls = count(1)
 
@@ -25,7 +26,8 @@ def sabotage(mode, number, fired, armed=Path("/")):
         real = getattr(owner, name)
 
         def wrapper(*args, **kwargs):
-            if not is_write(*args) or not armed.exists() or next(calls) != number:
+            counts = is_write(*args) and armed.exists() and re.search(only, repr(args[:2]))
+            if not counts or next(calls) != number:
                 return real(*args, **kwargs)
             fired.write_text(f"{name} {args[:2]!r:.300}")
             real(*args, **kwargs) if mode == "io error" else half(*args)

@@ -7,6 +7,7 @@ from itertools import count
 import pytest
 
 from tests import failing, forked
+from tests.backlog import review
 from tests.scripted import Scripted
 from tests.support import is_running
 
@@ -62,6 +63,33 @@ def test_a_drop_and_an_accept_at_every_write(scripted):
         assert scripted.champion["commit"] == scripted.git("rev-parse", "HEAD")
         assert (scripted.root / "one").exists() == (command[0] == "accept") and (scripted.root / "two").exists()
     assert number > 15 and forked.relay(scripted.root, "check").returncode == 0
+
+
+@pytest.mark.timeout(1200)
+def test_a_rework_at_every_write_of_its_request_its_review_and_its_verdict(scripted):
+    """Its other writes are those of any round. The ways of failing take turns."""
+    own = r'rework\.json|"rework":|"kind":"rework"|"review":\{|"kind":"verdict"'
+    step = "trap '' INT TERM; usage 1; echo $RELAY_ROUND > work; submit"
+    scripted.plan(rest=step, judge={"mode": "checks"}).steps("reviewer", rest=review(True))
+    scripted.run()
+    for number in count(1):
+        fired, mode = scripted.agent / f"fired-{number}", failing.MODES[number % len(failing.MODES)]
+        ask, run = ("rework", 1, f"Change {number}."), ("run", "--max-rounds", 1 + number)
+        if number <= len(failing.MODES):
+            prepare = partial(failing.sabotage, mode, 1, scripted.agent / "asked")
+            assert forked.relay(scripted.root, *ask, prepare=prepare).returncode
+        scripted.relay(*ask)
+        first = forked.relay(scripted.root, *run, prepare=partial(failing.sabotage, mode, number, fired, only=own))
+        if not fired.exists():
+            break
+        print(number, fired.read_text(), first.stderr)
+        assert "bug in Relay" not in first.stderr
+
+        scripted.run(*run[1:])
+        assert_whole(scripted, 1 + number)
+        asked = [line["text"] for line in scripted.ledger("rework")]
+        assert [line["rework"]["text"] for line in scripted.ledger("round")[1:]] == asked and len(asked) == number
+    assert number > 8
 
 
 @pytest.mark.timeout(1200)
