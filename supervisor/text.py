@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 from urllib.parse import quote, unquote
@@ -123,16 +123,25 @@ def _escaped(text: str) -> set[str]:
     return forms | {text.translate(_AS_XML), quote(text, safe="", errors="replace")}
 
 
-def redact(text: str, secrets: Sequence[str]) -> str:
+def redact(text: str, secrets: Sequence[str], mark: Callable[[str], str] = lambda _: HIDDEN) -> str:
     """A secret that looks like an ordinary word, such as "postgres", stays where it is part of a path or a name."""
     for secret in secrets:
         if secret not in text:
             continue
         if _WORD.fullmatch(secret):
-            text = re.sub(f"{_NO_NAME_BEFORE}{secret}{_NO_NAME_AFTER}", HIDDEN, text)
+            text = re.sub(f"{_NO_NAME_BEFORE}{secret}{_NO_NAME_AFTER}", mark(secret), text)
         else:
-            text = text.replace(secret, f":{HIDDEN}@" if secret[0] + secret[-1] == ":@" else HIDDEN)
+            text = text.replace(secret, f":{mark(secret[1:-1])}@" if secret[0] + secret[-1] == ":@" else mark(secret))
     return text
+
+
+def mask(data: bytes, secrets: Sequence[str]) -> bytes:
+    """For binary data, in which no byte may move. A short password would be found there by chance, so it stays."""
+    secrets = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
+    # Without its last zero, UTF-16 is found in either byte order.
+    wide = [secret.encode("utf-16-le", "replace").rstrip(b"\0") for secret in secrets]
+    forms = [form.decode("latin-1") for form in (*(one.encode(errors="replace") for one in secrets), *wide)]
+    return redact(data.decode("latin-1"), forms, lambda form: re.sub("[^\0]", "*", form)).encode("latin-1")
 
 
 def parse_tokens(text: str) -> int:

@@ -17,7 +17,7 @@ from relay.supervisor.report.terminal import Terminal
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.recovery import open_tickets
 from relay.supervisor.session.spec import Outcome, SessionSpec
-from relay.supervisor.text import counted, one_line
+from relay.supervisor.text import counted, one_line, some
 from relay.supervisor.workflow.driver import Driver
 from relay.teams.backup import LARGE_BYTES
 from relay.teams.driver import claim, dry_run, supervise
@@ -184,6 +184,9 @@ class _Turns:
             say(f"Warning: your files could not be saved, so the Engineer's changes cannot be undone. {error}")
         else:
             say(f"Your files are saved as {saved.ref}, but for ignored ones and those over {LARGE_BYTES >> 20} MiB.")
+            if saved.with_keys:
+                rule = "A tracked file is saved with the variable's name in the key's place, and any other is left out"
+                say(f"Relay saves no key, and found one in {some(saved.with_keys)}. {rule}.")
             say(f"To get them back, in a new folder: {saved.command}")
 
     def _record(self, engine: Engine, outcome: Outcome) -> Stop | None:

@@ -7,6 +7,7 @@ that is no repository gets a private one in .relay/pair-run/.
 import os
 import shlex
 import shutil
+import stat
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from pydantic import Field
 from relay.supervisor.errors import RelayError
 from relay.supervisor.gates.edited_tests import read_changes
 from relay.supervisor.store import files
-from relay.supervisor.store.clone.leaks import files_with_keys
+from relay.supervisor.store.clone.leaks import files_with_keys, without_new_keys
 from relay.supervisor.store.git import AS_RELAY, Git
 from relay.supervisor.store.model import Model
 from relay.supervisor.store.temporary import temporary_folder
@@ -40,6 +41,8 @@ class TreeSnapshot(Model):
     """What the tree leaves out, because it is ignored or large, each with its size and time."""
     not_ignored: list[str] = Field(default_factory=list)
     """Those of them that are large, unreadable, hold a key or are a repository of their own."""
+    with_keys: list[str] = Field(default_factory=list)
+    """A tracked one is in the tree, with the variable's name in the key's place."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class SavedFiles:
     ref: str
     command: str
     """It makes a new folder with the files as they were, and so can overwrite nothing."""
+    with_keys: list[str]
 
 
 class _GitWithSnapshots(Git):
@@ -96,7 +100,7 @@ class WorkingTree:
         places = (git.root.with_name(f"{git.root.name or 'project'}-before-{number}") for number in count(1))
         place = next(one for one in places if not os.path.lexists(one))
         where = [f"--git-dir={git.directory}"] if self._is_private else []
-        return SavedFiles(ref, shlex.join(["git", *where, "worktree", "add", "--detach", str(place), ref]))
+        return SavedFiles(ref, shlex.join(["git", *where, "worktree", "add", "--detach", str(place), ref]), snapshot.with_keys)
 
     def changes(self, before: TreeSnapshot, after: TreeSnapshot) -> list[FileChange]:
         changed = self._differences(before.tree, after.tree)
@@ -149,8 +153,11 @@ class WorkingTree:
             unkept = {
                 path for path in fresh if path not in gone and (path.endswith("/") or not _can_keep(git.root / path))
             }
-            unkept |= files_with_keys(git.root, self._list(*others, env=env) if fresh else (), LARGE_BYTES) & set(fresh)
-            for how, paths in (("--force-remove", gone), ("--add", set(fresh) - gone - unkept)):
+            with_keys = files_with_keys(git.root, {*fresh, *self._staged(env)}, LARGE_BYTES)
+            unkept |= with_keys.intersection(self._list(*others, env=env) if with_keys else ())
+            for path in with_keys - unkept:
+                self._add_without_keys(path, env)
+            for how, paths in (("--force-remove", gone), ("--add", set(fresh) - gone - unkept - with_keys)):
                 if paths:
                     listed = os.fsencode("\0".join(sorted(paths)))
                     git("update-index", how, "--replace", "-z", "--stdin", stdin=listed, env=env)
@@ -158,7 +165,18 @@ class WorkingTree:
             tree = git("write-tree", env=env)
         unsaved = {path: _stamp(git.root / path) for path in left_out if not self._is_own(path) and path.isprintable()}
         head = None if self._is_private else git.resolve("HEAD")[0]
-        return TreeSnapshot(tree=tree, head=head, unsaved=unsaved, not_ignored=sorted(unkept & unsaved.keys()))
+        return TreeSnapshot(tree=tree, head=head, unsaved=unsaved, not_ignored=sorted(unkept & unsaved.keys()), with_keys=sorted(filter(str.isprintable, with_keys)))
+
+    def _staged(self, env: Mapping[str, str]) -> list[str]:
+        """In the whole repository, since the tree holds the whole index."""
+        return os.fsdecode(self._git.raw("diff", "--cached", "--name-only", "-z", env=env)).split("\0")[:-1]
+
+    def _add_without_keys(self, path: str, env: Mapping[str, str]) -> None:
+        git, file = self._git, self._git.root / path
+        data = without_new_keys(git, file.read_bytes())
+        blob = git("hash-object", "-w", "--stdin", f"--path={path}", stdin=data, env=env)
+        mode = "100755" if file.stat().st_mode & stat.S_IXUSR else "100644"
+        git("update-index", "--add", "--replace", "--cacheinfo", mode, blob, path, env=env)
 
     def _list(self, *args: str, env: Mapping[str, str]) -> list[str]:
         return [path for path in os.fsdecode(self._git.raw(*args, "--", self._scope, env=env)).split("\0") if path]
@@ -190,8 +208,8 @@ def _listing(root: Path) -> list[tuple[str, object]]:
     found: list[tuple[str, object]] = []
     for folder, folders, names in os.walk(root):
         for path in (os.path.join(folder, name) for name in (*folders, *names) if name != ".relay"):
-            stat = os.lstat(path)
-            found.append((path, (stat.st_ino, stat.st_size, stat.st_ctime_ns)))
+            entry = os.lstat(path)
+            found.append((path, (entry.st_ino, entry.st_size, entry.st_ctime_ns)))
         folders[:] = [name for name in folders if name not in _LITTER]
         if len(found) > 2 * MAX_FILES:
             raise RelayError(_TOO_MANY)

@@ -1,6 +1,11 @@
 """No form of a secret is stored, and hiding one harms nothing else."""
 
+import gzip
 import json
+import sqlite3
+import zipfile
+import zlib
+from contextlib import closing
 from urllib.parse import quote
 from xml.sax.saxutils import quoteattr
 
@@ -12,6 +17,7 @@ from relay.supervisor.evaluate import junit
 from relay.supervisor.process.keeper import Spool
 from relay.supervisor.store.clone.settings_files import variables_in
 from relay.supervisor.store.journal import Journal
+from relay.supervisor.store.secrets import hide_in_folder
 from relay.supervisor.text import redact, secrets_in
 from relay.teams.pair.working_tree import WorkingTree
 
@@ -159,6 +165,52 @@ def test_a_run_stores_no_secret_in_a_file_or_in_git(scripted):
     texts |= {"git": scripted.git("log", "--all", "-p"), "output": output}
     assert [place for place, text in texts.items() if any(one in text for one in (carried, password, own))] == []
     assert scripted.promoted == [True] and "app:[hidden]@db" in scripted.read("gauntlet/progress.html")
+
+
+def test_a_pair_saves_edits_with_the_name_of_a_key_in_its_place(project, tmp_path, monkeypatch):
+    key, public = "tk9z8y7x6w5v4u3t", "pk1a2b3c4d5e6f7g"
+    monkeypatch.setenv("DEPLOY_TOKEN", key)
+    monkeypatch.setenv("PUBLIC_KEY", public)
+    project.commit({"edited": "Old\n", "staged": "Old\n", "known": f"{public}\n"})
+    project.write({"edited": f"Mine {key}\n", "staged": f"Mine {key}\n", "known": f"Mine {public}\n"})
+    project.git("add", "staged")
+    before = project.git("status", "--porcelain")
+
+    ref = WorkingTree(project.root, tmp_path / "local").save("task").ref
+
+    saved = [project.git("show", f"{ref}:{name}").strip() for name in ("edited", "staged", "known")]
+    assert saved == ["Mine [hidden: DEPLOY_TOKEN]"] * 2 + [f"Mine {public}"]
+    assert project.git("status", "--porcelain") == before and project.read("edited") == f"Mine {key}\n"
+
+
+def test_binary_files_lose_their_secrets_and_still_open(tmp_path, monkeypatch):
+    monkeypatch.setattr("relay.supervisor.store.secrets._LARGEST_FILE", 20_000)
+    key, folder = "tk9z8y7x6w5v4u3t", tmp_path / "captures"
+    folder.mkdir()
+
+    def png(comment):
+        chunk = f"tEXtComment\0{comment}".encode()
+        return b"\x89PNG\r\n\x1a\n" + (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
+
+    with zipfile.ZipFile(folder / "trace.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("log.gz", gzip.compress(f"sent {key}".encode()))
+    with closing(sqlite3.connect(folder / "db")) as database:
+        database.execute(f"create table t as select '{key}', 7")
+    (folder / "shot.png").write_bytes(png(key))
+    (folder / "wide").write_bytes(f"a {key}".encode("utf-16"))
+    (folder / "chance").write_bytes(b"\0:x@")
+    (tmp_path / "mine").write_bytes(bytes(19_995) + key.encode())
+    (folder / "large").hardlink_to(tmp_path / "mine")
+
+    hide_in_folder(folder, [key, ":x@"])
+
+    stars = "*" * len(key)
+    with zipfile.ZipFile(folder / "trace.zip") as archive, closing(sqlite3.connect(folder / "db")) as database:
+        assert gzip.decompress(archive.read("log.gz")) == b"sent [hidden]"
+        assert database.execute("select * from t").fetchall() == [(stars, 7)]
+    assert (folder / "shot.png").read_bytes() == png(stars) and (folder / "wide").read_text("utf-16") == f"a {stars}"
+    assert (folder / "chance").read_bytes() == b"\0:x@"
+    assert [path.read_bytes()[19_995:].decode() for path in (folder / "large", tmp_path / "mine")] == [stars, key]
 
 
 def test_the_commit_that_a_pair_saves_holds_no_untracked_key(project, tmp_path, monkeypatch):

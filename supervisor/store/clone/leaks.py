@@ -52,6 +52,14 @@ def files_with_keys(root: Path, paths: Iterable[str], largest: int) -> set[str]:
     return found
 
 
+def without_new_keys(git: Git, data: bytes) -> bytes:
+    """Each key that HEAD has not made public gives way to its variable's name, so its owner can put it back."""
+    for key, name in sorted(_keys_in(known_variables()).items(), key=lambda item: -len(item[0])):
+        if os.fsencode(key) in data and not _holding(git, [key], "HEAD", ()):
+            data = data.replace(os.fsencode(key), os.fsencode(f"[hidden: {name}]"))
+    return data
+
+
 def _keys(clone: Clone) -> dict[str, str]:
     """The user's files count too, where they can be read, because the builder may have renamed its copies."""
     files, carried = known_variables(), clone.directory.carried.read()

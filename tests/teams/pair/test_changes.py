@@ -31,7 +31,7 @@ def test_a_report_carries_what_really_changed_and_the_architect_gets_the_diff(pr
     others = {"README.md": "reverted", "new.txt": "added", "kept.txt": "changed"}
     assert found(pair.report("I only added a file.")) == deleted | others
     prompt = briefing.prompt(pair.store, "architect")
-    assert "-My edit." in prompt and "+Hello [hidden]" in prompt and "deleted  draft.txt" in prompt
+    assert "-My edit." in prompt and "+Hello [hidden: SHOP_TOKEN]" in prompt and "deleted  draft.txt" in prompt
     assert "Unstored" not in prompt
     assert "-My edit." in briefing.context(pair.store, "architect")["diff"]
     assert (project.git("count-objects"), project.git("ls-files", "--stage")) == before
