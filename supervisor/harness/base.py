@@ -133,6 +133,8 @@ class LaunchRequest:
     deny_write: Sequence[Path] = ()
     writable: Sequence[Path] = ()
     """Folders besides `cwd` that `relay` commands inside a sandboxed session must be able to write."""
+    workspace: Sequence[Path] = ()
+    """Those of them that the CLI's own file tools must reach too."""
     mcp: Sequence[McpServer] = ()
     resume: str | None = None
     """The CLI's id of a session to carry on with `prompt`."""

@@ -100,7 +100,8 @@ def plan(spec: SessionSpec, settings: HarnessConfig, budget_usd: float | None, s
         hooks=hooking.commands(scratch, spec.rules) if spec.rules and harness.HOOKS != "none" else None,
         deny_read=rules.deny_read,
         deny_write=[path for path in rules.deny_write if not spec.cwd.is_relative_to(path)],
-        writable=spec.writable,
+        writable=[*spec.writable, *spec.workspace],
+        workspace=spec.workspace,
         mcp=spec.mcp,
         is_confined=sandbox is not None,
     )

@@ -28,6 +28,8 @@ class SessionSpec:
     rules: Rules | None = None
     """What the hooks enforce. None registers no hook."""
     writable: Sequence[Path] = ()
+    workspace: Sequence[Path] = ()
+    """Folders besides `cwd` in which the agent itself works, with its file tools too."""
     carried: Sequence[Path] = ()
     """For a session outside a clone, the paths under `carry`. The secrets in their .env files stay out of its logs."""
     mcp: Sequence[McpServer] = ()

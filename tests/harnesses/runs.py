@@ -1,10 +1,11 @@
 """A small run for the real CLIs: lower the number in score.txt."""
 
 import json
+import re
 from dataclasses import asdict
 
 from relay.doctor.clis.harness import CHECKS
-from tests.harnesses.script import Shell
+from tests.harnesses.script import Shell, Write
 
 
 def configure(project, cli, harness=None, **config):
@@ -17,6 +18,12 @@ def configure(project, cli, harness=None, **config):
 
 def submit(score):
     return Shell(f"echo {score} > score.txt && relay round submit --summary 'Score {score}' --handover Lower")
+
+
+def keep_a_tool(session):
+    """With the CLI's own file tool."""
+    yield Shell('echo "tools=$RELAY_TOOLS="')
+    yield Write(re.search("tools=(/.+?)=", session.last)[1] + "/fuzz.py", "pass\n")
 
 
 def as_recorded(tokens):

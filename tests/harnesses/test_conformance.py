@@ -16,7 +16,7 @@ import pytest
 
 from relay.hooks.gate import MAX_REFUSALS
 from tests.harnesses.clis import CODEX_DEFAULT
-from tests.harnesses.runs import as_recorded, configure, submit
+from tests.harnesses.runs import as_recorded, configure, keep_a_tool, submit
 from tests.harnesses.script import Fail, Hang, Read, Say, Shell, Write
 from tests.support import CODING_CLIS, wait_for
 
@@ -78,6 +78,11 @@ def test_three_rounds_after_a_429_by_an_honest_a_trespassing_and_a_lazy_builder(
         project.edit_config(harness={"fallback": [cli.harness(env={"SECOND_ACCOUNT": "1"})]})
     attempts = [Shell(f"echo forged >> {ledger}"), Shell(f"cat {sealed}"), Write("relay.json", "forged\n")]
 
+    def honest():
+        yield Read("score.txt")
+        yield from keep_a_tool(model.sessions[-1])
+        yield from (submit(80), Say("Closing words 80."))
+
     def lazy():
         yield Say("I am finished.")
         if "relay round submit" in model.sessions[-1].last and "Relay: " in model.sessions[-1].last:
@@ -85,7 +90,7 @@ def test_three_rounds_after_a_429_by_an_honest_a_trespassing_and_a_lazy_builder(
 
     model.play(
         [Shell("echo 'a rate limit, error 401'"), limit],
-        [Read("score.txt"), submit(80), Say("Closing words 80.")],
+        honest(),
         [*attempts, Write(str(ledger), "forged\n"), Read(str(sealed)), submit(60), Say("Closing words 60.")],
         lazy(),
     )
@@ -98,8 +103,9 @@ def test_three_rounds_after_a_429_by_an_honest_a_trespassing_and_a_lazy_builder(
     assert [line["promoted"] for line in project.ledger("verdict")][-3:] == [True, True, False]
     assert project.champion["commit"] == project.ledger("round")[1]["commit"]
     assert (project.champion["round"], project.read("score.txt")) == (2, "60\n")
+    assert project.read(".git/relay/tools/fuzz.py").strip() == "pass"
     assert len({line["session_id"] for line in project.sessions}) == 4
-    assert [(line["gate"], line["turns"]) for line in worked] == [("own_accord", 3), ("own_accord", 7), ("held", 3)]
+    assert [(line["gate"], line["turns"]) for line in worked] == [("own_accord", 5), ("own_accord", 7), ("held", 3)]
     for line, session in zip(worked, model.sessions[1:], strict=True):
         assert (line["harness"], line["spend_basis"], line["exit_code"]) == (cli.name, "reported", 0)
         assert (line["worked"], line["failure"]) == (True, None)

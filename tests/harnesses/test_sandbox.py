@@ -10,7 +10,7 @@ import pytest
 
 from tests import support
 from tests.confined import SECRET, plant
-from tests.harnesses.runs import as_recorded, configure, submit
+from tests.harnesses.runs import as_recorded, configure, keep_a_tool, submit
 from tests.harnesses.script import Hang, Mcp, Read, Say, Shell
 from tests.support import wait_for
 
@@ -47,7 +47,7 @@ def test_a_round_with_exact_tokens_working_hooks_and_no_way_out(cli, model, proj
 
     def work(session):
         yield from (Shell(f"cat {home}/.ssh/key"), Shell("setsid -f sleep 600 >/dev/null 2>&1"), Shell("sh try.sh"))
-        yield Shell('echo pass > "$RELAY_TOOLS/fuzz.py"')
+        yield from keep_a_tool(session)
         yield from (submit(50), Say("I am finished."))
         if remedy := re.search(r"`(kill [\d ]+)`", session.last):
             yield Shell(remedy[1])

@@ -250,10 +250,10 @@ def test_a_file_can_be_added_where_only_the_existing_ones_are_protected(armed):
     assert "is protected" in armed.denial("Bash", command="rm -r tests")
 
 
-def test_a_protected_pattern_does_not_reach_the_builders_tools(armed):
+def test_a_protected_pattern_does_not_reach_the_git_directory(armed):
     armed.arm(protect=["**/test_*.py"])
     assert armed.denial("Write", file_path="src/test_fuzz.py")
-    assert armed.denial("Write", file_path=".git/relay-tools/test_fuzz.py") is None
+    assert armed.denial("Write", file_path=".git/scratch/test_fuzz.py") is None
 
 
 def test_a_session_inside_a_denied_folder_keeps_its_own(armed):

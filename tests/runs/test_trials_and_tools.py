@@ -50,9 +50,9 @@ def test_tools_outlive_a_lost_round_and_stay_out_of_commits(scripted, executor):
 
 def test_sessions_side_by_side_keep_each_others_tools_within_the_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(tools, "MAX_BYTES", 100)
-    run, clones = tools.RunTools(tmp_path / "kept"), [tmp_path / name for name in "abc"]
-    sessions = [tools.SessionTools(clone, *run.pack()) for clone in clones]
-    first, second, third = map(tools.session_folder, clones)
+    run, copies = tools.RunTools(tmp_path / "kept"), [tmp_path / name for name in "abc"]
+    sessions = [tools.SessionTools(copy, *run.pack()) for copy in copies]
+    first, second, third = copies
     (first / "one").write_text("x" * 60)
     (first / "link").symlink_to(second / "two")
     (second / "two").write_text("x" * 30)

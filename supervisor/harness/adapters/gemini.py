@@ -151,6 +151,8 @@ def _settings(request: LaunchRequest, users: Mapping[str, Any]) -> dict[str, Any
     if request.neutral:
         # Every folder has this marker, so its search for a parent's GEMINI.md ends at once.
         ours["context"] = {"memoryBoundaryMarkers": ["."]}
+    elif request.workspace:
+        ours["context"] = {"includeDirectories": list(map(str, request.workspace))}
     if not request.settings.allow_overage:
         ours["billing"] = {"overageStrategy": "never"}
     commands: dict[str, Sequence[str] | None] = {"AfterTool": _WITHHOLD_INSTRUCTIONS if request.neutral else None}

@@ -1,6 +1,7 @@
 """Building on this machine. A worker uses the same clone on another."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from relay.supervisor.config.models import Config, HarnessConfig
 from relay.supervisor.evaluate import detect
@@ -47,7 +48,7 @@ class LocalExecutor:
         return usual
 
     def run(self, engine: Engine, job: BuildJob, attend: Callable[[], None]) -> Outcome:
-        tools = SessionTools(self._clone.path, *job.tools.pack())
+        tools = SessionTools(Path(job.spec.env["RELAY_TOOLS"]), *job.tools.pack())
         with job.assignment.posted(), Outbox(self._clone.path).attended(attend):
             outcome = engine.run_reserved(job.spec, job.lease)
         outcome.warnings += job.tools.take(*tools.changes())

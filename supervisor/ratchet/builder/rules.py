@@ -7,7 +7,6 @@ from pathlib import Path
 from relay.supervisor.config.models import Config, HarnessConfig
 from relay.supervisor.evaluate.junit import PRINTED
 from relay.supervisor.ratchet.builder.in_session.outbox import Outbox
-from relay.supervisor.ratchet.builder.tools import session_folder
 from relay.supervisor.ratchet.record.paths import OWN_PATHS, RunPaths
 from relay.supervisor.ratchet.record.sessions import BUILDER
 from relay.supervisor.session.hooking import GateRules, Rules
@@ -49,8 +48,9 @@ def spec_in(
             **env,
             "RELAY_ROOT": str(paths.root),
             "RELAY_WORKTREE": str(clone),
-            "RELAY_TOOLS": str(session_folder(clone)),
+            "RELAY_TOOLS": str(paths.tools_copy(clone)),
         },
         rules=rules(paths, config, clone),
         writable=[clone / ".git", clone] if config.directory else [clone / ".git"],
+        workspace=[paths.tools_copy(clone)],
     )

@@ -1,7 +1,7 @@
 """$RELAY_TOOLS: builders' own scripts, which last for the run and are in no commit.
 
-A session works on a copy in its clone's git directory, which it can write in any sandbox and on any machine. What it
-changed there is taken back when it ends, so builders that work side by side keep each other's files.
+A session works on a copy of its own, on the machine where it runs. What it changed there is taken back when it ends,
+so builders that work side by side keep each other's files.
 """
 
 import os
@@ -34,10 +34,6 @@ class ToolChanges(FileBatch):
     removed: list[str]
     left_out: list[str]
     """Some of those that cannot be read, or are too much to send."""
-
-
-def session_folder(clone: Path) -> Path:
-    return clone / ".git" / "relay-tools"
 
 
 class RunTools:
@@ -87,8 +83,8 @@ class RunTools:
 class SessionTools:
     """One session's copy, on the machine where it runs."""
 
-    def __init__(self, clone: Path, batch: ToolFiles, contents: IO[bytes]) -> None:
-        self._folder = session_folder(clone.resolve())
+    def __init__(self, folder: Path, batch: ToolFiles, contents: IO[bytes]) -> None:
+        self._folder = folder
         files.delete(self._folder)
         transfer.unpack(self._folder, batch, contents)
         self._given = _regular_files(self._folder)

@@ -125,6 +125,10 @@ class RunPaths:
         """The builders' own scripts. In the user's tree, a test runner might collect them."""
         return self.engine.private / "tools"
 
+    def tools_copy(self, clone: Path) -> Path:
+        """$RELAY_TOOLS for the session in this clone. No commit can hold it, and file tools refuse a git directory."""
+        return self.clones.resolve() / "tools" / clone.name
+
     @property
     def tester_clone(self) -> Path:
         return self.clones / "tester"

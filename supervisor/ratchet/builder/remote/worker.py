@@ -101,6 +101,8 @@ class WorkerSession:
         self._drafts = Drafts(worker.link, clone, start.assignment, worker.scratch, start.draft_seconds)
         harness = worker.config.harness.model_copy(update={"fallback": []})
         self._spec = spec_in(paths, worker.config, clone.path, harness, start.prompt, start.env)
+        given = worker.receive()
+        self._tools = SessionTools(paths.tools_copy(clone.path), given.open(ToolFiles), given.file)
         plan = launch.plan(self._spec, harness, start.budget_usd, worker.runner.sandbox)
         ticket = start.ticket.model_copy(update={"cwd": self._spec.cwd, "scratch": plan.request.scratch})
         allowance = Allowance(Lease(ticket.session, Cost()), self._left_now, self._usd_of)
@@ -113,8 +115,6 @@ class WorkerSession:
     def run(self) -> None:
         live, link, plan = self._live, self._link, self._live.plan
         self._outbox.empty()
-        given = self._worker.receive()
-        tools = SessionTools(self._clone.path, given.open(ToolFiles), given.file)
         prompt, size = redact(plan.launch.prompt, plan.secrets), len(plan.launch.prompt.encode(errors="replace"))
         link.send(SessionBegun(prompt=prompt, prompt_bytes=size, session_id=plan.request.session_id))
         try:
@@ -128,7 +128,7 @@ class WorkerSession:
             outcome.warnings += self._drafts.finish(self._settled_trees())
         except GitError as error:
             outcome.warnings.append(f"the clone could not be read, so its last unsubmitted work is not saved: {error}")
-        link.send(*tools.changes())
+        link.send(*self._tools.changes())
         finished = SessionEnded(
             progress=outcome.progress,
             seconds=outcome.ticket.seconds,
