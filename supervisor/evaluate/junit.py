@@ -41,6 +41,7 @@ _MADE_UP_CLASSES = ("Test suite failed to run", "vitest unhandled errors")
 _COULD_NOT_START = ("Unable to find executable", "Fixture dependency failed", "Required Files Missing")
 GO_REPEAT = re.compile(r"(?<=[^ ])#\d\d+(?=/|$)")
 REPEAT = re.compile(r" #\d+$")
+_AVA_STEP = " \u203a "
 _CHANGING = re.compile(
     r"""[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}
       | /(tmp|var/folders)/[\w./-]+
@@ -91,7 +92,11 @@ def read_printed(output: str, clone: Path) -> JunitReport:
     listed = printed_tests.listed(output.replace(f"{clone}/", ""))
     if not listed:
         raise ValueError("is not in its output, which names no test as `cargo test`, `go test -v` or TAP would")
-    return _report([([_Case(name, result, is_made_up=False, took_no_time=False) for name, result in listed], 0)], clone)
+    cases = [
+        _Case(GO_REPEAT.sub("", name), "fail" if said == "fault" else said, said == "fault", took_no_time=False)
+        for name, said in listed
+    ]
+    return _report([(cases, 0)], clone)
 
 
 def _report(suites: Iterable[tuple[list[_Case], int]], clone: Path) -> JunitReport:
@@ -163,10 +168,26 @@ def _earlier_names(tests: Mapping[str, Result], known: Mapping[str, Result]) -> 
         if alike:
             renamed[name] = alike[0]
             taken.add(alike[0])
-    unpaired = [name for name in tests if name not in known and name not in renamed]
-    return renamed | _paired_across_secrets(
-        unpaired, [name for name in known if name not in tests and name not in taken]
-    )
+    for pair in (_paired_across_files, _paired_across_secrets):
+        unpaired = [name for name in tests if name not in known and name not in renamed]
+        renamed |= pair(unpaired, [name for name in known if name not in tests and name not in taken])
+        taken.update(renamed.values())
+    return renamed
+
+
+def _paired_across_files(new: list[str], gone: list[str]) -> dict[str, str]:
+    """ava opens a name with as much of its file's path as tells the files apart, so a new file can rename all."""
+    by_title: dict[str, list[str]] = defaultdict(list)
+    for name in gone:
+        by_title[name.rpartition(_AVA_STEP)[2]].append(name)
+    renamed: dict[str, str] = {}
+    for name in new:
+        alike = by_title[name.rpartition(_AVA_STEP)[2]]
+        fitting = (one for one in alike if name.endswith(_AVA_STEP + one) or one.endswith(_AVA_STEP + name))
+        if earlier := next(fitting, None):
+            alike.remove(earlier)
+            renamed[name] = earlier
+    return renamed
 
 
 def _paired_across_secrets(new: list[str], gone: list[str]) -> dict[str, str]:

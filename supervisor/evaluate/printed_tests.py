@@ -6,7 +6,8 @@ from typing import Literal
 
 from relay.supervisor.text import plain
 
-Outcome = Literal["pass", "fail", "skip"]
+Outcome = Literal["pass", "fail", "skip", "fault"]
+"""A fault is no test, but an entry for a hook that failed or for code that did not build or load."""
 
 _SUMMARY = re.compile(
     r"""^[= ]*(\d+\ \w+,\ )*[1-9]\d*\ (passed|failed|errors?)\b.*\ in\ \d   # pytest
@@ -22,8 +23,27 @@ _SUMMARY = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _CARGO = re.compile(r"^test (.+?)(?: \(line \d+\))?(?: - [a-z ]+)? \.\.\. (ok|FAILED|ignored)\b", re.MULTILINE)
-_GO = re.compile(r"^\s*--- (PASS|FAIL|SKIP): (\S+) \(", re.MULTILINE)
-_TAP = re.compile(r"^\s*(not )?ok \d+\b[ -]*(.*?)(\s*# (?i:skip|todo)\b.*)?$")
+_GO = re.compile(
+    r"""---\ (PASS|FAIL|SKIP):\ (\S+)\ \(                  # It follows at once on what the test printed.
+      | ^(?:ok\ \ |FAIL)\t(\S+)(\ \[\w+\ failed\])?
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_TAP = re.compile(
+    r"""^\#\ (?!Subtest)(?P<comment>.*)
+      | ^[ \t]*(?P<failed>not\ )?ok\ \d+\b\ *(?P<dash>-\ *)?(?P<name>.*?)(?P<directive>\ ?\#\ (?i:skip|todo)\b.*)?$
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_AVA_FAULT = re.compile(
+    r"""No\ tests\ found\ in\ .+
+      | .+\ exited\ (with\ a\ non-zero\ exit\ code:|due\ to)\ \w+
+      | (.+\ \u203a\ )?(before|after)(Each)?(\.always)?\ hook(\ for\ .+)?
+    """,
+    re.VERBOSE,
+)
+_AVA_CRASH = re.compile(r"\n  ---\n    name: (?!AssertionError\n).+\n    message: (?!(>-\s+)?Exit(ing due|ed because))")
+"""What follows an uncaught error. A test fails with an AssertionError, unless its whole file was cut short."""
 _OUTCOMES: dict[str, Outcome] = {"ok": "pass", "PASS": "pass", "FAILED": "fail", "FAIL": "fail"}
 
 
@@ -37,15 +57,37 @@ def reaches_summary(output: str) -> bool:
 def listed(output: str) -> list[tuple[str, Outcome]]:
     """From `cargo test`, `go test -v` or TAP. Names can repeat."""
     text = plain(output)
-    named = [*_CARGO.findall(text), *((name, word) for word, name in _GO.findall(text))]
-    return [(name, _OUTCOMES.get(word, "skip")) for name, word in named] or list(_tap(text))
+    return [*((name, _OUTCOMES.get(word, "skip")) for name, word in _CARGO.findall(text)), *_go(text)] or [*_tap(text)]
+
+
+def _go(text: str) -> Iterator[tuple[str, Outcome]]:
+    """A package is named after its tests."""
+    tests: list[tuple[str, Outcome]] = []
+    for word, name, package, remark in _GO.findall(text):
+        if not package:
+            tests.append((name, _OUTCOMES.get(word, "skip")))
+            continue
+        yield from ((f"{package}::{test}", outcome) for test, outcome in tests)
+        if remark:
+            yield package, "fault"
+        tests = []
+    yield from tests
 
 
 def _tap(text: str) -> Iterator[tuple[str, Outcome]]:
-    """tape lists assertions, and names their test in a comment above them."""
+    """tape lists assertions with no dash, and names their test in a comment above them. ava's comments are logs."""
     test = ""
-    for line in text.splitlines():
-        if line.startswith("# ") and not line.startswith("# Subtest"):
-            test = line[2:].strip()
-        elif found := _TAP.match(line):
-            yield "::".join(filter(None, (test, found[2]))), "skip" if found[3] else "fail" if found[1] else "pass"
+    for found in _TAP.finditer(text):
+        if (name := found["name"]) is None:
+            test = found["comment"].strip()
+        elif found["directive"]:
+            yield _within(test, found), "skip"
+        elif not found["failed"]:
+            yield _within(test, found), "pass"
+        else:
+            is_fault = _AVA_FAULT.fullmatch(name) or _AVA_CRASH.match(text, found.end())
+            yield _within(test, found), "fault" if is_fault else "fail"
+
+
+def _within(test: str, line: re.Match[str]) -> str:
+    return "::".join(filter(None, ("" if line["dash"] else test, line["name"])))

@@ -32,6 +32,34 @@ def test_tests_are_read_from_the_output(tmp_path, output, tests):
     assert junit.read_printed(output, tmp_path).tests == tests
 
 
+def test_go_names_each_tests_package_and_its_output_hides_none(tmp_path):
+    output = "no newline--- PASS: TestF (0.00s)\n    --- PASS: TestF/x#01 (0.00s)\nPASS\nok  \tm/a\t(cached)\n"
+    output += "--- FAIL: TestF (0.00s)\nFAIL\nFAIL\tm/b\t0.009s\nFAIL\tm/c [build failed]\nFAIL\n"
+    report = junit.read_printed(output, tmp_path)
+    assert report.tests == {"m/a::TestF": "pass", "m/a::TestF/x": "pass", "m/b::TestF": "fail"}
+    assert report.faults == ["m/c"]
+
+
+def test_avas_logs_hooks_and_crashes_are_no_tests(tmp_path):
+    def failure(title, name, message):
+        return f"not ok 2 - {title}\n  ---\n    name: {name}\n    message: {message}\n  ...\n"
+
+    output = "# before hook\n#   a log\nok 1 - one\n" + failure("two", "AssertionError", "''")
+    output += failure("slow", "Error", "Exited because no new tests completed") + failure("Error: r", "Error", "r")
+    output += failure("afterEach hook for one", "AssertionError", "''") + "not ok 3 - No tests found in b.js\n"
+    report = junit.read_printed(output + "not ok 4 - a.js exited with a non-zero exit code: 1\n", tmp_path)
+    assert report.tests == {"one": "pass", "two": "fail", "slow": "fail"} and len(report.faults) == 4
+
+
+def test_a_second_file_of_avas_renames_no_test():
+    def report(*names):
+        return junit.JunitReport(tests={name.replace(">", "\u203a"): "pass" for name in names})
+
+    assert junit.align(report("a > one", "b > new"), report("one")) == report("one", "b > new").tests
+    assert junit.align(report("test > a > one"), report("a > one")) == report("a > one").tests
+    assert junit.align(report("b > one"), report("a > one")) == report("b > one").tests
+
+
 def test_output_without_tests_is_no_report(tmp_path):
     with pytest.raises(ValueError, match="names no test"):
         junit.read_printed("ok  \texample.org/sum\t0.1s\n", tmp_path)
