@@ -176,7 +176,7 @@ class RoleClient:
     def _receipt(self, message: Message) -> str:
         line = f"#{message.seq} {message.sender} > {message.to} [{message.type}]"
         if message.to not in self.mailboxes.topology.mailbox_roles:
-            line += " (no mailbox: in-session)"
+            line += " (no mailbox: in-session)"  # The original tool prints these very words.
         if run := message.run:
             line += f" (its command {run.ending})"
         for result in message.regressions:
