@@ -381,10 +381,19 @@ class Config(Section):
 
     @property
     def tester_passes(self) -> int:
-        """A tester runs the project on this machine, which somebody who named an executor may not want."""
-        is_usual = self._judges_with_a_cli and not (self.executor.is_remote or self.judge_executor.is_remote)
-        stated = self.judge.acceptance
-        return 0 if not self.tasks else stated if stated is not None else USUAL_PASSES if is_usual else 0
+        return 0 if not self.tasks or self.why_no_tester else self.judge.acceptance or USUAL_PASSES
+
+    @property
+    def why_no_tester(self) -> str:
+        """A clause. A tester runs the project on this machine, and an executor may be there to keep it off."""
+        if self.judge.acceptance is None and self._judges_with_a_cli:
+            if self.executor.is_remote and self.judge_executor.is_remote and not self.sandbox.enabled:
+                return (
+                    "a tester would run the project on this machine, outside your executor and with no sandbox. "
+                    f"To allow that, set judge.acceptance to {USUAL_PASSES}"
+                )
+            return ""
+        return "" if self.judge.acceptance else "judge.acceptance is off"
 
     @property
     def reviews_wins(self) -> bool:

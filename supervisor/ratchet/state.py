@@ -55,7 +55,7 @@ class RunState:
             config = upgrade.keep_max_repeats(config, start.max_repeats)
         tasks = None
         if config.tasks:
-            tasks = Backlog(paths, config.tasks, ledger.history, sessions.tasks, config.tester_passes)
+            tasks = Backlog(paths, config.tasks, ledger.history, sessions.tasks, config)
         return cls(paths, config, flags, ledger, sessions, account, tasks)
 
     @property

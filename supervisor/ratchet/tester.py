@@ -65,8 +65,8 @@ def try_the_whole(state: RunState, tasks: Backlog, engine: Engine) -> SessionLin
     recipe = detect.recipe(config, paths.git, champion.commit)
     try:
         if failed := Setup(clone, recipe, engine.runner).for_judging(champion.commit, from_nothing=True):
-            problem = f"no tester could start, because setup {failed.ending} on the champion"
-            raise Stop(f"{problem}. Mend that, then run again", Exit.HARNESS)
+            problem = f"no tester could start, because setup {failed.ending} on the champion, on this machine"
+            raise Stop(f"{problem}. Mend that, or set judge.acceptance to 0, then run again", Exit.HARNESS)
         spec = SessionSpec(
             role=TESTER,
             prompt=_prompt(state, tasks, recipe.setup, engine.deadline(TESTER)),

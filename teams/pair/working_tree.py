@@ -100,7 +100,9 @@ class WorkingTree:
         places = (git.root.with_name(f"{git.root.name or 'project'}-before-{number}") for number in count(1))
         place = next(one for one in places if not os.path.lexists(one))
         where = [f"--git-dir={git.directory}"] if self._is_private else []
-        return SavedFiles(ref, shlex.join(["git", *where, "worktree", "add", "--detach", str(place), ref]), snapshot.with_keys)
+        return SavedFiles(
+            ref, shlex.join(["git", *where, "worktree", "add", "--detach", str(place), ref]), snapshot.with_keys
+        )
 
     def changes(self, before: TreeSnapshot, after: TreeSnapshot) -> list[FileChange]:
         changed = self._differences(before.tree, after.tree)
@@ -165,7 +167,13 @@ class WorkingTree:
             tree = git("write-tree", env=env)
         unsaved = {path: _stamp(git.root / path) for path in left_out if not self._is_own(path) and path.isprintable()}
         head = None if self._is_private else git.resolve("HEAD")[0]
-        return TreeSnapshot(tree=tree, head=head, unsaved=unsaved, not_ignored=sorted(unkept & unsaved.keys()), with_keys=sorted(filter(str.isprintable, with_keys)))
+        return TreeSnapshot(
+            tree=tree,
+            head=head,
+            unsaved=unsaved,
+            not_ignored=sorted(unkept & unsaved.keys()),
+            with_keys=sorted(filter(str.isprintable, with_keys)),
+        )
 
     def _staged(self, env: Mapping[str, str]) -> list[str]:
         """In the whole repository, since the tree holds the whole index."""

@@ -16,6 +16,7 @@ class Acceptance:
     """0 when acceptance is off."""
     reports: Sequence[TesterReport]
     champion: str
+    why_off: str
 
     @property
     def is_satisfied(self) -> bool:
@@ -36,7 +37,7 @@ class Acceptance:
         if self.is_satisfied:
             return "a tester has tried the whole and is satisfied"
         if not self.most_passes:
-            return "the whole was not tried, since judge.acceptance is off"
+            return f"the whole was not tried, since {self.why_off}"
         if not self.failed_passes:
             return "no tester has tried this champion as a whole"
         last = self.reports[-1]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from relay.supervisor import upgrade
 from relay.supervisor.budget.spend import Cost
+from relay.supervisor.config.models import Config
 from relay.supervisor.errors import RelayError, Stop
 from relay.supervisor.ratchet.backlog.acceptance import Acceptance, with_found_tasks
 from relay.supervisor.ratchet.backlog.failing_tests import demands_a_failure
@@ -32,7 +33,7 @@ _NO_WORDING = re.compile(r"(?s:```.*?```)|(?:verify\W{0,3}:|depends on|blocked b
 
 class Backlog:
     def __init__(
-        self, paths: RunPaths, name: str, history: History, sessions: TaskSessions, tester_passes: int = 0
+        self, paths: RunPaths, name: str, history: History, sessions: TaskSessions, config: Config | None = None
     ) -> None:
         self._root, self._git = paths.root, paths.git
         self._name = name
@@ -40,7 +41,7 @@ class Backlog:
         self._sessions = sessions
         self._read: tuple[bytes, TaskList] | None = None
         self._as_first_release = False
-        self._tester_passes = tester_passes
+        self._tester_passes, self._why_no_tester = (config.tester_passes, config.why_no_tester) if config else (0, "")
         self._extended: tuple[TaskList, int, TaskList] | None = None
         """The user's list, a number of reports, and the two together."""
         self._retried = history.tasks.retries
@@ -72,7 +73,9 @@ class Backlog:
 
     @property
     def acceptance(self) -> Acceptance:
-        return Acceptance(self._tester_passes, self._sessions.reports, self._history.champion.commit)
+        return Acceptance(
+            self._tester_passes, self._sessions.reports, self._history.champion.commit, self._why_no_tester
+        )
 
     @property
     def is_finished(self) -> bool:

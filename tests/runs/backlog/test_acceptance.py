@@ -89,6 +89,9 @@ def test_only_a_plain_yes_satisfies(answer, titles):
         ({"tasks": None}, 0),
         ({"harness": {"name": "command", "command": ["x"]}}, 0),
         ({"executor": "slurm"}, 0),
+        ({"executor": "slurm", "sandbox": {}}, 3),
+        ({"judge": {"executor": "slurm"}}, 3),
+        ({"judge": {"acceptance": 0}}, 0),
         ({"executor": "slurm", "judge": {"acceptance": 1}}, 1),
     ],
 )
@@ -96,3 +99,4 @@ def test_it_is_on_with_a_coding_cli_and_changes_no_digest(settings, passes):
     config = parse_config({"version": 1, "tasks": "TODO.md", **settings}, "relay.json")
     other = config.model_copy(update={"judge": config.judge.model_copy(update={"acceptance": 9})})
     assert config.tester_passes == passes and config_digests(config) == config_digests(other)
+    assert ("outside your executor" in config.why_no_tester) == (settings == {"executor": "slurm"})
