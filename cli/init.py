@@ -9,17 +9,19 @@ from typing import get_args
 import click
 
 from relay.cli.options import harness_option, model_option, tasks_option
+from relay.hooks.patterns import matches
 from relay.supervisor.config.load import Overrides, config_path, load_config
 from relay.supervisor.config.models import PROGRAMS, JudgeMode
 from relay.supervisor.init.backlog import list_name
 from relay.supervisor.init.revision import revised
 from relay.supervisor.init.sandbox import switch
-from relay.supervisor.init.scaffold import initialise, put_away, revise
+from relay.supervisor.init.scaffold import initialise, put_away
 from relay.supervisor.process.sandbox import bubblewrap
+from relay.supervisor.ratchet.deliver.delivery import uncommitted
 from relay.supervisor.ratchet.record.bar import read_prose
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.status.resume import as_last_started, how_to_go_on
-from relay.supervisor.text import plain
+from relay.supervisor.text import plain, some
 
 
 @click.command("init")
@@ -56,34 +58,35 @@ def command(
     better: str | None,
     sandbox: bool | None,
 ) -> None:
-    """Write relay.json and gauntlet/ from a goal. Files that exist are kept."""
-    judging = _judging(judge, metric, better)
+    """Write relay.json and gauntlet/ from a goal. Until a run starts, run it again to change a setting."""
     words = _words(harness, program)
     overrides = Overrides(harness or ("command" if words else None), model)
     paths = RunPaths.discover()
-    if tasks and judging not in ({}, {"mode": "tasks"}):
+    is_configured = config_path(paths.root).exists()
+    judging = _judging(judge, metric, better)
+    has_metric = metric is not None or (is_configured and load_config(paths.root).judge.kind == "metric")
+    if (judge == "metric" or better) and not has_metric:
+        raise click.UsageError("A metric needs a command that prints the score. Add --metric COMMAND.")
+    if tasks and (metric is not None or better or judge not in (None, "tasks")):
         raise click.UsageError("A list is judged by its tasks. Leave out --judge and --metric.")
     if judge == "tasks" and not tasks:
         raise click.UsageError("--judge tasks needs a list. Give --tasks FILE.")
     listed, judging = (list_name(paths.root, tasks), {}) if tasks else (None, judging)
-    is_configured = config_path(paths.root).exists()
     is_interactive = sys.stdin.isatty() and sys.stdout.isatty()
     if goal is None and not tasks and is_interactive and (new or not read_prose(paths.brief)):
         goal = click.prompt("What should the run achieve?", prompt_suffix=" ")
     if sandbox:
         bubblewrap.require()
-    if harness in PROGRAMS and not words and not (is_configured and load_config(paths.root).harness.name == harness):
-        example = shlex.join(PROGRAMS[harness])
-        raise click.UsageError(f'The harness "{harness}" needs a program. Add --command "{example}".')
+    revision = revised(paths.git, overrides, judging, words, is_new_run=new) if is_configured else None
     if new:
-        changed = revised(paths.git, overrides, judging, words) if is_configured else None
         put_away(paths, goal, _say)
-        if changed:
-            revise(paths, changed, _say)
+    elif revision and paths.has_run:
+        _say("The flags for settings were not used: during a run, change those in relay.json.")
+        revision = None
     for_new_file = Overrides() if is_configured else overrides
-    initialise(paths.root, goal, for_new_file, _say, judging, tasks=listed, program=words, sandbox=sandbox)
-    if is_configured and not new and (overrides.harness or model or judging):
-        _say("relay.json already exists, so the flags for its settings were not used. Edit it, or add --new.")
+    initialise(
+        paths.root, goal, for_new_file, _say, judging, tasks=listed, program=words, sandbox=sandbox, revision=revision
+    )
     if sandbox is not None and (switched := switch(paths.root, sandbox)):
         _say(switched)
     _say(_next_step(paths))
@@ -109,19 +112,26 @@ def _words(harness: str | None, program: str | None) -> list[str]:
 
 
 def _judging(mode: str | None, metric: str | None, better: str | None) -> dict[str, str]:
-    if metric is not None and mode in (None, "metric"):
-        return {"command": metric, "better": better or "lower"}
-    if metric is not None:
-        raise click.UsageError(f"--metric and --judge {mode} are two ways to judge. Choose one.")
-    if mode == "metric" or better:
-        raise click.UsageError("A metric needs a command that prints the score. Add --metric COMMAND.")
-    return {"mode": mode} if mode else {}
+    """The keys of "judge" that the flags give."""
+    of_a_metric = {key: value for key, value in {"command": metric, "better": better}.items() if value is not None}
+    if mode in (None, "metric"):
+        return of_a_metric
+    if of_a_metric:
+        flag = "--metric" if "command" in of_a_metric else "--better"
+        raise click.UsageError(f"{flag} and --judge {mode} are two ways to judge. Choose one.")
+    return {"mode": mode}
 
 
 def _next_step(paths: RunPaths) -> str:
     if paths.has_run:
         return f"A run has started here, and {how_to_go_on(as_last_started(paths))}. `relay init --new` starts another."
-    return "Next: `relay doctor`" if read_prose(paths.brief) else 'Next: `relay init --goal "what to achieve"`'
+    if not read_prose(paths.brief):
+        has_files = paths.git.paths("ls-files", "-z")
+        return 'Next: `relay init --goal "what to achieve"`' if has_files else 'Next: `relay plan "what to build"`'
+    protect = load_config(paths.root).protect
+    if needed := [path for path in uncommitted(paths.git) if any(matches(path, one) for one in protect)]:
+        return f"Next: commit {some(needed)}, since a run starts from your last commit. Then `relay doctor`"
+    return "Next: `relay doctor`"
 
 
 def _say(text: str) -> None:

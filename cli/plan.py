@@ -52,7 +52,7 @@ def command(goal: str, output: Path, overrides: Overrides) -> int:
                 for lost in driver.recover():
                     conclude_lost(driver.engine, lost)
                 written = write_plan(driver.engine, paths, config, goal, output)
-                stop = Stop(f"Wrote {written}. {_next_step(written)}")
+                stop = Stop(f"Wrote {written}. {_next_step(written, overrides)}")
                 terminal.say(stop.reason)
             except Stop as raised:
                 stop = raised
@@ -72,8 +72,10 @@ def _refuse_to_plan(paths: RunPaths, output: Path) -> None:
         raise RelayError("This repository has no commit to plan from.", Exit.DOCTOR, remedy=remedy)
 
 
-def _next_step(path: Path) -> str:
-    start = f"`relay run --tasks {shlex.quote(str(path))}`"
+def _next_step(path: Path, overrides: Overrides) -> str:
+    """A plan saves no settings, so the run must be told of the same harness and model."""
+    flags = {"--tasks": str(path), "--harness": overrides.harness, "--model": overrides.model}
+    start = f"`relay run {' '.join(f'{flag} {shlex.quote(value)}' for flag, value in flags.items() if value)}`"
     try:
         tasks = read_list(path).tasks
     except RelayError as error:

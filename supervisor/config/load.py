@@ -1,5 +1,6 @@
 """From relay.json and the command line's flags to a Config, or to an error that a person can act on."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -9,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from relay.supervisor.config import models
-from relay.supervisor.config.models import VERSION, Config
+from relay.supervisor.config.models import PROGRAMS, VERSION, Config
 from relay.supervisor.config.values import Section
 from relay.supervisor.errors import RelayError
 from relay.supervisor.store import secrets
@@ -44,6 +45,7 @@ class Overrides:
     def apply(self, config: Config) -> Config:
         harness = config.harness.model_dump()
         if self.harness and self.harness != config.harness.name:
+            refuse_without_program(self.harness)
             # Another CLI has no use for this one's model, arguments, program or prices.
             harness = {"name": self.harness, "max_turns": harness["max_turns"], "env": harness["env"]}
         if self.model:
@@ -54,6 +56,13 @@ class Overrides:
         if self.parallel:
             changed["parallel"] = self.parallel
         return parse_config(config.model_dump(by_alias=True) | changed, "The flags")
+
+
+def refuse_without_program(harness: str) -> None:
+    """For a flag that names a harness and gives it no command line."""
+    if harness in PROGRAMS:
+        remedy = f'Set it up with `relay init --harness {harness} --command "{shlex.join(PROGRAMS[harness])}"`.'
+        raise RelayError(f'The harness "{harness}" needs a program.', remedy=remedy)
 
 
 def config_path(root: Path) -> Path:

@@ -11,7 +11,7 @@ from relay.supervisor.ratchet.backlog import ATTEMPTS, read_list
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.store.user_files import locate
 
-_OF_OTHER_MODES = ("target", "stop_when_passing")
+_OF_OTHER_MODES = ("target", "results", "reference", "stop_when_passing")
 
 
 def list_name(root: Path, typed: Path) -> str:
@@ -44,14 +44,15 @@ def refuse_a_run_under_way(paths: RunPaths, name: str) -> None:
 
 def with_tasks(data: dict[str, Any], root: Path, name: str) -> dict[str, Any]:
     """A valid relay.json, turned to this list. A cap that the user chose stays."""
-    data = _lowered(data)
-    judge = {key: value for key, value in _lowered(data.get("judge", {})).items() if key not in _OF_OTHER_MODES}
-    caps, defaults = _lowered(data.get("caps", {})), Caps().model_dump()
+    data = lower_keys(data)
+    judge = {key: value for key, value in lower_keys(data.get("judge", {})).items() if key not in _OF_OTHER_MODES}
+    caps, defaults = lower_keys(data.get("caps", {})), Caps().model_dump()
     caps |= {
         cap: value for cap, value in fitting_caps(root, name).items() if caps.get(cap, defaults[cap]) == defaults[cap]
     }
     return data | {"caps": caps, "judge": judge | {"mode": "tasks"}, "tasks": name}
 
 
-def _lowered(section: dict[str, Any]) -> dict[str, Any]:
+def lower_keys(section: dict[str, Any]) -> dict[str, Any]:
+    """relay.json takes a key in any letter case."""
     return {key.strip().lower(): value for key, value in section.items()}

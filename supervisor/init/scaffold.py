@@ -32,7 +32,7 @@ class InitPlan:
     brief: str | None
     """The goal, when the brief does not hold it yet."""
     revision: Mapping[str, Any] | None = None
-    """What a relay.json that exists must become, to work through a list."""
+    """What a relay.json that exists must become."""
 
 
 def plan(
@@ -44,8 +44,12 @@ def plan(
     *,
     tasks: str | None = None,
     sandbox: bool | None = None,
+    revision: dict[str, Any] | None = None,
 ) -> InitPlan:
-    """It writes nothing, and makes every refusal. `sandbox` is the user's choice for a new relay.json, if any."""
+    """It writes nothing, and makes every refusal.
+
+    `sandbox` is the user's choice for a new relay.json, if any. `revision` is what the flags make of one that exists.
+    """
     for folder in (paths.gauntlet, paths.sealed):
         if folder.exists() and not folder.is_dir():
             raise RelayError(f"{folder} is a file, and Relay needs that name for a folder. Rename it.")
@@ -55,18 +59,15 @@ def plan(
     else:
         wanted[paths.criteria] = template("criteria.md")
     wanted = {path: content for path, content in wanted.items() if not path.exists()}
-    if tasks and goal is None and not read_prose(paths.brief):
-        goal = backlog.goal_for(tasks)
-    goal = None if goal is None else clean_goal(goal)
-    if brief := _brief(paths.brief, goal):
-        wanted[paths.brief] = brief
-    revision = None
+    goal, old_list = None if goal is None else clean_goal(goal), None
+    first_file = {}
     if (path := config_path(paths.root)).exists():
         config = load_config(paths.root)
+        old_list = config.tasks
         if tasks and tasks != config.tasks:
             backlog.refuse_a_run_under_way(paths, tasks)
-            revision = backlog.with_tasks(read_json(path), paths.root, tasks)
-            config = parse_config(revision, str(path))
+            revision = backlog.with_tasks(revision or read_json(path), paths.root, tasks)
+        config = parse_config(revision, str(path)) if revision else config
     else:
         data = settings.draft(paths.git, overrides, judge or {}, program)
         if is_sandbox_default(parse_config(data, settings.SOURCE).harness) if sandbox is None else sandbox:
@@ -75,8 +76,15 @@ def plan(
             data = backlog.with_tasks(data, paths.root, tasks)
             data["caps"] |= overrides.caps
         config = parse_config(data, settings.SOURCE)
-        # It goes last: where it exists, the rest does.
-        wanted[path] = _as_json(data)
+        first_file[path] = _as_json(data)
+    written = read_prose(paths.brief)
+    names_old_list = old_list is not None and old_list != config.tasks and written == backlog.goal_for(old_list)
+    if goal is None and tasks and (names_old_list or not written):
+        goal = backlog.goal_for(tasks)
+    if brief := _new_brief(goal) if names_old_list else _brief(paths, goal):
+        wanted[paths.brief] = brief
+    # It goes last: where it exists, the rest does.
+    wanted |= first_file
     return InitPlan(wanted, config, goal if brief else None, revision)
 
 
@@ -91,22 +99,26 @@ def initialise(
     with_caps: bool = True,
     tasks: str | None = None,
     sandbox: bool | None = None,
+    revision: dict[str, Any] | None = None,
 ) -> None:
     """Write what is missing, and say what it means. A run that follows at once states its caps itself."""
     paths, is_new = RunPaths.discover(root), not config_path(root).exists()
-    planned = plan(paths, goal, overrides, judge, program, tasks=tasks, sandbox=sandbox)
+    planned = plan(paths, goal, overrides, judge, program, tasks=tasks, sandbox=sandbox, revision=revision)
+    old_goal = read_prose(paths.brief)
     config = overrides.apply(planned.config)
     paths.sealed.mkdir(parents=True, exist_ok=True)
     for path, content in planned.files.items():
         files.replace(path, content)
     if planned.revision:
-        revise(paths, planned.revision, say)
-    if not planned.files:
+        _revise(paths, planned.revision, say)
+    if names := ", ".join(str(path.relative_to(paths.root)) for path in reversed(list(planned.files))):
+        is_below_root = paths.root in Path.cwd().parents
+        place = f" in {paths.root}, the root of the repository" if is_below_root else ""
+        say(f"Wrote {names}{place}.")
+    elif not planned.revision:
         return
-    names = ", ".join(str(path.relative_to(paths.root)) for path in reversed(list(planned.files)))
-    is_below_root = paths.root in Path.cwd().parents
-    place = f" in {paths.root}, the root of the repository" if is_below_root else ""
-    say(f"Wrote {names}{place}.")
+    if old_goal and paths.brief in planned.files:
+        say(f"The goal was: {old_goal}")
     for name, value in settings.describe(paths.git, config, len(sealed_checks(paths.sealed)), with_caps=with_caps):
         say(f"  {name:<8} {one_line(value, 600)}")
     if is_new and (ignored := repository.worth_carrying(paths.git, config)):
@@ -118,7 +130,7 @@ def initialise(
         say("The caps that you gave are saved in relay.json, and hold for later starts too.")
     if is_new and not overrides.harness and not registry.detect():
         name = config.harness.name
-        say(f"No coding CLI is on PATH. Install {name}, or name another as harness.name. `relay demo` needs none.")
+        say(f"No coding CLI is on PATH. Install {name}, or choose another with --harness. `relay demo` needs none.")
 
 
 def put_away(paths: RunPaths, goal: str | None, say: Say) -> None:
@@ -128,11 +140,12 @@ def put_away(paths: RunPaths, goal: str | None, say: Say) -> None:
     if config_path(paths.root).exists():
         load_config(paths.root)
     if paths.has_run or paths.brief.exists():
-        folder = archive(paths, say)
-        say(f"Archived the last run in {folder.relative_to(paths.root)}. The new one starts from your HEAD.")
+        what = "run" if paths.has_run else "brief"
+        folder = archive(paths, say).relative_to(paths.root)
+        say(f"Archived the last {what} in {folder}. The new run starts from your HEAD.")
 
 
-def revise(paths: RunPaths, data: Mapping[str, Any], say: Say) -> None:
+def _revise(paths: RunPaths, data: Mapping[str, Any], say: Say) -> None:
     """`data` is what the flags made of relay.json."""
     path, before = config_path(paths.root).resolve(), load_config(paths.root)
     files.replace(path, _as_json(data), mode=path.stat().st_mode & 0o777)
@@ -165,10 +178,14 @@ def clean_goal(goal: str) -> str:
     return f"Goal: {goal}" if goal.startswith(("#", "<!--")) and "\n" not in goal else goal
 
 
-def _brief(path: Path, goal: str | None) -> str | None:
-    """What to write there, if anything."""
-    if not path.exists():
-        return (f"{goal}\n\n" if goal else "") + template("brief.md")
+def _new_brief(goal: str | None) -> str:
+    return (f"{goal}\n\n" if goal else "") + template("brief.md")
+
+
+def _brief(paths: RunPaths, goal: str | None) -> str | None:
+    """What to write there, if anything. Until a run starts, a goal replaces one that is a single line."""
+    if not (path := paths.brief).exists():
+        return _new_brief(goal)
     if goal is None:
         return None
     written = read_text(path)
@@ -176,9 +193,11 @@ def _brief(path: Path, goal: str | None) -> str | None:
         return f"{goal}\n\n{written}"
     if _lines(goal) in _lines(written):
         return None
+    if not paths.has_run and written == _new_brief(written.partition("\n")[0]):
+        return _new_brief(goal)
     raise RelayError(
         f"{path} already holds another goal. To carry on with that one, give no goal. "
-        'To archive its run and start on this one, run `relay init --new --goal "..."`.'
+        f'To archive {"its run" if paths.has_run else "it"} and start on this one, run `relay init --new --goal "..."`.'
     )
 
 

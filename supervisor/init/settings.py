@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from relay.hooks.patterns import EXISTING, matches
-from relay.supervisor.config.load import Overrides, parse_config
+from relay.supervisor.config.load import Overrides, parse_config, refuse_without_program
 from relay.supervisor.config.models import VERSION, Caps, Config, HarnessConfig
 from relay.supervisor.evaluate import suggest
 from relay.supervisor.harness import registry
@@ -32,11 +32,17 @@ def draft(git: Git, overrides: Overrides, judge: Mapping[str, Any], program: Seq
     }
     if program:
         data["harness"]["command"] = list(program)
+    else:
+        refuse_without_program(name)
     config = parse_config(data, SOURCE)
     harness, data["protect"] = config.harness, protection.in_working_tree(git, config).patterns
-    if data["caps"]["usd"] is None and registry.HARNESSES[harness.name].reports_dollars(harness, os.environ):
-        data["caps"]["usd"] = DOLLAR_CAP
+    data["caps"]["usd"] = data["caps"]["usd"] or dollar_cap(harness)
     return metric.prepared(git, data)
+
+
+def dollar_cap(harness: HarnessConfig) -> int | None:
+    """There is none by default where it might not hold."""
+    return DOLLAR_CAP if registry.HARNESSES[harness.name].reports_dollars(harness, os.environ) else None
 
 
 def package(git: Git) -> str | None:
@@ -59,7 +65,9 @@ def commands_section(git: Git, directory: str | None) -> dict[str, Any]:
 
 
 def judge_section(judge: Mapping[str, Any]) -> dict[str, Any]:
-    section = {"mode": "metric" if "command" in judge else "panel", **judge}
+    section = {"mode": "metric" if "command" in judge or "better" in judge else "panel", **judge}
+    if "command" in judge:
+        section.setdefault("better", "lower")
     if judge.get("mode") == "checks":
         # Once all pass, every round that breaks nothing wins, and the run would spend up to its cap.
         section["stop_when_passing"] = True
@@ -69,7 +77,7 @@ def judge_section(judge: Mapping[str, Any]) -> dict[str, Any]:
 def describe(git: Git, config: Config, sealed_checks: int, *, with_caps: bool) -> Iterator[tuple[str, str]]:
     yield "Harness", config.harness.name + (f", model {config.harness.model}" if config.harness.model else "")
     if config.harness.name == "stand-in":
-        yield "", "It is scripted, and ignores the goal. For real work, name a coding CLI as harness.name."
+        yield "", "It is scripted, and ignores the goal. For real work, choose a coding CLI with --harness."
     if with_caps:
         yield "Caps", f"{config.caps.describe()}."
     if config.sandbox.enabled or config.harness.name in registry.CLIS:

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from relay.supervisor.process.sandbox import bubblewrap
 from tests.support import RELAY
 
 
@@ -76,12 +77,64 @@ def test_the_users_files_are_never_replaced(project):
     (project.root / "gauntlet/brief.md").unlink()
     (project.root / "gauntlet/Brief.md").write_bytes("\ufeff# Aim\r\n\r\nGo  faster.\r\nKeep the API.\r\n".encode())
     before = contents(project)
-    assert "were not used" in project.relay("init", "--goal", "go faster.", "--harness", "grok").stdout
+    project.relay("init", "--goal", "go faster.", "--harness", "stand-in")
     assert "relay init --new" in project.relay("init", "--goal", "faster", code=2).stderr
     assert contents(project) == before
 
 
+def test_a_second_init_corrects_the_first_and_keeps_what_was_edited(project):
+    project.commit({"old_bench.py": "", "bench.py": ""})
+    project.relay("init", "--goal", "Fsater", "--harness", "claude", "--metric", "python old_bench.py")
+    project.edit_config(judge={"pattern": "took (.*)", "same": ["cat out"]}, caps={"rounds": 7})
+    project.relay("init", "--better", "higher")
+
+    said = project.relay("init", "--goal", "Faster", "--metric", "python bench.py", "--command", "true").stdout
+
+    assert "Changed in relay.json: harness, caps, judge, protect." in said and "The goal was: Fsater" in said
+    assert project.read("gauntlet/brief.md").startswith("Faster\n\n<!--")
+    now, edited = config(project), {"pattern": "took (.*)", "same": ["cat out"]}
+    assert now["judge"] == {"mode": "metric", "command": "python bench.py", "better": "higher", **edited}
+    assert (now["caps"]["rounds"], now["caps"]["usd"], now["protect"]) == (7, None, ["bench.py"])
+    assert not (project.root / "gauntlet/archive").exists()
+
+    project.edit_config(protect=["bench.py", "data/"], caps={"usd": 3})
+    project.relay("init", "--judge", "panel", "--harness", "claude")
+    now = config(project)
+    assert now["judge"] == {"mode": "panel", "same": ["cat out"]}
+    assert (now["caps"]["usd"], now["protect"]) == (3, ["bench.py", "data/"])
+
+
+def test_a_change_to_a_coding_cli_brings_its_safe_defaults(project):
+    project.relay("init", "--command", "true")
+    project.relay("init", "--harness", "claude")
+    assert config(project)["caps"]["usd"] == 50
+    assert ("sandbox" in config(project)) == (not bubblewrap.obstacle())
+
+
+def test_the_brief_and_the_caps_follow_a_change_of_list(project):
+    project.commit({"A.md": "- [ ] One\n", "B.md": "- [ ] Two\n"})
+    project.relay("init", "--tasks", "A.md")
+    project.relay("init", "--tasks", "B.md")
+    assert project.read("gauntlet/brief.md").startswith("Work through the tasks in B.md.\n")
+    assert "Next: `relay init --goal" in project.relay("init", "--metric", "cat score").stdout
+    assert config(project)["caps"]["rounds_without_promotion"] == 5 and "tasks" not in config(project)
+
+
+def test_the_next_step_suits_an_empty_repository_and_a_benchmark_that_is_not_committed(project):
+    project.git("rm", "-rq", "--ignore-unmatch", ".")
+    assert project.relay("init").stdout.endswith('Next: `relay plan "what to build"`\n')
+    project.write({"bench.py": "", "notes.txt": ""})
+    assert "Next: commit bench.py, since" in project.relay("init", "--goal", "Go", "--metric", "python bench.py").stdout
+
+
+@pytest.mark.parametrize("command", ["run", "plan"])
+def test_an_agent_without_its_program_is_sent_to_init(project, command):
+    said = project.relay(command, "Go", "--harness", "acp", code=2).stderr
+    assert '`relay init --harness acp --command "vibe-acp"`' in said
+
+
 def test_a_goal_joins_a_brief_that_is_still_the_template(project):
+    project.commit({"README": ""})
     assert "Next: `relay init --goal" in project.relay("init").stdout
     template = project.read("gauntlet/brief.md")
     project.relay("init", "--goal", "#42 fixed")
@@ -112,6 +165,8 @@ def test_a_goal_alone_runs_with_the_stand_in_and_a_second_goal_follows(project):
 
     before = contents(project)
     project.relay("init", "--new", "--goal", "", code=2)
+    project.relay("init", "--goal", "Second goal", code=2)
+    assert "were not used" in project.relay("init", "--harness", "grok").stdout
     assert contents(project) == before
     (project.root / "relay.json").rename(project.root / "kept.json")
     assert "relay repair" in project.relay("init", code=4).stderr

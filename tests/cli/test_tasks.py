@@ -65,7 +65,8 @@ def test_a_plan_is_saved_for_editing_and_overwrites_nothing(scripted):
     scripted.relay("plan", "Add two files", code=5)
     assert not (scripted.root / "TODO.md").exists()
 
-    assert "2 tasks, 1 with a Verify" in scripted.relay("plan", "Add two files").stdout
+    said = scripted.relay("plan", "Add two files", "--model", "big one").stdout
+    assert "2 tasks, 1 with a Verify" in said and "`relay run --tasks TODO.md --model 'big one'`" in said
     assert (
         scripted.read("TODO.md") == f"Goal:\n\n```\nAdd two files\n```\n\n{listed}"
         and scripted.read("score.txt") == "100\n"
