@@ -1,4 +1,4 @@
-"""The one backoff: pauses that double up to a bound, for sessions, remote jobs, setup and git's locks."""
+"""The one backoff: pauses that double up to a bound, for sessions, remote jobs, setup, GitHub and git's locks."""
 
 import time
 from collections.abc import Callable
@@ -24,6 +24,8 @@ class Backoff:
     longest: float
     patience: float | None = None
     """How long after the first failure `retry` gives up. With None it never does."""
+    tries: float = inf
+    """After how many failures it gives up, however soon."""
 
     def pause(self, failures: int) -> float:
         """The pause after this many failures in a row, counted from 1."""
@@ -51,7 +53,7 @@ class Backoff:
         return Retrying(
             retry=retry_if_exception_type(on),
             after=note_failure,
-            stop=lambda _: time.monotonic() >= give_up_at,
+            stop=lambda state: state.attempt_number >= self.tries or time.monotonic() >= give_up_at,
             wait=lambda state: max(0, min(self.pause(state.attempt_number), give_up_at - time.monotonic())),
             sleep=lambda seconds: wait(float(seconds), errors[0]),
             reraise=True,

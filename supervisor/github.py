@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
-
+from relay.supervisor.backoff import Backoff
 from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.store.git import LOCATION_VARIABLES
 from relay.supervisor.text import one_line
@@ -19,6 +18,7 @@ REPOSITORY = "repos/{owner}/{repo}"
 """gh fills these in."""
 
 _TIMEOUT = 300
+_BACKOFF = Backoff(first=10, longest=40, tries=4)
 _COLOURING = ("GH_FORCE_TTY", "CLICOLOR_FORCE")
 
 
@@ -36,6 +36,10 @@ class GitHubError(RelayError):
         return self.status in (403, 404, 410) and not self.is_rate_limit
 
 
+class _Unavailable(GitHubError):
+    """An outage or a rate limit, which may pass."""
+
+
 def gh(root: Path, *args: str, stdin: str = "") -> str:
     """What it prints. It is run once, since a failed write may have taken effect."""
     if not shutil.which("gh"):
@@ -48,18 +52,14 @@ def gh(root: Path, *args: str, stdin: str = "") -> str:
     except subprocess.TimeoutExpired:
         raise GitHubError(f"it gave no answer in {_TIMEOUT} seconds") from None
     if done.returncode:
-        raise GitHubError(done.stderr.decode(errors="replace"))
+        error = GitHubError(done.stderr.decode(errors="replace"))
+        raise _Unavailable(error.said) if error.is_rate_limit or (error.status or 0) >= 500 else error
     return done.stdout.decode(errors="replace")
 
 
-def _may_pass(error: BaseException) -> bool:
-    return isinstance(error, GitHubError) and (error.is_rate_limit or (error.status or 0) >= 500)
-
-
-@retry(retry=retry_if_exception(_may_pass), wait=wait_exponential(10), stop=stop_after_attempt(4), reraise=True)
 def read(root: Path, *args: str) -> str:
     """For a command that changes nothing. It outwaits an outage or a rate limit of up to a minute."""
-    return gh(root, *args)
+    return _BACKOFF.retry(lambda: gh(root, *args), on=_Unavailable)
 
 
 def get(root: Path, path: str) -> Any:

@@ -7,13 +7,13 @@ import json
 import os
 import re
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 import pytest
 
-from relay.supervisor.github import read
+from relay.supervisor.github import _BACKOFF
 from tests.support import REPOSITORY
 
 PROGRAMS = REPOSITORY / ".cache/new/bin"
@@ -121,7 +121,7 @@ def github(tmp_path_factory, monkeypatch):
         }
         for name, value in settings.items():
             monkeypatch.setenv(name, value)
-        monkeypatch.setattr(read.retry, "sleep", lambda _: None)
+        monkeypatch.setattr("relay.supervisor.github._BACKOFF", replace(_BACKOFF, first=0))
         threading.Thread(target=mock.serve_forever, args=(0.02,), daemon=True).start()
         yield mock
         mock.shutdown()
