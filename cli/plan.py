@@ -15,11 +15,10 @@ from relay.supervisor.init.scaffold import clean_goal
 from relay.supervisor.ratchet.backlog import read_list
 from relay.supervisor.ratchet.record.bar import digest
 from relay.supervisor.ratchet.record.paths import RunPaths
-from relay.supervisor.report.tasks import cost
 from relay.supervisor.report.terminal import Terminal
 from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.user_files import locate
-from relay.supervisor.text import counted
+from relay.supervisor.text import cost, counted
 from relay.supervisor.workflow.driver import Announcer, drive, lock
 from relay.supervisor.workflow.state import Workflow
 from relay.teams.disk import keep_out_of_git

@@ -159,6 +159,10 @@ def tokens(count: float) -> str:
     return f"{count:.0f}"
 
 
+def cost(count: int, usd: float | None) -> str:
+    return f"{tokens(count)} tokens" + ("" if usd is None else f", {dollars(usd)}")
+
+
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from relay.supervisor import text
 from relay.supervisor.errors import RelayError
-from relay.supervisor.report import wording
 from relay.supervisor.report.runs import RunRow
 from relay.supervisor.report.status import columns
 from relay.teams.chain.mail.ledger import ChainLedger
@@ -38,7 +37,7 @@ class TeamRun:
     @property
     def headline(self) -> str:
         summary = self.summary
-        spent = wording.cost(summary.spend.tokens, summary.spend.usd)
+        spent = text.cost(summary.spend.tokens, summary.spend.usd)
         state = "running" if summary.status.is_live else summary.status.state.replace("_", " ")
         return f"`{summary.workflow.command}` is {state} here, and has spent {spent} in {self.name}."
 

@@ -17,6 +17,8 @@ _READ_BEFORE_MAKEFILE = ("GNUmakefile", "makefile")
 _EVASION = re.compile(rb"skip|xfail|\.only\b|\bx(?:it|describe)\b|ignore|disabled|exit", re.I)
 _DEFINITION = re.compile(rb"^(?:def|class|function) (\w+)", re.M)
 _MOST_COMPARED = 40
+_NEGATED = re.compile(r"(?:^|[;(\n]|&&)\s*!\s+([^;&\n]+)")
+_ABOUT_TESTS = re.compile(r"\b(?:tests?|specs?)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -110,3 +112,12 @@ def _only_gains_tests(git: Git, base: str, commit: str, path: str) -> bool:
         return False
     before, added = old.encode(errors="replace"), new[len(old) :].encode(errors="replace")
     return not _EVASION.search(added) and set(_DEFINITION.findall(before)).isdisjoint(_DEFINITION.findall(added))
+
+
+def demands_a_failure(title: str, verify: str) -> bool:
+    """As `! pytest tests/test_cart.py` does. That is meant to stop holding, so it binds no later round.
+
+    The checks must stay green, so such a test is marked as an expected failure, and a later task takes the mark off.
+    """
+    negated = _NEGATED.findall(verify) if _ABOUT_TESTS.search(title) else []
+    return any(map(runs_tests, negated)) or any(map(is_test, scripts_of(negated)))

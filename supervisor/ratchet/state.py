@@ -14,6 +14,8 @@ from relay.supervisor.ratchet.record.history import History
 from relay.supervisor.ratchet.record.ledger import Ledger
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.record.sessions import Sessions
+from relay.supervisor.store import files
+from relay.supervisor.store.inbox import StopRequest
 
 
 @dataclass(frozen=True)
@@ -78,3 +80,20 @@ class RunState:
     @property
     def history(self) -> History:
         return self.ledger.history
+
+    def record_requests(self) -> list[str]:
+        """From the inbox into the ledger. Returns warnings. It is for the main thread, once the run has begun.
+
+        A request leaves the inbox after its line is written. If a crash comes between the two, the ledger knows its id.
+        """
+        warnings = []
+        for path, request in self.paths.engine.inbox.waiting().items():
+            if request is None:
+                kept = path.rename(path.with_suffix(".unreadable"))
+                warnings.append(f"a request of yours cannot be read, and is set aside as {kept}; make it again")
+                continue
+            if request.id not in self.history.recorded_requests:
+                self.ledger.append(request)
+            if not isinstance(request, StopRequest):
+                files.remove(path)
+        return warnings

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from relay.supervisor import text
 from relay.supervisor.budget.spend import Spend
-from relay.supervisor.report import wording
 from relay.supervisor.report.status import columns
 
 
@@ -28,14 +27,14 @@ def render_runs(rows: Sequence[RunRow]) -> str:
     spends = [row.spend for row in rows if row.spend]
     if len(rows) > 1:
         dollars = [spend.usd for spend in spends if spend.usd is not None]
-        total = wording.cost(sum(spend.tokens for spend in spends), sum(dollars) if dollars else None)
+        total = text.cost(sum(spend.tokens for spend in spends), sum(dollars) if dollars else None)
         unknown = len(spends) < len(rows) or (dollars and any(one.tokens and one.usd is None for one in spends))
         lines += ["", f"In all: {total}{', and more that is not known' if unknown else ''}."]
     return "\n".join(lines)
 
 
 def _cells(row: RunRow) -> list[str]:
-    spend = wording.cost(row.spend.tokens, row.spend.usd) if row.spend else "unknown"
+    spend = text.cost(row.spend.tokens, row.spend.usd) if row.spend else "unknown"
     if row.spend and row.spend.usd and row.spend.usd_basis != "reported":
         spend += f" ({row.spend.usd_basis})"
     rounds = "unknown" if row.rounds is None else str(row.rounds)

@@ -113,7 +113,7 @@ def _session_row(session: SessionView) -> list[str]:
         str(session.number),
         session.role,
         f"{text.duration(session.seconds)} of {text.duration(session.deadline_seconds)}",
-        wording.cost(session.tokens, session.usd) + basis,
+        text.cost(session.tokens, session.usd) + basis,
         session.gate,
         session.ending,
     ]

@@ -52,10 +52,6 @@ class TasksView:
         return [task for task in self.tasks if task.state == state]
 
 
-def cost(tokens: int, usd: float | None) -> str:
-    return f"{text.tokens(tokens)} tokens" + ("" if usd is None else f", {text.dollars(usd)}")
-
-
 def counts(view: TasksView) -> str:
     """Such as "3 of 8 done, 1 running, 4 left"."""
     others = [f"{view.counts[state]} {state.replace('todo', 'left')}" for state in STATES[1:] if view.counts[state]]
@@ -67,7 +63,7 @@ def tally(view: TasksView) -> str:
 
 
 def estimate(view: TasksView) -> str:
-    return f"about {cost(view.tokens_to_finish, view.usd_to_finish)} to finish" if view.tokens_to_finish else ""
+    return f"about {text.cost(view.tokens_to_finish, view.usd_to_finish)} to finish" if view.tokens_to_finish else ""
 
 
 def describe(task: TaskView) -> str:
@@ -92,7 +88,8 @@ def for_review(view: TasksView) -> str:
     rows = [["Task", "Proof", "Commit", "Cost"], ["---"] * 4]
     done = [task for task in (*view.removed, *view.tasks) if task.commit]
     rows += [
-        [f"{one.id}: {one.title}", one.remark, one.commit[:12], cost(one.tokens, one.usd)] for one in done[:_REVIEWED]
+        [f"{one.id}: {one.title}", one.remark, one.commit[:12], text.cost(one.tokens, one.usd)]
+        for one in done[:_REVIEWED]
     ]
     table = "\n".join(f"| {' | '.join(text.markdown(cell, 140) for cell in row)} |" for row in rows)
     stuck = [*view.having("parked"), *view.having("blocked"), *view.having("dropped")]

@@ -167,7 +167,7 @@ class _Dashboard:
         if activity.kind == "wait":
             label = f"waiting for {label}" + (f", until {text.local_time(activity.until)}" if activity.until else "")
         if activity.tokens and not has_meters:
-            label += f", {wording.cost(activity.tokens, activity.usd)}"
+            label += f", {text.cost(activity.tokens, activity.usd)}"
         now = Text.assemble(_name("Now"), (label, "cyan"), f"  {text.one_line(activity.action)}")
         if not activity.deadline:
             return [now, self._gauge("Elapsed", None, clock)]

@@ -147,21 +147,17 @@ def measures(entry: RoundView) -> list[str]:
 def slot_row(slot: SlotView, now: float) -> list[str]:
     """The slot, its round, who works on it, for how long, at what cost, and what is going on."""
     doing = f"{slot.doing}: {slot.action}" if slot.action else slot.doing
-    spent = cost(slot.tokens, slot.usd) if slot.tokens else ""
+    spent = text.cost(slot.tokens, slot.usd) if slot.tokens else ""
     elapsed = text.duration(max(0, round(now - slot.since)))
     return [str(slot.slot), str(slot.round), slot.builder or "judging", elapsed, spent, doing]
 
 
 def builder_row(builder: BuilderView) -> list[str]:
-    return [builder.name, f"{builder.wins} of {builder.rounds}", cost(builder.tokens, builder.usd)]
-
-
-def cost(tokens: int, usd: float | None) -> str:
-    return f"{text.tokens(tokens)} tokens" + ("" if usd is None else f", {text.dollars(usd)}")
+    return [builder.name, f"{builder.wins} of {builder.rounds}", text.cost(builder.tokens, builder.usd)]
 
 
 def facts(entry: RoundView) -> list[str]:
-    spent = [cost(entry.tokens, entry.usd)] if entry.tokens or entry.usd else []
+    spent = [text.cost(entry.tokens, entry.usd)] if entry.tokens or entry.usd else []
     origin = [] if entry.started_from is None else [f"started from round {entry.started_from}"]
     origin += [f"built by {text.one_line(entry.builder, 80)}"] if entry.builder else []
     task = [f"task {text.one_line(entry.task, 80)}"] if entry.task else []

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from relay.supervisor.report import wording
 from relay.supervisor.report.view import RoundView, RunView
-from relay.supervisor.text import counted, markdown
+from relay.supervisor.text import cost, counted, markdown
 
 
 def render_workbench(run: RunView, rounds: Sequence[RoundView]) -> str:
@@ -16,7 +16,7 @@ def render_workbench(run: RunView, rounds: Sequence[RoundView]) -> str:
         f"- **State:** {markdown(wording.state(run), 600)}\n"
         f"- **Champion:** {markdown(wording.champion(run))}\n"
         f"- **So far:** {counted(run.rounds, 'round')}, {wins} promoted, "
-        f"{wording.cost(run.spend.tokens, run.spend.usd)}{basis}\n\n"
+        f"{cost(run.spend.tokens, run.spend.usd)}{basis}\n\n"
         "Relay writes this file from the ledger. `relay show N` prints a round with its diff.\n"
     )
     return "\n".join([opening, *map(_chapter, rounds)])

@@ -10,12 +10,11 @@ from typing import Any
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.errors import RelayError
 from relay.supervisor.harness.registry import HARNESSES
-from relay.supervisor.report import wording
 from relay.supervisor.session.recovery import open_tickets
 from relay.supervisor.session.spec import Ticket
 from relay.supervisor.store.engine_paths import EnginePaths
 from relay.supervisor.store.journal import parse_line
-from relay.supervisor.text import clip, duration, one_line, plain
+from relay.supervisor.text import clip, cost, duration, one_line, plain
 from relay.supervisor.workflow.state import Workflow
 
 _POLL_SECONDS = 0.25
@@ -90,7 +89,7 @@ def _transcript(workflow: Workflow, number: int, follow: bool) -> Iterator[str]:
         time.sleep(_POLL_SECONDS)
     yield from transcript.news(is_over=True)
     if line := _line(paths, number):
-        spent = wording.cost(line.tokens.total, line.cost_usd)
+        spent = cost(line.tokens.total, line.cost_usd)
         yield one_line(f"Ended after {duration(line.wall_ms / 1000)} and {spent}: {line.ending}", 600)
     elif workflow.status().is_live:
         yield "It is still running. `relay logs -f` follows it."

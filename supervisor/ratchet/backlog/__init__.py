@@ -1,9 +1,10 @@
-"""A backlog: the user's list of tasks, and where each one stands. The rest of Relay uses only the names below."""
+"""A backlog: the user's list of tasks, and where each one stands. The rest of Relay uses only the names below.
 
-from relay.supervisor.ratchet.backlog.acceptance import Acceptance
-from relay.supervisor.ratchet.backlog.backlog import ATTEMPTS, Backlog
-from relay.supervisor.ratchet.backlog.briefing import TaskBriefing, moves_the_list_on, next_briefing, task_work
-from relay.supervisor.ratchet.backlog.failing_tests import demands_a_failure
+A run asks `Backlog` what to build, has `TickedTrees` tick it, and shows it with `tasks_view`. Delivery and sync keep
+the user's edits with `edited_list` and `conclude_merge`. The others serve commands that read or write a list alone.
+"""
+
+from relay.supervisor.ratchet.backlog.backlog import ATTEMPTS, Backlog, TaskBriefing
 from relay.supervisor.ratchet.backlog.formats.github import FORMAT as ISSUES
 from relay.supervisor.ratchet.backlog.issues import import_issues, trust
 from relay.supervisor.ratchet.backlog.reading import parse_list, read_list
@@ -15,23 +16,18 @@ from relay.supervisor.ratchet.backlog.views import list_view, task_view, tasks_v
 __all__ = [
     "ATTEMPTS",
     "ISSUES",
-    "Acceptance",
     "Backlog",
     "EditedList",
     "TaskBriefing",
     "TaskList",
     "TickedTrees",
     "conclude_merge",
-    "demands_a_failure",
     "edited_list",
     "import_issues",
     "list_view",
-    "moves_the_list_on",
-    "next_briefing",
     "parse_list",
     "read_list",
     "task_view",
-    "task_work",
     "tasks_view",
     "trust",
 ]

@@ -1,8 +1,9 @@
 """The user's list beside the record: where each task stands now."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -10,25 +11,50 @@ from relay.supervisor import upgrade
 from relay.supervisor.budget.spend import Cost
 from relay.supervisor.config.models import Config
 from relay.supervisor.errors import RelayError, Stop
+from relay.supervisor.gates.edited_tests import demands_a_failure
 from relay.supervisor.ratchet.backlog.acceptance import Acceptance, with_found_tasks
-from relay.supervisor.ratchet.backlog.failing_tests import demands_a_failure
+from relay.supervisor.ratchet.backlog.folder import list_in_git
 from relay.supervisor.ratchet.backlog.order import TaskProgress, next_task, states
 from relay.supervisor.ratchet.backlog.reading import list_bytes, parse_list
-from relay.supervisor.ratchet.backlog.source import head_of, list_elsewhere
 from relay.supervisor.ratchet.backlog.task_list import Task, TaskList
 from relay.supervisor.ratchet.record.bar import digest
 from relay.supervisor.ratchet.record.history import History
-from relay.supervisor.ratchet.record.lines import UndoneTask
+from relay.supervisor.ratchet.record.lines import GivenTask, UndoneTask
 from relay.supervisor.ratchet.record.paths import RunPaths, ref
-from relay.supervisor.ratchet.record.tasks import Attempt, DoneTask, TaskSessions
+from relay.supervisor.ratchet.record.tasks import Attempt, DoneTask, TaskSessions, TaskWork
+from relay.supervisor.store.git import Git
 from relay.supervisor.store.inbox import RetryRequest
 from relay.supervisor.store.user_files import locate
 from relay.supervisor.text import counted
 
+_NEIGHBOURS = 4
 ATTEMPTS = 3
 _NEW_WORDS = 0.2
 _NO_WORDING = re.compile(r"(?s:```.*?```)|(?:verify\W{0,3}:|depends on|blocked by).*|^\W*`.*`$|\[.\]", re.I | re.M)
 """Proofs, dependencies and boxes, which may change while the task stays the same."""
+
+
+@dataclass(frozen=True)
+class TaskBriefing:
+    """What a builder is told of its task."""
+
+    given: GivenTask
+    list_name: str
+    position: int
+    total: int
+    around: Sequence[tuple[str, str]]
+    """The state and the title of the tasks before and after it in the list, and of itself."""
+    attempts: Sequence[Attempt]
+    """The last few that fell short."""
+    attempts_left: int
+    work: Attempt | None
+    """The last that left work to resume."""
+    note: str
+    """What the user said when they unparked it."""
+    reopened: UndoneTask | None = None
+    """Why it is no longer done."""
+    is_resumed: bool = False
+    """That work is already in the clone."""
 
 
 class Backlog:
@@ -194,9 +220,13 @@ class Backlog:
     def _current(self) -> tuple[bytes, str]:
         name, champions = self.name, self._history.champions
         # Git is asked again only when one of these has changed.
-        now = head_of(self._git), champions[-1] if champions else None, self.path.exists() and self.path.stat().st_mtime
+        now = (
+            _head_of(self._git),
+            champions[-1] if champions else None,
+            self.path.exists() and self.path.stat().st_mtime,
+        )
         if now != self._elsewhere[0]:
-            self._elsewhere = now, list_elsewhere(self._git, self._history, name)
+            self._elsewhere = now, _list_elsewhere(self._git, self._history, name)
         if not (elsewhere := self._elsewhere[1]):
             return list_bytes(self.path), ""
         return elsewhere[1], (
@@ -219,6 +249,34 @@ class Backlog:
 
     def next_task(self, with_builders: Iterable[str] = ()) -> Task | None:
         return next_task(self.task_list, self.progress(with_builders))
+
+    def next_briefing(self, with_builders: Collection[str]) -> TaskBriefing | None:
+        task_list, progress = self.task_list, self.progress(with_builders)
+        if not (task := next_task(task_list, progress)):
+            return None
+        state = states(task_list, progress) | {task.id: "yours"}
+        around = task_list.tasks[max(0, task.position - 1 - _NEIGHBOURS) : task.position + _NEIGHBOURS]
+        return TaskBriefing(
+            given=GivenTask.model_validate(task, from_attributes=True),
+            list_name=self.name,
+            position=task.position,
+            total=len(task_list.tasks),
+            around=[(state[one.id], one.title) for one in around],
+            attempts=self.attempts(task.key)[-ATTEMPTS:],
+            attempts_left=self.attempts_left(task.key),
+            work=self.last_work(task.key),
+            note=self.note(task.key),
+            reopened=self.reopened.get(task.key),
+        )
+
+    def is_moved_on_by(self, work: TaskWork) -> bool:
+        """Whether a session that submitted nothing is still no strike, because it parks its task.
+
+        One task that defeats three sessions should not end the night. If the next does too, the harness is suspect.
+        """
+        if work.question:
+            return True
+        return work.fell_short and self.attempts_left(work.key) == 1 and self._sessions.empty_in_a_row < ATTEMPTS
 
     def end_of_list(self) -> Stop | None:
         """Why the run ends, once no task is left that could be built. A task in work is still left."""
@@ -293,3 +351,28 @@ def _is_other_work(listed: Task, done: DoneTask) -> bool:
 @lru_cache(maxsize=4096)
 def _wording(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"[^\W\d_]+", _NO_WORDING.sub(" ", text).casefold()))
+
+
+def _head_of(git: Git) -> str:
+    """What HEAD says, without starting git. It changes when the user switches."""
+    return (git.directory / "HEAD").read_text(errors="replace").strip()
+
+
+def _list_elsewhere(git: Git, history: History, name: str) -> tuple[str, bytes] | None:
+    """Where the run's list is and what it holds, if the user's tree is on a branch with another."""
+    if not (start := history.start) or _head_of(git) == f"ref: refs/heads/{start.branch}":
+        return None
+    branch, champion = git.attempt("symbolic-ref", "--quiet", "--short", "HEAD") or "", history.champion.commit
+    if branch == start.branch or branch.startswith((f"relay/{start.run}", f"relay-{start.run}")):
+        return None
+    home = f"refs/heads/{start.branch}"
+    here, at_home, in_champion = git.resolve(*(f"{commit}:{name}" for commit in ("HEAD", home, champion)))
+    if not in_champion or here in (at_home or in_champion, in_champion):
+        return None
+    if last_edit := here and git("rev-list", "-1", "HEAD", "--", f":(literal){name}"):
+        is_taken_in = git.is_ancestor(last_edit, champion) and not git.is_ancestor(last_edit, start.commit)
+        if is_taken_in or (git.is_ancestor(champion, "HEAD") and champion != start.commit):
+            return None
+    if start.branch and at_home and not git.is_ancestor(home, champion):
+        return start.branch, list_in_git(git, at_home)
+    return "the champion", list_in_git(git, in_champion)

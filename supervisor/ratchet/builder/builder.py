@@ -11,7 +11,6 @@ from relay.supervisor.config.models import Caps
 from relay.supervisor.errors import RelayError
 from relay.supervisor.harness.instructions import builders_carry
 from relay.supervisor.ratchet import boundary, stops
-from relay.supervisor.ratchet.backlog import moves_the_list_on, task_work
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
 from relay.supervisor.ratchet.builder.in_session.board import Board
 from relay.supervisor.ratchet.builder.intake import BuilderContext, Intake
@@ -27,6 +26,7 @@ from relay.supervisor.ratchet.record.lines import NoChange, Submission
 from relay.supervisor.ratchet.record.mirror import mirror_user_files
 from relay.supervisor.ratchet.record.paths import ref
 from relay.supervisor.ratchet.record.sessions import BUILDER, RoundFields
+from relay.supervisor.ratchet.record.tasks import TaskWork
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.session.engine import Engine
 from relay.supervisor.session.spec import Outcome
@@ -163,9 +163,10 @@ class Builder:
             warnings.append("the handover is stale: the session left no notes")
         had_its_chance, worked, work = not (outcome.is_excused or never_ran), submitted is not None, None
         if context.task and state.tasks:
-            work = task_work(context.task, last, had_its_chance=had_its_chance)
+            question = last.summary if isinstance(last, NoChange) else ""
+            work = TaskWork(key=context.task.key, question=question, fell_short=had_its_chance and not last)
             with state.lock:
-                worked = worked or moves_the_list_on(state.tasks, work, state.sessions.tasks.empty_in_a_row)
+                worked = worked or state.tasks.is_moved_on_by(work)
         fields = RoundFields(
             round_start=context.round_start,
             round_end=history.rounds,

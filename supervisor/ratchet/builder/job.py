@@ -12,7 +12,7 @@ from relay.supervisor.budget.reservations import Lease
 from relay.supervisor.config.models import HarnessConfig
 from relay.supervisor.evaluate.results import Measurement
 from relay.supervisor.ratchet import stops
-from relay.supervisor.ratchet.backlog import TaskBriefing, next_briefing
+from relay.supervisor.ratchet.backlog import TaskBriefing
 from relay.supervisor.ratchet.builder import handover
 from relay.supervisor.ratchet.builder.in_session.assignment import Assignment
 from relay.supervisor.ratchet.builder.tools import RunTools
@@ -92,7 +92,7 @@ def plan_round(state: RunState, session: int, harness: HarnessConfig, live: Coll
     given = state.sessions.used_notes.union(*(other.notes for other in live))
     rework = _next_rework(history, live)
     conflicts = [] if rework else _free_conflicts(history, live)
-    if task := next_briefing(state.tasks, _tasks_taken(history, live)) if state.tasks and not rework else None:
+    if task := state.tasks.next_briefing(_tasks_taken(history, live)) if state.tasks and not rework else None:
         conflicts = [n for n in conflicts if (built := history.conflicts[n][0].task) and built.key == task.given.key]
     return RoundPlan(
         session=session,

@@ -12,7 +12,7 @@ from functools import partial
 from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.reservations import Lease
 from relay.supervisor.errors import Exit, Stop
-from relay.supervisor.ratchet import boundary, requests, stops, tester
+from relay.supervisor.ratchet import boundary, stops, tester
 from relay.supervisor.ratchet.backlog import TickedTrees, task_view
 from relay.supervisor.ratchet.boundary import LinkedData
 from relay.supervisor.ratchet.builder.builder import Builder, UserEdits
@@ -79,7 +79,7 @@ class Rounds:
     def apply_requests(self) -> None:
         if self.ending and self.ending.code == Exit.FAULT:
             return  # They wait until the record is repaired.
-        for warning in requests.apply(self._state):
+        for warning in self._state.record_requests():
             self._reporter.warn(warning)
 
     def wait_out_hold(self) -> None:

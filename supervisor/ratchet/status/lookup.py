@@ -22,7 +22,7 @@ from relay.supervisor.report.status import columns
 from relay.supervisor.report.view import RoundView
 from relay.supervisor.session.charge import FAILED
 from relay.supervisor.store.journal import parse_line
-from relay.supervisor.text import one_line, plain
+from relay.supervisor.text import cost, one_line, plain
 from relay.supervisor.workflow.logs import session_lines
 
 
@@ -71,7 +71,7 @@ def round_story(state: RunState, number: int | None) -> Iterator[str]:
         ("Measured", ", ".join(wording.measures(entry))),
         *entry.runs,
         *(("Vote", f"{choice}. {gap}") for choice, gap in wording.ballots(entry)),
-        ("Cost", wording.cost(entry.tokens, entry.usd) if number else ""),
+        ("Cost", cost(entry.tokens, entry.usd) if number else ""),
         ("Sessions", ", ".join(map(_session_label, _sessions_of(paths, number)))),
         *(("Capture", str(path)) for path in entry.captures),
         ("Commit", entry.commit),
@@ -111,7 +111,7 @@ def task_story(state: RunState, name: str) -> Iterator[str]:
         ("Your note", backlog.note(key)),
         *(("To rework", one.text) for one in state.history.open_reworks if one.round in sessions),
         ("Its work", task.work),
-        ("Cost", wording.cost(tokens, usd or None) if tokens or usd else ""),
+        ("Cost", cost(tokens, usd or None) if tokens or usd else ""),
     )
     steps = {sessions[entry.number]: _attempt(entry) for entry in own}
     for empty in (one for one in backlog.attempts(key) if one.round is None):
@@ -125,7 +125,7 @@ def task_story(state: RunState, name: str) -> Iterator[str]:
 
 
 def _attempt(entry: RoundView) -> list[str]:
-    spent = wording.cost(entry.tokens, entry.usd)
+    spent = cost(entry.tokens, entry.usd)
     rows = _rows(("Summary", entry.summary), ("Verdict", entry.reason), *entry.remarks, ("Cost", spent))
     return [f"\nRound {entry.number}: {wording.outcome(entry)}", *(f"  {row}" for row in rows)]
 

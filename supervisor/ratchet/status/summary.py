@@ -8,7 +8,7 @@ from relay.supervisor.budget.log import SessionLine
 from relay.supervisor.budget.spend import Cost
 from relay.supervisor.errors import Exit, RelayError, Stop
 from relay.supervisor.ratchet import stops
-from relay.supervisor.ratchet.backlog import Acceptance, tasks_view
+from relay.supervisor.ratchet.backlog import Backlog, tasks_view
 from relay.supervisor.ratchet.deliver.delivery import Delivery, warnings
 from relay.supervisor.ratchet.deliver.upstream import review_base, upstream
 from relay.supervisor.ratchet.record.history import History
@@ -159,10 +159,11 @@ def _tasks(state: RunState) -> list[str]:
         lines.append(f"  And {len(blocked) - _BLOCKED_SHOWN} more blocked, which `relay tasks` lists.")
     if view.counts["parked"]:
         lines.append(f'`relay tasks retry ID --note "your advice"` unparks one, and {how_to_resume(state)}.')
-    return [*lines, *_the_whole(state.tasks.acceptance)]
+    return [*lines, *_the_whole(state.tasks)]
 
 
-def _the_whole(acceptance: Acceptance) -> list[str]:
+def _the_whole(backlog: Backlog) -> list[str]:
+    acceptance = backlog.acceptance
     lines = [f"Acceptance: {acceptance.finding}."]
     if acceptance.most_passes and not (acceptance.is_satisfied or acceptance.wants_a_pass):
         lines.append("  For another pass, raise judge.acceptance in relay.json and run again.")

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from relay.supervisor.evaluate.requests import CloneName
 from relay.supervisor.evaluate.results import CheckResult, Measurement
 from relay.supervisor.evaluate.workspace import Workspace
-from relay.supervisor.gates.edited_tests import read_changes, written_proof
+from relay.supervisor.gates.edited_tests import demands_a_failure, read_changes, written_proof
 from relay.supervisor.gates.flakes import ChallengerRuns, ChampionRuns
-from relay.supervisor.ratchet.backlog import Backlog, demands_a_failure
+from relay.supervisor.ratchet.backlog import Backlog
 from relay.supervisor.ratchet.judge.evidence import NeedVerify, TaskEvidence, Verified
 from relay.supervisor.ratchet.judge.judging import MergedRound
 from relay.supervisor.ratchet.record.lines import GivenTask

@@ -2,7 +2,7 @@
 
 from relay.supervisor.config.models import Config
 from relay.supervisor.evaluate.results import CheckResult, Measurement
-from relay.supervisor.ratchet.backlog import demands_a_failure
+from relay.supervisor.gates.edited_tests import demands_a_failure
 from relay.supervisor.ratchet.judge.evidence import Decision, Evidence, Need, NeedReview, NeedVerify, TaskEvidence
 from relay.supervisor.ratchet.judge.modes.base import Mode
 from relay.supervisor.ratchet.record.lines import TaskOutcome
