@@ -24,7 +24,7 @@ def stalling(chance):
 
 
 def drifting(chance):
-    """By 30% and back in 120 runs, which is twice the longest contest."""
+    """By 30% and back in 120 runs."""
     phase = chance.uniform(0, math.tau)
     for run, factor in zip(count(), steady(chance)):
         yield factor * (1.15 + 0.15 * math.sin(phase + run * math.tau / 120))

@@ -34,7 +34,7 @@ from relay.supervisor.store.clone.carry import Carried
 
 VERSION = 1
 MAX_SLOTS = 64
-USUAL_PAIRS = 50
+USUAL_PAIRS = 80
 USUAL_PASSES = 3
 _SRUN_STREAM_FLAGS = ("--pty", "--label", "-l", "--unbuffered", "-u", "--input", "-i", "--output", "-o")
 
@@ -199,7 +199,7 @@ class Judge(Section):
     repeats: Annotated[int, Field(ge=1, le=1000)] | None = None
     """Measure exactly this often and compare medians. Null measures until the result is clear."""
     max_repeats: Annotated[int, Field(ge=2, le=1000), BeforeValidator(whole)] | None = None
-    """The most pairs of runs that a noisy metric gets for one round. Null means 50."""
+    """The most pairs of runs that a noisy metric gets for one round. Null means 80."""
     max_seconds: Seconds = 1800
     """After the second pair, no other starts once the metric has run for this long in one round."""
     pattern: Text | None = None

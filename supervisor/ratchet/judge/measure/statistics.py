@@ -4,11 +4,12 @@ The two runs of a pair come in an order that a coin chooses. If the commits are 
 favour one side as the other, whatever else the machine is doing. The signed-rank test assumes nothing more.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate, combinations, combinations_with_replacement, groupby, zip_longest
-from math import exp, isclose, log, sqrt
+from itertools import accumulate, combinations, combinations_with_replacement, zip_longest
+from math import exp, inf, isclose, log, sqrt
 from statistics import NormalDist, fmean, median
 from typing import Literal
 
@@ -23,13 +24,14 @@ FEWEST_PAIRS = 3
 """Nothing is settled on fewer that are no ties, unless time has run out."""
 
 # The boundaries, chosen by simulation. `python -m tests.bench noise` shows what a change to them does.
-_EARLY_CHANCE, _LAST_CHANCE = 0.0003, 0.003
-_HOPELESS_AT_START, _HOPELESS_AT_END = -0.85, 1.5
+_EARLY_CHANCE, _LAST_CHANCE = 0.00025, 0.002
+_HOPELESS_AT_START, _HOPELESS_AT_END = -0.67, 2.25
 _GAP_IN_NOISES = {2: 3.0, 3: 2.0}
 _FAR_BEHIND_IN_NOISES = 2.5
 _PAIRS_TO_RULE_OUT = 10
+_PROGRESS_TO_LEAVE_UNSETTLED = 0.6
 _NO_CLOSE_LOSS = 0.25
-_STALL_IN_TYPICAL_LEADS = 5
+_STALL_IN_DEVIATIONS = 5
 
 _FEWEST_TO_RANK = 6
 _ENOUGH_TO_RANK_AMONG_MANY = 20
@@ -65,15 +67,21 @@ def weigh(paired: PairedValues, better: Better, margin: float, most_pairs: int, 
         return None
     if not merits.untied:
         return "equal"
-    found, (ranked, ranks_ahead) = merits.estimate(), _signed_ranks(_without_stalls(merits.untied))
-    is_real = _chance_of(ranked, ranks_ahead) <= _allowed_chance(len(merits.leads), most_pairs, is_last)
+    found, stalls = merits.estimate(), _Stalls(merits.untied)
+    ranked, ranks_ahead = _signed_ranks(stalls.others)
+    # Stalls that fall on the challenger may be its own doing, or bad luck. They hold up a win, and more pairs tell.
+    evidence = _signed_ranks(merits.untied) if stalls.are_the_challengers else (ranked, ranks_ahead)
+    is_real = _chance_of(*evidence) <= _allowed_chance(len(merits.leads), most_pairs, is_last)
     if (is_real or (found.low > 0 and merits.are_far_apart())) and reaches(found.gain, margin):
         return "better"
 
-    progress = ranked / max(most_pairs, USUAL_PAIRS)
+    progress = _progress(ranked, most_pairs)
     hopeless = _HOPELESS_AT_START + (_HOPELESS_AT_END - _HOPELESS_AT_START) * progress
     is_hopeless = _z_score(ranked, ranks_ahead) * sqrt(progress) <= hopeless
-    is_ruled_out = not reaches(found.high, margin) and (found.high < 0 or found.low > 0 or ranked >= _PAIRS_TO_RULE_OUT)
+    # Among the first few pairs, two stalls are enough to put the whole interval below zero.
+    is_ruled_out = not reaches(found.high, margin) and (
+        found.low > 0 or ranked >= _PAIRS_TO_RULE_OUT or merits.is_all_behind(0)
+    )
     if not (is_last or is_hopeless or is_ruled_out):
         return None
     if found.high < 0 or found.gain <= -_NO_CLOSE_LOSS or merits.is_far_behind():
@@ -99,7 +107,8 @@ def hold(
         return "held"
     if found.gain < -tolerance:
         allowance = merits.lead_of(-tolerance) if among else 0.0
-        losses = [allowance - lead for lead in _without_stalls(merits.untied, median(merits.leads))]
+        stalls = _Stalls(merits.untied, median(merits.leads))
+        losses = [allowance - lead for lead in (merits.untied if stalls.are_the_challengers else stalls.others)]
         allowed = 2 * _allowed_chance(len(merits.leads), most_pairs, is_last) / max(among, 1)
         if _chance_of(*_signed_ranks(losses)) <= allowed:
             return "failed"
@@ -109,14 +118,20 @@ def hold(
             is_all_behind or (len(losses) < _ENOUGH_TO_RANK_AMONG_MANY and _student_chance(losses) <= allowed)
         ):
             return "failed"
+    elif _progress(len(merits.leads), most_pairs) >= _PROGRESS_TO_LEAVE_UNSETTLED:
+        return "unsettled"  # It still seems to hold, so the pairs that are left would hardly show that it fails.
     return "unsettled" if is_last else None
+
+
+def _progress(pairs: int, most_pairs: int) -> float:
+    """A low limit cuts the usual contest short, and does not hurry it."""
+    return pairs / max(most_pairs, USUAL_PAIRS)
 
 
 def _allowed_chance(pairs: int, most_pairs: int, is_last: bool) -> float:
     """A longer contest has more looks at the result, so each early one is allowed less."""
-    planned = max(most_pairs, USUAL_PAIRS)
-    early = _EARLY_CHANCE * sqrt(USUAL_PAIRS / planned)
-    return _LAST_CHANCE if is_last else max(early, _LAST_CHANCE * (pairs / planned) ** 3)
+    early = _EARLY_CHANCE * sqrt(_progress(USUAL_PAIRS, most_pairs))
+    return _LAST_CHANCE if is_last else max(early, _LAST_CHANCE * _progress(pairs, most_pairs) ** 3)
 
 
 def estimate(paired: PairedValues, better: Better) -> Estimate:
@@ -143,7 +158,7 @@ def smallest_gain(noise: float, pairs: int) -> float:
     """About the least gain that this many pairs keep four times in five."""
     if pairs < 9:  # Too few for ranks to prove anything, so the two sides must lie far apart.
         return noise * (_GAP_IN_NOISES.get(pairs, 1.0) + 4)
-    return noise * sqrt(2 / pairs) * (3.6 + 11 / pairs)
+    return noise * sqrt(2 / pairs) * (3.7 + 11 / pairs)
 
 
 def chance_of_lucky_median(noise: float, repeats: int, margin: float) -> float:
@@ -160,8 +175,8 @@ class _Merits:
     def __init__(self, paired: PairedValues, better: Better) -> None:
         sides = (paired.champion, paired.challenger, paired.earlier)
         self._sign = 1 if better == "higher" else -1
-        self._is_logarithmic = all(value > 0 for side in sides for value in side)
-        size = _size(paired.champion)
+        self._is_logarithmic = all(min(side) > 0 for side in sides if side)
+        size = 1 if self._is_logarithmic else _size(paired.champion)
         self.champion, self.challenger, self.earlier = (
             [self._sign * (log(value) if self._is_logarithmic else value / size) for value in side] for side in sides
         )
@@ -173,7 +188,7 @@ class _Merits:
 
         Ties would pin both to zero. So they are taken over the other pairs, and scaled by those pairs' share.
         """
-        leads = self.untied if len(self.untied) > 1 else self.leads
+        leads = sorted(self.untied if len(self.untied) > 1 else self.leads)
         count = len(leads)
         means = sorted([(one + other) / 2 for one, other in combinations_with_replacement(leads, 2)])
         if count >= _FEWEST_TO_RANK and len(self.untied) > 1:
@@ -192,7 +207,7 @@ class _Merits:
         return self._sign * log(max(1 + self._sign * share, 1e-9)) if self._is_logarithmic else share
 
     def is_all_behind(self, allowance: float) -> bool:
-        """The challenger's best run is well short of the champion's worst, by more than this negative lead."""
+        """The challenger's best run is well short of the champion's worst, by more than this lead of zero or less."""
         gap = min(self.champion) - max(self.challenger) + allowance
         return gap > 0 and gap >= _GAP_IN_NOISES.get(len(self.leads), 1.0) * self._noise()
 
@@ -236,26 +251,30 @@ def _deviation(values: Sequence[float]) -> float:
     return sqrt(sum((value - mean) ** 2 for value in values) / (len(values) - 1))
 
 
-def _without_stalls(leads: Sequence[float], typical: float = 0) -> Sequence[float]:
-    """A pair in which one side stalled is no evidence, unless it is mostly the challenger that stalls."""
-    if len(leads) < _FEWEST_TO_RANK:
-        return leads
-    limit = _STALL_IN_TYPICAL_LEADS * median(abs(lead - typical) for lead in leads)
-    challengers, champions = (
-        sum(lead < typical - limit for lead in leads),
-        sum(lead > typical + limit for lead in leads),
-    )
-    return leads if challengers > 2 * champions + 1 else [lead for lead in leads if abs(lead - typical) <= limit]
+class _Stalls:
+    """Sets apart the pairs in which one side stalled. They would take the highest ranks, and say least.
+
+    Only a pair's size tells a stall, and not which side it favours, so the others are still as fair as coins.
+    """
+
+    def __init__(self, leads: Sequence[float], typical: float = 0) -> None:
+        limit = _outlying([abs(lead - typical) for lead in leads]) if len(leads) >= _FEWEST_TO_RANK else inf
+        self.others = [lead for lead in leads if abs(lead - typical) <= limit]
+        challengers = len([lead for lead in leads if typical - lead > limit])
+        champions = len(leads) - len(self.others) - challengers
+        self.are_the_challengers = challengers > 3 * champions + 1
+
+
+def _outlying(sizes: Sequence[float]) -> float:
+    """Where outliers begin. The median stands in for the deviation where most sizes are equal."""
+    usual = median(sizes)
+    return usual + _STALL_IN_DEVIATIONS * (median([abs(size - usual) for size in sizes]) or usual)
 
 
 def _signed_ranks(leads: Sequence[float]) -> tuple[int, float]:
-    """How many pairs are no tie, and the sum of the ranks of those that the challenger leads."""
-    ranked, ahead = 0, 0.0
-    for _, group in groupby(sorted(filter(None, leads), key=abs), key=abs):
-        alike = list(group)
-        ahead += (ranked + (len(alike) + 1) / 2) * sum(lead > 0 for lead in alike)
-        ranked += len(alike)
-    return ranked, ahead
+    """How many pairs are no tie, and the sum of the ranks of those that the challenger leads. Equals share a rank."""
+    sizes = sorted(map(abs, filter(None, leads)))
+    return len(sizes), sum(bisect_left(sizes, lead) + bisect_right(sizes, lead) + 1 for lead in leads if lead > 0) / 2
 
 
 def _rank_sums(count: int) -> NormalDist:

@@ -96,3 +96,9 @@ def test_results_share_their_runs():
 def test_with_time_for_ten_pairs_one_stall_of_the_champions_hides_no_regression():
     paired = statistics.PairedValues([100, 103, 98, 210, 97, 101, 99, 104, 96, 100], [150 + 3 * n for n in range(10)])
     assert statistics.hold(paired, "lower", 0.05, 50, is_last=True, among=20) == "failed"
+
+
+@pytest.mark.parametrize(("loss", "outcome"), [(1.049, "unsettled"), (1.051, None)])
+def test_late_pairs_go_only_to_a_value_that_seems_to_fail(loss, outcome):
+    paired = statistics.PairedValues([100] * 48, [100 * loss * 1.02 ** (n - 23.5) for n in range(48)])
+    assert statistics.hold(paired, "lower", 0.05, 80, is_last=False) == outcome

@@ -146,7 +146,7 @@ def test_the_builder_is_told_what_counts_and_what_can_be_detected():
         mode_of(config).tell_builder(config, Measurement(score=first_score(config, script(runs))))
         for runs in ([f"{value} ms" for value in NOISY], [10])
     )
-    assert "can detect a gain of about 2.4%" in noisy and "scores 100 ms" in noisy and "RELAY_SEED" in noisy
+    assert "can detect a gain of about 1.9%" in noisy and "scores 100 ms" in noisy and "RELAY_SEED" in noisy
     assert "`took (.*)`" in exact and "exact" in exact and "RELAY_SEED" not in exact
 
 
@@ -164,7 +164,23 @@ def test_twice_as_slow_is_worse_however_wild_the_noise():
 
 
 def test_a_challenger_that_stalls_often_does_not_win_by_its_other_runs():
-    assert not contest(NOISY, NOISY * 10, [96, 250, 93, 97, 92] * 10)[0].promoted
+    assert not contest(NOISY, NOISY * 16, [96, 250, 93, 97, 92] * 16)[0].promoted
+
+
+def test_a_gain_outlasts_two_stalls_in_its_first_three_pairs():
+    assert contest(NOISY, [100, 103, 98] + [100, 101, 97] * 20, [190, 195, 99] + [95, 93, 94] * 20)[0].promoted
+
+
+def test_stalls_on_both_sides_hide_no_gain_of_a_seventh():
+    old, new = [100, 103, 98, 101, 200] * 16, [85, 170, 86, 84, 88] * 16
+    decision, sides = contest([100, 80, 98, 101, 97], old, new)
+    assert decision.promoted and len(sides) <= 40
+
+
+def test_a_run_of_the_challengers_stalls_holds_up_a_win_and_does_not_end_the_contest():
+    old = [100, 103, 98, 101] * 5 + [200, 103, 98, 101] * 15
+    decision, sides = contest(NOISY, old, [96, 97, 190, 94, 190] * 4 + [96, 97, 95, 94] * 15)
+    assert decision.promoted and len(sides) > 40
 
 
 def test_no_pattern_of_coin_flips_wins_more_often_than_promised():
