@@ -61,16 +61,20 @@ def listed(output: str) -> list[tuple[str, Outcome]]:
 
 
 def _go(text: str) -> Iterator[tuple[str, Outcome]]:
-    """A package is named after its tests."""
+    """A package is named after its tests. With -v, one that is "ok" says PASS first, unless it exited early."""
     tests: list[tuple[str, Outcome]] = []
-    for word, name, package, remark in _GO.findall(text):
+    start, is_verbose = 0, "=== RUN" in text
+    for found in _GO.finditer(text):
+        word, name, package, remark = found.groups()
         if not package:
             tests.append((name, _OUTCOMES.get(word, "skip")))
             continue
         yield from ((f"{package}::{test}", outcome) for test, outcome in tests)
         if remark:
             yield package, "fault"
-        tests = []
+        elif is_verbose and found[0].startswith("ok") and "PASS\n" not in text[start : found.start()]:
+            yield f"{package} exited early", "fault"
+        tests, start = [], found.end()
     yield from tests
 
 

@@ -47,12 +47,18 @@ class CheckResult(Model):
         )
         ran = [name for name, result in champion.tests.items() if result != "skip"]
         gone = [name for name in ran if tests.get(name, "skip") == "skip"]
-        if not gone and self.result == "pass" and champion.reached_summary and not self.reached_summary:
+        if not gone and self.result == "pass" and self._ended_early(champion):
             return self.model_copy(update={"tests": tests, "result": "fail", "ending": ENDED_EARLY})
         if not gone:
             return self.model_copy(update={"tests": tests})
         tests |= dict.fromkeys(gone, "fail")
         return self.model_copy(update={"tests": tests, "vanished": gone, "result": "fail"})
+
+    def _ended_early(self, champion: "CheckResult") -> bool:
+        """Where the champion's code did not load or build, no test of its own can go missing to show this."""
+        if champion.faults and (self.report_problem or set(self.faults) - set(champion.faults)):
+            return True
+        return champion.reached_summary and not self.reached_summary
 
 
 class Score(Model):

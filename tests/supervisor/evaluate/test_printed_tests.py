@@ -4,6 +4,7 @@ import pytest
 
 from relay.supervisor.evaluate import junit
 from relay.supervisor.evaluate.printed_tests import reaches_summary
+from relay.supervisor.evaluate.results import ENDED_EARLY, CheckResult
 
 CARGO = """
 running 3 tests
@@ -38,6 +39,18 @@ def test_go_names_each_tests_package_and_its_output_hides_none(tmp_path):
     report = junit.read_printed(output, tmp_path)
     assert report.tests == {"m/a::TestF": "pass", "m/a::TestF/x": "pass", "m/b::TestF": "fail"}
     assert report.faults == ["m/c"]
+
+
+def test_a_go_package_that_did_not_build_is_not_mended_by_an_early_exit(tmp_path):
+    def run(result, rest):
+        report = junit.read_printed("=== RUN   TestF\n--- PASS: TestF (0.00s)\nPASS\nok  \tm/a\t1s\n" + rest, tmp_path)
+        return CheckResult(name="go", result=result, tests=report.tests, faults=report.faults)
+
+    champion = run("fail", "FAIL\tm/b [build failed]\n")
+    assert run("pass", "PASS\nok  \tm/b\t1s\n").after(champion).result == "pass"
+    assert run("pass", "ok  \tm/b\t1s\n").after(champion).ending == ENDED_EARLY
+    alone = champion.model_copy(update={"tests": {}})
+    assert CheckResult(name="go", result="pass", report_problem="names no test").after(alone).ending == ENDED_EARLY
 
 
 def test_avas_logs_hooks_and_crashes_are_no_tests(tmp_path):
