@@ -38,8 +38,9 @@ def _caps(context: Context) -> Finding:
         return warned("No cap limits what the run may spend.", fix)
     harnesses = context.config.harnesses
     findings = [_dollar_cap(context, harness, dollars(caps.usd)) for harness in harnesses] if caps.usd else []
+    has_time_limit = caps.hours or context.config.session.deadline_seconds
     for name in dict.fromkeys(harness.name for harness in harnesses if harness.name in CLIS):
-        if (caps.tokens or caps.usd) and (caveat := CLIS[name].FACTS.cap_caveat):
+        if (caps.tokens or caps.usd) and not has_time_limit and (caveat := CLIS[name].FACTS.cap_caveat):
             findings.append(warned(f"{name}: {caveat}.", "Set caps.hours, or session.deadline_seconds, as well."))
     return worst(findings or [passed("Relay counts these caps itself.")])
 
@@ -119,7 +120,9 @@ def _protect(context: Context) -> Finding:
     findings = [passed("No benchmark or test was found unprotected.")] if protect else []
     # One such as **/conftest.py is there to keep a file from being added.
     named = [pattern for pattern in protect if not pattern.startswith("**/")]
-    if idle := [pattern for pattern in named if not any(matches(path, pattern) for path in context.tracked)]:
+    # Work that is not committed has a warning of its own.
+    known = [*context.tracked, *context.git.paths("ls-files", "-z", "--others", "--exclude-standard")]
+    if idle := [pattern for pattern in named if not any(matches(path, pattern) for path in known)]:
         fix = 'Check the spelling under "protect". Paths start at the root of the repository.'
         findings.append(warned(f"No committed file matches the protected {some(idle)}.", fix))
     exposed = [path for path in context.tracked if not any(matches(path, pattern) for pattern in protect)]

@@ -32,6 +32,7 @@ _IF_THE_SANDBOX = (
 _NO_TESTS = re.compile(r"^(Ran 0 tests in |[#\u2139] tests 0$)", re.MULTILINE)
 _NUMBER = "([0-9.]+)"
 _FIRST_ROW = re.compile(r"^Name \(time in \w+\).*\n-+\n(\S+)", re.MULTILINE)
+_COUNT = re.compile(r"-?\d[\d.,]* *([^\W\d]\D*)")
 _LABEL = re.compile(r"(\D+?)\s*-?\d[\d.,]*\D*")
 
 
@@ -142,6 +143,12 @@ def _last_line(run: CheckResult) -> str:
     return one_line(run.output.rpartition("\n")[2])
 
 
+def _last_lines(run: CheckResult) -> str:
+    """Whole ones, unless the very last is too long."""
+    end = run.output[-600:]
+    return end if end == run.output else end.partition("\n")[2] or end
+
+
 def _checkout(context: Context) -> Finding:
     clone = local_clone(context)
     clone.reset(context.champion)
@@ -158,7 +165,7 @@ def _setup(context: Context) -> Finding:
     if program := absent(context, context.config.setup):
         return failed(f"setup cannot run: {program} was not found.", "Install it, or correct the command.")
     if run := context.once(measured).setup:
-        detail = f"`{one_line(run.name, 120)}` {run.ending} in a clean clone of the champion.\n{run.output[-600:]}"
+        detail = f"`{one_line(run.name, 120)}` {run.ending} in a clean clone of the champion.\n{_last_lines(run)}"
         fix = 'Make "setup" work with only the committed files, and install what it calls.'
         return failed(detail.strip(), f"{fix} {_IF_THE_SANDBOX}" if context.sandbox else fix)
     return passed("It works in a clean clone.")
@@ -300,7 +307,7 @@ def suggest_pattern(output: str) -> str | None:
 
 
 def _candidate_patterns(output: str) -> Iterator[str]:
-    """For hyperfine, `go test -bench`, pytest-benchmark, and a last line with a label and one number."""
+    """For hyperfine, `go test -bench`, pytest-benchmark, and a last line with one number and a label on either side."""
     yield rf"Time \(.*\): +{_NUMBER}"
     yield f"{_NUMBER} ns/op"
     if row := _FIRST_ROW.search(output):
@@ -308,6 +315,8 @@ def _candidate_patterns(output: str) -> Iterator[str]:
     last = output.strip().rpartition("\n")[2]
     if len(last) < 200 and (line := _LABEL.fullmatch(last)):
         yield f"{_literal(line[1].strip())} *(-?[0-9.]+)"
+    if len(last) < 200 and (line := _COUNT.fullmatch(last)):
+        yield f"(-?[0-9.]+) *{_literal(line[1])}"
 
 
 def _literal(text: str) -> str:

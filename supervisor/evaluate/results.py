@@ -145,7 +145,7 @@ class Measurement(Model):
         found = [
             f"the report of `{one_line(run.name, 80)}` {run.report_problem}"
             for run in self.checks
-            if run.report_problem
+            if run.report_problem and not (run.exit_code and run.vanished)  # Its own failure is the cause.
         ]
         for run in self.checks:
             if run.flaked:

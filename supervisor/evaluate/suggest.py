@@ -16,7 +16,8 @@ from relay.supervisor.evaluate.junit import PRINTED
 from relay.supervisor.harness.fields import items, obj, string
 from relay.supervisor.store.user_files import read_json, read_text
 
-FILES_READ = ("package.json", "pyproject.toml", "pnpm-workspace.yaml", "GNUmakefile", "makefile", "Makefile")
+_PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "tox.ini", "setup.cfg")
+FILES_READ = (*_PYTEST_SETTINGS, "package.json", "pnpm-workspace.yaml", "GNUmakefile", "makefile", "Makefile")
 """Of any other file, only the name matters."""
 _LOCKS = ("uv.lock", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", ".yarnrc.yml")
 _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
@@ -29,6 +30,14 @@ _TOOL = re.compile(
     r"|mypy|pyright|types|sphinx|mkdocs)\b",
     re.IGNORECASE,
 )
+_ADDOPTS = re.compile(r"^addopts *[=:](.*(?:\n[ \t\"'-].*)*)", re.MULTILINE)
+_PLUGIN_OPTIONS = {
+    "pytest-cov": r"--(no-)?cov\b",
+    "pytest-xdist": r"-n ?(\d|auto|logical)|-n[=\"']|--numprocesses|--dist\b",
+    "pytest-timeout": r"--timeout\b",
+    "pytest-benchmark": r"--benchmark-",
+    "pytest-asyncio": r"--asyncio-mode",
+}
 _BENCHMARK_GROUPS = ("bench", "benchmark", "benchmarks")
 # The environment lies in the clone, because the user's own may import the user's tree instead.
 _NEW_ENVIRONMENT = "python3 -m venv .venv"
@@ -110,8 +119,15 @@ def _python_environment(project: _Project) -> tuple[str | None, str]:
     wanted = _pip_arguments(project)
     if not wanted and _answer("python3", "-c", "import pytest") is not None:
         return None, "python3"
-    wanted += [] if "pytest" in wanted else ["pytest"]
+    wanted += [name for name in ("pytest", *_pytest_plugins(project)) if name not in wanted]
     return f"{_NEW_ENVIRONMENT} && .venv/bin/pip install -q {shlex.join(wanted)}", ".venv/bin/python"
+
+
+def _pytest_plugins(project: _Project) -> list[str]:
+    """Those whose options the project adds to every run, so that pytest does not start without them."""
+    added = "\n".join(found for name in _PYTEST_SETTINGS for found in _ADDOPTS.findall(project.text(name)))
+    options = re.sub(r"#.*", "", added)
+    return [name for name, option in _PLUGIN_OPTIONS.items() if re.search(rf"(?<![\w-])(?:{option})", options)]
 
 
 def python_of(setup: str | None) -> str | None:

@@ -8,7 +8,7 @@ from relay.supervisor.ratchet.record.sessions import BUILDER, REVIEWER
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.text import counted
 
-ONCE = Stop("--once: one session has run")
+ONCE = Stop("--once: one builder session has run")
 
 
 def roles_of_a_round(config: Config) -> list[str]:

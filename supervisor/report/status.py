@@ -8,7 +8,8 @@ from relay.supervisor.report import tasks, wording
 from relay.supervisor.report.view import RunView, SessionView
 
 SHOWN = 5
-_SESSION_COLUMNS = ("Session", "Role", "Time", "Spend", "Gate", "Ending")
+_SESSION_COLUMNS = ("Session", "Role", "Time", "Spend", "Stop gate", "Ending")
+_STOP_GATE = {"own_accord": "not needed", "held": "held it", "gave_way": "gave way", "not_fired": "-"}
 
 
 def render_status(run: RunView) -> str:
@@ -114,7 +115,7 @@ def _session_row(session: SessionView) -> list[str]:
         session.role,
         f"{text.duration(session.seconds)} of {text.duration(session.deadline_seconds)}",
         text.cost(session.tokens, session.usd) + basis,
-        session.gate,
+        _STOP_GATE[session.gate],
         session.ending,
     ]
 

@@ -16,6 +16,14 @@ def test_a_check_that_gates_nothing_is_named_with_its_output_and_the_likely_caus
     doctor.sees("checks", "pass", "0 of 2 pass")
 
 
+def test_the_error_is_quoted_and_what_setup_makes_is_not_blamed(doctor, project):
+    project.commit({".gitignore": ".venv\n", "t.sh": "echo 'test: error: no --cov'; echo; seq -s, 99; exit 4\n"})
+    project.write({".venv/bin/python": ""})
+    project.edit_config(setup="true", checks=["sh t.sh .venv/bin/python"], judge={"mode": "session"})
+    doctor.sees("checks", "fail", "It said: test: error: no --cov 1,2,")
+    assert "It names" not in doctor.look("checks").detail
+
+
 def test_a_constraint_cannot_run_or_gives_no_value(doctor, project):
     doctor.sees("constraints", "skip")
     for command, *expected in [

@@ -22,3 +22,7 @@ def test_a_last_line_with_one_number_gets_its_label_and_one_with_two_gets_nothin
     pattern = suggest_pattern("7 files\nparsed (all) in 12.5 ms\n")
     assert read_score("parsed (all) in 1,200 s\n3 files", "", pattern) == PrintedScore(1200, "s")
     assert suggest_pattern("2 passed in 0.64s") is None
+
+
+def test_a_count_gets_the_words_that_follow_it():
+    assert read_score("16048 calls\n3 files", "", suggest_pattern("7 files\n900 calls\n")).value == 16048

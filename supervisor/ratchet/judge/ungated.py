@@ -14,6 +14,8 @@ from relay.supervisor.store.git import Git
 from relay.supervisor.text import counted, one_line, redact, secrets_in, some
 
 _PATH = re.compile(r"[\w@~./-]*[./][\w@-]+")
+_INSTALLED = re.compile(r"(\.?venv|node_modules)(/|$)")
+_ERROR = re.compile(r"error:", re.IGNORECASE)
 _PATHS_TRIED = 200
 _USUAL_CAUSE = "If it passes for you, it may need a file that git ignores, or one outside the repository."
 
@@ -50,7 +52,7 @@ def find(git: Git, config: Config, commit: str, champion: Measurement) -> list[U
     if mode_of(config).counts_passes or config.judge.stop_when_passing:
         return found
     found += [
-        Ungated(redact(_problem(run), secrets), _likely_cause(git, commit, run))
+        Ungated(redact(_problem(run), secrets), _likely_cause(git, config, commit, run))
         for run in champion.checks
         if run.result != "pass"
     ]
@@ -81,7 +83,7 @@ def _without_value(config: Config, champion: Measurement) -> list[Ungated]:
 
 
 def _problem(run: CheckResult) -> str:
-    name, said = f"`{one_line(run.name, 80)}`", one_line(" ".join(run.output.splitlines()[-3:])[-160:])
+    name, said = f"`{one_line(run.name, 80)}`", _last_words(run.output)
     if failing := [test for test, result in run.tests.items() if result == "fail"]:
         tests = counted(len(failing), "test")
         return f"the champion fails {tests} of {name}, and only the passing ones are a gate: {some(failing, 3)}"
@@ -90,10 +92,21 @@ def _problem(run: CheckResult) -> str:
     return f"{problem}. It said: {said.rstrip('.')}" if said else problem
 
 
-def _likely_cause(git: Git, commit: str, run: CheckResult) -> str:
+def _last_words(output: str) -> str:
+    """The last three lines, from the one that names an error if one does."""
+    lines = [line for line in output.splitlines() if line.strip()][-3:]
+    if errors := [place for place, line in enumerate(lines) if _ERROR.search(line)]:
+        return one_line(" ".join(lines[errors[0] :]), 160)
+    text = " ".join(lines)
+    return one_line(text if len(text) <= 160 else f"…{text[-159:]}")
+
+
+def _likely_cause(git: Git, config: Config, commit: str, run: CheckResult) -> str:
     """From the paths that the command or its output names, and that the user's tree has and a clone lacks."""
     named = dict.fromkeys(map(os.path.normpath, _PATH.findall(f"{run.name}\n{run.output}")))
     paths = [path for path in named if not os.path.isabs(path) and os.path.exists(git.root / path)][:_PATHS_TRIED]
+    if config.setup:  # It makes these in the clone.
+        paths = [path for path in paths if not _INSTALLED.match(path)]
     if outside := [path for path in paths if path.startswith("../")]:
         return f"It names {some(outside, 2)}, outside the repository, and it runs in a clone elsewhere."
     found = git.resolve(*(f"{commit}:{path}" for path in paths)) if paths else []

@@ -123,3 +123,17 @@ def test_only_a_pipe_in_the_tests_own_scripts_hides_what_tape_prints(project, un
     scripts = {"test": "npm run unit", "unit": unit, "lint": "ls | xargs eslint"}
     [found] = guess(project, {"package.json": json.dumps({"scripts": scripts, "devDependencies": {"tape": "5"}})})
     assert found.junit == report
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "plugins"),
+    [
+        ("pyproject.toml", '[tool.pytest.ini_options]\naddopts = "--cov=a --doctest-modules"', " pytest-cov"),
+        ("pyproject.toml", '[tool.pytest]\naddopts = [\n  "-n", "auto",\n  # "--cov",\n]', " pytest-xdist"),
+        ("tox.ini", "[pytest]\naddopts =\n  --timeout 5\n[testenv]\ncommands = pytest --cov", " pytest-timeout"),
+        ("setup.cfg", "[tool:pytest]\naddopts = --no-header --cover-tests", ""),
+    ],
+)
+def test_setup_installs_the_plugins_without_which_pytest_would_not_start(project, name, settings, plugins):
+    [python] = guess(project, {**TEST, "requirements.txt": "", name: settings})
+    assert python.setup.endswith(f"-r requirements.txt pytest{plugins}")

@@ -113,6 +113,8 @@ def test_a_run_prompts_again_a_bounded_number_of_times_and_a_silent_spender_is_n
     project.relay("run", "--once", code=None)
 
     assert checks["caps"]["status"] == "warn" and "caps.rounds and caps.hours hold" in checks["caps"]["detail"]
+    project.edit_config(caps={"hours": 1})
+    assert "acp:" not in project.relay("doctor", "caps").stdout
     [line] = project.sessions
     assert (line["gate"], line["turns"]) == ("gave_way", MAX_REFUSALS + 1)
     assert line["spend_basis"] == "estimated" and 0 < line["tokens"]["total"] < 150_000
