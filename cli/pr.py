@@ -103,5 +103,5 @@ def _take_feedback(state: RunState, remote: Remote, dry_run: bool) -> None:
         _say("There is no new unresolved comment by anyone with write access.")
     elif not dry_run:
         then = "the live run takes it up" if workflow(paths).status().is_live else how_to_resume(as_last_started(paths))
-        again = "relay pr --split" if publishing.pushed_parts(state) else "relay pr"
+        again = "relay pr --split" if splitting.noted(state, splitting.PUSHED) else "relay pr"
         _say(f"The next builders do that, and {then}. Afterwards `{again}` pushes the answer.")

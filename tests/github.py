@@ -7,13 +7,12 @@ import json
 import os
 import re
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 import pytest
 
-from relay.supervisor.github import _BACKOFF
 from tests.support import REPOSITORY
 
 PROGRAMS = REPOSITORY / ".cache/new/bin"
@@ -36,6 +35,7 @@ class Refusal:
 
 
 RATE_LIMIT = Refusal(403, "You have exceeded a secondary rate limit.")
+OUT_OF_QUOTA = Refusal(403, "API rate limit exceeded for user ID 1.")
 
 
 class MockGitHub(ThreadingHTTPServer):
@@ -50,6 +50,8 @@ class MockGitHub(ThreadingHTTPServer):
         self.refusals = []
         """For the next requests, whatever they ask."""
         self.requests = []
+        self.pauses = []
+        """Those that this process would have made before asking again."""
 
     def permit(self, login, permission):
         self.rest["GET", f"{REPO}/collaborators/{login}/permission"] = {"permission": permission}
@@ -121,7 +123,7 @@ def github(tmp_path_factory, monkeypatch):
         }
         for name, value in settings.items():
             monkeypatch.setenv(name, value)
-        monkeypatch.setattr("relay.supervisor.github._BACKOFF", replace(_BACKOFF, first=0))
+        monkeypatch.setattr("relay.supervisor.github.sleep", mock.pauses.append)
         threading.Thread(target=mock.serve_forever, args=(0.02,), daemon=True).start()
         yield mock
         mock.shutdown()

@@ -1,22 +1,27 @@
 """`relay pr`, with the real gh and git, a mock of GitHub, and a folder for a remote."""
 
 import json
+import os
+import pty
 import shutil
 import subprocess
+import sys
+from functools import partial
 
 import pytest
 
 from relay.supervisor.ratchet.deliver.forge import Description, PullRequest, Remote, how_to_open, push
 from relay.supervisor.store.git import Git
+from tests import forked
 from tests.backlog import BUILD, review
-from tests.github import HOST, REPO, Refusal
+from tests.github import HOST, RATE_LIMIT, REPO, Refusal
 
 
 class Pulls:
     """The pull requests of acme/shop, whose branches are in `remote`."""
 
     def __init__(self, mock, project, remote, owner="acme"):
-        self.all, self.remote, self.threads, self._mock = [], remote, {}, mock
+        self.all, self.remote, self.threads, self.reviews, self._mock = [], remote, {}, {}, mock
         url = f"http://{HOST}/{owner}/shop.git"
         project.git("init", "-q", "--bare", str(remote))
         project.git("remote", "add", "origin", url)
@@ -28,15 +33,24 @@ class Pulls:
             "PullRequestForBranch": {"repository": {"pullRequests": {"nodes": []}}},
             "PullRequestList": self._list,
             "PullRequestCreate": self._create,
-            "ReviewThreads": self._threads,
+            "ReviewThreads": partial(self._paged, "reviewThreads", self.threads),
+            "Reviews": partial(self._paged, "reviews", self.reviews),
         }
 
     def git(self, *args):
         return subprocess.check_output(["git", "-C", self.remote, *args], text=True).strip()
 
+    def squash(self, one):
+        """As a maintainer does who adds a commit to the branch first."""
+        head = self.git("commit-tree", f"{one['headRefName']}^{{tree}}", "-p", one["headRefName"], "-m", "Theirs")
+        tree = self.git("merge-tree", "--write-tree", "main", head)
+        self.git("update-ref", "refs/heads/main", self.git("commit-tree", tree, "-p", "main", "-m", "Squashed"))
+        self.git("update-ref", f"refs/heads/{one['headRefName']}", head)
+        one.update(state="MERGED", merged=head)
+
     def _list(self, request):
         found = [one for one in self.all if one["headRefName"] == request.body["variables"]["headBranch"]]
-        nodes = [one | {"headRefOid": self.git("rev-parse", one["headRefName"])} for one in found]
+        nodes = [one | {"headRefOid": one.get("merged") or self.git("rev-parse", one["headRefName"])} for one in found]
         return {"repository": {"pullRequests": {"nodes": nodes}}}
 
     def _create(self, request):
@@ -52,30 +66,36 @@ class Pulls:
             return {}
 
         self._mock.rest["PATCH", f"{REPO}/pulls/{number}"] = change
-        self._mock.rest["GET", f"{REPO}/pulls/{number}/reviews"] = []
         return {"createPullRequest": {"pullRequest": {"id": "P", "url": made["url"]}}}
 
-    def _threads(self, request):
+    def _paged(self, name, by_number, request):
         """One to a page."""
         asked = request.body["variables"]
-        threads, at = self.threads.get(asked["number"], []), int(asked.get("endCursor") or 0)
-        page = {"hasNextPage": at + 1 < len(threads), "endCursor": str(at + 1)}
-        return {"repository": {"pullRequest": {"reviewThreads": {"pageInfo": page, "nodes": threads[at : at + 1]}}}}
+        nodes, at = by_number.get(asked["number"], []), int(asked.get("endCursor") or 0)
+        page = {"hasNextPage": at + 1 < len(nodes), "endCursor": str(at + 1)}
+        return {"repository": {"pullRequest": {name: {"pageInfo": page, "nodes": nodes[at : at + 1]}}}}
+
+
+def reviewed(who, text, state="CHANGES_REQUESTED"):
+    """Everybody but bob may push."""
+    author = {"__typename": "Bot" if "[bot]" in who else "User", "login": who}
+    said = {"id": text, "url": "URL", "body": text, "state": state}
+    return said | {"author": author, "authorCanPushToRepository": who != "bob"}
 
 
 def thread(commit, path, *said, resolved=False):
-    common = {"state": "SUBMITTED", "diffHunk": "@@\n+built", "authorAssociation": "MEMBER"}
-    comments = [
-        common | {"id": text, "url": "URL", "body": text, "author": {"login": who}, "originalCommit": {"oid": commit}}
-        for who, text in said
-    ]
-    return {
-        "isResolved": resolved,
-        "path": path,
-        "originalLine": 1,
-        "diffSide": "RIGHT",
-        "comments": {"nodes": comments},
-    }
+    common = {"diffHunk": "@@\n+built", "originalCommit": {"oid": commit}}
+    reviews = [reviewed(who, text, "SUBMITTED") for who, text in said]
+    comments = [one | common | {"pullRequestReview": one} for one in reviews]
+    place = {"path": path, "originalLine": 1, "diffSide": "RIGHT"}
+    return place | {"isResolved": resolved, "comments": {"nodes": comments}}
+
+
+def type_in(answer):
+    """For a process that is about to ask at a terminal."""
+    outer, inner = pty.openpty()
+    os.write(outer, answer)
+    sys.stdin = os.fdopen(inner)
 
 
 def test_a_fork_proposes_the_champion_and_keeps_its_description_true(scripted, github, tmp_path):
@@ -86,10 +106,12 @@ def test_a_fork_proposes_the_champion_and_keeps_its_description_true(scripted, g
     branch = scripted.git("branch", "--show-current")
     shown = scripted.relay("pr", "--dry-run").stdout
     assert "1 unpushed commit" in shown and shown.index("Change private.txt") < shown.index("git push origin")
+    declined = forked.relay(scripted.root, "pr", prepare=partial(type_in, b"\n"))
+    assert "Push them too?" in declined.stdout and "Nothing was pushed" in declined.stderr and declined.returncode == 1
     assert pulls.git("branch") == "* main" and not github.requests
 
     create, github.graphql["PullRequestCreate"] = github.graphql["PullRequestCreate"], Refusal(502, "Down")
-    assert "finishes the rest" in scripted.relay("pr", code=1).stderr
+    assert "finishes the rest" in forked.relay(scripted.root, "pr", prepare=partial(type_in, b"y\n")).stderr
     github.graphql["PullRequestCreate"] = create
     assert "pull/1" in scripted.relay("pr").stdout
     (made,) = pulls.all
@@ -141,15 +163,13 @@ def test_issues_are_split_stacked_reworked_and_withdrawn(scripted, github, tmp_p
     assert all(one["body"].count("Closes") == 1 and f"Closes #{one['number']}" in one["body"] for one in pulls.all)
 
     tip, untouched = pulls.git("rev-parse", first, second).split()
-    github.permit("ann", "write")
-    github.permit("bob", "read")
     pulls.threads[1] = [
         thread(tip, "1.txt", ("ann", "Settled"), resolved=True),
         thread(tip, "1.txt", ("bob", "Unasked")),
-        thread(tip, "1.txt", ("ann", "Improve"), ("bob", "Unasked too")),
+        thread(tip, "1.txt", ("ann", "Improve"), ("bob", "Unasked too"), ("ann[bot]", "Unasked three")),
     ]
     said = scripted.relay("pr", "--feedback").stdout
-    assert said.count("to be reworked") == 1 and "Round 1 is" in said and "comments of bob" in said
+    assert said.count("to be reworked") == 1 and "Round 1 is" in said and "comments of ann[bot]" in said
     scripted.run()
     assert "ann wrote: Improve" in scripted.prompt(5) and "Unasked" not in scripted.prompt(5)
     assert "no new unresolved comment" in scripted.relay("pr", "--feedback").stdout
@@ -173,6 +193,44 @@ def test_rounds_that_conflict_are_stacked_and_nobodys_commit_is_overwritten(scri
     pulls.git("branch", "-D", taken)
     scripted.relay("pr", "--split")
     assert [one["baseRefName"] for one in pulls.all] == ["main", taken]
+
+    pulls.all[0]["state"] = "CLOSED"
+    pulls.all.pop()
+    assert f"since it builds on {taken}" in scripted.relay("pr", "--split").stdout and len(pulls.all) == 1
+
+
+def test_a_fork_splits_answers_a_review_and_leaves_out_what_is_merged(scripted, github, tmp_path):
+    """One folder stands for both repositories."""
+    pulls = Pulls(github, scripted, tmp_path / "remote.git", owner="me")
+    steps = "score 90", "score 80", "score 85", "score 70"
+    scripted.plan(*steps, caps={"rounds": 2}).steps("reviewer", rest=review(True))
+    scripted.run()
+    create, github.graphql["PullRequestCreate"] = github.graphql["PullRequestCreate"], RATE_LIMIT
+    refused = scripted.relay("pr", "--split", code=1)
+    assert "rate limit" in refused.stderr and "round-2" in refused.stderr.partition("Not done")[2]
+    github.graphql["PullRequestCreate"] = create
+    scripted.relay("pr", "--split")
+    first, second = pulls.all
+    assert [(one["headRepositoryOwner"]["login"], one["baseRefName"]) for one in pulls.all] == [("me", "main")] * 2
+    assert f"builds on `{first['headRefName']}`" in second["body"]
+
+    settled = reviewed("cat", "Settled"), reviewed("cat", "Fine", "APPROVED")
+    pulls.reviews[2] = [reviewed("ann", "Too low."), reviewed("bob", "Unasked"), *settled, reviewed("ann", "")]
+    said = scripted.relay("pr", "--feedback").stdout
+    assert said.count("to be reworked") == 1 and "Round 2 is" in said and "ann wrote: Too low." in said
+    scripted.run("--max-rounds", 3)
+    scripted.relay("pr", "--split")
+
+    first.update(state="MERGED")
+    pulls.squash(second)
+    assert scripted.relay("pr", "--split").stdout.count("is merged already") == 2 and len(pulls.all) == 2
+    scripted.git("fetch", "-q", str(pulls.remote), "main:main", "main:refs/remotes/origin/main")
+    scripted.relay("sync")
+    scripted.relay("rework", "2", "Lower after all.")
+    scripted.run("--max-rounds", 4)
+    scripted.relay("pr", "--split")
+    assert [one["headRefName"] for one in pulls.all[2:]] == [second["headRefName"]]
+    assert pulls.git("log", "--format=%s", f"main..{second['headRefName']}") == "attempt 4"
 
 
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")

@@ -1,23 +1,22 @@
 """`relay pr --feedback`: unresolved review comments as requests for rework. Only writers' comments count."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
 from typing import Any
 
 from relay.supervisor import github
 from relay.supervisor.errors import RelayError
 from relay.supervisor.ratchet.deliver import publishing
 from relay.supervisor.ratchet.deliver.forge import Forge, PullRequest, Remote
-from relay.supervisor.ratchet.deliver.splitting import grouped
+from relay.supervisor.ratchet.deliver.splitting import PUSHED, grouped, noted
 from relay.supervisor.ratchet.record.wins import Win, outcomes, paths_of
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.store.git import Git
 from relay.supervisor.store.inbox import NOTE_LIMIT, ReworkRequest
 from relay.supervisor.text import clip, one_line, plain, some
 
+# A review tells any reader whether its author may push. GitHub's endpoint for permissions answers only to writers.
 _THREADS = """query ReviewThreads($owner: String!, $name: String!, $number: Int!, $endCursor: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     reviewThreads(first: 50, after: $endCursor) {
@@ -25,9 +24,20 @@ _THREADS = """query ReviewThreads($owner: String!, $name: String!, $number: Int!
       nodes {
         isResolved path originalLine diffSide
         comments(last: 100) {
-          nodes { id url body state diffHunk authorAssociation author { login } originalCommit { oid } }
+          nodes {
+            id url body state diffHunk author { login } originalCommit { oid }
+            pullRequestReview { authorCanPushToRepository author { __typename login } }
+          }
         }
       }
+    }
+  } }
+}"""
+_REVIEWS = """query Reviews($owner: String!, $name: String!, $number: Int!, $endCursor: String) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    reviews(first: 100, after: $endCursor, states: [APPROVED, CHANGES_REQUESTED, DISMISSED]) {
+      pageInfo { hasNextPage endCursor }
+      nodes { id url body state authorCanPushToRepository author { __typename login } }
     }
   } }
 }"""
@@ -40,7 +50,15 @@ class _Comment:
     url: str
     text: str
     login: str
-    association: str
+    is_a_writers: bool
+
+    @classmethod
+    def of(cls, node: dict[str, Any], review: dict[str, Any] | None) -> "_Comment":
+        """A bot does not count even with write access, since it may repeat anybody's words."""
+        login = _login(node)
+        is_persons = review and review["author"] == {"__typename": "User", "login": login}
+        may_push = bool(review and is_persons and review["authorCanPushToRepository"])
+        return cls(node["id"], node["url"], node["body"], login, may_push)
 
 
 @dataclass(frozen=True)
@@ -59,16 +77,11 @@ def collect(state: RunState, remote: Remote, say: Callable[[str], None]) -> list
     git, history = state.paths.git, state.history
     if not (forge := Forge.serving(git, remote)):
         raise RelayError(f"gh does not serve {remote.name}.", remedy="Pass each comment on with `relay rework`.")
-    can_write, requests, outsiders = cache(partial(github.can_write, git.root)), [], set()
-
-    def counts(one: _Comment) -> bool:
-        """GitHub tells only writers who else may write, but it tells everybody who the owner is."""
-        return bool(one.login) and (one.association == "OWNER" or can_write(one.login))
-
+    requests, outsiders = [], set()
     for request, wins in _open_requests(state, forge):
         for thread in (*_threads(git, request), *_reviews(git, request)):
-            outsiders |= {one.login or "a deleted account" for one in thread.comments if not counts(one)}
-            comments = [one for one in thread.comments if counts(one) and one.text.strip()]
+            outsiders |= {one.login or "a deleted account" for one in thread.comments if not one.is_a_writers}
+            comments = [one for one in thread.comments if one.is_a_writers and one.text.strip()]
             if not comments or thread.round in history.gone:
                 continue
             name = "review-" + re.sub(r"[^\w-]", "", comments[-1].id)
@@ -76,7 +89,7 @@ def collect(state: RunState, remote: Remote, say: Callable[[str], None]) -> list
                 number, text = _round_for(git, thread, wins), _text(thread, comments)
                 requests.append(ReworkRequest(id=name, round=number, text=text, source=comments[-1].url))
     if outsiders:
-        say(f"Left out the comments of {some(sorted(outsiders))}, for whom GitHub shows no write access.")
+        say(f"Left out the comments of {some(sorted(outsiders))}, as only people with write access count.")
     return requests
 
 
@@ -84,7 +97,7 @@ def _open_requests(state: RunState, forge: Forge) -> list[tuple[PullRequest, lis
     """Each with the wins in it that the champion still holds."""
     held = outcomes(state.paths).held
     branches = {publishing.whole(state).branch: held}
-    for number in publishing.pushed_parts(state):
+    for number in noted(state, PUSHED):
         wins = next((group for group in grouped(held) if any(win.verdict.round == number for win in group)), [])
         branches[publishing.part_branch(state, number)] = wins
     found = ((forge.find(branch), wins) for branch, wins in branches.items() if wins)
@@ -95,17 +108,11 @@ def _open_requests(state: RunState, forge: Forge) -> list[tuple[PullRequest, lis
 
 def _threads(git: Git, request: PullRequest) -> Iterator[_Thread]:
     """The unresolved ones, without comments that their author has not sent yet."""
-    fields = ("-F", "owner={owner}", "-F", "name={repo}", "-F", f"number={request.number}", "-f", f"query={_THREADS}")
-    nodes = ".data.repository.pullRequest.reviewThreads.nodes[]"
-    listed = github.read(git.root, "api", "graphql", "--paginate", *fields, "--jq", nodes)
-    for thread in map(json.loads, filter(None, listed.split("\n"))):
+    for thread in github.query_all(git.root, _THREADS, "repository.pullRequest.reviewThreads.nodes", request.number):
         sent = [one for one in thread["comments"]["nodes"] if one["state"] != "PENDING"]
         if thread["isResolved"] or not sent:
             continue
-        comments = [
-            _Comment(one["id"], one["url"], one["body"], _login(one["author"]), one["authorAssociation"])
-            for one in sent
-        ]
+        comments = [_Comment.of(one, one["pullRequestReview"]) for one in sent]
         path, number, commit = thread["path"], thread["originalLine"], (sent[0]["originalCommit"] or {}).get("oid", "")
         line = sent[0]["diffHunk"].rpartition("\n")[2][1:] if number else ""
         is_new_line = commit and number and thread["diffSide"] == "RIGHT"
@@ -113,18 +120,17 @@ def _threads(git: Git, request: PullRequest) -> Iterator[_Thread]:
 
 
 def _reviews(git: Git, request: PullRequest) -> Iterator[_Thread]:
-    """Those that ask for changes, unless their author has approved since."""
-    reviews = github.get_all(git.root, f"{github.REPOSITORY}/pulls/{request.number}/reviews")
-    last = {_login(one["user"]): one for one in reviews if one["state"] not in ("COMMENTED", "PENDING")}
-    for login, one in last.items():
+    """Those that ask for changes, unless their author has approved since, or had a later one dismissed."""
+    standing: dict[str, list[_Comment]] = {}
+    for one in github.query_all(git.root, _REVIEWS, "repository.pullRequest.reviews.nodes", request.number):
+        earlier = standing.pop(_login(one), [])
         if one["state"] == "CHANGES_REQUESTED":
-            yield _Thread(
-                [_Comment(one["node_id"], one["html_url"], one["body"] or "", login, one["author_association"])]
-            )
+            standing[_login(one)] = [*earlier, _Comment.of(one, one)]
+    return (_Thread([comment]) for comments in standing.values() for comment in comments)
 
 
-def _login(author: dict[str, Any] | None) -> str:
-    return str(author["login"]) if author else ""
+def _login(node: dict[str, Any]) -> str:
+    return str(node["author"]["login"]) if node["author"] else ""
 
 
 def _blame(git: Git, commit: str, path: str, line: int) -> int | None:

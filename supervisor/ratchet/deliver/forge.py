@@ -7,7 +7,7 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, urlencode, urlsplit
@@ -62,14 +62,17 @@ class Remote:
 
 def unpushed(git: Git, tip: str, own: Sequence[str]) -> list[str]:
     """The user's commits that this one would take along, and that no remote is known to have. `own` are Relay's."""
-    lines = git("log", "--no-merges", "--format=%H %s", tip, "--not", "--remotes", "--").splitlines()
-    return [
-        f"{commit[:12]} {subject}" for commit, _, subject in (one.partition(" ") for one in lines) if commit not in own
-    ]
+    shape = ("log", "-z", "--no-show-signature", "--format=%H %T %s")
+    names = "".join(f"{commit}\n" for commit in own).encode()
+    # By tree and subject, since signing them afterwards gives them other ids.
+    listed = git(*shape, "--no-walk", "--ignore-missing", "--stdin", "--", stdin=names) if own else ""
+    ours = {entry.partition(" ")[2] for entry in listed.split("\0")}
+    entries = git.paths(*shape, "--no-merges", tip, "--not", "--remotes", "--")
+    return [f"{one[:12]} {one.split(' ', 2)[2]}" for one in entries if one.partition(" ")[2] not in ours]
 
 
-def push(git: Git, remote: Remote, commit: str, branch: str, *, replaces: str | None = None) -> None:
-    """Only forwards, unless the branch is still at `replaces`. A branch that is there already runs no hook.
+def push(git: Git, remote: Remote, commit: str, branch: str, *, replaces: Collection[str] = ()) -> None:
+    """Only forwards, unless the branch is at a commit in `replaces`. A branch that is there already runs no hook.
 
     It is pushed from a clone with the user's settings, so that their pre-push hook stays out of their tree.
     """
@@ -80,10 +83,10 @@ def push(git: Git, remote: Remote, commit: str, branch: str, *, replaces: str | 
         files.append(clone.git.directory / "config", _missing_settings(clone), durable=False)
         env = {name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES}
         look = ["git", "ls-remote", clone.git("remote", "get-url", "--push", remote.name), target]
-        there = subprocess.run(look, cwd=clone.path, env=env, capture_output=True).stdout.split()
-        lease = [f"--force-with-lease={target}:{replaces}"] if replaces and there else []
+        there = subprocess.run(look, cwd=clone.path, env=env, capture_output=True, text=True).stdout.split()
+        lease = [f"--force-with-lease={target}:{one}" for one in there[:1] if one in replaces]
         command = ["git", "push", *lease, remote.name, f"{commit}:{target}"]
-        if commit.encode() not in there and subprocess.run(command, cwd=clone.path, env=env).returncode:
+        if commit not in there and subprocess.run(command, cwd=clone.path, env=env).returncode:
             remedy = (
                 "Mend what git says above, then run this again. "
                 f"If your pre-push hook works only in your own tree, first run `{shlex.join(command)}` there."
@@ -193,13 +196,13 @@ class Forge:
         """Its address."""
         head = f"{self.head_owner}:{branch}" if self.is_fork else branch
         options = ["--head", head, *(["--base", base] if base else []), "--title", description.title]
-        return one_line(github.gh(self.root, "pr", "create", *options, "--body-file", "-", stdin=description.marked))
+        return one_line(github.write(self.root, "pr", "create", *options, "--body-file", "-", stdin=description.marked))
 
     def change(self, request: PullRequest, **fields: str) -> None:
         if fields:
             path = f"{github.REPOSITORY}/pulls/{request.number}"
             given = ["--field=body=@-" if key == "body" else f"--raw-field={key}={fields[key]}" for key in fields]
-            github.gh(self.root, "api", "--method", "PATCH", path, *given, stdin=fields.get("body", ""))
+            github.write(self.root, "api", "--method", "PATCH", path, *given, stdin=fields.get("body", ""))
 
 
 def how_to_open(remote: Remote, branch: str, base: str | None) -> str:

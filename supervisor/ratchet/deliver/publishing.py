@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from relay.supervisor.errors import Exit, RelayError
+from relay.supervisor.github import GitHubError
 from relay.supervisor.ratchet.deliver import delivery, pull_request
 from relay.supervisor.ratchet.deliver.forge import Description, Forge, PullRequest, Remote, how_to_open, push, unpushed
-from relay.supervisor.ratchet.deliver.splitting import Part
+from relay.supervisor.ratchet.deliver.splitting import PROPOSED, PUSHED, Part, noted
 from relay.supervisor.ratchet.deliver.upstream import holds, review_base
 from relay.supervisor.ratchet.record.paths import ref
 from relay.supervisor.ratchet.record.wins import outcomes, wins_in
@@ -29,8 +30,7 @@ class Proposal:
     base: str | None
     """The branch to merge it into."""
     description: Description
-    part: int | None = None
-    """With `--split`, its first round."""
+    part: Part | None = None
     needs: Sequence[str] = ()
     """The branches of the other parts that it holds."""
 
@@ -81,20 +81,12 @@ def of_parts(state: RunState, parts: Sequence[Part]) -> list[Proposal]:
         title = first.task.title if first.task else first.summary
         page = hide(pull_request.render_part(state, title, part.wins, part.base, part.commit, evidence))
         branch, base = part_branch(state, part.round), needs[-1] if needs else starting_branch(state)
-        proposals.append(Proposal(branch, part.commit, base, Description.of(page), part.round, needs))
+        proposals.append(Proposal(branch, part.commit, base, Description.of(page), part, needs))
     return proposals
 
 
 def part_branch(state: RunState, number: int) -> str:
     return f"{delivery.branch_stem(state.paths.git, state.history.run)}-round-{number}"
-
-
-def pushed_parts(state: RunState) -> dict[int, str]:
-    """By its first round, the commit of each part as Relay last pushed it."""
-    lines = state.paths.git(
-        "for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)", ref(state.history.run, "parts")
-    )
-    return {int(number): commit for number, commit in map(str.split, lines.splitlines())}
 
 
 def going_along(state: RunState, tip: str) -> str:
@@ -121,11 +113,12 @@ def warnings(state: RunState, proposals: Sequence[Proposal]) -> Iterator[str]:
 
 
 def publish(state: RunState, remote: Remote, proposals: Sequence[Proposal], say: Callable[[str], None]) -> None:
-    """One that fails holds back only those that build on it."""
+    """One that fails holds back only those that build on it. A rate limit holds back all, as GitHub asks."""
     forge = Forge.serving(state.paths.git, remote)
     failures: dict[str, RelayError] = {}
     merged: set[str] = set()
-    for one in proposals:
+    closed: set[str] = set()
+    for at, one in enumerate(proposals):
         if failures.keys() & one.needs:
             say(f"{one.branch} waits for a branch that failed.")
             continue
@@ -134,16 +127,24 @@ def publish(state: RunState, remote: Remote, proposals: Sequence[Proposal], say:
             one = replace(one, base=open_needs[-1] if open_needs else starting_branch(state))
         try:
             known = forge.find(one.branch) if forge else None
-            if known and known.state == "MERGED" and known.commit == one.commit:
+            if known and _is_merged(state, known, one):
                 merged.add(one.branch)
                 say(f"{one.branch} is merged already: {known.url}")
             elif known and known.state == "CLOSED" and one.part:
+                closed.add(one.branch)
                 say(f"{one.branch} is left alone, since its pull request is closed: {known.url}")
+            elif refused := [name for name in one.needs if name in closed]:
+                say(f"{one.branch} is left alone, since it builds on {some(refused)}. Reopen that, or drop both.")
             else:
-                _push(state, remote, one)
+                _push(state, remote, one, known)
                 say(_request(forge, known, one) if forge else _by_hand(state, remote, one))
+                for number in _rounds(one):
+                    state.paths.git("update-ref", ref(state.history.run, f"{PROPOSED}/{number}"), one.commit)
         except RelayError as error:
             failures[one.branch] = error
+            if isinstance(error, GitHubError) and error.is_rate_limit:
+                failures |= {rest.branch: error for rest in proposals[at:]}
+                break
     if failures:
         last = list(failures.values())[-1]
         problem = f"{' '.join(dict.fromkeys(one.problem for one in failures.values()))} Not done: {some([*failures])}."
@@ -152,24 +153,41 @@ def publish(state: RunState, remote: Remote, proposals: Sequence[Proposal], say:
 
 def withdraw(state: RunState, remote: Remote, proposals: Sequence[Proposal], say: Callable[[str], None]) -> None:
     """Close the pull requests of the parts whose work has left the champion. Their branches stay."""
-    gone = sorted((pushed_parts(state).keys() & state.history.gone) - {one.part for one in proposals})
+    gone = (noted(state, PUSHED).keys() & state.history.gone) - {one.part.round for one in proposals if one.part}
     forge = Forge.serving(state.paths.git, remote) if gone else None
-    for branch in (part_branch(state, number) for number in gone):
+    for branch in (part_branch(state, number) for number in sorted(gone)):
+        known = forge.find(branch) if forge else None
         if not forge:
             say(f"The champion no longer holds the work of {branch}. Close its request.")
-        elif (known := forge.find(branch)) and known.state == "OPEN":
+        elif known and known.state == "OPEN":
             forge.change(known, state="closed")
             say(f"Closed {known.url}, since the champion no longer holds its work.")
+        elif known and known.state == "MERGED":
+            say(f"The champion no longer holds the work of {known.url}, which is merged. Revert it there.")
 
 
-def _push(state: RunState, remote: Remote, one: Proposal) -> None:
-    """A part is made anew when its base changes, so it may replace what Relay pushed before, and nothing else."""
+def _rounds(one: Proposal) -> set[int]:
+    return {win.verdict.round for win in one.part.wins} if one.part else set()
+
+
+def _is_merged(state: RunState, known: PullRequest, one: Proposal) -> bool:
+    """Somebody may have added to a part's branch before merging it, and Relay may have made the part anew since."""
+    was_proposed = one.part is not None and _rounds(one) <= noted(state, PROPOSED).keys()
+    return known.state == "MERGED" and (known.commit == one.commit or was_proposed)
+
+
+def _push(state: RunState, remote: Remote, one: Proposal, known: PullRequest | None) -> None:
+    """A part is made anew when its base changes, so it may replace what Relay pushed or what is merged, and no more."""
     git = state.paths.git
-    if one.part is None:
+    if not one.part:
         push(git, remote, one.commit, one.branch)
-    elif (before := pushed_parts(state).get(one.part)) != one.commit or not _is_known_there(state, remote, one):
-        push(git, remote, one.commit, one.branch, replaces=before)
-        git("update-ref", ref(state.history.run, f"parts/{one.part}"), one.commit)
+        return
+    before = noted(state, PUSHED).get(one.part.round, "")
+    is_open = known is not None and known.state == "OPEN"
+    if before != one.commit or not is_open or not _is_known_there(state, remote, one):
+        merged = known.commit if known and known.state == "MERGED" else ""
+        push(git, remote, one.commit, one.branch, replaces=(before, merged))
+        git("update-ref", ref(state.history.run, f"{PUSHED}/{one.part.round}"), one.commit)
 
 
 def _is_known_there(state: RunState, remote: Remote, one: Proposal) -> bool:

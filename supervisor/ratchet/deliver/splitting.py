@@ -15,14 +15,14 @@ from relay.supervisor.evaluate.workspace import SetupFailed
 from relay.supervisor.gates import run_gates
 from relay.supervisor.gates.base import Candidate
 from relay.supervisor.ratchet.backlog import TickedTrees
-from relay.supervisor.ratchet.deliver.upstream import review_base
+from relay.supervisor.ratchet.deliver.upstream import holds, review_base
 from relay.supervisor.ratchet.judge import champion
 from relay.supervisor.ratchet.judge.evaluators import workspace_for
 from relay.supervisor.ratchet.judge.evidence import NeedVerify
 from relay.supervisor.ratchet.judge.measure.verifying import verify
 from relay.supervisor.ratchet.judge.replaying import replay
 from relay.supervisor.ratchet.record.paths import ref
-from relay.supervisor.ratchet.record.wins import Win, paths_of, wins_in
+from relay.supervisor.ratchet.record.wins import Win, not_in, outcomes, paths_of
 from relay.supervisor.ratchet.state import RunState
 from relay.supervisor.store.clone import Clone
 from relay.supervisor.store.git import Git
@@ -32,19 +32,23 @@ from relay.supervisor.text import one_line, some
 
 _SINGLE_PARTS_TRIED = 4
 """Each try runs the gates. After these, a part goes on top of all the earlier ones."""
+_MOST_MERGES_TRIED = 50
+_PATHS_SEARCHED = 200
+PUSHED = "parts"
+"""Refs with each part as Relay last pushed it, by the part's number."""
+PROPOSED = "proposed"
+"""Refs with the last part that held a round and got its pull request, by the round's number."""
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
+    round: int
+    """Its number: the first round of its group, even once that one is merged."""
     wins: Sequence[Win]
     needs: Sequence["Part"]
     """All that are under it, oldest first."""
     base: str
     commit: str
-
-    @property
-    def round(self) -> int:
-        return self.wins[0].verdict.round
 
 
 @dataclass
@@ -83,6 +87,13 @@ def preview(state: RunState) -> Split:
         return _Splitter(state, clone.git, lambda commit: commit, lambda _: None).run()
 
 
+def noted(state: RunState, kind: str) -> dict[int, str]:
+    """The commits of the PUSHED or the PROPOSED refs, by number."""
+    shape = "--format=%(refname:lstrip=-1) %(objectname)"
+    lines = state.paths.git("for-each-ref", shape, ref(state.history.run, kind)).splitlines()
+    return {int(number): commit for number, commit in map(str.split, lines)}
+
+
 def grouped(wins: Sequence[Win]) -> list[list[Win]]:
     """Each task's rounds, or each other round, with their reworks."""
     groups: dict[object, list[Win]] = {}
@@ -100,13 +111,37 @@ class _Splitter:
         self._state, self._git, self._keep, self._gate = state, git, keep, gate
         commit = state.history.champion.commit
         self._split = Split(review_base(state.paths.git, state.history, commit))
-        self._wins = wins_in(state.paths, commit, but_not_in=self._split.base)
+        self._wins = outcomes(state.paths).held
         self._paths = paths_of(git, (win.verdict.commit for win in self._wins))
+        self._unmerged = self._not_merged(commit)
+
+    def _not_merged(self, champion: str) -> set[int]:
+        """The rounds that the base lacks. It gets copies or squashes of them, and may change their lines later."""
+        git, base, start = self._state.paths.git, self._split.base, self._state.history.start
+        assert start
+        new = not_in(git, (win.verdict.commit for win in self._wins), base)
+        wins = {win.verdict.round: win for win in self._wins if win.verdict.commit in new}
+        proposed = noted(self._state, PROPOSED) if base != start.commit else {}
+        parts = {number: part for number, part in proposed.items() if number in wins}
+
+        def was_merged(part: str, win: Win) -> bool:
+            paths = [f":(literal){path}" for path in sorted(self._touched([win]))[:_PATHS_SEARCHED]]
+            merges = git("rev-list", "--first-parent", "--reverse", base, f"^{start.commit}", "--", *paths).split()
+            return any(holds(git, merge, part) for merge in merges[:_MOST_MERGES_TRIED])
+
+        # With the parts under them, which went along.
+        merged = not_in(git, [part for number, part in parts.items() if was_merged(part, wins[number])], start.commit)
+        differing = set(git.changed_paths(base, champion))
+        return wins.keys() - {
+            number for number, part in parts.items() if part in merged or not differing & self._touched([wins[number]])
+        }
 
     def run(self) -> Split:
         waiting = deque(grouped(self._wins))
         while waiting:
             wins = waiting.popleft()
+            if self._unmerged.isdisjoint(win.verdict.round for win in wins):
+                continue
             try:
                 part = self._placed(wins)
             except _DoesNotFit as reason:
@@ -158,10 +193,10 @@ class _Splitter:
         return tuple(part for part in self._split.parts if part in every)
 
     def _built(self, wins: Sequence[Win], needs: Sequence[Part]) -> Part:
-        """Without the wins that add nothing there, such as those of a part that is merged already."""
+        """Without the wins that are merged already, or add nothing there."""
         git, added = self._git, []
         commit = base = self._joined(needs)
-        for win in wins:
+        for win in (one for one in wins if one.verdict.round in self._unmerged):
             work = win.verdict.commit
             old, new, onto = git("rev-parse", f"{work}^^{{tree}}", f"{work}^{{tree}}", f"{commit}^{{tree}}").split()
             if self._state.tasks:
@@ -172,7 +207,7 @@ class _Splitter:
             if tree != onto:
                 commit = self._keep(git.recommit(work, tree, commit))
                 added.append(win)
-        part = Part(added, needs, base, commit)
+        part = Part(wins[0].verdict.round, added, needs, base, commit)
         if added:
             self._gate(part)
         return part
