@@ -10,7 +10,7 @@ from functools import partial
 
 import pytest
 
-from relay.supervisor.ratchet.deliver.forge import Description, PullRequest, Remote, how_to_open, push
+from relay.supervisor.ratchet.deliver.forge import Description, PullRequest, Remote, how_to_open, push, unpushed
 from relay.supervisor.store.git import Git
 from tests import forked
 from tests.backlog import BUILD, review
@@ -231,6 +231,14 @@ def test_a_fork_splits_answers_a_review_and_leaves_out_what_is_merged(scripted, 
     scripted.relay("pr", "--split")
     assert [one["headRefName"] for one in pulls.all[2:]] == [second["headRefName"]]
     assert pulls.git("log", "--format=%s", f"main..{second['headRefName']}") == "attempt 4"
+
+
+def test_a_round_that_was_signed_afterwards_is_still_no_commit_of_the_users(project):
+    project.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    won = project.commit({"won": ""})
+    project.git("commit", "-q", "--amend", "--no-edit", "--date=2020-01-01T00:00")
+    theirs = project.commit({"theirs": ""})
+    assert unpushed(Git.discover(project.root), theirs, [won]) == [f"{theirs[:12]} Change theirs"]
 
 
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")

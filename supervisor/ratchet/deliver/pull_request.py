@@ -108,7 +108,7 @@ def render_part(state: RunState, title: str, wins: Sequence[Win], base: str, tip
     sections = {
         "Goal": _quoted(asked.brief),
         wording.FOR_THE_USER: _remarks(remarks[:_MOST_REMARKS]),
-        "What changed": _wins(wins),
+        "What changed": _wins(wins, names_commits=False),  # It may hold only copies of them.
         "Issues": _issues(state, wins),
         "Evidence": f"{evidence} {_AUTHORS}",
         "Files": _files(state, base, tip),
@@ -158,9 +158,10 @@ def _tasks(state: RunState) -> str:
     return inert(f"{tasks.for_review(view)}\n\nAcceptance: {markdown(view.acceptance, 2000)}.") if view else ""
 
 
-def _wins(wins: Sequence[Win]) -> str:
+def _wins(wins: Sequence[Win], *, names_commits: bool = True) -> str:
     lines = [
-        f"- Round {win.verdict.round} ({win.verdict.commit[:12]}): {code_span(win.submission.summary, 300)}  \n"
+        f"- Round {win.verdict.round}{f' ({win.verdict.commit[:12]})' * names_commits}: "
+        f"{code_span(win.submission.summary, 300)}  \n"
         f"  It won: {markdown(win.verdict.reason, 220)}."
         for win in wins[-_MOST_WINS:]
     ]
