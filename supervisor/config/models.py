@@ -217,7 +217,7 @@ class Judge(Section):
     review: bool | None = None
     """A reviewer reads each round that would win on a metric or on checks. Null means yes, if it is a coding CLI."""
     acceptance: Annotated[int, Field(ge=0, le=100), BeforeValidator(whole)] | None = None
-    """The most passes of a tester over a finished list. Null means 3 with a coding CLI on this machine, or else 0."""
+    """The most passes of a tester over a finished list. Null usually means 3 with a coding CLI, or else 0."""
     reference: ProjectPath | None = None
     """A file or folder that the panel sees beside both candidates, as what you are aiming at."""
     stop_when_passing: bool = False
