@@ -56,3 +56,7 @@ def test_the_deadline_follows_the_ledger():
 
 def test_without_a_cap_there_is_no_forecast():
     assert affordable(Caps(tokens=None, usd=None, hours=None), Cost(1, 1, 1), Cost(1, 1, 1)) is None
+
+
+def test_a_cap_that_is_used_up_stops_even_work_of_unknown_cost():
+    assert "is reached" in brake(Caps(tokens=10), Cost(10), Cost())

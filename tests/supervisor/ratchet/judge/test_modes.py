@@ -54,11 +54,18 @@ def test_a_tasks_own_command_runs_first_and_then_those_of_the_tasks_that_are_don
         (task(Verified(PASS, FLAKY)), False),
         (task(doubts=["test_a.py was changed"]), False),
         (task(is_unchanged=True), False),
+        (task(own_proof=["check.sh"]), False),
     ],
 )
 def test_only_a_command_that_always_failed_and_passes_untouched_spares_the_reviewer(facts, is_proof):
     found = step("tasks", task=facts)
     assert (found.promoted and found.task.proof == "verify") if is_proof else isinstance(found, NeedReview)
+
+
+@pytest.mark.parametrize("runs", [PROVED, Verified(FAIL, FAIL)])
+def test_a_command_that_demands_a_failing_test_leaves_the_task_to_the_reviewer(runs):
+    given = GivenTask(id="2", key="2", title="Write a failing test", text="t", verify="! pytest")
+    assert isinstance(step("tasks", task=task(given=given, runs={given.verify: runs})), NeedReview)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """The scheduler against a model of a run, in whatever order its slots finish."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pytest
 from hypothesis import given, settings
@@ -13,13 +13,16 @@ from relay.supervisor.ratchet.schedule.scheduler import (
     Layout,
     Situation,
     StartBuilding,
+    StartDetecting,
     StartJudging,
+    StartOverruling,
     WaitOutHold,
     next_action,
 )
 from relay.supervisor.store.numbering import Numbering
 
 EVENTS = ("submit", "end", "verdict", "hold", "release", "crowd", "plateau", "win")
+PAUSE = Stop("paused")
 
 
 @dataclass
@@ -130,8 +133,7 @@ def test_a_start_waits_for_its_stagger_and_judging_does_not():
 
 
 def test_a_pause_leaves_waiting_rounds_for_the_next_start():
-    pause = Stop("paused")
-    assert next_action(Situation(Layout.of(2), set(), set(), 1, None, [1], stop=pause, may_judge=False)) == End(pause)
+    assert next_action(Situation(Layout.of(2), set(), set(), 1, None, [1], stop=PAUSE, may_judge=False)) == End(PAUSE)
 
 
 @pytest.mark.parametrize("builders", [2, 3, 8])
@@ -139,3 +141,24 @@ def test_with_several_builders_no_slot_has_two_jobs(builders):
     layout = Layout.of(builders)
     assert len(layout.builders) == builders and layout.second_seats.keys() == set(layout.judges)
     assert len(layout.every) == builders + 2 * len(layout.judges)
+
+
+@pytest.mark.parametrize(
+    ("changes", "action"),
+    [
+        ({}, StartBuilding(1)),
+        ({"stagger": 5}, StartBuilding(1)),
+        ({"has_work": False}, Idle()),
+        ({"must_overrule": True, "ready": [1]}, StartOverruling(0)),
+        ({"must_overrule": True, "must_detect": True}, StartDetecting(0)),
+        ({"must_detect": True}, StartDetecting(0)),
+        ({"must_overrule": True, "judging": {0}}, Idle()),
+        ({"must_overrule": True, "layout": Layout.of(1), "building": {0}}, Idle()),
+        ({"must_overrule": True, "may_judge": False, "stop": PAUSE}, End(PAUSE)),
+        ({"judging": {0}}, StartBuilding(1)),
+        ({"judging": {0, 3}}, Idle(is_judging_behind=True)),
+        ({"judging": {0, 3}, "ready": [3]}, Idle(is_judging_behind=True)),
+    ],
+)
+def test_what_comes_before_a_new_builder(changes, action):
+    assert next_action(replace(Situation(Layout.of(2), set(), set(), 0, None, []), **changes)) == action
