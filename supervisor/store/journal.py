@@ -71,9 +71,9 @@ class Journal:
             return
         with source.open("rb") as file:
             file.seek(offset)
-            while line := file.readline(MAX_LINE_BYTES + 1):
-                if line.endswith(b"\n") or len(line) > MAX_LINE_BYTES:
-                    yield line
+            # An unfinished line ends the reading: its writer may add the rest, which is no line of its own.
+            while (line := file.readline(MAX_LINE_BYTES + 1)).endswith(b"\n") or len(line) > MAX_LINE_BYTES:
+                yield line
 
     def append(self, record: Mapping[str, Any]) -> None:
         line = json.dumps(

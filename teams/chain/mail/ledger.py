@@ -53,9 +53,14 @@ class ChainLedger:
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """With their numbers from 1. The last may be unfinished."""
-        if self.path.exists():
-            with self.path.open("rb") as file:
-                yield from ((number, line) for number, line in enumerate(file, 1) if not _is_blank(line))
+        if not self.path.exists():
+            return
+        with self.path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                if not _is_blank(line):
+                    yield number, line
+                if not line.endswith(b"\n"):
+                    return  # Its writer may add the rest, which is no line of its own.
 
     def __iter__(self) -> Iterator[Message]:
         for number, line in self.lines():

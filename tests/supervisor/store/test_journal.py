@@ -1,3 +1,6 @@
+import io
+from pathlib import Path
+
 import pytest
 
 from relay.supervisor.store.journal import MAX_LINE_BYTES, Journal, parse_line
@@ -23,6 +26,22 @@ def test_an_append_cut_at_any_byte_leaves_the_old_lines_or_the_new(journal):
         journal.settle()
         expected = old + line + b"\n" if mirrored == line else old
         assert journal.path.read_bytes() == journal.mirror.read_bytes() == expected
+
+
+def test_a_line_that_is_finished_while_it_is_read_is_not_read_in_two(journal, monkeypatch):
+    old = journal.mirror.read_bytes()
+
+    class Growing(io.BytesIO):
+        def readline(self, limit):
+            line = super().readline(limit)
+            if line and not line.endswith(b"\n"):
+                self.seek(-self.write(b"\n"), io.SEEK_CUR)
+            return line
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", lambda *_: Growing(old + b'{"v":1,"number":3}'))
+        lines = list(journal.lines())
+    assert b"".join(lines) == old
 
 
 @pytest.mark.parametrize(
