@@ -57,7 +57,9 @@ class Budget:
             lease = Lease(account.totals.numbers.next(self._leases), account.need(role))
             if takes_budget and account.usd_left is not None:
                 free = account.usd_left - self._reserved.usd
-                lease.budget_usd = round(max(free / sharers, min(free, _HEADROOM * lease.expected.usd)), 6)
+                # A role whose cost is not known yet may be as dear as any other.
+                usual = lease.expected.usd or max(account.need(other).usd for other in account.totals.roles)
+                lease.budget_usd = round(max(free / sharers, min(free, _HEADROOM * usual)), 6)
             self._leases[lease.session] = lease
             self._publish()
         return lease

@@ -98,6 +98,7 @@ class Engine:
         self._shared = shared or _Shared(Budget(account), Retries(config.session))
         self.budget = self._shared.budget
         self._retries = self._shared.retries
+        self._ran_out_of_dollars = False
 
     @classmethod
     @contextmanager
@@ -179,11 +180,13 @@ class Engine:
         with self.account.lock:
             return self._retries.choose(harness, _now())
 
-    def run(self, spec: SessionSpec, *, heed_stop: bool = True) -> Outcome:
+    def run(self, spec: SessionSpec, *, heed_stop: bool = True, beside_others: bool = False) -> Outcome:
+        """`beside_others` leaves dollars for the other slots, unless such a share was too small here last time."""
+        sharers = self._retries.builders if beside_others and not self._ran_out_of_dollars else 1
         while True:
             settings = self.admit(spec.harness, spec.role, heed_stop=heed_stop)
             with self.account.lock:
-                lease = self.reserve(settings, spec.role) if self.budget.has_room(spec.role) else None
+                lease = self.reserve(settings, spec.role, sharers) if self.budget.has_room(spec.role) else None
             if lease:
                 with suppress(HarnessOnHold):
                     return self.run_reserved(replace(spec, harness=settings), lease)
@@ -214,6 +217,7 @@ class Engine:
             files.replace(folder / "prompt.md", redact(plan.launch.prompt, plan.secrets), durable=False)
             ticket = self._open_ticket(spec, lease, plan.request.session_id, plan.request.scratch, plan.launch.prompt)
             outcome = LiveSession(plan, ticket, folder, self.config.session, allowance).run(self.runner, spec)
+        self._ran_out_of_dollars = outcome.progress.hit_budget
         if outcome.progress.failure or outcome.progress.overage:
             with self.account.lock:
                 self._shared.refused[self.slot] = spec.harness.name

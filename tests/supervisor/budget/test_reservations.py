@@ -48,3 +48,8 @@ def test_clis_that_keep_their_own_budget_share_the_dollars(account):
 def test_a_share_is_not_so_small_that_every_session_is_cut_short(account):
     account.totals.roles["builder"].usd.add(4)
     assert Budget(account).reserve("builder", takes_budget=True, sharers=8).budget_usd == 6
+
+
+def test_the_first_session_of_a_role_gets_enough_for_the_dearest_other(account):
+    account.totals.roles["builder"].usd.add(2)
+    assert Budget(account).reserve("reviewer", takes_budget=True, sharers=32).budget_usd == 3

@@ -154,7 +154,7 @@ class Panel:
                 rules=Rules(deny_read=[paths.root, paths.git.directory, paths.clones]),
                 context=Seat(ballot=ballot, seat=seat, side=side, round=challenger.round).model_dump(),
             )
-            return conclude(engine, engine.run(spec, heed_stop=False))
+            return conclude(engine, engine.run(spec, heed_stop=False, beside_others=True))
 
 
 def conclude(engine: Engine, outcome: Outcome) -> SessionLine:

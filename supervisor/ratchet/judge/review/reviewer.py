@@ -108,7 +108,7 @@ def _hear(judging: Judging, merged: MergedRound, ballot: str, template: Path, va
             rules=Rules(deny_read=[paths.root, paths.git.directory, paths.clones]),
             context=context.model_dump(),
         )
-        return conclude(engine, engine.run(spec, heed_stop=False))
+        return conclude(engine, engine.run(spec, heed_stop=False, beside_others=True))
 
 
 def conclude(engine: Engine, outcome: Outcome) -> SessionLine:
