@@ -106,7 +106,7 @@ def assess(facts: Facts) -> Findings:
     then, now = facts.inputs_then, facts.inputs_now
     if then and now and then.brief != now.brief:
         warnings.append("the brief was edited")
-    if then and now and then.caps != now.caps:
+    if then and now and then.caps and then.caps != now.caps:
         warnings.append("the caps were edited; a lower cap applies at once, a higher one when `relay run` starts")
     return Findings(faults, warnings)
 
@@ -157,7 +157,7 @@ def _gather(state: RunState, inputs_then: EditableInputs | None, mend: bool) -> 
     except RelayError as error:
         unreadable = Fault.of(error) if paths.brief.exists() else Fault("relay.json or the brief is gone")
     if inputs_then is None and (last := state.sessions.last_builder) and last[1].brief:
-        inputs_then = EditableInputs(last[1].brief, last[1].caps)
+        inputs_then = EditableInputs(last[1].brief, caps=None)  # A start takes the caps as they are, and says them.
     if history.start and not paths.brief.exists():
         damage.append("brief.md was deleted")
     facts = Facts(

@@ -85,7 +85,8 @@ def test_an_edited_cap_may_go_down_at_once_and_up_only_at_the_next_start(scripte
     scripted.plan(edit.format(9) + BETTER, BETTER, edit.format(3) + BETTER, rest=BETTER, caps={"rounds": 2}).run()
     assert len(scripted.sessions) == 2 and "caps were edited" in scripted.warnings()
 
-    scripted.run()
+    scripted.edit_config(caps={"rounds": 9, "hours": 1})
+    assert "caps were edited" not in scripted.run().stdout.partition("Caps:")[0]
     assert len(scripted.sessions) == 3
 
 
