@@ -126,6 +126,13 @@ def test_a_fork_proposes_the_champion_and_keeps_its_description_true(scripted, g
     made["body"] = edited = f"Closes #5. {made['body']}"
     assert "still closes #5" in scripted.relay("pr").stdout and made["body"] == edited
 
+    pulls.squash(made)
+    assert "is merged already" in scripted.relay("pr").stdout and len(pulls.all) == 1
+    pulls.git("branch", "-D", branch)
+    assert "is merged already" in scripted.relay("pr").stdout and pulls.git("branch") == "* main"
+    scripted.commit({"later.txt": ""})
+    assert "pull/2" in scripted.relay("pr").stdout
+
 
 def test_another_host_gets_the_branch_and_the_users_own_text(scripted, github, tmp_path, monkeypatch):
     monkeypatch.delenv("GH_REPO")

@@ -8,7 +8,7 @@ from relay.supervisor.errors import Exit, RelayError
 from relay.supervisor.github import GitHubError
 from relay.supervisor.ratchet.deliver import delivery, pull_request
 from relay.supervisor.ratchet.deliver.forge import Description, Forge, PullRequest, Remote, how_to_open, push, unpushed
-from relay.supervisor.ratchet.deliver.splitting import PROPOSED, PUSHED, Part, noted
+from relay.supervisor.ratchet.deliver.splitting import PROPOSED, PUSHED, WHOLE, Part, noted
 from relay.supervisor.ratchet.deliver.upstream import holds, review_base
 from relay.supervisor.ratchet.record.paths import ref
 from relay.supervisor.ratchet.record.wins import outcomes, wins_in
@@ -167,12 +167,13 @@ def withdraw(state: RunState, remote: Remote, proposals: Sequence[Proposal], say
 
 
 def _rounds(one: Proposal) -> set[int]:
-    return {win.verdict.round for win in one.part.wins} if one.part else set()
+    return {win.verdict.round for win in one.part.wins} if one.part else {WHOLE}
 
 
 def _is_merged(state: RunState, known: PullRequest, one: Proposal) -> bool:
-    """Somebody may have added to a part's branch before merging it, and Relay may have made the part anew since."""
-    was_proposed = one.part is not None and _rounds(one) <= noted(state, PROPOSED).keys()
+    """Somebody may have added to the branch before merging it, and Relay may have made a part anew since."""
+    proposed = noted(state, PROPOSED)
+    was_proposed = _rounds(one) <= proposed.keys() if one.part else proposed.get(WHOLE) == one.commit
     return known.state == "MERGED" and (known.commit == one.commit or was_proposed)
 
 

@@ -38,6 +38,8 @@ PUSHED = "parts"
 """Refs with each part as Relay last pushed it, by the part's number."""
 PROPOSED = "proposed"
 """Refs with the last part that held a round and got its pull request, by the round's number."""
+WHOLE = 0
+"""Stands for the champion's whole branch among those numbers."""
 
 
 @dataclass(frozen=True, eq=False)
