@@ -7,6 +7,7 @@ from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
+from math import prod
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,6 +50,7 @@ def render_progress(run: RunView, rounds: Sequence[RoundView], diffs: Mapping[st
     }
     script = (Path(__file__).with_name("templates") / "progress.js").read_text()
     winners = [entry for entry in rounds if entry.promoted]
+    suite = results.trends((one.commit, one.results) for one in winners)
     return _template().render(
         script=script,
         script_digest=b64encode(sha256(script.encode()).digest()).decode(),
@@ -59,12 +61,9 @@ def render_progress(run: RunView, rounds: Sequence[RoundView], diffs: Mapping[st
         reigning=reigning,
         left_out=len(rounds) - len(listed),
         wins=sum(entry.is_held for entry in rounds),
-        headline=_headline(run, rounds, reigning),
+        headline=_headline(run, rounds, reigning, suite),
         charts=charts(run, rounds),
-        trends=[
-            *results.trends((one.commit, one.results) for one in winners),
-            *results.trends((one.commit, one.constraints) for one in winners),
-        ],
+        trends=[*suite, *results.trends((one.commit, one.constraints) for one in winners)],
         refresh=REFRESH_SECONDS if wording.is_live(run) else None,
     )
 
@@ -86,7 +85,9 @@ def _concerns(run: RunView) -> list[Concern]:
     return found
 
 
-def _headline(run: RunView, rounds: Sequence[RoundView], reigning: RoundView | None) -> tuple[str, str, str] | None:
+def _headline(
+    run: RunView, rounds: Sequence[RoundView], reigning: RoundView | None, suite: Sequence[results.Trend]
+) -> tuple[str, str, str] | None:
     """How far the champion has come: a name, a figure and a remark."""
     if run.tasks:
         return "Tasks done", f"{run.tasks.counts['done']} of {run.tasks.total}", tasks.estimate(run.tasks)
@@ -96,15 +97,32 @@ def _headline(run: RunView, rounds: Sequence[RoundView], reigning: RoundView | N
     if run.has_scores and run.champion and (now := run.champion.score) is not None:
         remark = f"{run.better} is better"
         # An amendment may have changed the metric, and with it the meaning of earlier scores.
-        base = next((entry for entry in reversed(rounds) if entry.kind in ("start", "amend")), first)
-        if base.score is not None and base.score != now:
-            change = f" ({(now - base.score) / abs(base.score):+.1%})" if base.score else ""
-            remark = f"from {wording.score(base.score)}{change}"
+        base = max((at for at, entry in enumerate(rounds) if entry.kind in ("start", "amend")), default=0)
+        if (before := rounds[base].score) is not None and before != now:
+            gains = [entry.gain for entry in rounds[base + 1 :] if entry.promoted]
+            remark = _change(run, before, now, gains, suite[-1] if suite and reigning.results else None)
         return "Score", wording.score(now), remark
     if reigning.total:
         remark = f"from {first.passed or 0} of {first.total}" if first.total and first is not reigning else ""
         return "Passing", f"{reigning.passed or 0} of {reigning.total}", remark
     return None
+
+
+def _change(run: RunView, before: float, now: float, gains: Sequence[float | None], mean: results.Trend | None) -> str:
+    """Noisy scores from different hours cannot be compared, so the figure is the table's, or else the verdicts'."""
+    start, paired = f"from {wording.score(before)}", [gain for gain in gains if gain is not None]
+    if mean and mean.overall.change is None:
+        return start
+    if mean and mean.overall.interval:
+        return f"{mean.overall.change:+.1%} pair by pair"
+    if mean:
+        return f"from {wording.score(mean.values[0])} ({mean.overall.change:+.1%})"
+    if not paired:
+        return f"{start} ({(now - before) / abs(before):+.1%})" if before else start
+    if len(paired) < len(gains) or min(before, now) <= 0:
+        return start
+    sign = -1 if run.better == "lower" else 1
+    return f"{prod(1 + sign * gain for gain in paired) - 1:+.1%} pair by pair"
 
 
 def _template() -> Template:

@@ -66,6 +66,8 @@ class RoundView:
     results: Sequence[ComparedResult] = ()
     """A winner's."""
     constraints: Sequence[ComparedResult] = ()
+    gain: float | None = None
+    """A noisy score's, pair by pair, as a share of its base's."""
 
     fate: Literal["", "dropped", "undone", "accepted"] = ""
     """What the user has made of its verdict. They undo a round by hand."""

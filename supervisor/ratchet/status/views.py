@@ -200,6 +200,7 @@ def _round_view(one: Submission, verdict: Verdict, started_from: int | None = No
         task=one.task.id if one.task else None,
         results=verdict.results,
         constraints=verdict.constraints,
+        gain=verdict.comparison.gain.share if verdict.comparison and verdict.comparison.gain else None,
         remarks=[
             *([(f"Reworks round {one.rework.round}", one.rework.text)] if one.rework else []),
             *((remark.kind, remark.text) for remark in remarks),

@@ -6,6 +6,7 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
+from relay.supervisor.evaluate.results import ComparedResult
 from relay.supervisor.ratchet.judge.modes import panel
 from relay.supervisor.report import progress
 from relay.supervisor.report.chart import charts
@@ -105,3 +106,17 @@ def test_a_capture_that_is_a_link_or_is_gone_is_only_named(tmp_path):
     page = render_progress(make_run(rounds), rounds)
     assert "private words" not in page and b64encode(b"private words").decode() not in page
     assert page.count("(not embedded)") == 3 and "&lt;b&gt;sample" in page
+
+
+def test_the_score_has_the_paired_change_of_its_table_or_else_of_its_verdicts():
+    start, won = make_rounds(1)
+    won = replace(won, score=65.4, gain=0.3)
+    row = ComparedResult(name="load", against=start.commit, before=95, after=65, change=-0.314, interval=(-0.4, -0.2))
+
+    def page(*winners):
+        return render_progress(make_run([start, *winners]), [start, *winners])
+
+    with_table = page(replace(won, results=[row]))
+    assert "-31.4% pair by pair" in with_table and "34.6%" not in with_table
+    assert "-65.0% pair by pair" in page(won, replace(won, number=2, gain=0.5))
+    assert "from 100 (-34.6%)" in page(replace(won, gain=None))
