@@ -44,6 +44,9 @@ _AVA_FAULT = re.compile(
 )
 _AVA_CRASH = re.compile(r"\n  ---\n    name: (?!AssertionError\n).+\n    message: (?!(>-\s+)?Exit(ing due|ed because))")
 """What follows an uncaught error. A test fails with an AssertionError, unless its whole file was cut short."""
+_AVA_ASSERTION = "\n  ---\n    name: AssertionError\n"
+_AVA_COUNTS = re.compile(r"^# tests (\d+)\n# pass (\d+)\n(?:# skip (\d+)\n)?# fail \d+$", re.MULTILINE)
+_AVA_NOT_RUN = re.compile(r"^# (\d+) tests? remaining in ", re.MULTILINE)
 _OUTCOMES: dict[str, Outcome] = {"ok": "pass", "PASS": "pass", "FAILED": "fail", "FAIL": "fail"}
 
 
@@ -80,7 +83,7 @@ def _go(text: str) -> Iterator[tuple[str, Outcome]]:
 
 def _tap(text: str) -> Iterator[tuple[str, Outcome]]:
     """tape lists assertions with no dash, and names their test in a comment above them. ava's comments are logs."""
-    test = ""
+    test, only_hooks_failed = "", _ava_counts_no_failed_test(text)
     for found in _TAP.finditer(text):
         if (name := found["name"]) is None:
             test = found["comment"].strip()
@@ -89,8 +92,15 @@ def _tap(text: str) -> Iterator[tuple[str, Outcome]]:
         elif not found["failed"]:
             yield _within(test, found), "pass"
         else:
-            is_fault = _AVA_FAULT.fullmatch(name) or _AVA_CRASH.match(text, found.end())
+            is_hook = only_hooks_failed and text.startswith(_AVA_ASSERTION, found.end())
+            is_fault = is_hook or _AVA_FAULT.fullmatch(name) or _AVA_CRASH.match(text, found.end())
             yield _within(test, found), "fault" if is_fault else "fail"
+
+
+def _ava_counts_no_failed_test(text: str) -> bool:
+    """A hook with a title of its own is printed exactly as a test is. Only the counts leave it out."""
+    others = [int(total) - int(passed) - int(skipped or 0) for total, passed, skipped in _AVA_COUNTS.findall(text)]
+    return others == [sum(map(int, _AVA_NOT_RUN.findall(text)))]
 
 
 def _within(test: str, line: re.Match[str]) -> str:

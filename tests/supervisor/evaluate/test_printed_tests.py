@@ -64,6 +64,14 @@ def test_avas_logs_hooks_and_crashes_are_no_tests(tmp_path):
     assert report.tests == {"one": "pass", "two": "fail", "slow": "fail"} and len(report.faults) == 4
 
 
+def test_avas_counts_tell_a_hook_with_its_own_title_from_a_test(tmp_path):
+    output = "ok 1 - one\nnot ok 2 - open the db\n  ---\n    name: AssertionError\n  ...\n"
+    counts = "\n1..2\n# tests 2\n# pass 1\n# fail 1\n"
+    report = junit.read_printed(output + "# 1 test remaining in b.js\n" + counts, tmp_path)
+    assert (report.tests, report.faults) == ({"one": "pass"}, ["open the db"])
+    assert junit.read_printed(output + counts, tmp_path).tests == {"one": "pass", "open the db": "fail"}
+
+
 def test_a_second_file_of_avas_renames_no_test():
     def report(*names):
         return junit.JunitReport(tests={name.replace(">", "\u203a"): "pass" for name in names})
