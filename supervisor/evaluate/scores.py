@@ -58,7 +58,7 @@ def count_scores(stdout: str, stderr: str, pattern: str | None) -> int:
 
 
 def _whole_line(line: str) -> PrintedScore:
-    """A plain number, and at most a unit."""
+    """A plain number, and at most a unit. With any word allowed, a broken run's "3 errors" would be a winning score."""
     found = _NUMBER_AND_REST.fullmatch(line.strip())
     if found and (unit := units.unit_at(found[2])) == found[2].strip():
         return PrintedScore(_finite(found[1]), unit)
