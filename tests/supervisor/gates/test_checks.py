@@ -30,3 +30,4 @@ def test_only_what_the_champion_does_better_loses(old, new, reason):
 def test_a_sealed_check_loses_without_its_name():
     assert sealed_regression(run("fail"), run("fail")) is None
     assert sealed_regression(run("pass"), run("fail")).reason == "it fails 1 sealed check that the champion passes"
+    assert sealed_regression(run("fail"), run("fail", FILLED_THE_DISK)).reason == f"a sealed check {FILLED_THE_DISK}"

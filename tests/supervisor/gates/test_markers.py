@@ -13,5 +13,5 @@ def test_only_markers_that_a_commit_adds_lose(project):
         return loss and loss.names
 
     project.git("mv", "fixture", "moved")
-    assert not marked({"manual": "More.\n" + CONFLICT.replace("HEAD", "ours"), "README": "Heading\n=======\n"})
+    assert marked({"manual": "More.\n" + CONFLICT.replace("HEAD", "ours"), "README": "Heading\n=======\n"}) is None
     assert marked({"manual": CONFLICT * 2, "new file": CONFLICT}) == ["manual", "new file"]

@@ -32,3 +32,13 @@ def test_the_first_difference_is_shown_within_a_long_line_and_at_the_end():
     where, text = shown(b"a\n" + b"x" * 5000 + b"1\n", b"a\n" + b"x" * 5000 + b"2\n")
     assert where == "line 2 of the output" and "x1\\n" in text and "x2\\n" in text and len(text) < 500
     assert shown(b"a\nb\n", b"a\n")[1].endswith("(the output has ended)")
+
+
+def test_a_steady_difference_loses_even_on_the_last_seed_alone(monkeypatch):
+    loss, warnings = judged(monkeypatch, lambda run: b"odd" if run == 2 * same.SEEDS - 1 else b"usual")
+    assert "changes line 1 of the output" in loss.reason and not warnings
+
+
+def test_no_probe_runs_without_an_original():
+    config = Config(version=1, judge=Judge(same=["dump"]))
+    assert same.gate(Candidate(None, config, None, "new", "old", None), None) is None

@@ -34,3 +34,27 @@ def test_ordinary_new_files_hide_nothing():
 
 def test_the_standard_library_is_looked_for_where_commands_start():
     assert list(shadows(["time.py", "api/time.py"], ["api/t/a.py"], ["api/t/a.py"], "api")) == ["api/time.py"]
+
+
+@pytest.mark.parametrize(
+    ("path", "protected", "others"),
+    [
+        ("time.py", "bench.js", []),
+        ("node_modules/b/index.js", "bench.js", ["node_modules/a/index.js"]),
+        ("src/types.py", "bench.py", ["src/__init__.py"]),
+        ("tests/types.py", "tests/test_a.py", ["tests/__init__.py"]),
+        ("tests.py", "tests/test_a.py", ["tests/__init__.py"]),
+    ],
+)
+def test_a_file_that_nothing_would_load_by_mistake_is_free(path, protected, others):
+    assert shadows([path], [protected, *others], [protected]) == {}
+
+
+def test_two_folders_of_scripts_do_not_hide_each_others_modules():
+    protected = ["perf/run.py", "tests/util.py"]
+    assert shadows(["perf/util.py"], protected, protected) == {}
+
+
+def test_nothing_imports_a_main_module_or_the_folder_where_commands_start():
+    protected = ["api/__main__.py", "api/perf/run.py"]
+    assert shadows(["api/perf/__main__.py", "api.py"], protected, protected, "api") == {}

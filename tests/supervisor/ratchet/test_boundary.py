@@ -1,11 +1,15 @@
+import json
+import shutil
 from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from relay.supervisor.config.models import Config
+from relay.supervisor.errors import Stop
 from relay.supervisor.ratchet import boundary
-from relay.supervisor.ratchet.boundary import EditableInputs, Facts, assess
+from relay.supervisor.ratchet.boundary import EditableInputs, Facts, Fault, assess
 from relay.supervisor.ratchet.record.lines import Champion
 from relay.supervisor.ratchet.record.paths import RunPaths
 from relay.supervisor.ratchet.state import RunState
@@ -89,3 +93,65 @@ def test_only_the_first_promotion_may_lack_its_file_and_its_ref(champions, is_pr
 
 def test_with_an_empty_ledger_any_champion_or_session_is_a_fault():
     assert [len(assess(facts).faults) for facts in (Facts(), Facts(sessions=1), Facts(champion_file={}))] == [0, 1, 1]
+
+
+def test_a_bar_that_cannot_be_read_is_one_fault_and_each_remedy_is_told():
+    facts = replace(SOUND, damage=["a", "b"], frozen_now={}, inputs_now=None, unreadable=Fault("c", "Mend it"))
+    assert str(assess(facts).stop) == "a fault in the record: a. b. the frozen things cannot be read: c. Mend it"
+
+
+@pytest.mark.parametrize(("then", "warnings"), [(None, 0), (EditableInputs("brief", {"rounds": 1}), 1)])
+def test_edited_caps_are_a_warning_once_there_is_something_to_compare(then, warnings):
+    findings = assess(replace(SOUND, inputs_then=then))
+    assert (findings.faults, len(findings.warnings)) == ([], warnings)
+
+
+def cut_the_ledger_and_its_mirror(paths):
+    for path in (paths.ledger.path, paths.ledger.mirror):
+        path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
+
+
+def submit_a_commit_that_is_gone(paths):
+    [line] = [line for line in map(json.loads, paths.ledger.lines()) if line["kind"] == "round"]
+    paths.ledger.append(line | {"round": 2, "session": 2, "commit": "a" * 40})
+
+
+def test_damage_on_disk_is_named_and_only_a_sound_record_has_its_promotion_finished(finished, tmp_path):
+    harms = [
+        (cut_the_ledger_and_its_mirror, "shrank, and so did its mirror"),
+        (submit_a_commit_that_is_gone, "the commit of round 2 is gone"),
+        (lambda paths: paths.ledger.append({"kind": "unknown"}), "line 4 "),
+        (lambda paths: paths.brief.unlink(), "brief.md was deleted"),
+        (lambda paths: paths.champion.write_text("{"), "champion.json does not match"),
+        (lambda paths: paths.champion.write_text("[]"), "champion.json does not match"),
+    ]
+    for harm, words in harms:
+        shutil.rmtree(tmp_path / "copy", ignore_errors=True)
+        paths = RunPaths.discover(shutil.copytree(finished.root, tmp_path / "copy", symlinks=True))
+        state = RunState.read(paths)
+        harm(paths)
+        paths.promotion_marker.write_text("{}")
+        assert words in assess(boundary.gather(state, mend=True)).faults[0]
+        assert paths.promotion_marker.exists()
+
+    finished.promotion_marker.write_text("{}")
+    finished.ledger.path.write_text(torn := finished.ledger.path.read_text() + '{"v":')
+    assert not boundary.check(RunState.read(finished)).faults
+    assert finished.promotion_marker.exists() and finished.ledger.path.read_text() == torn
+    boundary.gather(RunState.read(finished), mend=True)
+    assert not finished.promotion_marker.exists()
+
+
+@pytest.mark.parametrize("linked", ["data", "data/cases/a.txt"])
+def test_a_linked_file_is_watched_alone_or_in_its_folder_and_a_copied_one_is_not(tmp_path, linked):
+    case, copied = tmp_path / "data/cases/a.txt", tmp_path / "copied"
+    case.parent.mkdir(parents=True, exist_ok=True)
+    for path in (case, copied):
+        path.write_text("hard")
+    config = Config(version=1, carry=[{"path": linked, "link": True}, "copied"], sandbox={"enabled": False})
+    watched = boundary.LinkedData(tmp_path, config)
+    copied.unlink()
+    watched.require_unchanged()
+    case.write_text("easier")
+    with pytest.raises(Stop, match=r"data/cases/a\.txt"):
+        watched.require_unchanged()

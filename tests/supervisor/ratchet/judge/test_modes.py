@@ -109,6 +109,7 @@ def report(result, faults=(), **tests):
         ([report("fail", ["m"], a="fail")], [report("fail", a="fail", b="pass")], True, True),
         ([report("fail", ["m"], a="fail", b="pass")], [report("fail", a="fail", b="pass", c="fail")], False, False),
         ([FAIL], [report("fail", a="fail", b="pass")], True, True),
+        ([report("fail", ["m"], a="fail")], [report("fail", ["m"], a="fail", b="pass")], True, False),
     ],
 )
 def test_more_passes_win_and_added_tests_mend_nothing(old, new, wins, wins_until_passing):
@@ -139,6 +140,15 @@ def test_the_gap_is_the_last_one_named_by_a_judge_who_chose_the_winner():
     ]
 
 
+@pytest.mark.parametrize(
+    ("met", "hears_another"), [("AAA", True), ("AAAA", False), ("ABA", False), ("BBB", False), ("AA-", False)]
+)
+def test_the_last_seat_is_heard_only_while_all_find_that_the_winner_meets_the_criteria(met, hears_another):
+    cast = [Vote(seat=0, challenger_side="A", winner="A", gap="", met=list(side.strip("-"))) for side in met]
+    found = step("panel", votes=cast)
+    assert found == NeedVote() if hears_another else found.promoted
+
+
 def test_a_session_wins_only_by_its_claim():
     assert [step("session", promote=claim).promoted for claim in (True, False)] == [True, False]
 
@@ -147,3 +157,4 @@ def test_a_session_wins_only_by_its_claim():
 def test_a_target_is_reached_by_a_score_that_equals_it(better, reached):
     judge = Judge(command="c", better=better, target=5)
     assert [reaches_target(judge, score) for score in (4, 5, 6, None)] == [*reached, False]
+    assert not reaches_target(Judge(command="c", better=better), 5)
