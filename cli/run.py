@@ -32,7 +32,9 @@ _READY = "RELAY_READY_DESCRIPTOR"
 @click.option("--once", is_flag=True, help="Run one builder session, judge its round, and say how it fitted.")
 @click.option("--dry-run", is_flag=True, help="Print the next spawn. Start nothing and write nothing.")
 @click.option("--detach", "detached", is_flag=True, help="Go on in the background once the start has succeeded.")
-@click.option("--max-rounds", type=click.IntRange(min=1), metavar="N", help="Round cap for the whole run.")
+@click.option(
+    "--max-rounds", type=click.IntRange(min=1), metavar="N", help="Round cap for this start. Earlier rounds count."
+)
 @click.option("--parallel", type=click.IntRange(1, MAX_SLOTS), metavar="N", help="Run this many builders at once.")
 @click.option("--no-sandbox", is_flag=True, help="Leave the sandbox out of a new relay.json.")
 @tasks_option
