@@ -52,7 +52,8 @@ class _Losses:
 
 def repository_of(project: Path) -> Git | None:
     """None also where a repository further up ignores the project."""
-    if not any((folder / ".git").exists() for folder in (project, *project.parents)):
+    # The CLIs' own sandboxes leave .git folders behind that are no repositories.
+    if not any((one / ".git").is_file() or (one / ".git/HEAD").exists() for one in (project, *project.parents)):
         return None
     git = Git.discover(project)
     return None if git.root != project.resolve() and git.attempt("check-ignore", str(project)) else git

@@ -43,6 +43,7 @@ def test_a_report_carries_what_really_changed_and_the_architect_gets_the_diff(pr
 def test_the_printed_command_brings_back_the_saved_files_and_overwrites_nothing(project, tmp_path, place):
     root = {"repository": project.root, "package": project.root / "package"}.get(place, tmp_path / "plain folder")
     root.mkdir(exist_ok=True)
+    (tmp_path / ".git/info").mkdir(parents=True)  # As a CLI's sandbox leaves one.
     (root / "draft.txt").write_text("Mine.\n")
     pair = Pair(root)
     saved = changes.working_tree(pair.store).save("task")
