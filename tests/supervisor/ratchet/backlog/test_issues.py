@@ -5,7 +5,7 @@ import json
 import pytest
 
 from relay.supervisor.errors import RelayError
-from relay.supervisor.github import gh
+from relay.supervisor.github import read
 from relay.supervisor.ratchet.backlog.formats.github import blockers
 from relay.supervisor.ratchet.backlog.issues import import_issues, trust
 from relay.supervisor.ratchet.backlog.order import TaskProgress, states
@@ -95,7 +95,7 @@ def test_the_output_of_gh_issue_list(github, tmp_path):
     ]
     node = {"number": 5, "title": "a", "body": "Verify: `make`", "blockedBy": {"nodes": linked, "totalCount": 2}}
     github.graphql["IssueList"] = {"repository": {"hasIssuesEnabled": True, "issues": {"nodes": [node]}}}
-    printed = gh(tmp_path, "issue", "list", "--json", "number,title,body,blockedBy")
+    printed = read(tmp_path, "issue", "list", "--json", "number,title,body,blockedBy")
     (task,) = parse_list(printed.encode(), "issues.json").tasks
     assert (task.after, task.verify, task.untrusted_verify) == (("#2",), "", "make")
     thirty = json.dumps([{"number": n, "title": "a"} for n in range(30)])
