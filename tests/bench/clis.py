@@ -26,7 +26,7 @@ def measure():
     with closing(Model()) as model, pytest.MonkeyPatch.context() as patch, repository(200) as project:
         first, *others = every = [clis.set_up(name, model.url, patch).harness() for name in CODING_CLIS]
         doctor, bare = _doctor_and_bare(project, {**first, "fallback": others})
-        yield "relay doctor with all five CLIs, against the same launches run bare", doctor / bare, None
+        yield "relay doctor with all the CLIs, against the same launches run bare", doctor / bare, None
         # Python needs longer to start than the quickest CLIs do, so for one alone the yardstick has that time too.
         own, _ = _doctor_and_bare(project, {"name": "command", "command": ["true"]})
         for harness in every:
